@@ -1,0 +1,112 @@
+//! The weighted Gram matrix of centred columns.
+
+use std::ops::Range;
+
+use faer::{Mat, MatRef};
+
+use crate::dense::{add_outer_lower, mirror_lower};
+use crate::products::PARTS;
+use crate::{MatrixView, Row, RowMatrix, sum_parts, vector};
+
+/// Enough rows for a product to run at full speed, and few enough to stay in cache.
+const PANEL: usize = 256;
+/// A scattered multiply-add costs about as much as this many in a dense product.
+const SCATTER_COST: usize = 40;
+
+/// The rows of positive weight, with their weights.
+type Weighted = [(usize, f64)];
+
+impl MatrixView<'_> {
+    /// Σᵢ sᵢ (xᵢ − c)(xᵢ − c)ᵀ over the rows xᵢ, for weights s ≥ 0 (default 1) and a centre c
+    /// (default 0). Rows of weight 0 cost nothing.
+    ///
+    /// A column that lies far from 0 is centred before it is multiplied, so nothing cancels. A
+    /// sparse matrix is never dense as a whole.
+    pub fn gram(self, weights: Option<&[f64]>, centre: Option<&[f64]>) -> Mat<f64> {
+        let (x, d) = (self.by_rows(), self.ncols());
+        let weighted = (0..x.nrows()).map(|i| (i, weights.map_or(1.0, |s| s[i])));
+        let rows: Vec<_> = weighted.filter(|&(_, weight)| weight > 0.0).collect();
+        let centre = centre.map_or_else(|| vec![0.0; d], <[f64]>::to_vec);
+        let pairs: usize = rows.iter().map(|&(i, _)| x.row(i).values().len().pow(2)).sum();
+        let mut sum = if pairs < rows.len() * d * d / SCATTER_COST {
+            by_pairs(&x, &rows, &centre)
+        } else {
+            in_parts(&rows, d, &|rows| by_panels(&x, rows, &centre))
+        };
+        mirror_lower(sum.as_mut());
+        sum
+    }
+}
+
+/// Adds up the lower triangles that `part` makes of pieces of the rows.
+fn in_parts(rows: &Weighted, d: usize, part: &(impl Fn(&Weighted) -> Mat<f64> + Sync)) -> Mat<f64> {
+    let add = |mut a: Mat<f64>, b: Mat<f64>| {
+        for j in 0..a.ncols() {
+            vector::axpy(1.0, &b.col_as_slice(j)[j..], &mut a.col_as_slice_mut(j)[j..]);
+        }
+        a
+    };
+    // A part holds d² values of its own, so it has to stand for several times as many.
+    let parts = (rows.len() / (4 * d.max(PANEL))).min(PARTS);
+    sum_parts(0..rows.len(), parts, &|range: Range<usize>| part(&rows[range]), &add)
+}
+
+/// The lower triangle, from dense panels of centred rows.
+fn by_panels(x: &RowMatrix<'_>, rows: &Weighted, centre: &[f64]) -> Mat<f64> {
+    let d = centre.len();
+    let mut sum = Mat::zeros(d, d);
+    let mut buffer = vec![0.0; PANEL.min(rows.len()) * d];
+    for chosen in rows.chunks(PANEL) {
+        let panel = &mut buffer[..chosen.len() * d];
+        for (&(i, weight), row) in chosen.iter().zip(panel.chunks_mut(d.max(1))) {
+            x.row(i).write_centred(centre, weight.sqrt(), row);
+        }
+        add_outer_lower(sum.as_mut(), 1.0, MatRef::from_column_major_slice(panel, d, chosen.len()));
+    }
+    sum
+}
+
+/// The lower triangle, from the pairs of entries that sparse rows store.
+///
+/// Columns that are mostly filled are centred outright, which gives rows z. The rest of the
+/// centre, m, is taken out afterwards: Σ s zzᵀ − tmᵀ − mtᵀ + (Σ s) mmᵀ with t = Σ s z.
+fn by_pairs(x: &RowMatrix<'_>, rows: &Weighted, centre: &[f64]) -> Mat<f64> {
+    let d = centre.len();
+    let mut stored = vec![0; d];
+    rows.iter().flat_map(|&(i, _)| x.row(i).iter()).for_each(|(j, _)| stored[j] += 1);
+    let outright = |j: usize| centre[j] != 0.0 && 2 * stored[j] > rows.len();
+    let filled: Vec<usize> = (0..d).filter(|&j| outright(j)).collect();
+    let shifted = |row: Row<'_>, z: &mut Vec<(usize, f64)>| {
+        z.clear();
+        z.extend(row.iter().chain(filled.iter().map(|&j| (j, -centre[j]))));
+        z.sort_by_key(|&(j, _)| j);
+        z.dedup_by(|later, earlier| {
+            let same = later.0 == earlier.0;
+            earlier.1 += if same { later.1 } else { 0.0 };
+            same
+        });
+    };
+    // Row d of each part holds t.
+    let mut sum = in_parts(rows, d, &|rows| {
+        let (mut sum, mut z) = (Mat::zeros(d + 1, d), Vec::new());
+        for &(i, weight) in rows {
+            shifted(x.row(i), &mut z);
+            z.push((d, 1.0));
+            for (k, &(j, value)) in z[..z.len() - 1].iter().enumerate() {
+                let (column, scale) = (sum.col_as_slice_mut(j), weight * value);
+                z[k..].iter().for_each(|&(l, other)| column[l] += scale * other);
+            }
+        }
+        sum
+    });
+    let t: Vec<f64> = sum.row(d).iter().copied().collect();
+    let m: Vec<f64> = (0..d).map(|j| if outright(j) { 0.0 } else { centre[j] }).collect();
+    let total: f64 = rows.iter().map(|&(_, weight)| weight).sum();
+    sum.truncate(d, d);
+    for j in 0..d {
+        let column = &mut sum.col_as_slice_mut(j)[j..];
+        vector::axpy(total * m[j] - t[j], &m[j..], column);
+        vector::axpy(-m[j], &t[j..], column);
+    }
+    sum
+}

@@ -1,0 +1,68 @@
+//! Products with a data matrix of any layout.
+
+use std::ops::Range;
+
+use crate::{MatrixView, RowMatrix, Storage, vector};
+
+/// A pass over fewer stored values than this stays on one thread.
+const TASK: usize = 1 << 16;
+/// The most partial sums that one product keeps, which bounds its memory and its threads.
+pub(crate) const PARTS: usize = 16;
+
+impl MatrixView<'_> {
+    /// X w. `x.transpose().mul_vec(r)` gives Xᵀr.
+    pub fn mul_vec(self, w: &[f64]) -> Vec<f64> {
+        assert_eq!(w.len(), self.ncols());
+        let by_columns = matches!(self.storage(), Storage::Csc(_))
+            || (self.as_row_major().is_none() && self.transpose().as_row_major().is_some());
+        if by_columns {
+            return combine_rows(&self.transpose().by_rows(), w);
+        }
+        let mut product = vec![0.0; self.nrows()];
+        dot_rows(&self.by_rows(), w, 0, &mut product);
+        product
+    }
+}
+
+fn dot_rows(x: &RowMatrix<'_>, w: &[f64], first: usize, product: &mut [f64]) {
+    if product.len() > 1 && x.values().len() / x.nrows() * product.len() > TASK {
+        let middle = product.len() / 2;
+        let (head, tail) = product.split_at_mut(middle);
+        rayon::join(|| dot_rows(x, w, first, head), || dot_rows(x, w, first + middle, tail));
+    } else {
+        product.iter_mut().zip(first..).for_each(|(value, i)| *value = x.row(i).dot(w));
+    }
+}
+
+/// Σᵢ rᵢ xᵢ.
+fn combine_rows(x: &RowMatrix<'_>, r: &[f64]) -> Vec<f64> {
+    let part = |range: Range<usize>| {
+        let mut sum = vec![0.0; x.ncols()];
+        range.filter(|&i| r[i] != 0.0).for_each(|i| x.row(i).add_to(r[i], &mut sum));
+        sum
+    };
+    let add = |mut a: Vec<f64>, b: Vec<f64>| {
+        vector::axpy(1.0, &b, &mut a);
+        a
+    };
+    let parts = (x.values().len() / TASK.max(8 * x.ncols())).min(PARTS);
+    sum_parts(0..x.nrows(), parts, &part, &add)
+}
+
+/// Sums `part` over at most `parts` pieces of a range, in parallel and in a fixed order.
+pub fn sum_parts<T: Send>(
+    range: Range<usize>,
+    parts: usize,
+    part: &(impl Fn(Range<usize>) -> T + Sync),
+    add: &(impl Fn(T, T) -> T + Sync),
+) -> T {
+    if parts < 2 || range.len() < 2 {
+        return part(range);
+    }
+    let middle = range.start + range.len() / 2;
+    let (a, b) = rayon::join(
+        || sum_parts(range.start..middle, parts / 2, part, add),
+        || sum_parts(middle..range.end, parts / 2, part, add),
+    );
+    add(a, b)
+}

@@ -1,0 +1,94 @@
+//! Vector instructions, chosen when the program runs: AVX-512, AVX2, NEON or scalar.
+
+use std::sync::OnceLock;
+
+pub use pulp::{Arch, Simd, WithSimd};
+
+/// The widest instruction set of this processor.
+///
+/// `DUALFIT_SIMD=avx2` or `DUALFIT_SIMD=scalar` in the environment narrows it, to measure those
+/// paths on a wider machine. faer's products and factorisations choose for themselves.
+#[inline]
+pub fn arch() -> Arch {
+    static CHOSEN: OnceLock<Arch> = OnceLock::new();
+    *CHOSEN.get_or_init(|| {
+        let asked = std::env::var("DUALFIT_SIMD").unwrap_or_default();
+        available().into_iter().find(|(name, _)| *name == asked).map_or_else(Arch::new, |a| a.1)
+    })
+}
+
+/// Every instruction set that this processor runs, by name, so that tests can compare them.
+pub fn available() -> Vec<(&'static str, Arch)> {
+    let mut all = vec![("scalar", Arch::Scalar)];
+    #[cfg(target_arch = "x86_64")]
+    {
+        all.extend(pulp::x86::V3::try_new().map(|simd| ("avx2", Arch::V3(simd))));
+        all.extend(pulp::x86::V4::try_new().map(|simd| ("avx512", Arch::V4(simd))));
+    }
+    #[cfg(target_arch = "aarch64")]
+    all.push(("neon", Arch::new()));
+    all
+}
+
+/// The lanes of a register.
+#[inline(always)]
+pub fn lanes<S: Simd>(register: &mut S::f64s) -> &mut [f64] {
+    pulp::bytemuck::cast_slice_mut(std::slice::from_mut(register))
+}
+
+/// eˣ in each lane, to two units in the last place, for x ≤ 709. Below −708.4 it may be 0.
+#[inline(always)]
+pub fn exp<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
+    exp_each(simd, [x])[0]
+}
+
+/// [`exp`] of several registers in step, which hides the latency of each one's long chain.
+///
+/// With x = k ln 2 + r and |r| ≤ ½ ln 2, eˣ = 2ᵏ (1 + r + r² p(r)).
+#[inline(always)]
+pub fn exp_each<S: Simd, const N: usize>(simd: S, mut x: [S::f64s; N]) -> [S::f64s; N] {
+    /// p, highest power first: the Chebyshev interpolant of (eʳ − 1 − r)/r².
+    const P: [f64; 10] = [
+        2.5100472505694996e-08,
+        2.7620201591031547e-07,
+        2.7557268276905696e-06,
+        2.4801521057868204e-05,
+        0.00019841269863171557,
+        0.0013888888917367081,
+        0.008333333333330039,
+        0.041666666666623824,
+        0.16666666666666669,
+        0.5000000000000001,
+    ];
+    /// Adding this rounds to an integer, and leaves the biased exponent of 2ᵏ in the low bits.
+    const ROUND: f64 = 1.5 * (1u64 << 52) as f64 + 1023.0;
+    /// ln 2 − `LN_2`.
+    const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
+    /// Here k = −1023, whose bit pattern is that of 0.
+    const UNDERFLOW: f64 = -709.0;
+
+    if S::IS_SCALAR {
+        x.iter_mut().flat_map(lanes::<S>).for_each(|x| *x = x.exp());
+        return x;
+    }
+    let (round, mut powers, mut sums) = (simd.splat_f64s(ROUND), x, [simd.splat_f64s(P[0]); N]);
+    for (r, power) in x.iter_mut().zip(&mut powers) {
+        let x = simd.max_f64s(*r, simd.splat_f64s(UNDERFLOW));
+        *power = simd.mul_add_f64s(x, simd.splat_f64s(std::f64::consts::LOG2_E), round);
+        let k = simd.sub_f64s(*power, round);
+        *r = simd.mul_add_f64s(k, simd.splat_f64s(-std::f64::consts::LN_2), x);
+        *r = simd.mul_add_f64s(k, simd.splat_f64s(-LN_2_REST), *r);
+    }
+    for coefficient in [P[1], P[2], P[3], P[4], P[5], P[6], P[7], P[8], P[9], 1.0, 1.0] {
+        for (sum, r) in sums.iter_mut().zip(x) {
+            *sum = simd.mul_add_f64s(*sum, r, simd.splat_f64s(coefficient));
+        }
+    }
+    for (sum, power) in sums.iter_mut().zip(&mut powers) {
+        for lane in lanes::<S>(power) {
+            *lane = f64::from_bits(lane.to_bits() << 52);
+        }
+        *sum = simd.mul_f64s(*sum, *power);
+    }
+    sums
+}

@@ -1,0 +1,75 @@
+//! Arithmetic on slices of equal length.
+
+use crate::simd::{self, Simd, WithSimd};
+
+/// xᵀy.
+#[inline]
+pub fn dot(x: &[f64], y: &[f64]) -> f64 {
+    struct Dot<'a>(&'a [f64], &'a [f64]);
+
+    impl WithSimd for Dot<'_> {
+        type Output = f64;
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> f64 {
+            let ((x, x_tail), (y, y_tail)) = (S::as_simd_f64s(self.0), S::as_simd_f64s(self.1));
+            let ((x4, x1), (y4, y1)) = (x.as_chunks::<4>(), y.as_chunks::<4>());
+            // Four sums hide the latency of a multiply-add.
+            let mut sums = [simd.splat_f64s(0.0); 4];
+            for (x, y) in x4.iter().zip(y4) {
+                for k in 0..4 {
+                    sums[k] = simd.mul_add_e_f64s(x[k], y[k], sums[k]);
+                }
+            }
+            for (x, y) in x1.iter().zip(y1) {
+                sums[0] = simd.mul_add_e_f64s(*x, *y, sums[0]);
+            }
+            let halves = (simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3]));
+            let body = simd.reduce_sum_f64s(simd.add_f64s(halves.0, halves.1));
+            x_tail.iter().zip(y_tail).fold(body, |sum, (x, y)| sum + x * y)
+        }
+    }
+
+    assert_eq!(x.len(), y.len());
+    simd::arch().dispatch(Dot(x, y))
+}
+
+/// Σₖ `values[k]` · `y[indices[k]]`.
+#[inline]
+pub fn sparse_dot(indices: &[u32], values: &[f64], y: &[f64]) -> f64 {
+    let ((indices, last_indices), (values, last_values)) =
+        (indices.as_chunks::<4>(), values.as_chunks::<4>());
+    let mut sums = [0.0; 4];
+    for (j, x) in indices.iter().zip(values) {
+        for k in 0..4 {
+            sums[k] += x[k] * y[j[k] as usize];
+        }
+    }
+    let body = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    last_indices.iter().zip(last_values).fold(body, |sum, (&j, x)| sum + x * y[j as usize])
+}
+
+/// y += a · x.
+#[inline]
+pub fn axpy(a: f64, x: &[f64], y: &mut [f64]) {
+    assert_eq!(x.len(), y.len());
+    simd::arch().dispatch(
+        #[inline(always)]
+        || y.iter_mut().zip(x).for_each(|(y, x)| *y += a * x),
+    );
+}
+
+/// ‖x‖₂.
+pub fn norm(x: &[f64]) -> f64 {
+    dot(x, x).sqrt()
+}
+
+/// ‖x‖∞.
+pub fn norm_max(x: &[f64]) -> f64 {
+    x.iter().fold(0.0, |most, x| x.abs().max(most))
+}
+
+/// The position of the first largest value; 0 for an empty slice.
+pub fn argmax(x: &[f64]) -> usize {
+    (0..x.len()).fold(0, |best, i| if x[i] > x[best] { i } else { best })
+}
