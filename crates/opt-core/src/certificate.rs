@@ -1,0 +1,161 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Why a solver stopped. A later variant is a worse outcome.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    /// The gap is reached, or a closed form was solved.
+    Optimal,
+    /// The problem is not convex: the point is stationary, and no gap certifies it.
+    Stationary,
+    /// Rounding keeps the gap above the target.
+    PrecisionLimit,
+    /// The allowed iterations are used up.
+    IterationLimit,
+    /// The allowed time is used up.
+    TimeLimit,
+    /// The observer asked to stop.
+    Cancelled,
+    /// No point meets the constraints.
+    Infeasible,
+    /// The objective falls without bound.
+    Unbounded,
+    /// The objective curves downward along a feasible direction.
+    NotConvex,
+}
+
+impl Status {
+    /// Whether the solver did all that it was asked to.
+    pub fn converged(self) -> bool {
+        matches!(self, Self::Optimal | Self::Stationary)
+    }
+
+    /// Whether the solver was stopped from outside, so that resuming would get further.
+    pub fn is_interrupted(self) -> bool {
+        matches!(self, Self::IterationLimit | Self::TimeLimit | Self::Cancelled)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The four Karush-Kuhn-Tucker residuals, each the largest violation of its condition.
+#[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
+pub struct Kkt {
+    /// The gradient of the Lagrangian.
+    pub stationarity: f64,
+    /// The constraints.
+    pub primal_feasibility: f64,
+    /// The multipliers' own constraints.
+    pub dual_feasibility: f64,
+    /// The products of multipliers and slacks.
+    pub complementarity: f64,
+}
+
+impl Kkt {
+    fn worst(self, other: Self) -> Self {
+        Self {
+            stationarity: self.stationarity.max(other.stationarity),
+            primal_feasibility: self.primal_feasibility.max(other.primal_feasibility),
+            dual_feasibility: self.dual_feasibility.max(other.dual_feasibility),
+            complementarity: self.complementarity.max(other.complementarity),
+        }
+    }
+}
+
+/// Two numbers that bracket the optimal value: dual ≤ optimum ≤ primal.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Certificate {
+    /// The objective at the returned point, on the data given.
+    pub primal: f64,
+    /// The dual function at a feasible dual point; `None` where no bound exists.
+    pub dual: Option<f64>,
+    relative_gap: Option<f64>,
+    /// The residuals of the optimality conditions.
+    pub kkt: Kkt,
+}
+
+impl Certificate {
+    /// The fraction of a problem's scale below which an objective counts as zero. Terms of that
+    /// scale round at 1e-16 of it, so at this floor they still resolve a gap of 1e-6.
+    pub const FLOOR: f64 = 1e-9;
+
+    /// Certifies a convex problem. `scale` is the size of the problem's own numbers, in the units
+    /// of its objective; it matters only when the optimum is nearly zero.
+    pub fn new(primal: f64, dual: f64, scale: f64, kkt: Kkt) -> Self {
+        let size = primal.abs().max(Self::FLOOR * scale).max(f64::MIN_POSITIVE);
+        let gap = (primal - dual) / size;
+        if gap.is_finite() {
+            Self { primal, dual: Some(dual), relative_gap: Some(gap), kkt }
+        } else {
+            Self::without_dual(primal, kkt)
+        }
+    }
+
+    /// Reports on a problem that has no dual bound.
+    pub fn without_dual(primal: f64, kkt: Kkt) -> Self {
+        Self { primal, dual: None, relative_gap: None, kkt }
+    }
+
+    /// (primal − dual)/max(|primal|, [`FLOOR`](Self::FLOOR) · scale). It is never clamped, so
+    /// rounding can leave it slightly negative.
+    pub fn relative_gap(&self) -> Option<f64> {
+        self.relative_gap
+    }
+
+    /// Whether the two values agree to `gap`. A gap far below zero is rounding, and proves nothing.
+    pub fn reaches(&self, gap: f64) -> bool {
+        self.relative_gap.is_some_and(|found| found.abs() <= gap)
+    }
+
+    /// Certifies independent problems together: the values add, and the worst gap and residuals
+    /// stand for all.
+    pub fn combine(parts: impl IntoIterator<Item = Self>) -> Self {
+        let worse = |(a, b): (f64, f64)| if a.abs() >= b.abs() { a } else { b };
+        parts.into_iter().fold(Self::new(0.0, 0.0, 0.0, Kkt::default()), |all, part| Self {
+            primal: all.primal + part.primal,
+            dual: all.dual.zip(part.dual).map(|(a, b)| a + b),
+            relative_gap: all.relative_gap.zip(part.relative_gap).map(worse),
+            kkt: all.kkt.worst(part.kkt),
+        })
+    }
+}
+
+/// A fitted model, and the evidence of how good it is.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Fit<M> {
+    /// The best model found.
+    pub model: M,
+    /// How far from optimal that model can be.
+    pub certificate: Certificate,
+    /// Why the solver stopped.
+    pub status: Status,
+    /// The steps that the solver took.
+    pub iterations: usize,
+}
+
+impl<M> Fit<M> {
+    /// The same fit, with its model converted.
+    pub fn map<N>(self, convert: impl FnOnce(M) -> N) -> Fit<N> {
+        let Self { model, certificate, status, iterations } = self;
+        Fit { model: convert(model), certificate, status, iterations }
+    }
+}
+
+/// Gathers the fits of independent problems, with the worst status among them.
+impl<M> FromIterator<Fit<M>> for Fit<Vec<M>> {
+    fn from_iter<I: IntoIterator<Item = Fit<M>>>(fits: I) -> Self {
+        let fits: Vec<_> = fits.into_iter().collect();
+        Self {
+            certificate: Certificate::combine(fits.iter().map(|fit| fit.certificate)),
+            status: fits.iter().map(|fit| fit.status).max().unwrap_or(Status::Optimal),
+            iterations: fits.iter().map(|fit| fit.iterations).sum(),
+            model: fits.into_iter().map(|fit| fit.model).collect(),
+        }
+    }
+}
