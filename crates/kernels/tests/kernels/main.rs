@@ -1,0 +1,4 @@
+//! Kernels and feature maps against their definitions.
+
+mod blocks;
+mod maps;
