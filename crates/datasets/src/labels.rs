@@ -1,0 +1,134 @@
+use foldhash::HashMap;
+
+use crate::spelling::{identity, look_alikes, number_name};
+use crate::{Error, Note, limits};
+
+/// The class of each row.
+///
+/// Classes are sorted by value when all are numbers (`+1`, `1` and `1.0` are one class, named
+/// `1`), and otherwise as text.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Labels {
+    /// The classes' names.
+    pub classes: Vec<String>,
+    /// Each row's position in `classes`.
+    pub indices: Vec<usize>,
+}
+
+impl Labels {
+    /// Takes each different number as a class, and refuses numbers that are plainly measurements.
+    pub fn from_numbers(y: &[f64]) -> Result<Self, Error> {
+        let levels = Levels::of(y);
+        if levels.are_measurements() {
+            return Err(Error::Continuous { distinct: levels.values.len(), rows: y.len() });
+        }
+        Self::from_levels(y, levels)
+    }
+
+    /// Takes numbers as a model's classes, [aligned](Self::align) with them, however rare each is.
+    pub fn from_numbers_as(y: &[f64], known: &[String]) -> Result<Self, Error> {
+        Ok(Self::from_levels(y, Levels::of(y))?.align(known))
+    }
+
+    fn from_levels(y: &[f64], levels: Levels) -> Result<Self, Error> {
+        if let Some(row) = y.iter().position(|y| !y.is_finite()) {
+            return Err(dualfit_matrix::Error::Target { row, value: y[row] }.into());
+        }
+        limits::check("classes", levels.values.len(), limits::CLASSES)?;
+        Ok(Self {
+            indices: y.iter().map(|y| levels.values.partition_point(|value| value < y)).collect(),
+            classes: levels.values.into_iter().map(number_name).collect(),
+        })
+    }
+
+    /// The rows in each class.
+    pub fn counts(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.classes.len()];
+        self.indices.iter().for_each(|&class| counts[class] += 1);
+        counts
+    }
+
+    /// A warning for each set of classes that differ only in case or punctuation.
+    pub fn notes(&self) -> Vec<Note> {
+        look_alikes(None, &self.classes)
+    }
+
+    /// The same labels in terms of a model's classes. Those that it lacks come after its own.
+    pub fn align(&self, known: &[String]) -> Self {
+        // A batch in which all labels happen to be numbers has lost spellings such as "01".
+        let by_value = |name: &String| name.parse().ok().map(number_name);
+        let mut index = HashMap::default();
+        index.extend(known.iter().zip(0..).filter_map(|(name, i)| Some((by_value(name)?, i))));
+        index.extend(known.iter().map(|name| identity(name)).zip(0..));
+        let mut classes = known.to_vec();
+        let position = |name: &String| {
+            index.get(&identity(name)).copied().unwrap_or_else(|| {
+                classes.push(name.clone());
+                classes.len() - 1
+            })
+        };
+        let positions: Vec<usize> = self.classes.iter().map(position).collect();
+        Self { classes, indices: self.indices.iter().map(|&class| positions[class]).collect() }
+    }
+}
+
+/// Whether a numeric target is better taken as a quantity than as classes.
+///
+/// This is for choosing a model. [`Labels::from_numbers`] refuses only the clear cases.
+pub fn is_continuous(y: &[f64]) -> bool {
+    let levels = Levels::of(y);
+    let many = levels.values.len() > Levels::FEW && !(levels.are_codes() && levels.rare() == 0);
+    let unrepeated = levels.values.len() == y.len() && !levels.are_codes();
+    levels.values.len() > 2
+        && (levels.has_fractions() || many || unrepeated || levels.are_measurements())
+}
+
+/// The different values of a target, rising, and how often each occurs.
+struct Levels {
+    values: Vec<f64>,
+    counts: Vec<usize>,
+}
+
+impl Levels {
+    /// Up to this many integers can well be classes, whatever they are.
+    const FEW: usize = 20;
+
+    fn of(y: &[f64]) -> Self {
+        let mut sorted = y.to_vec();
+        sorted.sort_unstable_by(f64::total_cmp);
+        let (values, counts) =
+            sorted.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).unzip();
+        Self { values, counts }
+    }
+
+    fn has_fractions(&self) -> bool {
+        self.values.iter().any(|value| value.fract() != 0.0)
+    }
+
+    /// Whether the values count up from 0 or 1, as an enumeration of classes does.
+    fn are_codes(&self) -> bool {
+        matches!(self.values.first(), Some(0.0 | 1.0))
+            && self.values.windows(2).all(|pair| pair[1] - pair[0] == 1.0)
+    }
+
+    /// The values that occur once, as they do in the tails of a quantity.
+    fn rare(&self) -> usize {
+        self.counts.iter().filter(|&&count| count == 1).count()
+    }
+
+    fn are_measurements(&self) -> bool {
+        /// Classes that are too few to judge, even if each has one row.
+        const TINY: usize = 5;
+        /// Among many values, one in this many being rare makes a tail.
+        const TAIL: usize = 20;
+        let (distinct, rare) = (self.values.len(), self.rare());
+        let mostly_rare = 2 * rare > distinct;
+        if self.has_fractions() {
+            distinct > Self::FEW / 2 || (distinct > 2 && mostly_rare)
+        } else if distinct > Self::FEW && !self.are_codes() {
+            TAIL * rare > distinct
+        } else {
+            distinct > TINY && mostly_rare
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Sizes beyond which data is refused, before memory is taken for it.
+
+use crate::Error;
+
+/// Rows of a file that is read whole. Batches have no such limit.
+pub const ROWS: usize = 1_000_000_000;
+/// Features, which is also the largest index in a LIBSVM file. A linear model holds several
+/// vectors of this length, at 400 MB each.
+pub const FEATURES: usize = 50_000_000;
+/// Columns of a table.
+pub const COLUMNS: usize = 1_000_000;
+/// Classes of a target. One-vs-one makes half a million problems of them.
+pub const CLASSES: usize = 1_000;
+/// Categories of one column. A text column with more is left out.
+pub const CATEGORIES: usize = 1_000;
+/// Values of a dense matrix: 32 GB.
+pub const DENSE_VALUES: usize = 4_000_000_000;
+/// Bytes of one row of a table, so that an unclosed quote cannot fill the memory.
+pub const ROW_BYTES: usize = 64 << 20;
+/// The smaller of the rows and the features that PCA takes, since its time is cubic in that.
+pub const PCA_ORDER: usize = 10_000;
+
+pub(crate) fn check(what: &'static str, found: usize, limit: usize) -> Result<(), Error> {
+    if found <= limit { Ok(()) } else { Err(Error::Limit { what, found, limit }) }
+}
+
+pub(crate) fn check_dense(rows: usize, columns: usize) -> Result<(), Error> {
+    check("values in a dense matrix", rows.saturating_mul(columns), DENSE_VALUES)
+}
+
+/// The zeros of a dense matrix, if it is within the limit.
+pub(crate) fn dense_zeros(rows: usize, columns: usize) -> Result<Vec<f64>, Error> {
+    check_dense(rows, columns)?;
+    Ok(dualfit_matrix::zeroed(rows * columns))
+}

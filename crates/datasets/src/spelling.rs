@@ -1,0 +1,86 @@
+//! When two texts mean the same, and how texts are shown in messages.
+
+use std::collections::BTreeMap;
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::Note;
+
+/// Spaces, and what is as invisible: controls, the zero-width space and the byte-order mark.
+fn is_blank(c: char) -> bool {
+    c.is_whitespace() || c.is_control() || matches!(c, '\u{200b}' | '\u{feff}')
+}
+
+/// The text with composed accents and single spaces.
+pub(crate) fn tidy(text: &str) -> String {
+    let plain = |word: &[u8]| !word.is_empty() && word.iter().all(u8::is_ascii_graphic);
+    if text.as_bytes().split(|&byte| byte == b' ').all(plain) {
+        return text.to_owned();
+    }
+    let words: Vec<&str> = text.split(is_blank).filter(|word| !word.is_empty()).collect();
+    words.join(" ").nfc().collect()
+}
+
+/// What texts share that differ only in spaces or Unicode form.
+pub(crate) fn identity(text: &str) -> String {
+    text.nfkc().filter(|&c| !is_blank(c)).collect()
+}
+
+/// What texts share that differ also in case and in the punctuation of prose. Signs that carry
+/// meaning stay, so that "A+" and "A-", or "<50K" and ">50K", are not alike.
+pub(crate) fn likeness(text: &str) -> String {
+    let text = identity(text).to_lowercase();
+    let (first, last) = (0, text.chars().count().saturating_sub(1));
+    let meaningful = |&(i, c): &(usize, char)| match c {
+        '-' | '–' => i == first || i == last,
+        _ => !"_.,;:!?'\"’()/".contains(c),
+    };
+    text.chars().enumerate().filter(meaningful).map(|(_, c)| c).collect()
+}
+
+/// A warning for each set of names that differ only in case or punctuation.
+pub(crate) fn look_alikes(column: Option<&str>, names: &[String]) -> Vec<Note> {
+    let mut sets = BTreeMap::<_, Vec<_>>::new();
+    for name in names.iter().filter(|name| name.parse::<f64>().is_err()) {
+        sets.entry(likeness(name)).or_default().push(name.clone());
+    }
+    let note = |spellings| Note::LookAlike { column: column.map(str::to_owned), spellings };
+    sets.into_values().filter(|set| set.len() > 1).map(note).collect()
+}
+
+/// The candidate that `word` is most likely a misspelling of, if any is close.
+///
+/// ```
+/// assert_eq!(dualfit_datasets::closest("speceis", ["island", "species"]), Some("species"));
+/// assert_eq!(dualfit_datasets::closest("weight", ["island", "species"]), None);
+/// ```
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    /// The Jaro-Winkler similarity of a word and the same with a slip or two.
+    const CLOSE: f64 = 0.8;
+    let word = word.to_lowercase();
+    let scored = |name: &'a str| (strsim::jaro_winkler(&word, &name.to_lowercase()), name);
+    let close = candidates.into_iter().map(scored).filter(|&(score, _)| score >= CLOSE);
+    close.min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, name)| name)
+}
+
+/// As much of a text as fits in a message.
+pub(crate) fn excerpt(text: &str) -> String {
+    const CHARACTERS: usize = 60;
+    match text.char_indices().nth(CHARACTERS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// The first few names, in quotes.
+pub(crate) fn quoted(names: &[String]) -> String {
+    const SHOWN: usize = 12;
+    let shown: Vec<_> = names.iter().take(SHOWN).map(|s| format!("{:?}", excerpt(s))).collect();
+    shown.join(", ") + if names.len() > SHOWN { ", …" } else { "" }
+}
+
+/// The one spelling of a number that is a class or a category: `+1`, `1.0` and `1` are all `1`.
+pub(crate) fn number_name(value: f64) -> String {
+    // Adding zero turns −0 into 0.
+    (value + 0.0).to_string()
+}

@@ -1,0 +1,154 @@
+//! What the text of one field means.
+
+use chrono::{DateTime, FixedOffset, NaiveDate, NaiveTime};
+
+use crate::spelling::tidy;
+
+/// How spreadsheets, R, pandas and databases write a missing value. "None" and "-" are not here,
+/// since they are as often categories.
+const MISSING: [&str; 12] =
+    ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "?"];
+
+/// The decimal mark of a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Decimal {
+    Point,
+    Comma,
+}
+
+impl Decimal {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Point => "point",
+            Self::Comma => "comma",
+        }
+    }
+
+    /// The number that the whole field spells, finite or not.
+    #[inline]
+    pub fn parse(self, field: &[u8]) -> Option<f64> {
+        /// Longer than any program prints a number.
+        const LONGEST: usize = 64;
+        if self == Self::Point {
+            return fast_float2::parse(field).ok();
+        }
+        let mut buffer = [0; LONGEST];
+        let swapped = buffer.get_mut(..field.len())?;
+        for (to, &from) in swapped.iter_mut().zip(field) {
+            *to = match from {
+                b',' => b'.',
+                b'.' => return None,
+                other => other,
+            };
+        }
+        fast_float2::parse(swapped).ok()
+    }
+
+    /// The finite number in a field, unless it may be a code whose spelling matters: one with a
+    /// leading zero, or an integer too long for an `f64` to tell from its neighbours.
+    #[inline]
+    pub fn plain_number(self, field: &[u8]) -> Option<f64> {
+        const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+        if matches!(field, [b'0', b'0'..=b'9', ..]) {
+            return None;
+        }
+        let long = |x: f64| x >= EXACT && field.iter().all(u8::is_ascii_digit);
+        self.parse(field).filter(|&x| x.is_finite() && !long(x))
+    }
+}
+
+/// A field that is neither missing nor a plain number.
+#[derive(Debug, Clone)]
+pub struct Word {
+    pub text: String,
+    pub meaning: Meaning,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Meaning {
+    Number(f64),
+    /// Days since 1970-01-01, in UTC.
+    Date(f64),
+    Infinite,
+    /// A number with a unit, thousands separators or the other decimal mark.
+    Formatted,
+    Text,
+}
+
+impl Word {
+    /// `None` for a missing value.
+    pub fn new(field: &str, decimal: Decimal) -> Option<Self> {
+        let text = clean(field);
+        if MISSING.contains(&text.as_str()) {
+            return None;
+        }
+        let number = match text.strip_prefix('−') {
+            Some(rest) => decimal.parse(rest.as_bytes()).map(|x| -x),
+            None => decimal.parse(text.as_bytes()),
+        };
+        let meaning = match number {
+            Some(x) if x.is_finite() => Meaning::Number(x),
+            Some(x) if x.is_infinite() => Meaning::Infinite,
+            _ => match date(&text) {
+                Some(days) => Meaning::Date(days),
+                None if is_formatted(&text) => Meaning::Formatted,
+                None => Meaning::Text,
+            },
+        };
+        Some(Self { text, meaning })
+    }
+}
+
+/// A field's tidy text. A space after the separator leaves its quotes on it, so they go here.
+pub fn clean(field: &str) -> String {
+    let inner = field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    tidy(inner.filter(|inner| !inner.contains('"')).unwrap_or(field))
+}
+
+/// Whether the text is a number as a spreadsheet displays it: `$1,200.50`, `12 %`, `(3,5)`.
+fn is_formatted(text: &str) -> bool {
+    let is_unit = |c| matches!(c, ' ' | '(' | ')' | '%' | '$' | '€' | '£' | '¥' | '₹');
+    let body = text
+        .trim_start_matches(|c| is_unit(c) || matches!(c, '+' | '-' | '−'))
+        .trim_end_matches(is_unit);
+    let groups = || body.split([',', '.', ' ', '\'', '’']);
+    let digits = |group: &str| !group.is_empty() && group.bytes().all(|b| b.is_ascii_digit());
+    let thousands = || groups().take(groups().count() - 1).skip(1);
+    groups().all(digits) && thousands().all(|group| group.len() == 3)
+}
+
+/// An ISO 8601 date, with or without a time and an offset, as days since 1970.
+fn date(text: &str) -> Option<f64> {
+    const MICROSECONDS_A_DAY: f64 = 86_400e6;
+    if text.as_bytes().get(4) != Some(&b'-') {
+        return None;
+    }
+    let (day, rest) = text.split_at_checked("2024-01-31".len())?;
+    let day: NaiveDate = day.parse().ok()?;
+    let moment = match rest.strip_prefix(['T', ' ']).map(str::parse) {
+        None if rest.is_empty() => day.and_time(NaiveTime::MIN),
+        Some(Ok(time)) => day.and_time(time),
+        _ => text.parse::<DateTime<FixedOffset>>().ok()?.naive_utc(),
+    };
+    Some(moment.and_utc().timestamp_micros() as f64 / MICROSECONDS_A_DAY)
+}
+
+/// Whether the text starts like `01/02/2024`, `1.2.24` or `1 Feb 2024`.
+pub fn is_local_date(text: &str) -> bool {
+    const MONTHS: [&str; 12] =
+        ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+    // The digits of a part, with a month's name counted as two.
+    let digits = |part: &str| {
+        let month = MONTHS.iter().any(|month| part.to_lowercase().starts_with(month));
+        if month { Some(2) } else { part.parse::<u16>().ok().map(|_| part.len()) }
+    };
+    let parts = text.split(['/', '.', '-', ' ', ',']).filter(|part| !part.is_empty());
+    let lengths: Vec<usize> = parts.take(3).map_while(digits).collect();
+    matches!(lengths[..], [1 | 2, 1 | 2, 2 | 4] | [4, 1 | 2, 1 | 2])
+}
+
+/// The letters after a number, as in `3750 g` or `18.5mm`.
+pub fn unit(text: &str) -> Option<&str> {
+    let number = text.trim_end_matches(|c: char| !c.is_ascii_digit());
+    Some(&text[number.len()..]).filter(|unit| !unit.is_empty() && is_formatted(number))
+}

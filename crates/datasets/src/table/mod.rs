@@ -1,0 +1,343 @@
+//! Delimited tables, as people and spreadsheets save them.
+
+mod column;
+mod dialect;
+mod field;
+mod reader;
+mod records;
+mod totals;
+
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use column::{Builder, Cell};
+pub(crate) use column::{Categories, Column, Kind, exceeds};
+use dialect::Dialect;
+use field::{Decimal, Meaning};
+pub(crate) use field::{is_local_date, unit};
+pub use reader::{Header, TableReader};
+
+use crate::spelling::{closest, excerpt, identity, likeness, quoted, tidy};
+use crate::{Error, Fault, Labels, Note, limits};
+
+/// Up to this many different values, a word among numbers ("3+") or a number with a unit ("5 mg")
+/// is a class like any other.
+const FEW_CLASSES: usize = 10;
+
+/// Named columns of cells, each a number, a text or missing.
+///
+/// The separator (comma, semicolon, tab or bar), the decimal mark, titles and the header are
+/// found from the first lines. Columns get their types later, from a [`Schema`](crate::Schema).
+#[derive(Clone)]
+pub struct Table {
+    source: Arc<Source>,
+    columns: Vec<Column>,
+    lines: Vec<u64>,
+    /// The line of a row of totals that was left out.
+    totals: Option<u64>,
+}
+
+/// What the batches of one file share.
+struct Source {
+    file: String,
+    dialect: Dialect,
+}
+
+impl Table {
+    /// Reads a whole table, which must have a row. `name` stands for the file in messages.
+    pub fn read(input: impl Read, name: &str, header: Header) -> Result<Self, Error> {
+        let mut table = TableReader::new(input, name, header)?
+            .read(limits::ROWS + 1, limits::DENSE_VALUES + 1)?;
+        limits::check("rows", table.nrows(), limits::ROWS)?;
+        limits::check("cells", table.nrows() * table.columns.len(), limits::DENSE_VALUES)?;
+        table.drop_totals();
+        if table.nrows() == 0 { Err(Fault::NoRows.in_file(name)) } else { Ok(table) }
+    }
+
+    /// Reads a whole file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let name = path.as_ref().display().to_string();
+        let file = File::open(path).map_err(|error| Fault::Io(error).in_file(&name))?;
+        Self::read(file, &name, Header::Auto)
+    }
+
+    /// Takes named columns whose cells are written as in a file, with a decimal point. An empty
+    /// cell is missing. In messages, `name` stands for the file and a row's number for its line.
+    pub fn from_columns<C: IntoIterator<Item: AsRef<str>>>(
+        name: &str,
+        columns: impl IntoIterator<Item = (impl AsRef<str>, C)>,
+    ) -> Result<Self, Error> {
+        let build = |(title, cells): (_, C)| {
+            let mut builder = Builder::default();
+            for cell in cells {
+                let pushed = builder.push(cell.as_ref().trim().as_bytes(), Decimal::Point);
+                pushed.map_err(|_| Fault::NotUtf8.in_file(name))?;
+            }
+            Ok((tidy(AsRef::as_ref(&title)), builder.column))
+        };
+        let (names, columns): (_, Vec<_>) =
+            columns.into_iter().map(build).collect::<Result<_, Error>>()?;
+        let rows = columns.first().map_or(0, |column| column.cells.len());
+        if let Some(found) = columns.iter().map(|c| c.cells.len()).find(|&found| found != rows) {
+            return Err(
+                dualfit_matrix::Error::Length { what: "cells in a column", rows, found }.into()
+            );
+        }
+        let dialect = Dialect::plain(names).map_err(|fault| fault.in_file(name))?;
+        let source = Arc::new(Source { file: name.to_owned(), dialect });
+        Ok(Self { source, columns, lines: (1..=rows as u64).collect(), totals: None })
+    }
+
+    /// The number of rows.
+    pub fn nrows(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// The columns' names. One that has none is called `column3`, by its position.
+    pub fn names(&self) -> &[String] {
+        &self.source.dialect.names
+    }
+
+    /// Whether the names come from the file.
+    pub fn has_header(&self) -> bool {
+        !self.source.dialect.notes.contains(&Note::NoHeader)
+    }
+
+    /// The line of the file on which a row starts.
+    ///
+    /// # Panics
+    /// If there is no such row.
+    pub fn line(&self, row: usize) -> u64 {
+        self.lines[row]
+    }
+
+    /// What the reader skipped or assumed.
+    pub fn notes(&self) -> Vec<Note> {
+        let totals = self.totals.map(|line| Note::Totals { line });
+        self.source.dialect.notes.iter().cloned().chain(totals).collect()
+    }
+
+    /// Finds a column by its name, in any letter case and spacing, or else by its number from 1.
+    pub fn column(&self, name: &str) -> Result<usize, Error> {
+        let numbered = name.parse::<usize>().ok().filter(|n| (1..=self.columns.len()).contains(n));
+        let found = self.find(&[name])[0].or(numbered.map(|number| number - 1));
+        found.ok_or_else(|| self.no_column(name))
+    }
+
+    /// Removes the rows in which a column has no value, and counts them.
+    pub fn drop_missing(&mut self, column: usize) -> usize {
+        let Some(column) = self.columns.get(column) else { return 0 };
+        let keep: Vec<bool> = column.cells.iter().map(|cell| !cell.is_missing()).collect();
+        fn retain<T>(items: &mut Vec<T>, keep: &[bool]) {
+            let mut keep = keep.iter();
+            items.retain(|_| keep.next() == Some(&true));
+        }
+        if keep.contains(&false) {
+            self.columns.iter_mut().for_each(|column| retain(&mut column.cells, &keep));
+            retain(&mut self.lines, &keep);
+        }
+        keep.len() - self.nrows()
+    }
+
+    /// Whether a column holds numbers. Stray words among numbers are an error.
+    pub fn is_numeric(&self, column: usize) -> Result<bool, Error> {
+        Ok(self.kind(column)? == Kind::Number)
+    }
+
+    /// A column's numbers. Every row must have one.
+    pub fn numbers(&self, column: usize) -> Result<Vec<f64>, Error> {
+        let cells = self.cells(column)?;
+        let number = |(row, &cell)| {
+            cells.value(cell, Kind::Number).ok_or_else(|| self.misfit(row, column, Kind::Number))
+        };
+        cells.cells.iter().enumerate().map(number).collect()
+    }
+
+    /// A column's numbers, none of which may be negative.
+    pub fn weights(&self, column: usize) -> Result<Vec<f64>, Error> {
+        let weights = self.numbers(column)?;
+        match weights.iter().position(|&weight| weight < 0.0) {
+            Some(row) => Err(self.error(Fault::NegativeWeight(weights[row]), Some(row), column)),
+            None => Ok(weights),
+        }
+    }
+
+    /// A column's classes. Every row must have one, and numbers must not be continuous.
+    pub fn labels(&self, column: usize) -> Result<Labels, Error> {
+        let labels = self.read_labels(column, Labels::from_numbers)?;
+        let first = labels.classes.first().and_then(|class| unit(class));
+        let measured = first.is_some() && labels.classes.iter().all(|class| unit(class) == first);
+        if measured && labels.classes.len() > FEW_CLASSES {
+            let value = excerpt(&labels.classes[labels.indices[0]]);
+            return Err(self.error(Fault::Measured(value), Some(0), column));
+        }
+        Ok(labels)
+    }
+
+    /// A column's classes, [aligned](Labels::align) with those of a model.
+    pub fn labels_as(&self, column: usize, known: &[String]) -> Result<Labels, Error> {
+        Ok(self.read_labels(column, |y| Labels::from_numbers_as(y, known))?.align(known))
+    }
+
+    fn read_labels(
+        &self,
+        column: usize,
+        from_numbers: impl Fn(&[f64]) -> Result<Labels, Error>,
+    ) -> Result<Labels, Error> {
+        let cells = self.cells(column)?;
+        let all_numbers = cells.present().all(|cell| cells.value(cell, Kind::Number).is_some());
+        let infinite = |cell| cells.meaning(cell) == Some(Meaning::Infinite);
+        let mixed_up = || exceeds(cells.present(), FEW_CLASSES) || cells.present().any(infinite);
+        if all_numbers || (cells.kind() == Kind::Number && mixed_up()) {
+            return from_numbers(&self.numbers(column)?);
+        }
+        let Categories { names, indices } = self.categories(column, "classes", limits::CLASSES)?;
+        let index = |(row, index): (usize, Option<u32>)| {
+            index.map(|i| i as usize).ok_or_else(|| self.error(Fault::Missing, Some(row), column))
+        };
+        let indices = indices.into_iter().enumerate().map(index).collect::<Result<_, _>>()?;
+        Ok(Labels { classes: names, indices })
+    }
+
+    /// A number for each row, shared by the rows that have the same value in a column.
+    /// The rows without a value are one group.
+    pub fn groups(&self, column: usize) -> Vec<usize> {
+        let cells = self.columns.get(column);
+        let groups = cells.and_then(|cells| cells.categories(0..self.nrows(), usize::MAX));
+        let number = |index: Option<u32>| index.map_or(0, |index| index as usize + 1);
+        groups.into_iter().flat_map(|groups| groups.indices).map(number).collect()
+    }
+
+    pub(crate) fn file(&self) -> &str {
+        &self.source.file
+    }
+
+    pub(crate) fn cells(&self, column: usize) -> Result<&Column, Error> {
+        Error::check_index("column", column, self.columns.len())?;
+        Ok(&self.columns[column])
+    }
+
+    /// Whether the column has a different integer in each row, and is an unnamed first one or is
+    /// named as identifiers are.
+    pub(crate) fn numbers_rows(&self, column: usize) -> bool {
+        let whole = |x: &f64| x.fract() == 0.0 && *x >= 0.0;
+        let distinct = |mut numbers: Vec<f64>| {
+            numbers.sort_unstable_by(f64::total_cmp);
+            numbers.iter().all(whole) && numbers.is_sorted_by(|a, b| a < b)
+        };
+        let unnamed = column == 0 && self.source.dialect.unnamed_first;
+        (unnamed || names_identifier(&self.names()[column]))
+            && self.numbers(column).is_ok_and(distinct)
+    }
+
+    /// What a column holds, after checking that all its cells do.
+    pub(crate) fn kind(&self, column: usize) -> Result<Kind, Error> {
+        let cells = self.cells(column)?;
+        let kind = cells.kind();
+        if matches!(kind, Kind::Empty | Kind::Text) {
+            return Ok(kind);
+        }
+        let fits = |&cell: &Cell| cell.is_missing() || cells.value(cell, kind).is_some();
+        match cells.cells.iter().position(|cell| !fits(cell)).map(|i| self.misfit(i, column, kind))
+        {
+            Some(Error::File { place, fault: Fault::NotNumber(word) }) => {
+                Err(Error::File { place, fault: Fault::StrayWord(word) })
+            }
+            Some(error) => Err(error),
+            None => Ok(kind),
+        }
+    }
+
+    pub(crate) fn categories(
+        &self,
+        column: usize,
+        what: &'static str,
+        limit: usize,
+    ) -> Result<Categories, Error> {
+        let categories = self.cells(column)?.categories(0..self.nrows(), limit);
+        categories.ok_or_else(|| self.error(Fault::TooMany { what, limit }, None, column))
+    }
+
+    /// The column for each name: the one so spelt, or the only one that differs just in case and
+    /// spaces, or failing that in punctuation.
+    pub(crate) fn find(&self, wanted: &[&str]) -> Vec<Option<usize>> {
+        let keys: [fn(&str) -> String; 3] =
+            [str::to_owned, |name| identity(name).to_lowercase(), likeness];
+        let (mut found, mut taken) = (vec![None; wanted.len()], vec![false; self.columns.len()]);
+        for key in keys {
+            if !found.contains(&None) {
+                break;
+            }
+            let mut index = foldhash::HashMap::<String, Option<usize>>::default();
+            for (j, name) in self.names().iter().enumerate().filter(|&(j, _)| !taken[j]) {
+                index.entry(key(name)).and_modify(|twice| *twice = None).or_insert(Some(j));
+            }
+            for (found, name) in found.iter_mut().zip(wanted).filter(|(found, _)| found.is_none()) {
+                *found = index.remove(&key(name)).flatten().inspect(|&j| taken[j] = true);
+            }
+        }
+        found
+    }
+
+    pub(crate) fn no_column(&self, name: &str) -> Error {
+        let hint = match closest(name, self.names().iter().map(String::as_str)) {
+            _ if !self.has_header() => {
+                format!("the file has no header, so its columns are 1 to {}", self.columns.len())
+            }
+            Some(close) => format!("did you mean {close:?}?"),
+            None => format!("the columns are {}", quoted(self.names())),
+        };
+        let hint = hint + self.unseparated();
+        Fault::NoColumn { name: name.to_owned(), hint }.in_file(self.file())
+    }
+
+    /// What to add to an error if the file was not split into columns at all.
+    pub(crate) fn unseparated(&self) -> &'static str {
+        if self.columns.len() > 1 {
+            return "";
+        }
+        "; the file reads as one column, since only commas, semicolons, tabs and bars separate \
+         columns (a LIBSVM file needs --format libsvm)"
+    }
+
+    /// Says why a cell is not of the given kind.
+    pub(crate) fn misfit(&self, row: usize, column: usize, kind: Kind) -> Error {
+        let cells = &self.columns[column];
+        let value = excerpt(&cells.text(cells.cells[row]));
+        let fault = match cells.meaning(cells.cells[row]) {
+            None => Fault::Missing,
+            _ if kind == Kind::Date => Fault::NotDate(value),
+            Some(Meaning::Infinite) => Fault::NotFinite(value),
+            Some(Meaning::Formatted) => {
+                Fault::Formatted { value, mark: self.source.dialect.decimal.name() }
+            }
+            _ => Fault::NotNumber(value),
+        };
+        self.error(fault, Some(row), column)
+    }
+
+    fn error(&self, fault: Fault, row: Option<usize>, column: usize) -> Error {
+        fault.at(self.file(), row.map(|row| self.lines[row]), Some(&self.names()[column]))
+    }
+}
+
+/// Whether a name is like `id`, `user_id` or `PassengerId`, or is what pandas calls an old index.
+fn names_identifier(name: &str) -> bool {
+    let last_word = name.rsplit([' ', '_', '-', '.']).next().unwrap_or(name);
+    let stem = name.strip_suffix("Id").or_else(|| name.strip_suffix("ID"));
+    let camel = stem.is_some_and(|stem| stem.ends_with(char::is_lowercase));
+    last_word.eq_ignore_ascii_case("id") || camel || name == "Unnamed: 0"
+}
+
+impl fmt::Debug for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Table")
+            .field("file", &self.file())
+            .field("names", &self.names())
+            .field("rows", &self.nrows())
+            .finish_non_exhaustive()
+    }
+}
