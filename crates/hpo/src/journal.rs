@@ -1,0 +1,132 @@
+//! One JSON object a line: a header that names the search, then the trials as they finish.
+
+use std::collections::BTreeMap;
+use std::fs::{File, TryLockError};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Sampler, Search, Space, Trial};
+
+const FORMAT: &str = "dualfit-journal";
+const VERSION: u32 = 1;
+
+/// The part of the header that every version shares.
+#[derive(Serialize, Deserialize)]
+struct Stamp {
+    format: String,
+    version: u32,
+}
+
+/// All that decides which trials a search makes. Budgets do not, so they may change.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    #[serde(flatten)]
+    stamp: Stamp,
+    objective: String,
+    sampler: Sampler,
+    seed: u64,
+    batch: usize,
+    space: Space,
+}
+
+/// An open journal, locked against other searches.
+#[derive(Debug)]
+pub(crate) struct Journal {
+    path: PathBuf,
+    file: File,
+}
+
+impl Journal {
+    /// Opens or starts the journal of a search, and returns the trials that it holds.
+    pub fn open(
+        path: &Path,
+        objective: &str,
+        search: &Search,
+    ) -> Result<(Self, BTreeMap<usize, Trial>), Error> {
+        let failed = |cause| Error::Io { path: path.into(), cause };
+        let refused = |fault| Error::Journal { path: path.into(), fault };
+        let opened = File::options().read(true).write(true).create(true).truncate(false).open(path);
+        let mut file = opened.map_err(failed)?;
+        file.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => refused("another search is writing this journal".into()),
+            TryLockError::Error(cause) => failed(cause),
+        })?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).map_err(failed)?;
+
+        let header = Header {
+            stamp: Stamp { format: FORMAT.into(), version: VERSION },
+            objective: objective.into(),
+            sampler: search.sampler,
+            seed: search.seed,
+            batch: search.batch,
+            space: search.space.clone(),
+        };
+        let first_line = lines([&header]).map_err(failed)?;
+        if let Some(unwritten) = first_line.strip_prefix(&bytes[..]) {
+            file.write_all(unwritten).map_err(failed)?;
+            return Ok((Self { path: path.into(), file }, BTreeMap::new()));
+        }
+        // A line counts once its line end is written. What follows the last was torn by a kill.
+        let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+        let trials = header.read(&bytes[..whole]).map_err(refused)?;
+        file.set_len(whole as u64).and_then(|()| file.seek(SeekFrom::End(0))).map_err(failed)?;
+        Ok((Self { path: path.into(), file }, trials))
+    }
+
+    /// Adds trials in one unbuffered write, so that they outlive the process together.
+    pub fn append<'a>(&mut self, trials: impl Iterator<Item = &'a Trial>) -> Result<(), Error> {
+        let written = lines(trials).and_then(|bytes| self.file.write_all(&bytes));
+        written.map_err(|cause| Error::Io { path: self.path.clone(), cause })
+    }
+}
+
+impl Header {
+    /// The trials of a journal that has this header.
+    fn read(&self, bytes: &[u8]) -> Result<BTreeMap<usize, Trial>, String> {
+        let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
+        self.compare(lines.next().unwrap_or_default())?;
+        let mut trials = BTreeMap::new();
+        for (line, number) in lines.zip(2..) {
+            let damaged = |fault| format!("line {number} is damaged ({fault}); delete it to go on");
+            let trial: Trial = serde_json::from_slice(line).map_err(|_| damaged("not a trial"))?;
+            if !self.space.contains(&trial.point) {
+                return Err(damaged("its point is not in the space"));
+            }
+            if trials.insert(trial.number, trial).is_some() {
+                return Err(damaged("its trial is there twice"));
+            }
+        }
+        Ok(trials)
+    }
+
+    fn compare(&self, line: &[u8]) -> Result<(), String> {
+        let stamp = serde_json::from_slice::<Stamp>(line).ok().filter(|s| s.format == FORMAT);
+        let version = stamp.ok_or("this is not a search journal; name a new file")?.version;
+        if version > VERSION {
+            return Err(format!("the journal has version {version}; this build reads {VERSION}"));
+        }
+        let found: Self =
+            serde_json::from_slice(line).map_err(|error| format!("damaged header: {error}"))?;
+        let differences = [
+            (found.objective != self.objective, "of other data or with other settings"),
+            (found.space != self.space, "of another space"),
+            (found.sampler != self.sampler || found.batch != self.batch, "by another method"),
+            (found.seed != self.seed, "with another seed"),
+        ];
+        differences.iter().find(|(differs, _)| *differs).map_or(Ok(()), |(_, how)| {
+            Err(format!("the journal is from a search {how}; name a new file"))
+        })
+    }
+}
+
+fn lines(items: impl IntoIterator<Item = impl Serialize>) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for item in items {
+        serde_json::to_writer(&mut bytes, &item)?;
+        bytes.push(b'\n');
+    }
+    Ok(bytes)
+}
