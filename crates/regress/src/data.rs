@@ -1,0 +1,275 @@
+//! Training data as the squared loss sees it: weighted, and centred without a copy.
+
+use std::ops::Range;
+
+use dualfit_matrix::compensated::Sum;
+use dualfit_matrix::{Mat, MatrixView, Row, RowMatrix, Targets, simd, sum_parts, vector};
+
+use crate::Error;
+
+/// The error that a column's values may carry, as a fraction of their size: a few roundings.
+const STORAGE_NOISE: f64 = 4.0 * f64::EPSILON;
+/// The error that orthogonalising a centred column, or printing it to 15 digits, may add.
+const ARITHMETIC_NOISE: f64 = 1e-13;
+/// Work on fewer stored values than this stays on one thread.
+pub(crate) const TASK: usize = 1 << 16;
+/// The most partial sums that a pass keeps, which bounds its memory.
+const PARTS: usize = 16;
+
+/// The rows of positive weight. Below, X̃ has the rows √sᵢ (xᵢ − centre), and ỹ likewise.
+pub(crate) struct Data<'a> {
+    pub x: RowMatrix<'a>,
+    pub y: Vec<f64>,
+    pub weights: Vec<f64>,
+    /// Where each row stood in the caller's data.
+    pub rows: Vec<usize>,
+    pub intercept: bool,
+    /// The sum of the weights.
+    pub total: f64,
+    /// The columns' means; zeros without an intercept.
+    pub centre: Vec<f64>,
+    /// The norms of the columns of X̃, exactly 0 for a constant one.
+    pub norms: Vec<f64>,
+    /// The norm of a change to each column that rounding alone could have made. It scales with
+    /// the column, so whatever it decides is independent of units.
+    pub noise: Vec<f64>,
+    pub y_centre: f64,
+    /// ‖ỹ‖².
+    pub y_squares: f64,
+}
+
+impl<'a> Data<'a> {
+    pub fn new(x: MatrixView<'a>, y: Targets<'_>, intercept: bool) -> Result<Self, Error> {
+        y.check_finite(x.nrows())?;
+        let rows: Vec<usize> = (0..x.nrows()).filter(|&i| y.weight(i) > 0.0).collect();
+        let x = if rows.len() < x.nrows() { x.by_rows().select_rows(&rows) } else { x.by_rows() };
+        let weights: Vec<f64> = rows.iter().map(|&i| y.weight(i)).collect();
+        let y: Vec<f64> = rows.iter().map(|&i| y.values[i]).collect();
+        let mut total = Sum::default();
+        weights.iter().for_each(|&s| total.add(s));
+
+        let (centre, squares) = moments(&x, &weights, total, intercept);
+        let target = MatrixView::row_major(y.len(), 1, &y)?.by_rows();
+        let (y_centre, y_squares) = moments(&target, &weights, total, intercept);
+        if !(squares.iter().sum::<f64>() + y_squares[0] + total.value()).is_finite() {
+            return Err(Error::Overflow);
+        }
+        let norms: Vec<f64> = squares.iter().map(|square| square.sqrt()).collect();
+        let total = total.value();
+        let noise = |(norm, mean): (&f64, &f64)| {
+            let noise = ARITHMETIC_NOISE * norm + STORAGE_NOISE * total.sqrt() * mean.abs();
+            noise.max(f64::MIN_POSITIVE.sqrt())
+        };
+        let noise = norms.iter().zip(&centre).map(noise).collect();
+        let (y_centre, y_squares) = (y_centre[0], y_squares[0]);
+        Ok(Self {
+            x,
+            y,
+            weights,
+            rows,
+            intercept,
+            total,
+            centre,
+            norms,
+            noise,
+            y_centre,
+            y_squares,
+        })
+    }
+
+    /// The number of rows and of features.
+    pub fn shape(&self) -> (usize, usize) {
+        (self.x.nrows(), self.x.ncols())
+    }
+
+    /// ỹ.
+    pub fn centred_targets(&self) -> Vec<f64> {
+        self.y.iter().zip(&self.weights).map(|(y, s)| s.sqrt() * (y - self.y_centre)).collect()
+    }
+
+    /// The same rows with only the given features, which must rise.
+    pub fn select(&self, features: &[usize]) -> Result<Data<'static>, Error> {
+        let mut place = vec![None; self.x.ncols()];
+        features.iter().zip(0u32..).for_each(|(&j, k)| place[j] = Some(k));
+        let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+        for row in self.x.rows() {
+            match row {
+                Row::Dense(x) => values.extend(features.iter().map(|&j| x[j])),
+                Row::Sparse(..) => {
+                    for (k, value) in row.iter().filter_map(|(j, x)| Some((place[j]?, x))) {
+                        indices.push(k);
+                        values.push(value);
+                    }
+                    offsets.push(values.len());
+                }
+            }
+        }
+        let x = if self.x.is_sparse() {
+            RowMatrix::csr(features.len(), offsets, indices, values)?
+        } else {
+            RowMatrix::dense(self.x.nrows(), features.len(), values)?
+        };
+        Ok(Data {
+            x,
+            y: self.y.clone(),
+            weights: self.weights.clone(),
+            rows: self.rows.clone(),
+            centre: gather(&self.centre, features),
+            norms: gather(&self.norms, features),
+            noise: gather(&self.noise, features),
+            ..*self
+        })
+    }
+
+    /// The size of the squared loss, for the certificate's floor. The targets' mean counts by
+    /// its rounding, which no intercept can undo.
+    pub fn scale(&self) -> f64 {
+        self.y_squares + f64::EPSILON * self.total * self.y_centre.powi(2)
+    }
+
+    /// X̃ᵀX̃.
+    pub fn gram(&self) -> Mat<f64> {
+        self.x.view().gram(Some(&self.weights), Some(&self.centre))
+    }
+
+    /// X̃ᵀX̃ v.
+    pub fn normal_product(&self, v: &[f64]) -> Vec<f64> {
+        let shift = vector::dot(&self.centre, v);
+        let mut fitted = self.x.view().mul_vec(v);
+        fitted.iter_mut().zip(&self.weights).for_each(|(f, s)| *f = s * (*f - shift));
+        self.correlations(&fitted)
+    }
+
+    /// Σᵢ rᵢ (xᵢ − centre).
+    pub fn correlations(&self, r: &[f64]) -> Vec<f64> {
+        let mut product = self.x.view().transpose().mul_vec(r);
+        vector::axpy(-r.iter().sum::<f64>(), &self.centre, &mut product);
+        product
+    }
+
+    /// Writes row `i` of X̃.
+    pub fn write_row(&self, i: usize, out: &mut [f64]) {
+        self.x.row(i).write_centred(&self.centre, self.weights[i].sqrt(), out);
+    }
+}
+
+/// The entries of `values` at `places`.
+pub(crate) fn gather(values: &[f64], places: &[usize]) -> Vec<f64> {
+    places.iter().map(|&j| values[j]).collect()
+}
+
+/// Adds up what `part` makes of pieces of the rows, in parallel and in a fixed order.
+pub(crate) fn over_rows<T: Send>(
+    x: &RowMatrix<'_>,
+    part: impl Fn(Range<usize>) -> T + Sync,
+    add: impl Fn(T, T) -> T + Sync,
+) -> T {
+    let parts = (x.values().len() / TASK.max(32 * x.ncols())).min(PARTS);
+    sum_parts(0..x.nrows(), parts, &part, &add)
+}
+
+/// A sum for each column in doubled precision, laid out for vector instructions.
+pub(crate) struct Sums {
+    high: Vec<f64>,
+    low: Vec<f64>,
+}
+
+impl Sums {
+    pub fn zeros(columns: usize) -> Self {
+        Self { high: vec![0.0; columns], low: vec![0.0; columns] }
+    }
+
+    pub fn get(&self, j: usize) -> Sum {
+        Sum { high: self.high[j], low: self.low[j] }
+    }
+
+    /// Adds scale · row. It belongs inside `simd::arch().dispatch`.
+    #[inline(always)]
+    pub fn add_row(&mut self, scale: Sum, row: Row<'_>) {
+        #[inline(always)]
+        fn add(high: &mut f64, low: &mut f64, scale: Sum, x: f64) {
+            let mut sum = Sum { high: *high, low: x.mul_add(scale.low, *low) };
+            sum.add_product(scale.high, x);
+            (*high, *low) = (sum.high, sum.low);
+        }
+        match row {
+            Row::Dense(x) => {
+                for ((high, low), &x) in self.high.iter_mut().zip(&mut self.low).zip(x) {
+                    add(high, low, scale, x);
+                }
+            }
+            Row::Sparse(indices, values) => {
+                for (&j, &x) in indices.iter().zip(values) {
+                    add(&mut self.high[j as usize], &mut self.low[j as usize], scale, x);
+                }
+            }
+        }
+    }
+
+    pub fn merged(mut self, other: Self) -> Self {
+        for j in 0..self.high.len() {
+            let mut sum = self.get(j);
+            sum.add(other.high[j]);
+            (self.high[j], self.low[j]) = (sum.high, sum.low + other.low[j]);
+        }
+        self
+    }
+}
+
+/// The columns' weighted means (zeros unless `centred`), and their sums of squares about them.
+fn moments(x: &RowMatrix<'_>, weights: &[f64], total: Sum, centred: bool) -> (Vec<f64>, Vec<f64>) {
+    let (n, d) = (x.nrows(), x.ncols());
+    let centre = if centred { means(x, weights, total) } else { vec![0.0; d] };
+    // Beside the squares: how many entries a sparse column stores, and their weight.
+    let part = |range: Range<usize>| {
+        let (mut squares, mut stored) =
+            (vec![0.0; d], vec![(0, 0.0); if x.is_sparse() { d } else { 0 }]);
+        for (row, s) in range.map(|i| (x.row(i), weights[i])) {
+            match row {
+                Row::Dense(x) => {
+                    let columns = squares.iter_mut().zip(x).zip(&centre);
+                    columns.for_each(|((square, x), c)| *square += s * (x - c) * (x - c));
+                }
+                Row::Sparse(..) => row.iter().for_each(|(j, x)| {
+                    squares[j] += s * (x - centre[j]) * (x - centre[j]);
+                    stored[j] = (stored[j].0 + 1, stored[j].1 + s);
+                }),
+            }
+        }
+        (squares, stored)
+    };
+    let (mut squares, stored) = over_rows(x, part, |mut a, b| {
+        vector::axpy(1.0, &b.0, &mut a.0);
+        a.1.iter_mut().zip(b.1).for_each(|(a, b)| *a = (a.0 + b.0, a.1 + b.1));
+        a
+    });
+    for j in (0..d).filter(|&j| x.is_sparse() && stored[j].0 < n) {
+        squares[j] += (total.value() - stored[j].1).max(0.0) * centre[j] * centre[j];
+    }
+    (centre, squares)
+}
+
+/// Means that are rounded once, so that a constant column is its own mean to the last bit.
+fn means(x: &RowMatrix<'_>, weights: &[f64], total: Sum) -> Vec<f64> {
+    let part = |range: Range<usize>| {
+        let mut sums = Sums::zeros(x.ncols());
+        simd::arch().dispatch(
+            #[inline(always)]
+            || {
+                for i in range {
+                    sums.add_row(Sum { high: weights[i], low: 0.0 }, x.row(i));
+                }
+            },
+        );
+        sums
+    };
+    let sums = over_rows(x, part, Sums::merged);
+    let mean = |j: usize| {
+        let mut sum = sums.get(j);
+        let guess = sum.value() / total.value();
+        sum.add_product(-guess, total.high);
+        sum.add(-guess * total.low);
+        guess + sum.value() / total.value()
+    };
+    (0..x.ncols()).map(mean).collect()
+}

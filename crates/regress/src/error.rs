@@ -1,0 +1,73 @@
+use dualfit_matrix::factor::NoConvergence;
+use dualfit_opt_core::ControlError;
+
+/// Why a model could not be fitted, applied or loaded. Rows and features count from 0.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Error {
+    #[error(transparent)]
+    Data(#[from] dualfit_matrix::Error),
+    #[error(transparent)]
+    Control(#[from] ControlError),
+    #[error(transparent)]
+    Decomposition(#[from] NoConvergence),
+    #[error("{name} must be {expected}, not {value}")]
+    Setting { name: &'static str, expected: &'static str, value: f64 },
+    #[error("there are {found} penalty factors for {features} features")]
+    PenaltyFactors { features: usize, found: usize },
+    #[error("the squares of these values are out of floating-point range; scale the data")]
+    Overflow,
+    #[error("{what} needs {needed} MiB of work space, but the memory limit is {allowed} MiB")]
+    Memory { what: &'static str, needed: usize, allowed: usize },
+    #[error("only {needs} has {what}")]
+    WrongModel { what: &'static str, needs: &'static str },
+    #[error("{rows} rows leave nothing to estimate the error from, after {parameters} parameters")]
+    NoDegreesOfFreedom { rows: usize, parameters: usize },
+    #[error(transparent)]
+    Kernel(#[from] dualfit_kernels::Error),
+    #[error("the kernel is not positive semidefinite on these rows, so the problem is not convex")]
+    IndefiniteKernel,
+    #[error("these are not the rows that the model was fitted to")]
+    OtherData,
+    #[error(
+        "the problem is infeasible: no combination of the features meets every target (least \
+         squares misses row {row} by {miss:.3e}); use the lasso for noisy targets"
+    )]
+    NoExactFit { row: usize, miss: f64 },
+    #[error("{0}")]
+    Separated(Box<crate::Separation>),
+    #[error("the model to resume from has other classes than the data")]
+    OtherClasses,
+    #[error("the saved model is inconsistent: {0}")]
+    Damaged(&'static str),
+}
+
+impl Error {
+    /// Refuses a setting that is not `valid`.
+    pub(crate) fn check_setting(
+        name: &'static str,
+        value: f64,
+        valid: bool,
+        expected: &'static str,
+    ) -> Result<(), Self> {
+        if valid && value.is_finite() {
+            Ok(())
+        } else {
+            Err(Self::Setting { name, expected, value })
+        }
+    }
+
+    /// Refuses a work space of `values` numbers that does not fit in `memory` bytes.
+    pub(crate) fn check_memory(
+        what: &'static str,
+        values: usize,
+        memory: usize,
+    ) -> Result<(), Self> {
+        let bytes = values.saturating_mul(size_of::<f64>());
+        if bytes <= memory {
+            return Ok(());
+        }
+        Err(Self::Memory { what, needed: bytes.div_ceil(1 << 20), allowed: memory >> 20 })
+    }
+}

@@ -1,0 +1,45 @@
+//! Least squares, ridge, lasso, basis pursuit and logistic regression, each with a duality gap.
+//!
+//! Every model takes dense or sparse data and row weights, and never penalises its intercept.
+//!
+//! ```
+//! use dualfit_regress::{Matrix, Ols, Ridge};
+//!
+//! let x = Matrix::from_rows(&[[0.0, 1.0], [1.0, 0.0], [2.0, 2.0], [3.0, 1.0], [4.0, 3.0]])?;
+//! let y = [1.1, 2.9, 5.0, 7.2, 8.8];
+//!
+//! let ols = Ols::new().fit(x.view(), &y)?;
+//! println!("{}", ols.model.summary(x.view(), &y)?);
+//!
+//! let ridge = Ridge::new(0.5).fit(x.view(), &y)?;
+//! assert!(ridge.model.certify(x.view(), &y)?.reaches(1e-12));
+//! # Ok::<(), dualfit_regress::Error>(())
+//! ```
+
+mod columns;
+mod data;
+mod error;
+mod hypergradient;
+mod kernel_ridge;
+mod lasso;
+mod logistic;
+mod model;
+mod path;
+mod penalty;
+mod pursuit;
+mod residual;
+mod squares;
+
+pub use dualfit_kernels::{Dictionary, Kernel};
+pub use dualfit_matrix::{Label, Matrix, MatrixView, Targets};
+pub use dualfit_opt_core::{Certificate, Control, Fit, Kkt, Progress, Status};
+pub use error::Error;
+pub use hypergradient::Hypergradient;
+pub use kernel_ridge::{KernelRidge, KernelRidgeModel};
+pub use lasso::ElasticNet;
+pub use logistic::{
+    Logistic, LogisticHypergradient, LogisticModel, LogisticSummary, Penalty, Separation,
+};
+pub use model::LinearModel;
+pub use pursuit::BasisPursuit;
+pub use squares::{Estimate, Interval, LeaveOneOut, Ols, Posterior, Ridge, Summary, Term};

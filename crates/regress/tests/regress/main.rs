@@ -1,0 +1,13 @@
+//! The models against reference answers, their peers, closed forms and their own certificates.
+
+mod cases;
+mod hypergradients;
+mod kernel_ridge;
+mod lasso;
+mod logistic;
+mod peers;
+mod properties;
+mod pursuit;
+mod ridge;
+mod sample;
+mod squares;
