@@ -1,0 +1,91 @@
+use dualfit_kernels::Kernel;
+use dualfit_opt_core::{BoxQp, Certificate, Fit};
+use serde::{Deserialize, Serialize};
+
+use super::{HULLS_MEET, Objective};
+use crate::Error;
+use crate::error::check_nu;
+use crate::reduction::{Point, Reduction, Run, Sample};
+
+/// ν-classifier: at most a share ν of the rows fall short of the margin, and at least that share
+/// are support vectors. Its decision values are f/ρ.
+///
+/// Primal: min ½‖w‖² − νnρ + Σ max(0, ρ − yᵢ f(xᵢ)), also over ρ ≥ 0.
+/// Dual: min ½ βᵀKβ with 0 ≤ yᵢβᵢ ≤ 1, where each class's yᵢβᵢ add up to νn/2.
+#[derive(Debug, Clone, PartialEq)]
+pub struct NuSvc {
+    kernel: Kernel,
+    nu: f64,
+    probability: bool,
+}
+
+impl NuSvc {
+    /// A classifier with ν = 0.5.
+    pub fn new(kernel: Kernel) -> Self {
+        Self { kernel, nu: 0.5, probability: false }
+    }
+
+    /// Sets ν, which cannot be more than twice the smaller class's share of any pair.
+    pub fn nu(self, nu: f64) -> Self {
+        Self { nu, ..self }
+    }
+
+    fn objective(&self) -> Objective {
+        Objective::Nu(NuHinge { nu: self.nu })
+    }
+}
+
+super::classifier!(NuSvc);
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct NuHinge {
+    nu: f64,
+}
+
+impl Reduction for NuHinge {
+    fn check(&self) -> Result<(), Error> {
+        check_nu(self.nu)
+    }
+
+    fn dual(&self, sample: Sample<'_>, _diagonal: f64) -> Result<BoxQp, Error> {
+        let (lower, upper) = sample.signed_box(1.0);
+        let (negative, positive) = (-lower.iter().sum::<f64>(), upper.iter().sum::<f64>());
+        let (smaller, n) = (negative.min(positive), negative + positive);
+        if self.nu > 2.0 * smaller / n {
+            return Err(Error::NuTooLarge { nu: self.nu, largest: 2.0 * smaller / n });
+        }
+        let half = (self.nu * n / 2.0).min(smaller);
+        Ok(BoxQp::new(vec![0.0; lower.len()], lower, upper)
+            .sums(sample.groups(), vec![half, -half]))
+    }
+
+    fn primal(&self, sample: Sample<'_>, point: &Point) -> f64 {
+        let rho = point.width.unwrap_or(0.0);
+        let loss =
+            |y: f64, product: f64| (rho - y * (product + point.intercept)).max(0.0) - self.nu * rho;
+        point.half_norm() + sample.total(point, loss)
+    }
+
+    fn solve(
+        &self,
+        sample: Sample<'_>,
+        diagonal: f64,
+        start: &[f64],
+        run: &mut Run<'_>,
+    ) -> Result<Fit<Point>, Error> {
+        // The dual finds the nearest points of the classes' reduced hulls. If those overlap, w and
+        // ρ are zero: the floor lets the solver stop there.
+        let dual = self.dual(sample, diagonal)?;
+        let scale = HULLS_MEET / Certificate::FLOOR * diagonal * (2.0 * dual.sums[0]).powi(2);
+        let fit = run(BoxQp { scale, ..dual }, start)?;
+        let mut fit = fit.map(|solution| Point::read(solution, sample.y.len(), 0.0));
+        let (half_norm, no_margin) = (fit.model.half_norm(), fit.model.width == Some(0.0));
+        if !fit.status.is_interrupted() && (half_norm <= Certificate::FLOOR * scale || no_margin) {
+            return Err(Error::NuTooSmall { nu: self.nu });
+        }
+        if no_margin {
+            fit.model.width = Some(half_norm.abs().max(f64::EPSILON));
+        }
+        Ok(fit)
+    }
+}
