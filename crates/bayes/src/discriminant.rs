@@ -1,0 +1,139 @@
+use dualfit_matrix::{Classes, Label, Matrix, MatrixView, Targets};
+use dualfit_opt_core::{Control, Fit, Status};
+use serde::{Deserialize, Serialize};
+
+use crate::model::Parameters;
+use crate::moments::Moments;
+use crate::{DiscriminantModel, Error};
+
+/// What the classes' covariances may be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Covariance {
+    /// Σₖ = σ²I: the nearest mean, up to the priors. The only kind that depends on units.
+    Spherical,
+    /// Σₖ = Σ: linear discriminant analysis.
+    Shared,
+    /// Any Σₖ: quadratic discriminant analysis.
+    Free,
+    /// Any diagonal Σₖ: naive Bayes.
+    Diagonal,
+}
+
+impl Covariance {
+    pub(crate) fn is_shared(self) -> bool {
+        matches!(self, Self::Spherical | Self::Shared)
+    }
+
+    pub(crate) fn is_full(self) -> bool {
+        matches!(self, Self::Shared | Self::Free)
+    }
+
+    /// The number of covariances.
+    pub(crate) fn groups(self, classes: usize) -> usize {
+        if self.is_shared() { 1 } else { classes }
+    }
+}
+
+/// A Gaussian for each class, by maximum likelihood.
+///
+/// Minimises −Σᵢ wᵢ ln(πₖ N(xᵢ; μₖ, Σₖ)), where k is the class of row i. The answer is the classes'
+/// shares, means and covariances, which divide by n.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Discriminant {
+    covariance: Covariance,
+    shrinkage: f64,
+    priors: Option<Vec<f64>>,
+}
+
+impl Discriminant {
+    /// No shrinkage, and priors from the data.
+    pub fn new(covariance: Covariance) -> Self {
+        Self { covariance, shrinkage: 0.0, priors: None }
+    }
+
+    /// Replaces each covariance S with (1 − s) S + s D, for s from 0 to 1. D is the diagonal of
+    /// the pooled covariance, so units still do not matter. It leaves σ²I as it is.
+    pub fn shrinkage(self, shrinkage: f64) -> Self {
+        Self { shrinkage, ..self }
+    }
+
+    /// Fixes the classes' prior probabilities, in the order of the sorted classes. They are scaled
+    /// to sum to 1.
+    pub fn priors(self, priors: impl Into<Vec<f64>>) -> Self {
+        Self { priors: Some(priors.into()), ..self }
+    }
+
+    /// Fits with the default [`Control`].
+    pub fn fit<'a, L: Label + 'a>(
+        &self,
+        x: MatrixView,
+        y: impl Into<Targets<'a, L>>,
+    ) -> Result<Fit<DiscriminantModel<L>>, Error> {
+        self.fit_with(x, y, &Control::default())
+    }
+
+    /// Fits within the memory that `control` allows.
+    pub fn fit_with<'a, L: Label + 'a>(
+        &self,
+        x: MatrixView,
+        y: impl Into<Targets<'a, L>>,
+        control: &Control,
+    ) -> Result<Fit<DiscriminantModel<L>>, Error> {
+        let (y, control) = (y.into(), control.start()?);
+        let classes = Classes::of(y, x.nrows())?;
+        let indices = classes.encode(y, x.nrows())?;
+        self.check(classes.len(), x.ncols(), control.memory)?;
+
+        let y = Targets { values: &indices, weights: y.weights };
+        let moments = Moments::of(self.covariance, x, y, classes.len())?;
+        let model = DiscriminantModel::new(classes, self.estimate(&moments)?)?;
+        let certificate = model.densities.certify(&moments);
+        let reached = certificate.reaches(control.gap);
+        let status = if reached { Status::Optimal } else { Status::PrecisionLimit };
+        Ok(Fit { model, certificate, status, iterations: 0 })
+    }
+
+    fn check(&self, classes: usize, features: usize, allowed: usize) -> Result<(), Error> {
+        if !(0.0..=1.0).contains(&self.shrinkage) {
+            return Err(Error::Shrinkage(self.shrinkage));
+        }
+        // Each covariance is held as a statistic, as a parameter and as a factor.
+        let squares =
+            if self.covariance.is_full() { 3 * self.covariance.groups(classes) + 2 } else { 0 };
+        let per_feature = squares.saturating_mul(features).saturating_add(5 * classes);
+        let needed = per_feature.saturating_mul(features).saturating_mul(size_of::<f64>());
+        if needed > allowed { Err(Error::Memory { features, needed, allowed }) } else { Ok(()) }
+    }
+
+    fn estimate(&self, moments: &Moments) -> Result<Parameters, Error> {
+        let (kind, classes) = (self.covariance, moments.weights.len());
+        let columns = moments.informative(self.shrinkage);
+        if columns.is_empty() {
+            return Err(Error::NoVariance);
+        }
+        let covariance = |group| {
+            let s = moments.covariance(group, &columns, self.shrinkage);
+            let values = (0..s.ncols()).flat_map(|j| s.col_as_slice(j)).copied().collect();
+            Matrix::dense(s.nrows(), s.ncols(), values).map_err(|_| Error::Overflow)
+        };
+        Ok(Parameters {
+            covariance: kind,
+            shrinkage: self.shrinkage,
+            priors: normalised(self.priors.as_ref().unwrap_or(&moments.weights), classes)?,
+            priors_given: self.priors.is_some(),
+            means: Matrix::from_rows(&moments.means)?,
+            covariances: (0..kind.groups(classes)).map(covariance).collect::<Result<_, _>>()?,
+            columns,
+        })
+    }
+}
+
+/// Priors that sum to 1.
+pub(crate) fn normalised(given: &[f64], classes: usize) -> Result<Vec<f64>, Error> {
+    let sum: f64 = given.iter().sum();
+    if given.len() != classes || !given.iter().all(|&prior| prior > 0.0 && prior / sum > 0.0) {
+        return Err(Error::Priors { classes, given: given.to_vec() });
+    }
+    Ok(given.iter().map(|prior| prior / sum).collect())
+}

@@ -1,0 +1,129 @@
+//! A feed-forward network, fitted to all rows at once by L-BFGS.
+
+mod activation;
+mod classifier;
+mod network;
+mod objective;
+mod regressor;
+
+pub use activation::Activation;
+pub use classifier::{MlpClassifier, MlpClassifierModel};
+use dualfit_matrix::MatrixView;
+use dualfit_opt_core::descent::{Descent, Differentiable};
+use dualfit_opt_core::{Control, Fit};
+pub use network::Network;
+use objective::{Objective, Truth};
+pub use regressor::{MlpRegressor, MlpRegressorModel};
+
+use crate::Error;
+
+/// The settings of a feed-forward network. It minimises (Σ loss + α‖W‖²/2)/n over its weights W and
+/// its unpenalised biases, from a start that the control's seed draws.
+///
+/// The problem is not convex: other seeds find other minima.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Mlp {
+    hidden: Vec<usize>,
+    alpha: f64,
+    activation: Activation,
+    tolerance: f64,
+}
+
+impl Default for Mlp {
+    /// One hidden layer of 16 units.
+    fn default() -> Self {
+        Self::new(&[16])
+    }
+}
+
+impl Mlp {
+    /// Hidden layers of these widths, with tanh units, α = 0.1 and a tolerance of 1e-4.
+    pub fn new(hidden: &[usize]) -> Self {
+        Self { hidden: hidden.to_vec(), alpha: 0.1, activation: Activation::Tanh, tolerance: 1e-4 }
+    }
+
+    /// Sets α, the weight of the penalty.
+    pub fn alpha(self, alpha: f64) -> Self {
+        Self { alpha, ..self }
+    }
+
+    /// Sets the hidden units' activation.
+    pub fn activation(self, activation: Activation) -> Self {
+        Self { activation, ..self }
+    }
+
+    /// Sets the largest entry of the gradient at which a fit counts as stationary.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// The network for classes, under the log-loss.
+    pub fn classifier(self) -> MlpClassifier {
+        MlpClassifier(self)
+    }
+
+    /// The network for a number, under half the squared error.
+    pub fn regressor(self) -> MlpRegressor {
+        MlpRegressor(self)
+    }
+
+    fn train(
+        &self,
+        from: Option<&Network>,
+        x: MatrixView<'_>,
+        truth: Truth<'_>,
+        outputs: usize,
+        control: &Control,
+    ) -> Result<Fit<Network>, Error> {
+        /// The vectors as long as the parameters that L-BFGS and its line search hold.
+        const VECTORS: usize = 28;
+        let control = control.start()?;
+        check_alpha(self.alpha)?;
+        Error::check_setting("the tolerance", self.tolerance, self.tolerance >= 0.0, "at least 0")?;
+        Error::check_setting(
+            "a hidden layer's width",
+            0.0,
+            !self.hidden.contains(&0),
+            "at least 1",
+        )?;
+        let widths = [&[x.ncols()], &self.hidden[..], &[outputs]].concat();
+        let units = widths[1..].iter().copied().fold(0, usize::saturating_add);
+        let signals = units.saturating_mul(2 * network::BATCH * network::PARTS);
+        let vectors = network::size(&widths).saturating_mul(VECTORS + network::PARTS);
+        Error::check_memory(vectors.saturating_add(signals), control.memory)?;
+
+        let mut network = match from {
+            None => Network::random(widths, self.activation, control.seed),
+            Some(from) if from.widths == widths && from.activation == self.activation => {
+                from.clone()
+            }
+            Some(_) => return Err(Error::Resume("features, layers or activation")),
+        };
+        let objective = Objective { network: &network, alpha: self.alpha, x: x.by_rows(), truth };
+        let units = objective.units();
+        let scaled = |values: &[f64]| -> Vec<f64> {
+            values.iter().zip(&units).map(|(value, unit)| value * unit).collect()
+        };
+        let in_units = |point: &[f64], gradient: &mut [f64]| {
+            let value = objective.evaluate(&scaled(point), gradient);
+            gradient.iter_mut().zip(&units).for_each(|(g, unit)| *g *= unit);
+            value
+        };
+        // A random start is drawn in those units already.
+        let mut start = network.parameters.clone();
+        if from.is_some() {
+            start.iter_mut().zip(&units).for_each(|(value, unit)| *value /= unit);
+        }
+        let descent = Descent::new().tolerance(self.tolerance).control(&control);
+        // With the settings checked, what can still fail is a value that is not finite.
+        let fit = descent.lbfgs(&in_units, &start).map_err(|_| Error::Overflow)?;
+        Ok(fit.map(|minimum| {
+            network.parameters = scaled(&minimum.x);
+            network
+        }))
+    }
+}
+
+fn check_alpha(alpha: f64) -> Result<(), Error> {
+    Error::check_setting("alpha", alpha, alpha >= 0.0, "a finite number of at least 0")
+}

@@ -1,0 +1,149 @@
+//! (Σ sᵢ lossᵢ + α‖W‖²/2)/Σ sᵢ, for row weights s. Biases are not penalised.
+
+use dualfit_matrix::vector::{axpy, dot, norm, norm_max};
+use dualfit_matrix::{RowMatrix, Targets};
+use dualfit_opt_core::descent::{Differentiable, softmax};
+use dualfit_opt_core::{Certificate, Kkt};
+
+use super::Network;
+use crate::Error;
+
+/// What the outputs should be.
+#[derive(Clone, Copy)]
+pub(super) enum Truth<'a> {
+    /// Class indices, under the log-loss. A single output is the log-odds of the second class.
+    Classes(Targets<'a, usize>),
+    /// Numbers, under half the squared error.
+    Numbers(Targets<'a>),
+}
+
+impl Truth<'_> {
+    fn weight(&self, i: usize) -> f64 {
+        match self {
+            Self::Classes(y) => y.weight(i),
+            Self::Numbers(y) => y.weight(i),
+        }
+    }
+
+    /// Returns row i's loss, and replaces the outputs with its derivatives in them.
+    fn loss(&self, i: usize, outputs: &mut [f64]) -> f64 {
+        match (self, outputs) {
+            (Self::Numbers(y), outputs) => {
+                outputs[0] -= y.values[i];
+                0.5 * outputs[0] * outputs[0]
+            }
+            (Self::Classes(y), [output]) => {
+                let mut p = [0.0, *output];
+                let loss = softmax(&mut p, y.values[i]);
+                *output = p[1] - y.values[i] as f64;
+                loss
+            }
+            (Self::Classes(y), outputs) => {
+                let loss = softmax(outputs, y.values[i]);
+                outputs[y.values[i]] -= 1.0;
+                loss
+            }
+        }
+    }
+}
+
+/// The objective as a function of the parameters of a network of this shape.
+pub(super) struct Objective<'a> {
+    pub network: &'a Network,
+    pub alpha: f64,
+    pub x: RowMatrix<'a>,
+    pub truth: Truth<'a>,
+}
+
+impl Differentiable for Objective<'_> {
+    fn evaluate(&self, parameters: &[f64], gradient: &mut [f64]) -> f64 {
+        let (mut value, mut sum) =
+            self.network.backpropagate(parameters, &self.x, &|i, outputs| {
+                let weight = self.truth.weight(i);
+                if weight == 0.0 {
+                    outputs.fill(0.0);
+                    return 0.0;
+                }
+                let loss = self.truth.loss(i, outputs);
+                outputs.iter_mut().for_each(|derivative| *derivative *= weight);
+                weight * loss
+            });
+        for layer in self.network.layers() {
+            let w = &parameters[layer.weights.clone()];
+            value += 0.5 * self.alpha * dot(w, w);
+            axpy(self.alpha, w, &mut sum[layer.weights]);
+        }
+        let total: f64 = (0..self.x.nrows()).map(|i| self.truth.weight(i)).sum();
+        gradient.iter_mut().zip(sum).for_each(|(mean, sum)| *mean = sum / total);
+        value / total
+    }
+}
+
+impl Objective<'_> {
+    /// The size of each parameter at which it matters: 1, but less for the weights of a column of
+    /// large values, which would otherwise saturate every unit. Each is a power of two, so changing
+    /// to these units is exact.
+    pub fn units(&self) -> Vec<f64> {
+        /// Standardised columns, and others up to this root mean square, stay as they are.
+        const PLAIN: f64 = 2.0;
+        let mut squares = vec![0.0; self.x.ncols()];
+        let total: f64 = (0..self.x.nrows()).map(|i| self.truth.weight(i)).sum();
+        for (i, row) in self.x.rows().enumerate() {
+            let share = self.truth.weight(i) / total;
+            row.iter().for_each(|(j, x)| squares[j] += share * x * x);
+        }
+        let mut units = vec![1.0; self.network.parameters.len()];
+        for (units, square) in units.chunks_mut(self.network.widths[1]).zip(squares) {
+            if square.sqrt() > PLAIN {
+                units.fill(0.5f64.powi(square.sqrt().log2().round().min(1023.0) as i32));
+            }
+        }
+        units
+    }
+
+    /// The value and the gradient's largest entry in [`units`](Self::units), at the network's own
+    /// parameters.
+    pub fn certify(&self) -> Result<Certificate, Error> {
+        let mut gradient = vec![0.0; self.network.parameters.len()];
+        let value = self.evaluate(&self.network.parameters, &mut gradient);
+        gradient.iter_mut().zip(self.units()).for_each(|(g, unit)| *g *= unit);
+        let kkt = Kkt { stationarity: norm_max(&gradient), ..Kkt::default() };
+        let finite = value.is_finite() && norm(&gradient).is_finite();
+        finite.then(|| Certificate::without_dual(value, kkt)).ok_or(Error::Overflow)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use dualfit_matrix::Matrix;
+    use dualfit_opt_core::descent::finite_differences;
+
+    use super::*;
+    use crate::Activation;
+
+    #[test]
+    fn backpropagation_matches_finite_differences() {
+        // More rows than one batch holds.
+        let values = (0..450).map(|k| if k % 4 == 0 { 0.0 } else { f64::from(k).sin() }).collect();
+        let dense = Matrix::dense(150, 3, values).unwrap();
+        let weights: Vec<f64> = (0..150).map(|i| f64::from(i % 5)).collect();
+        let [two, three] = [2, 3].map(|classes| Vec::from_iter((0..150).map(|i| i % classes)));
+        let tasks = [
+            (vec![3, 5, 1], Truth::Numbers(Targets::weighted(&dense.values()[..150], &weights))),
+            (vec![3, 1], Truth::Classes(Targets::weighted(&two, &weights))),
+            (vec![3, 9, 4, 3], Truth::Classes(Targets::weighted(&three, &weights))),
+        ];
+        for activation in [Activation::Tanh, Activation::Logistic, Activation::Softplus] {
+            for (widths, truth) in &tasks {
+                for x in [dense.clone(), dense.to_sparse()] {
+                    let network = Network::random(widths.clone(), activation, 1);
+                    let f = Objective { network: &network, alpha: 7.0, x, truth: *truth };
+                    let expected = finite_differences(|p| f.value(p), &network.parameters);
+                    let mut error = f.gradient(&network.parameters);
+                    axpy(-1.0, &expected, &mut error);
+                    assert!(norm(&error) <= 1e-7 * norm(&expected), "{activation:?} {widths:?}");
+                }
+            }
+        }
+    }
+}
