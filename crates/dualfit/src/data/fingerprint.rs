@@ -1,0 +1,79 @@
+//! A 64-bit summary of training data, which tells other data from the same data saved otherwise.
+//!
+//! It is a sum over the numbers that are not zero, so it depends neither on dense or sparse storage
+//! nor on the order of the work. Model files hold it: it may never change. It guards against
+//! mistakes and is no signature.
+
+use dualfit_matrix::{Matrix, sum_parts};
+use serde_json::Value;
+
+use crate::{Response, Settings, Target};
+
+/// The columns that numbers other than features count as.
+const TARGET: usize = u32::MAX as usize;
+const WEIGHTS: usize = TARGET - 1;
+const LISTS: usize = TARGET - 2;
+
+/// The finaliser of SplitMix64 (Steele, Lea and Flood 2014).
+fn mix(z: u64) -> u64 {
+    let z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ (z >> 31)
+}
+
+/// The sum over entries given as (row, column, value).
+fn sum(entries: impl Iterator<Item = (usize, usize, f64)>) -> u64 {
+    let term = |(row, column, value): (usize, usize, f64)| {
+        let place = mix((row as u64) << 32 | column as u64);
+        if value == 0.0 { 0 } else { mix(place ^ value.to_bits()) }
+    };
+    entries.map(term).fold(0, u64::wrapping_add)
+}
+
+fn column(j: usize, values: &[f64]) -> u64 {
+    sum(values.iter().enumerate().map(|(i, &value)| (i, j, value)))
+}
+
+pub(crate) fn of_features(x: &Matrix) -> u64 {
+    /// Fewer values than this are summed sooner than a thread wakes.
+    const TASK: usize = 1 << 18;
+    let entries = |i: usize| x.row(i).iter().map(move |(j, value)| (i, j, value));
+    let part = |rows: std::ops::Range<usize>| sum(rows.flat_map(entries));
+    let all = sum_parts(0..x.nrows(), x.values().len() / TASK, &part, &u64::wrapping_add);
+    all.wrapping_add(x.nrows() as u64)
+}
+
+pub(crate) fn of_response(response: &Response) -> u64 {
+    let target = match &response.target {
+        Target::Values(values) => column(TARGET, values),
+        Target::Classes(labels) => {
+            sum(labels.indices.iter().enumerate().map(|(i, &class)| (i, TARGET, class as f64)))
+        }
+        Target::None => 0,
+    };
+    target.wrapping_add(column(WEIGHTS, response.weights.as_deref().unwrap_or_default()))
+}
+
+pub(crate) fn of_settings(settings: &Settings) -> u64 {
+    of_value(&Value::Object(settings.given()))
+}
+
+pub(crate) fn of_lists(lists: &[&[f64]]) -> u64 {
+    lists.iter().enumerate().map(|(k, list)| column(LISTS - k, list)).fold(0, u64::wrapping_add)
+}
+
+/// An entry that is `null` counts as absent, so a later version can add optional ones.
+pub(crate) fn of_value(value: &Value) -> u64 {
+    let chain = |hash: u64, next: u64| mix(hash.wrapping_add(1) ^ next);
+    let of_text = |text: &str| text.bytes().map(u64::from).fold(0, chain);
+    match value {
+        Value::String(text) => of_text(text),
+        Value::Array(items) => items.iter().map(of_value).fold(0, chain),
+        Value::Object(entries) => {
+            let entries = entries.iter().filter(|(_, value)| !value.is_null());
+            let terms = entries.map(|(name, value)| chain(of_text(name), of_value(value)));
+            terms.fold(0, u64::wrapping_add)
+        }
+        other => other.as_f64().map_or(0, f64::to_bits),
+    }
+}

@@ -1,0 +1,135 @@
+//! Rows to learn from, or to score a model on.
+
+pub(crate) mod fingerprint;
+mod read;
+mod response;
+mod source;
+
+use dualfit_datasets::{Coding, Encoder, Schema, Table};
+use dualfit_matrix::Matrix;
+
+pub(crate) use read::{Wanted, ignored_entries};
+pub use response::{Response, Target};
+pub(crate) use source::Origin;
+pub use source::{Columns, Format, Source};
+
+use crate::{Error, Family, Note, Settings};
+
+/// Rows with their targets and weights, as a file or a program gave them.
+#[derive(Debug, Clone)]
+pub struct Dataset {
+    pub(crate) inputs: Inputs,
+    pub(crate) origin: Origin,
+    response: Response,
+    notes: Vec<Note>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Inputs {
+    /// A table that was read for a fitted pipeline has no schema of its own.
+    Table {
+        table: Table,
+        schema: Option<Schema>,
+    },
+    Matrix {
+        x: Matrix,
+        fingerprint: u64,
+    },
+}
+
+impl Dataset {
+    /// Takes features that are numbers already.
+    pub fn from_matrix(x: Matrix, response: impl Into<Response>) -> Result<Self, Error> {
+        let origin = Origin::Matrix { features: x.ncols() };
+        Self::new(Inputs::matrix(x), origin, response.into(), Vec::new())
+    }
+
+    fn new(
+        inputs: Inputs,
+        origin: Origin,
+        response: Response,
+        notes: Vec<Note>,
+    ) -> Result<Self, Error> {
+        let dataset = Self { inputs, origin, response, notes };
+        dataset.response.check(dataset.rows())?;
+        Ok(dataset)
+    }
+
+    /// The number of rows, after those without a target were left out.
+    pub fn rows(&self) -> usize {
+        match &self.inputs {
+            Inputs::Table { table, .. } => table.nrows(),
+            Inputs::Matrix { x, .. } => x.nrows(),
+        }
+    }
+
+    /// The targets and weights.
+    pub fn response(&self) -> &Response {
+        &self.response
+    }
+
+    /// The table, if the rows came from one.
+    pub fn table(&self) -> Option<&Table> {
+        if let Inputs::Table { table, .. } = &self.inputs { Some(table) } else { None }
+    }
+
+    /// What was left out, assumed or found doubtful in reading.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
+    /// A number that other rows, targets or weights are all but sure to change.
+    pub fn fingerprint(&self) -> u64 {
+        let features = match &self.inputs {
+            Inputs::Matrix { fingerprint, .. } => Some(*fingerprint),
+            Inputs::Table { table, .. } => {
+                let encoder = self.encoder(None, Coding::OneHot).ok().flatten();
+                let encoded = encoder.and_then(|encoder| encoder.encode(table).ok());
+                encoded.map(|encoded| fingerprint::of_features(&encoded.x))
+            }
+        };
+        features.unwrap_or(0).wrapping_add(fingerprint::of_response(&self.response))
+    }
+
+    /// A sound model for this target and this much data, which uses every option in `settings`
+    /// if any such model does.
+    pub fn choose_model(&self, settings: &Settings) -> Family {
+        let classes = match &self.response.target {
+            Target::None => return Family::OneClass,
+            Target::Values(_) => 0,
+            Target::Classes(labels) => labels.classes.len(),
+        };
+        // A network is no sound guess, so only its own option leads to it.
+        if settings.hidden.is_some() {
+            return Family::Mlp;
+        }
+        let width = match &self.inputs {
+            Inputs::Table { table, .. } => table.names().len() - 1,
+            Inputs::Matrix { x, .. } => x.ncols(),
+        };
+        let candidates = Family::candidates(self.rows(), settings.pca.unwrap_or(width), classes);
+        let suits =
+            |&&model: &&Family| Settings { model: Some(model), ..settings.clone() }.check().is_ok();
+        *candidates.iter().find(suits).unwrap_or(&candidates[0])
+    }
+
+    /// An encoder fitted to `rows` (by default all), by their weights; `None` for a matrix.
+    pub(crate) fn encoder(
+        &self,
+        rows: Option<&[usize]>,
+        coding: Coding,
+    ) -> Result<Option<Encoder>, Error> {
+        let Inputs::Table { table, schema } = &self.inputs else { return Ok(None) };
+        let schema = schema.as_ref().ok_or(Error::NotForTraining)?;
+        let rows = rows.map_or_else(|| (0..table.nrows()).collect(), <[usize]>::to_vec);
+        let chosen = |all: &Vec<f64>| Vec::from_iter(rows.iter().map(|&row| all[row]));
+        let weights = self.response.weights.as_ref().map(chosen);
+        Ok(Some(Encoder::fit(schema, table, &rows, weights.as_deref(), coding)?))
+    }
+}
+
+impl Inputs {
+    fn matrix(x: Matrix) -> Self {
+        Self::Matrix { fingerprint: fingerprint::of_features(&x), x }
+    }
+}

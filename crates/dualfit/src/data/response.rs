@@ -1,0 +1,140 @@
+//! What a model is to learn from each row, and how much the row counts.
+
+use std::borrow::Cow;
+
+use dualfit_datasets::Labels;
+use dualfit_matrix::Targets;
+
+use crate::{ClassWeight, Error, Settings, Task};
+
+/// The target of each row.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Target {
+    /// Numbers, for regression.
+    Values(Vec<f64>),
+    /// Classes.
+    Classes(Labels),
+    /// None, for a one-class model.
+    None,
+}
+
+/// The rows' targets and weights.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Response {
+    /// The targets.
+    pub target: Target,
+    /// A weight for each row; `None` weighs every row 1.
+    pub weights: Option<Vec<f64>>,
+}
+
+impl From<Target> for Response {
+    fn from(target: Target) -> Self {
+        Self { target, weights: None }
+    }
+}
+
+impl Response {
+    /// What there is to learn.
+    pub fn task(&self) -> Task {
+        match self.target {
+            Target::Values(_) => Task::Regression,
+            Target::Classes(_) => Task::Classification,
+            Target::None => Task::Novelty,
+        }
+    }
+
+    /// The classes, if the target has any.
+    pub fn labels(&self) -> Option<&Labels> {
+        if let Target::Classes(labels) = &self.target { Some(labels) } else { None }
+    }
+
+    /// The targets as a regression model takes them.
+    pub fn values(&self) -> Result<Targets<'_>, Error> {
+        let Target::Values(values) = &self.target else { return Err(Error::Target("numbers")) };
+        Ok(Targets { values, weights: self.weights.as_deref() })
+    }
+
+    /// The targets as a classifier takes them: positions in [`Labels::classes`].
+    pub fn classes(&self) -> Result<Targets<'_, usize>, Error> {
+        let labels = self.labels().ok_or(Error::Target("classes"))?;
+        Ok(Targets { values: &labels.indices, weights: self.weights.as_deref() })
+    }
+
+    /// The chosen rows, in the order given. The classes keep their positions.
+    ///
+    /// # Panics
+    /// If there is no such row.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        fn pick<T: Copy>(all: &[T], rows: &[usize]) -> Vec<T> {
+            rows.iter().map(|&row| all[row]).collect()
+        }
+        let target = match &self.target {
+            Target::Values(values) => Target::Values(pick(values, rows)),
+            Target::Classes(Labels { classes, indices }) => {
+                Target::Classes(Labels { classes: classes.clone(), indices: pick(indices, rows) })
+            }
+            Target::None => Target::None,
+        };
+        Self { target, weights: self.weights.as_ref().map(|weights| pick(weights, rows)) }
+    }
+
+    /// The same targets, with the class weights of `settings` multiplied into the rows' own.
+    pub fn class_weighted(&self, settings: &Settings) -> Result<Cow<'_, Self>, Error> {
+        let Some(class_weight) = &settings.class_weight else { return Ok(Cow::Borrowed(self)) };
+        let labels = self.labels().ok_or(Error::Target("classes"))?;
+        let factors = match class_weight {
+            ClassWeight::Balanced => balanced(&self.class_totals()),
+            ClassWeight::Given(given) => named(given, &labels.classes)?,
+        };
+        let rows = self.classes()?;
+        let weights = labels.indices.iter().enumerate().map(|(i, &k)| rows.weight(i) * factors[k]);
+        Ok(Cow::Owned(Self { target: self.target.clone(), weights: Some(weights.collect()) }))
+    }
+
+    /// The total weight of each class.
+    pub(crate) fn class_totals(&self) -> Vec<f64> {
+        let (Some(labels), Ok(rows)) = (self.labels(), self.classes()) else { return Vec::new() };
+        let mut totals = vec![0.0; labels.classes.len()];
+        labels.indices.iter().enumerate().for_each(|(i, &k)| totals[k] += rows.weight(i));
+        totals
+    }
+
+    pub(crate) fn check(&self, rows: usize) -> Result<(), Error> {
+        match &self.target {
+            Target::Values(_) => self.values()?.check_finite(rows)?,
+            Target::Classes(Labels { classes, indices }) => {
+                if let Some(row) = indices.iter().position(|&k| k >= classes.len()) {
+                    let label = indices[row].to_string();
+                    return Err(dualfit_matrix::Error::UnknownClass { row, label }.into());
+                }
+                self.classes()?.check(rows)?;
+            }
+            Target::None => {
+                Targets { values: &vec![(); rows], weights: self.weights.as_deref() }
+                    .check(rows)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn balanced(totals: &[f64]) -> Vec<f64> {
+    let present = totals.iter().filter(|&&total| total > 0.0).count();
+    let share = totals.iter().sum::<f64>() / present as f64;
+    totals.iter().map(|&total| if total > 0.0 { share / total } else { 0.0 }).collect()
+}
+
+fn named(given: &[(String, f64)], classes: &[String]) -> Result<Vec<f64>, Error> {
+    let mut factors = vec![1.0; classes.len()];
+    for (name, factor) in given {
+        // `+1` names the class `1`.
+        let value = name.parse::<f64>().ok();
+        let by_value = || classes.iter().position(|c| value.is_some() && c.parse().ok() == value);
+        let Some(class) = classes.iter().position(|class| class == name).or_else(by_value) else {
+            let known: Vec<&str> = classes.iter().map(String::as_str).collect();
+            return Err(Error::unknown("class", name, &known));
+        };
+        factors[class] = *factor;
+    }
+    Ok(factors)
+}

@@ -1,0 +1,126 @@
+use std::io;
+
+use crate::text::some_of;
+use crate::{Family, Status};
+
+/// Why a pipeline could not be fitted, applied, saved or loaded.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Error {
+    #[error(transparent)]
+    Data(#[from] dualfit_datasets::Error),
+    #[error(transparent)]
+    Matrix(#[from] dualfit_matrix::Error),
+    #[error(transparent)]
+    Kernel(#[from] dualfit_kernels::Error),
+    #[error(transparent)]
+    Regress(#[from] dualfit_regress::Error),
+    #[error(transparent)]
+    Svm(#[from] dualfit_svm::Error),
+    #[error(transparent)]
+    Bayes(#[from] dualfit_bayes::Error),
+    #[error(transparent)]
+    Neural(#[from] dualfit_neural::Error),
+    #[error(transparent)]
+    Control(#[from] dualfit_opt_core::ControlError),
+    #[error(transparent)]
+    Search(#[from] dualfit_hpo::Error),
+    #[error("{0}")]
+    Tuning(String),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("there is no {what} {name:?}; {hint}")]
+    Unknown { what: &'static str, name: String, hint: String },
+    #[error("{option} must be {expected}, not {text:?}")]
+    Value { option: String, text: String, expected: &'static str },
+    #[error("{by} does not use --{option}")]
+    Unused { option: String, by: String },
+    #[error("column {0:?} cannot be both the target and the weights, or be either and ignored")]
+    TwoRoles(String),
+    #[error(
+        "{file} is read as a LIBSVM file, which has no column {column:?}; for a table give --format csv"
+    )]
+    NoColumns { file: String, column: String },
+    #[error("the model was fitted to {expected}, and cannot be applied to {found}")]
+    Input { expected: &'static str, found: &'static str },
+    #[error("these rows were read for a fitted pipeline; read them with Dataset::read to fit one")]
+    NotForTraining,
+    #[error("the settings name no model")]
+    NoModel,
+    #[error("the model needs {0} as its target, and the data has none")]
+    Target(&'static str),
+    #[error("{model} predicts numbers, but column {column:?} holds none; choose a classifier")]
+    TextTarget { model: Family, column: String },
+    #[error("every row that counts is of class {0:?}, and a classifier needs at least two classes")]
+    OneClass(String),
+    #[error(
+        "the feature map makes {rows} rows of {features} features, which need {needed} MiB; lower \
+         the degree, use a polynomial kernel, or allow more with --memory"
+    )]
+    MapTooLarge { rows: usize, features: usize, needed: usize },
+    #[error("this model gives no {what}{remedy}")]
+    NoOutput { what: &'static str, remedy: &'static str },
+    #[error("{0} has no regularisation path; lasso, elastic-net, ridge and penalised logistic do")]
+    NoPath(Family),
+    #[error("a fit of {model} cannot carry on from one of {earlier}")]
+    Resume { model: Family, earlier: Family },
+    /// The problem has no optimum. `rows` (from 0) and `features` name the witness.
+    #[error("{message}")]
+    NoOptimum { status: Status, message: String, rows: Vec<usize>, features: Vec<String> },
+    /// A model's error, in terms of the user's own columns and classes.
+    #[error("{0}")]
+    Described(String),
+    #[error("{file} is not a usable model file: {cause}")]
+    ModelFile { file: String, cause: String },
+    #[error(
+        "{file} is a model file of version {version}, and this dualfit reads up to version \
+         {newest}; install a newer one",
+        newest = crate::Pipeline::VERSION
+    )]
+    Newer { file: String, version: u64 },
+}
+
+impl Error {
+    /// Whether the options are at fault, whatever the data.
+    pub fn is_usage(&self) -> bool {
+        use Error::*;
+        use dualfit_kernels::Error::Setting;
+        matches!(
+            self,
+            Value { .. }
+                | Unused { .. }
+                | TwoRoles(_)
+                | NoPath(_)
+                | Tuning(_)
+                | Search(
+                    dualfit_hpo::Error::Parameter { .. } | dualfit_hpo::Error::GridTooLarge(_)
+                )
+                | Resume { .. }
+                | Data(dualfit_datasets::Error::Setting { .. })
+                | Regress(dualfit_regress::Error::Setting { .. })
+                | Svm(dualfit_svm::Error::Setting { .. })
+                | Bayes(dualfit_bayes::Error::Shrinkage(_) | dualfit_bayes::Error::Priors { .. })
+                | Neural(dualfit_neural::Error::Setting { .. })
+                | Kernel(Setting { .. })
+                | Svm(dualfit_svm::Error::Kernel(Setting { .. }))
+                | Regress(dualfit_regress::Error::Kernel(Setting { .. }))
+        )
+    }
+
+    pub(crate) fn unknown(what: &'static str, name: &str, known: &[&str]) -> Self {
+        let hint = match dualfit_datasets::closest(name, known.iter().copied()) {
+            Some(close) => format!("did you mean {close:?}?"),
+            None => format!("choose from {}", some_of(known)),
+        };
+        Self::Unknown { what, name: name.to_owned(), hint }
+    }
+
+    pub(crate) fn value(option: &str, text: &str, expected: &'static str) -> Self {
+        Self::Value { option: option.to_owned(), text: text.to_owned(), expected }
+    }
+
+    pub(crate) fn reading(file: &str, error: io::Error) -> Self {
+        io::Error::new(error.kind(), format!("cannot read {file}: {error}")).into()
+    }
+}

@@ -1,0 +1,241 @@
+//! Any fitted model, applied to prepared features.
+
+mod fit;
+
+use dualfit_bayes::DiscriminantModel;
+use dualfit_matrix::{Matrix, MatrixView};
+use dualfit_neural::{MlpClassifierModel, MlpRegressorModel, PerceptronModel};
+use dualfit_opt_core::Certificate;
+use dualfit_regress::KernelRidgeModel;
+use dualfit_regress::LinearModel;
+use dualfit_regress::LogisticModel;
+use dualfit_svm::LinearSvcModel;
+use dualfit_svm::{Expansion, OneClassModel, SvcModel, SvrModel};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Family, Response};
+
+/// A fitted model of any [`Family`]. A classifier's labels are positions in the
+/// list of classes that the data or the pipeline holds.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Model {
+    /// `ols`, `ridge`, `lasso`, `elastic-net` and `basis-pursuit`.
+    Linear(LinearModel),
+    /// `kernel-ridge`.
+    KernelRidge(KernelRidgeModel),
+    /// `logistic`.
+    Logistic(LogisticModel<usize>),
+    /// `linear-svc`.
+    LinearSvc(LinearSvcModel<usize>),
+    /// `svc`, `nu-svc` and `hard-margin`.
+    Svc(SvcModel<usize>),
+    /// `svr` and `nu-svr`.
+    Svr(SvrModel),
+    /// `one-class`. Its class 0 is the outliers and its class 1 the rest.
+    OneClass(OneClassModel),
+    /// `nearest-mean`, `lda`, `qda` and `naive-bayes`.
+    Gaussian(DiscriminantModel<usize>),
+    /// `perceptron`.
+    Perceptron(PerceptronModel<usize>),
+    /// `mlp`, for classes.
+    MlpClassifier(MlpClassifierModel<usize>),
+    /// `mlp`, for numbers.
+    MlpRegressor(MlpRegressorModel),
+}
+
+/// A prediction for each row.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Predicted {
+    /// Numbers.
+    Values(Vec<f64>),
+    /// Positions in the list of classes.
+    Classes(Vec<usize>),
+}
+
+impl Predicted {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Values(values) => values.len(),
+            Self::Classes(classes) => classes.len(),
+        }
+    }
+}
+
+/// The function wᵀx + b.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Plane {
+    /// w.
+    pub coefficients: Vec<f64>,
+    /// b.
+    pub intercept: f64,
+}
+
+impl Model {
+    /// The classes that the model can predict, which leave out any whose rows all weighed 0.
+    /// There are none for regression.
+    pub fn classes(&self) -> &[usize] {
+        match self {
+            Self::Logistic(model) => model.classes(),
+            Self::LinearSvc(model) => model.classes(),
+            Self::Svc(model) => model.classes(),
+            Self::OneClass(_) => &[0, 1],
+            Self::Gaussian(model) => model.classes(),
+            Self::Perceptron(model) => model.classes(),
+            Self::MlpClassifier(model) => model.classes(),
+            _ => &[],
+        }
+    }
+
+    /// Whether this is the kind of model that fitting `family` gives.
+    pub(crate) fn belongs_to(&self, family: Family) -> bool {
+        use Family::*;
+        match self {
+            Self::Linear(_) => matches!(family, Ols | Ridge | Lasso | ElasticNet | BasisPursuit),
+            Self::KernelRidge(_) => family == KernelRidge,
+            Self::Logistic(_) => family == Logistic,
+            Self::LinearSvc(_) => family == LinearSvc,
+            Self::Svc(_) => matches!(family, Svc | NuSvc | HardMargin),
+            Self::Svr(_) => matches!(family, Svr | NuSvr),
+            Self::OneClass(_) => family == OneClass,
+            Self::Gaussian(_) => matches!(family, NearestMean | Lda | Qda | NaiveBayes),
+            Self::Perceptron(_) => family == Perceptron,
+            Self::MlpClassifier(_) | Self::MlpRegressor(_) => family == Mlp,
+        }
+    }
+
+    /// The prediction for each row.
+    pub fn predict(&self, x: MatrixView<'_>) -> Result<Predicted, Error> {
+        use Predicted::{Classes, Values};
+        Ok(match self {
+            Self::Linear(model) => Values(model.predict(x)?),
+            Self::KernelRidge(model) => Values(model.predict(x)?),
+            Self::Logistic(model) => Classes(model.predict(x)?),
+            Self::LinearSvc(model) => Classes(model.predict(x)?),
+            Self::Svc(model) => Classes(model.predict(x)?),
+            Self::Svr(model) => Values(model.predict(x)?),
+            Self::OneClass(model) => {
+                Classes(model.predict(x)?.into_iter().map(usize::from).collect())
+            }
+            Self::Gaussian(model) => Classes(model.predict(x)?),
+            Self::Perceptron(model) => Classes(model.predict(x)?),
+            Self::MlpClassifier(model) => Classes(model.predict(x)?),
+            Self::MlpRegressor(model) => Values(model.predict(x)?),
+        })
+    }
+
+    /// A classifier's scores: for two classes one column, positive for the later, and otherwise a
+    /// column for each of its [`classes`](Self::classes).
+    pub fn decision(&self, x: MatrixView<'_>) -> Result<Matrix, Error> {
+        Ok(match self {
+            Self::Logistic(model) => model.decision(x)?,
+            Self::LinearSvc(model) => model.decision(x)?,
+            Self::Svc(model) => model.decision(x)?,
+            Self::OneClass(model) => Matrix::dense(x.nrows(), 1, model.decision(x)?)?,
+            Self::Gaussian(model) => model.decision(x)?,
+            Self::Perceptron(model) => model.decision(x)?,
+            Self::MlpClassifier(model) => model.decision(x)?,
+            _ => {
+                let remedy = "; it predicts numbers, not classes";
+                return Err(Error::NoOutput { what: "decision values", remedy });
+            }
+        })
+    }
+
+    /// The probability of each of its [`classes`](Self::classes), in a column each.
+    pub fn probabilities(&self, x: MatrixView<'_>) -> Result<Matrix, Error> {
+        let refuse = |remedy| Err(Error::NoOutput { what: "probabilities", remedy });
+        match self {
+            Self::Logistic(model) => Ok(model.probabilities(x)?),
+            Self::Svc(model) if model.sigmoids().is_some() => Ok(model.probabilities(x)?),
+            Self::Gaussian(model) => Ok(model.probabilities(x)?),
+            Self::MlpClassifier(model) => Ok(model.probabilities(x)?),
+            _ if self.classes().is_empty() => refuse("; it predicts numbers, not classes"),
+            _ => refuse("; fit svc or nu-svc with --probability, or use logistic"),
+        }
+    }
+
+    /// Recomputes the certificate from the model and its prepared training data alone.
+    pub fn certify(&self, x: MatrixView<'_>, response: &Response) -> Result<Certificate, Error> {
+        let (values, classes) = (|| response.values(), || response.classes());
+        Ok(match self {
+            Self::Linear(model) => model.certify(x, values()?)?,
+            Self::KernelRidge(model) => model.certify(x, values()?)?,
+            Self::Logistic(model) => model.certify(x, classes()?)?,
+            Self::LinearSvc(model) => model.certify(x, classes()?)?,
+            Self::Svc(model) => model.certify(x, classes()?)?,
+            Self::Svr(model) => model.certify(x, values()?)?,
+            Self::OneClass(model) => model.certify(x, response.weights.as_deref())?,
+            Self::Gaussian(model) => model.certify(x, classes()?)?,
+            Self::Perceptron(model) => model.certify(x, classes()?)?,
+            Self::MlpClassifier(model) => model.certify(x, classes()?)?,
+            Self::MlpRegressor(model) => model.certify(x, values()?)?,
+        })
+    }
+
+    /// The support vectors and multipliers of a kernel SVM.
+    pub fn expansion(&self) -> Option<&Expansion> {
+        match self {
+            Self::Svc(model) => Some(model.expansion()),
+            Self::Svr(model) => Some(model.expansion()),
+            Self::OneClass(model) => Some(model.expansion()),
+            _ => None,
+        }
+    }
+
+    /// Whether the model contains rows of its training data.
+    pub fn holds_rows(&self) -> bool {
+        match self {
+            Self::KernelRidge(model) => model.linear().is_none(),
+            _ => self.expansion().is_some_and(|expansion| expansion.vectors().view().stored() > 0),
+        }
+    }
+
+    /// The linear functions of the prepared features that the model consists of: one for
+    /// regression or two classes, and otherwise one for each class or, in a one-vs-one SVM, each
+    /// pair of classes. A model that is not linear has none.
+    pub fn planes(&self) -> Vec<Plane> {
+        let plane = |w: &[f64], intercept: f64| Plane { coefficients: w.to_vec(), intercept };
+        let rows = |w: &Matrix, b: &[f64]| -> Vec<Plane> {
+            w.rows().zip(b).map(|(w, &b)| plane(w.values(), b)).collect()
+        };
+        match self {
+            Self::Linear(model) => vec![plane(model.coefficients(), model.intercept())],
+            Self::KernelRidge(model) => {
+                Vec::from_iter(model.linear().map(|f| plane(f.coefficients(), f.intercept())))
+            }
+            Self::Logistic(model) => rows(model.coefficients(), model.intercepts()),
+            Self::LinearSvc(model) => {
+                model.planes().iter().map(|p| plane(p.coefficients(), p.intercept())).collect()
+            }
+            Self::Perceptron(model) => rows(model.coefficients(), model.intercepts()),
+            Self::Svc(model) => machine_planes(model.expansion(), true),
+            _ => {
+                self.expansion().map(|machines| machine_planes(machines, false)).unwrap_or_default()
+            }
+        }
+    }
+}
+
+/// The planes of an SVM with a linear kernel. A ν-classifier's decision values are in units of its
+/// margin, so with `by_width` its planes are too.
+fn machine_planes(expansion: &Expansion, by_width: bool) -> Vec<Plane> {
+    if *expansion.kernel() != dualfit_kernels::Kernel::Linear {
+        return Vec::new();
+    }
+    let plane = |machine: &dualfit_svm::Machine| {
+        let mut w = machine.coefficients.clone().unwrap_or_else(|| {
+            let mut sum = vec![0.0; expansion.vectors().ncols()];
+            for (&term, &beta) in machine.terms.iter().zip(&machine.multipliers) {
+                expansion.vectors().row(term).add_to(beta, &mut sum);
+            }
+            sum
+        });
+        let unit = machine.width.filter(|_| by_width).unwrap_or(1.0);
+        w.iter_mut().for_each(|w| *w /= unit);
+        Plane { coefficients: w, intercept: machine.intercept / unit }
+    };
+    expansion.machines().iter().map(plane).collect()
+}

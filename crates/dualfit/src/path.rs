@@ -1,0 +1,138 @@
+//! One model at many strengths of its penalty.
+
+use dualfit_opt_core::{Certificate, Control, Fit, Status};
+
+use crate::data::Origin;
+use crate::pipeline::Problem;
+use crate::{Dataset, Error, Family, Model, Note, PenaltyKind, Plane, Preprocessing, Settings};
+
+/// A regularisation path: fits from the strongest penalty that matters to a fraction of it, each
+/// started from the last and each with its certificate.
+#[derive(Debug, Clone)]
+pub struct RegularisationPath {
+    /// The model.
+    pub family: Family,
+    /// The fits, by falling α.
+    pub points: Vec<PathPoint>,
+    /// What was imputed.
+    pub notes: Vec<Note>,
+    preprocessing: Preprocessing,
+    origin: Origin,
+}
+
+/// One fit of a [`RegularisationPath`].
+#[derive(Debug, Clone)]
+pub struct PathPoint {
+    /// The weight of the penalty; for `logistic` it is 1/C.
+    pub alpha: f64,
+    /// The model there.
+    pub fit: Fit<Model>,
+}
+
+impl RegularisationPath {
+    /// The most points of a path.
+    pub const MAX_POINTS: usize = 10_000;
+
+    /// Fits `points` models, at values of α that fall geometrically to `min_ratio` of the first.
+    /// The model is `lasso` or `logistic` unless `settings` names one.
+    pub fn fit(
+        dataset: &Dataset,
+        settings: &Settings,
+        points: usize,
+        min_ratio: f64,
+        control: &Control,
+    ) -> Result<Self, Error> {
+        let usual =
+            if dataset.response().labels().is_some() { Family::Logistic } else { Family::Lasso };
+        let family = settings.model.unwrap_or(usual);
+        check(settings, family, points, min_ratio)?;
+        let control = control.start()?;
+        let problem =
+            Problem::new(dataset, &Settings { model: Some(family), ..settings.clone() }, &control)?;
+        let points = follow(&problem, points, min_ratio, &control)
+            .map_err(|error| problem.explain(error))?;
+        let (notes, origin) = (problem.notes(), dataset.origin.clone());
+        Ok(Self { family, points, notes, preprocessing: problem.preprocessing, origin })
+    }
+
+    /// The worst status of any point.
+    pub fn status(&self) -> Status {
+        self.points.iter().map(|point| point.fit.status).max().unwrap_or(Status::Optimal)
+    }
+
+    /// The worst relative gap of any point.
+    pub fn relative_gap(&self) -> Option<f64> {
+        Certificate::combine(self.points.iter().map(|point| point.fit.certificate)).relative_gap()
+    }
+
+    /// The features that the coefficients belong to.
+    pub fn feature_names(&self) -> Vec<String> {
+        self.preprocessing.feature_names(&self.origin)
+    }
+
+    /// A point's linear functions, as [`Pipeline::planes`](crate::Pipeline::planes) gives them.
+    pub fn planes(&self, point: &PathPoint) -> Vec<Plane> {
+        point
+            .fit
+            .model
+            .planes()
+            .into_iter()
+            .map(|plane| self.preprocessing.unscaled(plane))
+            .collect()
+    }
+}
+
+impl PathPoint {
+    /// The number of coefficients that are not zero.
+    pub fn nonzeros(&self) -> usize {
+        let planes = self.fit.model.planes();
+        planes.iter().flat_map(|plane| &plane.coefficients).filter(|&&w| w != 0.0).count()
+    }
+}
+
+fn check(settings: &Settings, family: Family, points: usize, min_ratio: f64) -> Result<(), Error> {
+    use Family::*;
+    if !matches!(family, Lasso | ElasticNet | Ridge | Logistic)
+        || settings.penalty == Some(PenaltyKind::None)
+    {
+        return Err(Error::NoPath(family));
+    }
+    if let Some(option) = settings.alpha.map(|_| "alpha").or(settings.c.map(|_| "c")) {
+        return Err(Error::Unused { option: option.into(), by: "a path".into() });
+    }
+    if !(1..=RegularisationPath::MAX_POINTS).contains(&points) {
+        return Err(Error::value("points", &points.to_string(), "from 1 to 10000"));
+    }
+    if !(min_ratio > 0.0 && min_ratio < 1.0) {
+        return Err(Error::value("min-ratio", &min_ratio.to_string(), "above 0 and below 1"));
+    }
+    Ok(())
+}
+
+fn follow(
+    problem: &Problem<'_>,
+    points: usize,
+    min_ratio: f64,
+    control: &Control,
+) -> Result<Vec<PathPoint>, Error> {
+    let (settings, x) = (&problem.settings, problem.prepared.x.view());
+    if settings.model == Some(Family::Logistic) {
+        let (logistic, y) = (settings.logistic(), problem.response.classes()?);
+        let cs = logistic.cs(x, y, points, min_ratio)?;
+        let point =
+            |(c, fit): (&f64, Fit<_>)| PathPoint { alpha: 1.0 / c, fit: fit.map(Model::Logistic) };
+        return Ok(cs.iter().zip(logistic.path(x, y, &cs, control)?).map(point).collect());
+    }
+    let y = problem.response.values()?;
+    let (alphas, fits) = if settings.model == Some(Family::Ridge) {
+        let alphas = settings.ridge().alphas(x, y, points, min_ratio)?;
+        let fits = settings.ridge().path(x, y, &alphas, control)?;
+        (alphas, fits)
+    } else {
+        let alphas = settings.elastic_net().alphas(x, y, points, min_ratio)?;
+        let fits = settings.elastic_net().path(x, y, &alphas, control)?;
+        (alphas, fits)
+    };
+    let point = |(alpha, fit): (f64, Fit<_>)| PathPoint { alpha, fit: fit.map(Model::Linear) };
+    Ok(alphas.into_iter().zip(fits).map(point).collect())
+}

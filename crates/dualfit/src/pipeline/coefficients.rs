@@ -1,0 +1,126 @@
+//! A linear model in the user's own terms: named features, in the units of the input.
+
+use std::fmt;
+
+use dualfit_matrix::compensated;
+use dualfit_opt_core::Control;
+use dualfit_regress::{LogisticSummary, Summary};
+
+use super::Pipeline;
+use crate::data::Origin;
+use crate::{Dataset, Error, Family, Model, PenaltyKind, Plane, Preprocessing};
+
+/// The standard errors and tests of a fit without a penalty. It prints as R's tables do.
+#[derive(Debug, Clone, serde::Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Statistics {
+    /// Of `ols`.
+    LeastSquares(Box<Summary>),
+    /// Of `logistic` with no penalty.
+    Logistic(LogisticSummary),
+}
+
+impl fmt::Display for Statistics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::LeastSquares(summary) => summary.fmt(f),
+            Self::Logistic(summary) => summary.fmt(f),
+        }
+    }
+}
+
+impl Preprocessing {
+    fn input_names(&self, origin: &Origin) -> Vec<String> {
+        let first =
+            if let Origin::Libsvm(layout) = origin { layout.first_index() as usize } else { 1 };
+        let numbered = || (first..first + origin.features(None)).map(|j| format!("x{j}")).collect();
+        self.encoder.as_ref().map_or_else(numbered, |encoder| encoder.feature_names())
+    }
+
+    pub(crate) fn feature_names(&self, origin: &Origin) -> Vec<String> {
+        let names = match &self.pca {
+            Some(pca) => (1..=pca.variances().len()).map(|k| format!("pc{k}")).collect(),
+            None => self.input_names(origin),
+        };
+        self.polynomial.and_then(|map| map.names(&names).ok()).unwrap_or(names)
+    }
+
+    /// The same function, of the features before scaling. After a map there is none such.
+    pub(crate) fn unscaled(&self, plane: Plane) -> Plane {
+        let Some(scaler) = self.scaler.as_ref().filter(|_| !self.is_mapped()) else { return plane };
+        let coefficients: Vec<f64> =
+            plane.coefficients.iter().zip(scaler.scale()).map(|(w, scale)| w / scale).collect();
+        let shifts = coefficients.iter().zip(scaler.shift()).map(|(w, shift)| -w * shift);
+        Plane { intercept: compensated::sum(shifts.chain([plane.intercept])), coefficients }
+    }
+}
+
+impl Pipeline {
+    /// The features before scaling: a table's numbers, dates and indicators, or `x1`, `x2`, ….
+    pub fn input_names(&self) -> Vec<String> {
+        self.preprocessing.input_names(&self.input)
+    }
+
+    /// The features that the model sees.
+    pub fn feature_names(&self) -> Vec<String> {
+        self.preprocessing.feature_names(&self.input)
+    }
+
+    /// The model's [linear functions](Model::planes), with a coefficient for each of the
+    /// [`feature_names`](Self::feature_names). Without PCA or a feature map they are in the units
+    /// of the input.
+    pub fn planes(&self) -> Vec<Plane> {
+        self.model.planes().into_iter().map(|plane| self.preprocessing.unscaled(plane)).collect()
+    }
+
+    /// What each of the [`planes`](Self::planes) of a classifier is positive for.
+    pub fn plane_names(&self) -> Vec<String> {
+        let classes = self.predicted_classes();
+        match (&self.model, &classes[..]) {
+            (_, [_, later]) => vec![later.to_string()],
+            (Model::Svc(_), _) => {
+                let name = |(a, b): (usize, usize)| format!("{} vs {}", classes[b], classes[a]);
+                dualfit_svm::class_pairs(classes.len()).map(name).collect()
+            }
+            _ => classes.iter().map(|class| class.to_string()).collect(),
+        }
+    }
+
+    /// The standard errors of the [`planes`](Self::planes), from the training data; `None` for a
+    /// model with a penalty.
+    pub fn statistics(&self, dataset: &Dataset) -> Result<Option<Statistics>, Error> {
+        if self.family() != Family::Ols && self.settings.penalty != Some(PenaltyKind::None) {
+            return Ok(None);
+        }
+        let response = self.aligned(dataset.response());
+        let response = response.class_weighted(&self.settings)?;
+        let (mut x, mut model) = (self.preprocessing.encode(dataset, None)?.x, &self.model);
+        // Without a penalty, scaling changes nothing but the units. The fit in the input's units
+        // gives the errors in those, the intercept's too.
+        let unscaled;
+        if self.preprocessing.scaler.is_some() && !self.preprocessing.is_mapped() {
+            let control = Control::default().gap(self.training.target_gap);
+            let fit = Model::fit(&self.settings, x.view(), &response, None, &control)?;
+            if !fit.status.converged() {
+                return Ok(None);
+            }
+            unscaled = fit.model;
+            model = &unscaled;
+        } else {
+            x = self.preprocessing.apply(x)?;
+        }
+        let (x, names) = (x.view(), self.feature_names());
+        Ok(match model {
+            Model::Linear(model) => {
+                let summary = model.summary(x, response.values()?)?.named(&names);
+                Some(Statistics::LeastSquares(Box::new(summary)))
+            }
+            Model::Logistic(model) => {
+                let summary = model.summary(x, response.classes()?)?.named(&names);
+                Some(Statistics::Logistic(summary.with_classes(&self.predicted_classes())))
+            }
+            _ => None,
+        })
+    }
+}

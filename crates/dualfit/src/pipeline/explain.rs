@@ -1,0 +1,126 @@
+//! What a solver says of row and feature numbers, put in the user's own lines, columns and classes.
+
+use dualfit_opt_core::Status;
+
+use super::Problem;
+use crate::text::some_of;
+use crate::{Error, Family, Model, Note, Settings};
+
+impl Problem<'_> {
+    /// Settings that overcome an error which is no fault of the data: in most tables some class
+    /// lacks some category, and then that class's own covariance is singular.
+    pub fn mend(&self, error: &Error) -> Option<(Settings, Note)> {
+        /// Small enough to leave the variances of measurements much as they are.
+        const SHRINKAGE: f64 = 0.1;
+        let Error::Bayes(error) = error else { return None };
+        let (feature, class) = (error.column()?, error.class()?);
+        let encoder = self.preprocessing.encoder.as_ref()?;
+        let indicator = !self.preprocessing.is_mapped() && encoder.is_indicator(feature);
+        if !indicator || self.settings.shrinkage.is_some() {
+            return None;
+        }
+        let note = Note::fact(format!(
+            "took --shrinkage {SHRINKAGE}, since {:?} has no variance of its own in class {:?}",
+            self.feature_names()[feature],
+            self.response.labels()?.classes[class]
+        ));
+        Some((Settings { shrinkage: Some(SHRINKAGE), ..self.settings.clone() }, note))
+    }
+
+    pub fn explain(&self, error: Error) -> Error {
+        match error {
+            Error::Svm(dualfit_svm::Error::Inseparable { rows }) => {
+                let message = format!(
+                    "the classes are not separable: the convex hulls of {} meet; use svc, whose \
+                     margin is soft, or another kernel",
+                    self.name_rows(&rows)
+                );
+                Error::NoOptimum { status: Status::Infeasible, message, rows, features: Vec::new() }
+            }
+            Error::Svm(error @ dualfit_svm::Error::NuTooLarge { .. }) => {
+                no_optimum(Status::Infeasible, &error)
+            }
+            Error::Regress(dualfit_regress::Error::Separated(separation)) => {
+                let names = self.feature_names();
+                let message = separation.describe(|j| format!("{:?}", names[j]));
+                let features = separation.columns.iter().map(|&j| names[j].clone()).collect();
+                Error::NoOptimum { status: Status::Unbounded, message, rows: Vec::new(), features }
+            }
+            Error::Regress(dualfit_regress::Error::NoExactFit { row, miss }) => {
+                let message = format!(
+                    "the problem is infeasible: no combination of the features meets every target \
+                     (least squares misses {} by {miss:.3e}); use lasso for noisy targets",
+                    self.name_rows(&[row])
+                );
+                Error::NoOptimum {
+                    status: Status::Infeasible,
+                    message,
+                    rows: vec![row],
+                    features: Vec::new(),
+                }
+            }
+            Error::Regress(error @ dualfit_regress::Error::IndefiniteKernel) => {
+                no_optimum(Status::NotConvex, &error)
+            }
+            Error::Bayes(error) if error.column().is_some() => {
+                let classes = self.response.labels().map_or(&[][..], |labels| &labels.classes);
+                Error::Described(error.describe(&self.feature_names(), classes))
+            }
+            other => other,
+        }
+    }
+
+    fn name_rows(&self, rows: &[usize]) -> String {
+        match self.dataset.table() {
+            Some(table) => {
+                format!("the data on line(s) {}", some_of(rows.iter().map(|&row| table.line(row))))
+            }
+            None => format!("row(s) {} (counting from 1)", some_of(rows.iter().map(|row| row + 1))),
+        }
+    }
+
+    /// Warnings about a model that is what was asked for, but hardly what was wanted.
+    pub fn doubts(&self, model: &Model, status: Status) -> Vec<Note> {
+        let mut doubts = Vec::new();
+        if status == Status::Stationary && self.settings.uses("kernel") {
+            doubts.push("the kernel is not known to be positive semidefinite on these rows, so the problem \
+                 may not be convex, and no gap certifies this fit".into());
+        }
+        if let Some(labels) = self.response.labels() {
+            /// Beside a class of this many rows, one of a single row is likely to be a slip.
+            const LARGE: usize = 50;
+            let counts = labels.counts();
+            let (single, all) = (counts.iter().filter(|&&rows| rows == 1).count(), counts.len());
+            if all > 2 && 2 * single > all {
+                doubts.push(format!(
+                    "{single} of the {all} classes have one row; is the target right?"
+                ));
+            } else if single > 0 && counts.iter().any(|&rows| rows >= LARGE) {
+                let lone = labels.classes.iter().zip(&counts).filter(|&(_, &rows)| rows == 1);
+                let names = some_of(lone.map(|(class, _)| format!("{class:?}")));
+                doubts.push(format!("the class(es) {names} have one row; is that a slip?"));
+            }
+        }
+        if let Model::Linear(linear) = model {
+            let (w, family) = (linear.coefficients(), self.settings.model);
+            if let Some(rank) = linear.rank().filter(|&rank| rank < w.len()) {
+                doubts.push(format!(
+                    "the {} features have rank {rank}, so many coefficients fit equally well; \
+                     these have the least norm",
+                    w.len()
+                ));
+            }
+            let sparse = matches!(family, Some(Family::Lasso | Family::ElasticNet));
+            if sparse && status.converged() && w.iter().all(|&w| w == 0.0) {
+                doubts.push(
+                    "every coefficient is zero; lower --alpha, or let `dualfit tune` choose".into(),
+                );
+            }
+        }
+        doubts.into_iter().map(Note::warning).collect()
+    }
+}
+
+fn no_optimum(status: Status, cause: &dyn std::error::Error) -> Error {
+    Error::NoOptimum { status, message: cause.to_string(), rows: Vec::new(), features: Vec::new() }
+}

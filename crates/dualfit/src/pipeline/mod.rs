@@ -1,0 +1,285 @@
+//! A model together with everything between it and a data file.
+
+mod coefficients;
+mod evaluate;
+mod explain;
+mod file;
+mod predict;
+mod verify;
+
+use dualfit_datasets::Counts;
+use dualfit_opt_core::{Certificate, Control, Fit, Status};
+use serde::{Deserialize, Serialize};
+
+pub use coefficients::Statistics;
+pub use evaluate::{ClassScores, Evaluation, Scores};
+pub use predict::{Outputs, Predictions};
+pub use verify::Verification;
+
+use crate::data::{Origin, fingerprint};
+use crate::{
+    Columns, Dataset, Error, Family, Model, Note, Prepared, Preprocessing, Response, Settings,
+    Source, Task,
+};
+
+/// A fitted model with its schema, preprocessing, classes and certificate: all of a model file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub struct Pipeline {
+    format: String,
+    version: u64,
+    #[serde(serialize_with = "file::given")]
+    settings: Settings,
+    status: Status,
+    certificate: Certificate,
+    training: Training,
+    input: Origin,
+    classes: Vec<String>,
+    preprocessing: Preprocessing,
+    model: Model,
+    #[serde(skip)]
+    notes: Vec<Note>,
+}
+
+/// The record of a fit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Training {
+    /// The rows that it was given.
+    pub rows: usize,
+    /// The features that the model saw, after preprocessing.
+    pub features: usize,
+    /// The steps that the solver took.
+    pub iterations: usize,
+    /// The relative gap that it was asked to reach.
+    pub target_gap: f64,
+    /// Of the data, the settings and what no certificate covers, in hexadecimal.
+    fingerprint: String,
+}
+
+/// Training data as a model's crate takes it, with the settings made complete.
+pub(crate) struct Problem<'a> {
+    pub dataset: &'a Dataset,
+    pub settings: Settings,
+    pub preprocessing: Preprocessing,
+    pub prepared: Prepared<'a>,
+    pub response: std::borrow::Cow<'a, Response>,
+}
+
+impl<'a> Problem<'a> {
+    pub fn new(
+        dataset: &'a Dataset,
+        settings: &Settings,
+        control: &Control,
+    ) -> Result<Self, Error> {
+        let model = settings.model.or_else(|| Some(dataset.choose_model(settings)));
+        let settings =
+            Settings { model, scale: Some(settings.scale_for(dataset)), ..settings.clone() };
+        settings.check()?;
+        let response = dataset.response().class_weighted(&settings)?;
+        if let Some(labels) = response.labels() {
+            let classes = labels.classes.iter().zip(response.class_totals());
+            let present: Vec<_> = classes.filter(|(_, total)| *total > 0.0).take(2).collect();
+            if let [(only, _)] = present[..] {
+                return Err(Error::OneClass(only.clone()));
+            }
+        }
+        Preprocessing::check_memory(dataset, &settings, control.memory)?;
+        let (preprocessing, prepared) = Preprocessing::fit(dataset, None, &settings)?;
+        let settings = settings.resolve(prepared.x.view(), dataset.response())?;
+        Ok(Self { dataset, settings, preprocessing, prepared, response })
+    }
+
+    pub fn feature_names(&self) -> Vec<String> {
+        self.preprocessing.feature_names(&self.dataset.origin)
+    }
+
+    /// What the encoding had to make up.
+    pub fn notes(&self) -> Vec<Note> {
+        Note::of_counts(&self.prepared.counts)
+    }
+}
+
+impl Note {
+    /// What to say of the cells that were imputed or held an unseen category.
+    pub fn of_counts(counts: &Counts) -> Vec<Self> {
+        Self::all(&counts.notes())
+    }
+}
+
+impl Pipeline {
+    /// Fits the preprocessing and then the model.
+    ///
+    /// Stopping short of the gap is no error: see [`status`](Self::status).
+    pub fn fit(dataset: &Dataset, settings: &Settings, control: &Control) -> Result<Self, Error> {
+        Self::fit_from(None, dataset, settings, control)
+    }
+
+    /// Fits, starting from this pipeline's model. What `settings` leaves out stays as it was.
+    pub fn resume(
+        &self,
+        dataset: &Dataset,
+        settings: &Settings,
+        control: &Control,
+    ) -> Result<Self, Error> {
+        Self::fit_from(Some(&self.model), dataset, &self.resumed_settings(settings)?, control)
+    }
+
+    /// The settings that [`resume`](Self::resume) works with.
+    pub fn resumed_settings(&self, settings: &Settings) -> Result<Settings, Error> {
+        let earlier = self.family();
+        match settings.model {
+            Some(model) if model != earlier => Err(Error::Resume { model, earlier }),
+            _ => Ok(settings.or(&self.settings)),
+        }
+    }
+
+    fn fit_from(
+        start: Option<&Model>,
+        dataset: &Dataset,
+        settings: &Settings,
+        control: &Control,
+    ) -> Result<Self, Error> {
+        let control = control.start()?;
+        let mut problem = Problem::new(dataset, settings, &control)?;
+        let x = problem.prepared.x.view();
+        let attempt =
+            |settings: &Settings| Model::fit(settings, x, &problem.response, start, &control);
+        let (mut fit, mut notes) = (attempt(&problem.settings), problem.notes());
+        if let Some((settings, note)) = fit.as_ref().err().and_then(|error| problem.mend(error)) {
+            fit = attempt(&settings);
+            problem.settings = settings;
+            notes.push(note);
+        }
+        let Fit { model, certificate, status, iterations } =
+            fit.map_err(|error| problem.explain(error))?;
+        let classes = match (dataset.response().labels(), model.classes()) {
+            (_, []) => Vec::new(),
+            (Some(labels), _) if problem.settings.model != Some(Family::OneClass) => {
+                labels.classes.clone()
+            }
+            _ => vec!["-1".into(), "1".into()],
+        };
+        let training = Training {
+            rows: x.nrows(),
+            features: x.ncols(),
+            iterations,
+            target_gap: control.gap,
+            fingerprint: String::new(),
+        };
+        notes.extend(problem.doubts(&model, status));
+        let Problem { settings, preprocessing, prepared, .. } = problem;
+        let (format, version, input) = (file::FORMAT.into(), Self::VERSION, dataset.origin.clone());
+        let mut pipeline = Self {
+            format,
+            version,
+            settings,
+            status,
+            certificate,
+            training,
+            input,
+            classes,
+            preprocessing,
+            model,
+            notes,
+        };
+        pipeline.training.fingerprint = pipeline.fingerprint(&prepared, dataset.response());
+        Ok(pipeline)
+    }
+
+    /// Of the training data, and of all in the file that recomputing the certificate cannot check.
+    fn fingerprint(&self, prepared: &Prepared<'_>, response: &Response) -> String {
+        let Preprocessing { encoder, scaler, pca, .. } = &self.preprocessing;
+        let unproven = self.certificate.dual.is_none().then_some(self.status);
+        let record = serde_json::json!([encoder, unproven]);
+        let sigmoids: Vec<f64> = match &self.model {
+            Model::Svc(model) => {
+                model.sigmoids().into_iter().flatten().flat_map(|s| [s.slope, s.offset]).collect()
+            }
+            _ => Vec::new(),
+        };
+        let mut lists = vec![&sigmoids[..]];
+        lists.extend(scaler.iter().flat_map(|scaler| [scaler.shift(), scaler.scale()]));
+        lists.extend(pca.iter().flat_map(|pca| [pca.mean(), pca.components().values()]));
+        if let Model::Perceptron(model) = &self.model {
+            lists.extend([model.coefficients().values(), model.intercepts()]);
+        }
+        let parts = [
+            prepared.fingerprint,
+            fingerprint::of_response(response),
+            fingerprint::of_settings(&self.settings),
+            fingerprint::of_value(&record),
+            fingerprint::of_lists(&lists),
+        ];
+        format!("{:016x}", parts.into_iter().fold(0, u64::wrapping_add))
+    }
+
+    /// The kind of model.
+    pub fn family(&self) -> Family {
+        self.settings.model.expect("fitting names the model, and loading checks it")
+    }
+
+    /// What the model has learnt.
+    pub fn task(&self) -> Task {
+        let by_target =
+            if self.classes.is_empty() { Task::Regression } else { Task::Classification };
+        self.family().task().unwrap_or(by_target)
+    }
+
+    /// The settings, with every default filled in.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Why the solver stopped.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// How far from optimal the model can be.
+    pub fn certificate(&self) -> &Certificate {
+        &self.certificate
+    }
+
+    /// The record of the fit.
+    pub fn training(&self) -> &Training {
+        &self.training
+    }
+
+    /// The roles that the training table's columns had; all empty if it was no table.
+    pub fn columns(&self) -> Columns {
+        match &self.input {
+            Origin::Table { columns, .. } => columns.clone(),
+            _ => Columns::default(),
+        }
+    }
+
+    /// The classes' names, which the model's labels are positions in. Regression has none.
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// The steps before the model.
+    pub fn preprocessing(&self) -> &Preprocessing {
+        &self.preprocessing
+    }
+
+    /// The model, which takes prepared features.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// What the user should know about a fresh fit. A loaded pipeline has no notes.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
+    /// `source`, to be read as the training file was where it does not say otherwise.
+    pub fn like_training(&self, source: &Source) -> Source {
+        let header = if let Origin::Table { header, .. } = self.input { header } else { None };
+        Source {
+            format: source.format.or(self.input.format()),
+            header: source.header.or(header),
+            ..source.clone()
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Applying a pipeline to new rows.
+
+use dualfit_datasets::{Counts, Table, TableReader, libsvm};
+use dualfit_matrix::{Matrix, MatrixView, RowMatrix};
+
+use super::Pipeline;
+use crate::data::{Origin, ignored_entries};
+use crate::{Columns, Error, Note, Predicted, Source};
+
+/// What to work out beside the predictions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub struct Outputs {
+    /// A classifier's scores.
+    pub decision: bool,
+    /// The classes' probabilities.
+    pub probabilities: bool,
+}
+
+/// The results for some rows, in their order.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Predictions {
+    /// Numbers, or positions in [`Pipeline::classes`].
+    pub predicted: Predicted,
+    /// One column for two classes, positive for the later; otherwise a column for each of
+    /// [`Pipeline::predicted_classes`].
+    pub decision: Option<Matrix>,
+    /// A column for each of [`Pipeline::predicted_classes`].
+    pub probabilities: Option<Matrix>,
+    /// The cells that were missing or held an unseen category.
+    pub counts: Counts,
+}
+
+impl Pipeline {
+    /// The classes that the model can predict: all but those whose rows all weighed 0.
+    pub fn predicted_classes(&self) -> Vec<&str> {
+        self.model.classes().iter().map(|&class| self.classes[class].as_str()).collect()
+    }
+
+    /// Predicts for a table that has the training columns, in any order and among any others.
+    pub fn predict_table(&self, table: &Table, outputs: Outputs) -> Result<Predictions, Error> {
+        let encoded = self.preprocessing.table_encoder()?.encode(table)?;
+        Ok(Predictions { counts: encoded.counts, ..self.predict_rows(encoded.x, outputs)? })
+    }
+
+    /// Predicts for rows of the [`input_names`](Self::input_names), in their own units.
+    pub fn predict(&self, x: MatrixView<'_>, outputs: Outputs) -> Result<Predictions, Error> {
+        self.predict_rows(x.by_rows(), outputs)
+    }
+
+    /// Predicts for a file of any length in constant memory, handing each batch of results to
+    /// `take`. Returns what was skipped, imputed or not known.
+    pub fn predict_file<E: From<Error>>(
+        &self,
+        source: &Source,
+        outputs: Outputs,
+        mut take: impl FnMut(Predictions) -> Result<(), E>,
+    ) -> Result<Vec<Note>, E> {
+        let (input, name) = (self.input.open(source)?, source.name());
+        match &self.input {
+            Origin::Table { header, .. } => {
+                let (mut counts, mut skipped) = (Counts::default(), Vec::new());
+                let mut reader = TableReader::new(input, &name, source.header_or(*header))
+                    .map_err(Error::from)?;
+                for table in &mut reader {
+                    let table = table.map_err(Error::from)?;
+                    let encoded =
+                        self.preprocessing.table_encoder()?.encode(&table).map_err(Error::from)?;
+                    counts.add(&encoded.counts);
+                    skipped = table.notes();
+                    self.predict_pieces(encoded.x, outputs, &mut take)?;
+                }
+                skipped.extend(reader.empty_rows());
+                Ok([Note::all(&skipped), Note::of_counts(&counts)].concat())
+            }
+            Origin::Libsvm(layout) => {
+                let mut ignored = 0;
+                for batch in libsvm::Reader::new(input, &name, layout.clone()) {
+                    let batch = batch.map_err(Error::from)?;
+                    ignored += batch.ignored;
+                    self.predict_pieces(batch.x, outputs, &mut take)?;
+                }
+                Ok(Vec::from_iter(ignored_entries(ignored)))
+            }
+            Origin::Matrix { .. } => {
+                Err(self.input.refuse(Some(source.format_for(&Columns::default()))).into())
+            }
+        }
+    }
+
+    /// A batch is small as it is read, but a feature map or many classes can make it wide.
+    fn predict_pieces<E: From<Error>>(
+        &self,
+        x: Matrix,
+        outputs: Outputs,
+        take: &mut impl FnMut(Predictions) -> Result<(), E>,
+    ) -> Result<(), E> {
+        /// The most values that a piece is made into: 64 MiB of them.
+        const VALUES: usize = 1 << 23;
+        let mapped = if self.preprocessing.is_mapped() { self.training.features } else { 0 };
+        let most = VALUES.div_ceil(mapped.max(self.classes.len()).max(1));
+        if x.nrows() <= most {
+            return take(self.predict_rows(x, outputs)?);
+        }
+        let all = Vec::from_iter(0..x.nrows());
+        all.chunks(most).try_for_each(|rows| take(self.predict_rows(x.select_rows(rows), outputs)?))
+    }
+
+    fn predict_rows(&self, x: RowMatrix<'_>, outputs: Outputs) -> Result<Predictions, Error> {
+        let x = self.preprocessing.apply(x)?;
+        let (model, x) = (&self.model, x.view());
+        let predicted = model.predict(x)?;
+        if matches!(&predicted, Predicted::Values(values) if !values.iter().all(|y| y.is_finite()))
+        {
+            return Err(dualfit_datasets::Error::Overflow.into());
+        }
+        Ok(Predictions {
+            probabilities: outputs.probabilities.then(|| model.probabilities(x)).transpose()?,
+            decision: outputs.decision.then(|| model.decision(x)).transpose()?,
+            predicted,
+            counts: Counts::default(),
+        })
+    }
+}

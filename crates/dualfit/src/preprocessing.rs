@@ -1,0 +1,179 @@
+//! From rows as they were given to the features that a model sees.
+
+use dualfit_datasets::{Coding, Counts, Encoder, Pca, Scaler, Scaling};
+use dualfit_kernels::PolynomialFeatures;
+use dualfit_matrix::RowMatrix;
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Inputs, fingerprint};
+use crate::{Dataset, Error, Family, FeatureMap, Format, KernelKind, PenaltyKind, Scale, Settings};
+
+/// The fitted steps before the model, in their order. A step that was not asked for costs nothing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Preprocessing {
+    pub(crate) encoder: Option<Encoder>,
+    pub(crate) scaler: Option<Scaler>,
+    pub(crate) pca: Option<Pca>,
+    pub(crate) polynomial: Option<PolynomialFeatures>,
+}
+
+/// Rows as a model sees them.
+#[derive(Debug, Clone)]
+pub struct Prepared<'a> {
+    /// The features. They are the dataset's own, not a copy, if nothing had to change.
+    pub x: RowMatrix<'a>,
+    /// The cells that were missing or held an unseen category.
+    pub counts: Counts,
+    /// That of all the encoded rows; 0 for a selection.
+    pub(crate) fingerprint: u64,
+}
+
+impl Preprocessing {
+    /// Fits each step to `rows` (by default all), and returns those rows prepared.
+    ///
+    /// # Panics
+    /// If there is no such row.
+    pub fn fit<'a>(
+        dataset: &'a Dataset,
+        rows: Option<&[usize]>,
+        settings: &Settings,
+    ) -> Result<(Self, Prepared<'a>), Error> {
+        let encoder = dataset.encoder(rows, coding(settings))?;
+        let mut steps = Self { encoder, scaler: None, pca: None, polynomial: None };
+        let Prepared { mut x, counts, fingerprint } = steps.encode(dataset, rows)?;
+        let weights = dataset.response().weights.as_ref().map(|all| match rows {
+            Some(rows) => rows.iter().map(|&row| all[row]).collect(),
+            None => all.clone(),
+        });
+
+        let scaling = match settings.scale_for(dataset) {
+            Scale::Standard => Some(Scaling::Standard),
+            Scale::MinMax => Some(Scaling::MinMax),
+            Scale::MaxAbs => Some(Scaling::MaxAbs),
+            Scale::None => None,
+        };
+        if let Some(scaling) = scaling {
+            let scaler = Scaler::fit(scaling, x.view(), weights.as_deref())?;
+            // A shift would bring the intercept back.
+            let scaler = if settings.no_intercept { scaler.without_shift() } else { scaler };
+            x = steps.scaler.insert(scaler).transform_owned(x)?;
+        }
+        if let Some(components) = settings.pca {
+            let pca = Pca::fit(x.view(), components, weights.as_deref())?;
+            x = steps.pca.insert(pca).transform(x.view())?;
+        }
+        if let Some(FeatureMap::Poly(degree)) = settings.features {
+            x = steps.polynomial.insert(PolynomialFeatures::new(degree)).transform(x.view())?;
+        }
+        Ok((steps, Prepared { x, counts, fingerprint }))
+    }
+
+    /// Refuses a feature map whose result would not fit in `memory` bytes.
+    pub fn check_memory(
+        dataset: &Dataset,
+        settings: &Settings,
+        memory: usize,
+    ) -> Result<(), Error> {
+        let Some(FeatureMap::Poly(degree)) = settings.features else { return Ok(()) };
+        let inputs = match settings.pca {
+            Some(components) => components,
+            None => dataset.origin.features(dataset.encoder(None, coding(settings))?.as_ref()),
+        };
+        let (rows, features) = (dataset.rows(), PolynomialFeatures::new(degree).features(inputs)?);
+        let bytes = rows.saturating_mul(features * size_of::<f64>());
+        let refusal = Error::MapTooLarge { rows, features, needed: bytes.div_ceil(1 << 20) };
+        if bytes <= memory { Ok(()) } else { Err(refusal) }
+    }
+
+    /// Prepares `rows` (by default all) of a dataset.
+    ///
+    /// # Panics
+    /// If there is no such row.
+    pub fn transform<'a>(
+        &self,
+        dataset: &'a Dataset,
+        rows: Option<&[usize]>,
+    ) -> Result<Prepared<'a>, Error> {
+        let encoded = self.encode(dataset, rows)?;
+        Ok(Prepared { x: self.apply(encoded.x)?, ..encoded })
+    }
+
+    /// Whether any step has learnt something from the rows that it was fitted to.
+    pub fn is_fitted(&self) -> bool {
+        self.encoder.is_some() || self.scaler.is_some() || self.pca.is_some()
+    }
+
+    /// Whether it was fitted to a table, and so knows its columns by name.
+    pub fn takes_tables(&self) -> bool {
+        self.encoder.is_some()
+    }
+
+    /// The first step alone, which leaves the features in the units of the input columns.
+    ///
+    /// # Panics
+    /// If there is no such row.
+    pub fn encode<'a>(
+        &self,
+        dataset: &'a Dataset,
+        rows: Option<&[usize]>,
+    ) -> Result<Prepared<'a>, Error> {
+        let plain = |x, fingerprint| Prepared { x, counts: Counts::default(), fingerprint };
+        Ok(match (&dataset.inputs, rows) {
+            (Inputs::Matrix { x, fingerprint }, None) => plain(x.view().by_rows(), *fingerprint),
+            (Inputs::Matrix { x, .. }, Some(rows)) => plain(x.select_rows(rows), 0),
+            (Inputs::Table { table, .. }, None) => {
+                let encoded = self.table_encoder()?.encode(table)?;
+                let fingerprint = fingerprint::of_features(&encoded.x);
+                Prepared { x: encoded.x, counts: encoded.counts, fingerprint }
+            }
+            (Inputs::Table { table, .. }, Some(rows)) => {
+                let encoded = self.table_encoder()?.encode_rows(table, rows)?;
+                Prepared { x: encoded.x, counts: encoded.counts, fingerprint: 0 }
+            }
+        })
+    }
+
+    pub(crate) fn table_encoder(&self) -> Result<&Encoder, Error> {
+        let found = Format::describe(Some(Format::Table));
+        self.encoder.as_ref().ok_or(Error::Input { expected: "features without names", found })
+    }
+
+    /// Every step after the encoding.
+    pub fn apply<'a>(&self, mut x: RowMatrix<'a>) -> Result<RowMatrix<'a>, Error> {
+        if let Some(scaler) = &self.scaler {
+            x = scaler.transform_owned(x)?;
+        }
+        if let Some(pca) = &self.pca {
+            x = pca.transform(x.view())?;
+        }
+        if let Some(polynomial) = &self.polynomial {
+            x = polynomial.transform(x.view())?;
+        }
+        Ok(x)
+    }
+
+    /// Whether the model sees other features than the input's own, scaled or not.
+    pub fn is_mapped(&self) -> bool {
+        self.pca.is_some() || self.polynomial.is_some()
+    }
+}
+
+/// Without a penalty, a full set of indicators is collinear with the intercept; and it always
+/// makes a full covariance singular.
+fn coding(settings: &Settings) -> Coding {
+    let unpenalised =
+        settings.model == Some(Family::Ols) || settings.penalty == Some(PenaltyKind::None);
+    let covariance = matches!(settings.model, Some(Family::Lda | Family::Qda));
+    if covariance || (unpenalised && !settings.no_intercept) {
+        Coding::Reference
+    } else {
+        Coding::OneHot
+    }
+}
+
+impl Settings {
+    pub(crate) fn scale_for(&self, dataset: &Dataset) -> Scale {
+        let has_units = dataset.table().is_some() && self.kernel != Some(KernelKind::Precomputed);
+        self.scale.unwrap_or(if has_units { Scale::Standard } else { Scale::None })
+    }
+}

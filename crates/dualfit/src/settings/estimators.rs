@@ -1,0 +1,150 @@
+//! From options to the settings that each model's crate takes.
+
+use dualfit_bayes::{Covariance, Discriminant};
+use dualfit_kernels::Kernel;
+use dualfit_matrix::{MatrixView, Targets};
+use dualfit_neural::Mlp;
+use dualfit_regress::ElasticNet;
+use dualfit_regress::Ridge;
+use dualfit_regress::{Logistic, Penalty};
+use dualfit_svm::{LinearSvc, Loss};
+use dualfit_svm::{Svc, Svr};
+
+use super::{Family, KernelKind, LossKind, PenaltyKind, Settings};
+use crate::{Error, Response};
+
+impl Settings {
+    /// These settings with every hyperparameter that the model uses filled in, some of them from
+    /// the prepared features and the targets.
+    pub fn resolve(&self, x: MatrixView<'_>, response: &Response) -> Result<Self, Error> {
+        let mut all = self.clone();
+        if self.uses("gamma") && self.gamma.is_none() {
+            all.gamma = Some(Kernel::default_gamma(x, response.weights.as_deref())?);
+        }
+        if matches!(self.model, Some(Family::Svr | Family::NuSvr)) {
+            // Both are in the target's units, so that the fit does not depend on them.
+            let spread = spread(response.values()?);
+            all.c = self.c.or(Some(spread));
+            all.epsilon = self.epsilon.or(self.uses("epsilon").then_some(spread / 10.0));
+        }
+        Ok(Self {
+            c: self.uses("c").then(|| all.c()),
+            alpha: self.uses("alpha").then(|| self.alpha()),
+            l1_ratio: self.uses("l1-ratio").then(|| self.l1_ratio()),
+            nu: self.uses("nu").then(|| self.nu()),
+            loss: self.uses("loss").then(|| self.loss.unwrap_or(LossKind::Hinge)),
+            penalty: self.uses("penalty").then(|| self.penalty_kind()),
+            kernel: self.uses("kernel").then(|| self.kernel_kind()),
+            degree: self.uses("degree").then(|| self.degree()),
+            coef0: self.uses("coef0").then(|| self.coef0.unwrap_or(0.0)),
+            hidden: self.uses("hidden").then(|| self.hidden().to_vec()),
+            ..all
+        })
+    }
+
+    pub(crate) fn c(&self) -> f64 {
+        self.c.unwrap_or(1.0)
+    }
+
+    pub(crate) fn alpha(&self) -> f64 {
+        self.alpha.unwrap_or(if self.model == Some(Family::Mlp) { 0.1 } else { 1.0 })
+    }
+
+    pub(crate) fn nu(&self) -> f64 {
+        self.nu.unwrap_or(0.5)
+    }
+
+    fn l1_ratio(&self) -> f64 {
+        if self.model == Some(Family::Lasso) { 1.0 } else { self.l1_ratio.unwrap_or(0.5) }
+    }
+
+    fn degree(&self) -> u32 {
+        self.degree.unwrap_or(3)
+    }
+
+    fn hidden(&self) -> &[usize] {
+        self.hidden.as_deref().unwrap_or(&[16])
+    }
+
+    pub(super) fn penalty_kind(&self) -> PenaltyKind {
+        self.penalty.unwrap_or(PenaltyKind::L2)
+    }
+
+    pub(crate) fn kernel_kind(&self) -> KernelKind {
+        let hard = self.model == Some(Family::HardMargin);
+        self.kernel.unwrap_or(if hard { KernelKind::Linear } else { KernelKind::Rbf })
+    }
+
+    /// The kernel of resolved settings.
+    pub(crate) fn kernel(&self) -> Kernel {
+        let (gamma, coef0) = (self.gamma.unwrap_or(1.0), self.coef0.unwrap_or(0.0));
+        match self.kernel_kind() {
+            KernelKind::Linear => Kernel::Linear,
+            KernelKind::Poly => Kernel::poly(gamma, coef0, self.degree()),
+            KernelKind::Rbf => Kernel::rbf(gamma),
+            KernelKind::Sigmoid => Kernel::sigmoid(gamma, coef0),
+            KernelKind::Product => Kernel::Product,
+            KernelKind::Precomputed => Kernel::Precomputed,
+        }
+    }
+
+    pub(crate) fn ridge(&self) -> Ridge {
+        Ridge::new(self.alpha()).intercept(!self.no_intercept)
+    }
+
+    pub(crate) fn elastic_net(&self) -> ElasticNet {
+        ElasticNet::new(self.alpha(), self.l1_ratio()).intercept(!self.no_intercept)
+    }
+
+    pub(crate) fn logistic(&self) -> Logistic {
+        let penalty = match self.penalty_kind() {
+            PenaltyKind::L2 => Penalty::L2,
+            PenaltyKind::L1 => Penalty::L1,
+            PenaltyKind::ElasticNet => Penalty::ElasticNet(self.l1_ratio()),
+            PenaltyKind::None => Penalty::None,
+        };
+        Logistic::new().c(self.c()).penalty(penalty).intercept(!self.no_intercept)
+    }
+
+    /// The classifier that resolved settings describe, as a [`Grid`](dualfit_svm::Grid) takes it.
+    pub fn svc(&self) -> Svc {
+        let svc = Svc::new(self.kernel()).c(self.c());
+        svc.probability(self.probability).intercept(!self.no_intercept)
+    }
+
+    pub(crate) fn svr(&self) -> Svr {
+        let svr = Svr::new(self.kernel()).c(self.c());
+        svr.epsilon(self.epsilon.unwrap_or(0.0)).intercept(!self.no_intercept)
+    }
+
+    pub(crate) fn linear_svc(&self) -> LinearSvc {
+        let squared = self.loss == Some(LossKind::SquaredHinge);
+        let loss = if squared { Loss::SquaredHinge } else { Loss::Hinge };
+        LinearSvc::new().c(self.c()).loss(loss).intercept(!self.no_intercept)
+    }
+
+    pub(crate) fn discriminant(&self, covariance: Covariance) -> Discriminant {
+        let model = Discriminant::new(covariance).shrinkage(self.shrinkage.unwrap_or(0.0));
+        match &self.priors {
+            Some(priors) => model.priors(priors.clone()),
+            None => model,
+        }
+    }
+
+    pub(crate) fn mlp(&self) -> Mlp {
+        Mlp::new(self.hidden()).alpha(self.alpha())
+    }
+}
+
+/// The standard deviation, or 1 for a constant.
+fn spread(y: Targets<'_>) -> f64 {
+    let total: f64 = (0..y.values.len()).map(|i| y.weight(i)).sum();
+    let mean_of = |term: &dyn Fn(f64) -> f64| -> f64 {
+        y.values.iter().enumerate().map(|(i, &value)| y.weight(i) / total * term(value)).sum()
+    };
+    // Measured from one of its values, a constant has no spread at all.
+    let origin = (0..y.values.len()).find(|&i| y.weight(i) > 0.0).map_or(0.0, |i| y.values[i]);
+    let mean = mean_of(&|value| value - origin);
+    let deviation = mean_of(&|value| (value - origin - mean).powi(2)).sqrt();
+    if deviation.is_normal() { deviation } else { 1.0 }
+}

@@ -1,0 +1,226 @@
+//! Fitting a sweep of trials to one design, each fit helping the next, and predicting.
+
+use dualfit_hpo::Slope;
+use dualfit_matrix::{Matrix, MatrixView};
+use dualfit_opt_core::{Control, Fit};
+use dualfit_svm::Grid;
+
+use super::design::Design;
+use super::sweep::Evaluator;
+use super::{Halt, Metric, slope};
+use crate::{Error, Family, KernelKind, Model, Predicted, Preprocessing, Response, Settings};
+
+/// What one fit says of its validation rows.
+pub(super) struct Forecast {
+    /// Their numbers in the dataset.
+    pub rows: Vec<usize>,
+    pub predicted: Predicted,
+    /// Row after row, the probabilities or the ranking that the metric needs, if it needs any.
+    pub scores: Vec<f64>,
+    /// For a gradient search.
+    pub slope: Option<Slope>,
+}
+
+impl Forecast {
+    fn new(rows: Vec<usize>, predicted: Predicted) -> Self {
+        Self { rows, predicted, scores: Vec::new(), slope: None }
+    }
+
+    /// The folds, end to end.
+    pub fn join(folds: &[Self]) -> Self {
+        let (mut values, mut classes) = (Vec::new(), Vec::new());
+        for fold in folds {
+            match &fold.predicted {
+                Predicted::Values(own) => values.extend(own),
+                Predicted::Classes(own) => classes.extend(own),
+            }
+        }
+        let predicted = if classes.is_empty() {
+            Predicted::Values(values)
+        } else {
+            Predicted::Classes(classes)
+        };
+        let rows = folds.iter().flat_map(|fold| &fold.rows).copied().collect();
+        let scores = folds.iter().flat_map(|fold| &fold.scores).copied().collect();
+        Self { rows, predicted, scores, slope: None }
+    }
+}
+
+/// Whether the SVM grid can fit these settings. A warm start could lead a problem that is not
+/// convex to another point than a fit from nothing finds.
+pub(super) fn has_grid(settings: &Settings) -> bool {
+    matches!(settings.model, Some(Family::Svc | Family::Svr))
+        && !settings.probability
+        && is_convex(settings)
+}
+
+pub(super) fn is_convex(settings: &Settings) -> bool {
+    settings.model != Some(Family::Mlp) && settings.kernel != Some(KernelKind::Sigmoid)
+}
+
+impl Evaluator<'_> {
+    /// For each trial, the forecast of each of the design's splits.
+    pub fn forecasts(
+        &self,
+        design: &Design<'_>,
+        grid: &Grid<'_>,
+        trials: &[Settings],
+        control: &Control,
+    ) -> Result<Vec<Vec<Forecast>>, Halt> {
+        let (x, response, weighted) = design.training(&trials[0]);
+        let first = trials[0].resolve(x.view(), &response)?;
+        let along = |trial: &Settings| Settings {
+            c: trial.c.or(first.c),
+            alpha: trial.alpha.or(first.alpha),
+            ..first.clone()
+        };
+        let trials: Vec<Settings> = trials.iter().map(along).collect();
+        if has_grid(&first) && !self.slopes {
+            drop(x);
+            return self.by_grid(design, grid, &trials);
+        }
+        let held = &design.splits[0].1;
+        let (x_valid, truth) = (design.x.select_rows(held), design.response.select(held));
+        let forecast = |(fit, settings): (Fit<Model>, &Settings)| {
+            let (model, valid) = (Halt::finished(fit)?, x_valid.view());
+            let mut forecast = Forecast::new(
+                held.iter().map(|&i| design.rows[i]).collect(),
+                model.predict(valid)?,
+            );
+            let scores = match self.metric {
+                Metric::LogLoss => Some(model.probabilities(valid)?),
+                // As in `evaluate`, probabilities rank the rows where there are several classes.
+                Metric::Auc if self.classes() > 2 => {
+                    Some(model.probabilities(valid).or_else(|_| model.decision(valid))?)
+                }
+                Metric::Auc => Some(model.decision(valid)?),
+                _ => None,
+            };
+            forecast.scores =
+                scores.map(|scores| self.widened(scores, model.classes())).unwrap_or_default();
+            if self.slopes {
+                forecast.slope =
+                    slope::of(&model, settings, (x.view(), &weighted), (valid, &truth), control)?;
+            }
+            Ok(vec![forecast])
+        };
+        let fits = path(&trials, x.view(), &weighted, control);
+        fits.map_err(|error| design.explain(error, self.dataset, &first))?
+            .into_iter()
+            .zip(&trials)
+            .map(forecast)
+            .collect()
+    }
+
+    fn by_grid(
+        &self,
+        design: &Design<'_>,
+        grid: &Grid<'_>,
+        trials: &[Settings],
+    ) -> Result<Vec<Vec<Forecast>>, Halt> {
+        let (first, y) = (&trials[0], &design.weighted);
+        let cs: Vec<f64> = trials.iter().map(Settings::c).collect();
+        let rows = |split: usize| design.splits[split].1.iter().map(|&i| design.rows[i]).collect();
+        if first.model == Some(Family::Svr) {
+            let table = grid.regress(&first.svr(), y.values()?, &cs)?;
+            return each(table, |split, values| {
+                Forecast::new(rows(split), Predicted::Values(values))
+            });
+        }
+        let totals = y.class_totals();
+        let present: Vec<usize> = (0..totals.len()).filter(|&class| totals[class] > 0.0).collect();
+        each(grid.classify(&first.svc(), y.classes()?, &cs)?, |split, found| Forecast {
+            scores: if self.metric == Metric::Auc {
+                self.widened(found.decision, &present)
+            } else {
+                Vec::new()
+            },
+            ..Forecast::new(rows(split), Predicted::Classes(found.predictions))
+        })
+    }
+
+    /// Whether leave-one-out has a closed form for these settings.
+    pub fn is_closed_form(&self, settings: &Settings) -> bool {
+        self.plan.by_row && settings.model == Some(Family::Ridge) && !self.slopes
+    }
+
+    /// Ridge's leave-one-out predictions, all from one factorisation. They are exact for fixed
+    /// features, so here alone the preprocessing is fitted once, to all rows.
+    pub fn closed_form(&self, trials: &[Settings]) -> Result<Vec<Vec<Forecast>>, Halt> {
+        Halt::poll(self.control)?;
+        let (dataset, rows) = (self.dataset, &self.plan.rows);
+        Preprocessing::check_memory(dataset, &trials[0], self.control.memory)?;
+        let chosen = (rows.len() < dataset.rows()).then_some(&rows[..]);
+        let (x, response) =
+            (Preprocessing::fit(dataset, chosen, &trials[0])?.1.x, dataset.response().select(rows));
+        let (y, alphas) =
+            (response.values()?, trials.iter().map(Settings::alpha).collect::<Vec<_>>());
+        let forecast = |found: dualfit_regress::LeaveOneOut| {
+            let values = y.values.iter().zip(found.residuals).map(|(y, residual)| y - residual);
+            vec![Forecast::new(rows.clone(), Predicted::Values(values.collect()))]
+        };
+        Ok(trials[0]
+            .ridge()
+            .leave_one_out(x.view(), y, &alphas, self.control)?
+            .into_iter()
+            .map(forecast)
+            .collect())
+    }
+
+    fn classes(&self) -> usize {
+        self.dataset.response().labels().map_or(0, |labels| labels.classes.len())
+    }
+
+    /// A model's scores for its own classes, with a column added for each that its fold lacks.
+    fn widened(&self, scores: Matrix, own: &[usize]) -> Vec<f64> {
+        if own.len() == self.classes() {
+            return scores.into_values();
+        }
+        let absent = if self.metric == Metric::LogLoss { 0.0 } else { f64::MIN };
+        let row = |row: &[f64]| {
+            let (mut wide, both) = (vec![absent; self.classes()], [-row[0], row[0]]);
+            let values = if row.len() == 1 { &both } else { row };
+            own.iter().zip(values).for_each(|(&class, &value)| wide[class] = value);
+            wide
+        };
+        scores.values().chunks(scores.ncols()).flat_map(row).collect()
+    }
+}
+
+fn each<T>(
+    table: Vec<Vec<Fit<T>>>,
+    forecast: impl Fn(usize, T) -> Forecast,
+) -> Result<Vec<Vec<Forecast>>, Halt> {
+    let cell = |(split, fit)| Ok(forecast(split, Halt::finished(fit)?));
+    table.into_iter().map(|fits| fits.into_iter().enumerate().map(cell).collect()).collect()
+}
+
+/// Fits settings that differ only in C or α, from the strongest penalty to the weakest.
+fn path(
+    trials: &[Settings],
+    x: MatrixView<'_>,
+    y: &Response,
+    control: &Control,
+) -> Result<Vec<Fit<Model>>, Error> {
+    fn models<M>(fits: Vec<Fit<M>>, wrap: fn(M) -> Model) -> Vec<Fit<Model>> {
+        fits.into_iter().map(|fit| fit.map(wrap)).collect()
+    }
+    let first = &trials[0];
+    let (cs, alphas): (Vec<_>, Vec<_>) =
+        trials.iter().map(|trial| (trial.c(), trial.alpha())).unzip();
+    Ok(match first.model {
+        Some(Family::Ridge) => {
+            models(first.ridge().path(x, y.values()?, &alphas, control)?, Model::Linear)
+        }
+        Some(Family::Lasso | Family::ElasticNet) => {
+            models(first.elastic_net().path(x, y.values()?, &alphas, control)?, Model::Linear)
+        }
+        Some(Family::Logistic) => {
+            models(first.logistic().path(x, y.classes()?, &cs, control)?, Model::Logistic)
+        }
+        _ => trials.iter().try_fold(Vec::new(), |mut fits: Vec<Fit<Model>>, trial| {
+            fits.push(Model::fit(trial, x, y, fits.last().map(|fit| &fit.model), control)?);
+            Ok::<_, Error>(fits)
+        })?,
+    })
+}

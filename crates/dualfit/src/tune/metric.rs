@@ -1,0 +1,135 @@
+//! From the predictions of all folds to one loss, with its standard error.
+
+use dualfit_datasets::metrics::{self, Confusion};
+use dualfit_hpo::Score;
+use dualfit_matrix::{Matrix, Targets};
+
+use super::forecast::Forecast;
+use crate::settings::choice;
+use crate::{Error, Predicted, Response, Task};
+
+/// With one fold, or more than this many, the standard error comes from this many blocks of rows.
+const BLOCKS: usize = 20;
+
+choice! {
+    /// What a search optimises. A trial's loss is the metric, or 1 less it where higher is better.
+    Metric, "metric" {
+        /// The share of rows that are right.
+        Accuracy = "accuracy",
+        /// The mean recall of the classes.
+        BalancedAccuracy = "balanced-accuracy",
+        /// F1 of the later of two classes, or its mean over more.
+        F1 = "f1",
+        /// The area under the ROC curve, or its mean over more than two classes.
+        Auc = "auc",
+        /// The mean of −ln p(true class).
+        LogLoss = "log-loss",
+        /// The share of the variance that is explained.
+        R2 = "r2",
+        /// The mean squared error.
+        Mse = "mse",
+        /// Its square root.
+        Rmse = "rmse",
+        /// The mean absolute error.
+        Mae = "mae",
+    }
+}
+
+impl Metric {
+    /// Whether it scores numbers or classes.
+    pub fn task(self) -> Task {
+        let numeric = matches!(self, Self::R2 | Self::Mse | Self::Rmse | Self::Mae);
+        if numeric { Task::Regression } else { Task::Classification }
+    }
+
+    /// Whether a higher score is better.
+    pub fn is_maximised(self) -> bool {
+        !matches!(self, Self::LogLoss | Self::Mse | Self::Rmse | Self::Mae)
+    }
+
+    /// The score that a trial's loss stands for, and the other way round.
+    pub fn score(self, loss: f64) -> f64 {
+        if self.is_maximised() { 1.0 - loss } else { loss }
+    }
+
+    /// Scores the folds' predictions together, so that a class too rare to be in every fold counts
+    /// as it does in the data. Only AUC is a mean over folds, whose scores need not be comparable.
+    ///
+    /// The standard error is the jackknife's, over folds. For a metric that is a mean over rows,
+    /// that is the usual one of the folds' scores.
+    pub(super) fn judge(self, response: &Response, folds: &[Forecast]) -> Result<Score, Error> {
+        let score =
+            |value, standard_error| Score { standard_error, ..Score::new(self.score(value)) };
+        if self == Self::Auc {
+            let area = |fold: &Forecast| self.of(&response.select(&fold.rows), fold).transpose();
+            let areas: Vec<f64> = folds.iter().filter_map(area).collect::<Result<_, _>>()?;
+            if let Some((mean, squares)) = spread(&areas) {
+                let count = areas.len() as f64;
+                return Ok(score(mean, Some((squares / (count * (count - 1.0))).sqrt())));
+            }
+        }
+        let all = Forecast::join(folds);
+        let mut truth = response.select(&all.rows);
+        let undefined = || Error::Described(format!("{self} needs two classes to score on"));
+        let value = self.of(&truth, &all)?.ok_or_else(undefined)?;
+
+        let blocks: Vec<usize> = match folds.len() {
+            1 => (0..all.rows.len()).map(|row| row % BLOCKS).collect(),
+            _ => {
+                folds.iter().enumerate().flat_map(|(k, f)| vec![k % BLOCKS; f.rows.len()]).collect()
+            }
+        };
+        // R² is the mean squared error in units of the variance, and so is its standard error.
+        let mse = if self == Self::R2 { Self::Mse.of(&truth, &all)? } else { None };
+        let (varied, unit) = mse
+            .filter(|&mse| mse > 0.0)
+            .map_or((self, 1.0), |mse| (Self::Mse, (1.0 - value) / mse));
+        let weights = truth.weights.take().unwrap_or_else(|| vec![1.0; blocks.len()]);
+        let without = |left_out: usize| {
+            let kept = |(&block, &weight)| if block == left_out { 0.0 } else { weight };
+            truth.weights = Some(blocks.iter().zip(&weights).map(kept).collect());
+            varied.of(&truth, &all).ok().flatten().map(|value| unit * value)
+        };
+        let count = blocks.iter().max().map_or(0, |last| last + 1);
+        let values: Vec<f64> = (0..count).filter_map(without).collect();
+        let error =
+            spread(&values).map(|(_, squares)| (squares * (1.0 - 1.0 / count as f64)).sqrt());
+        Ok(score(value, error))
+    }
+
+    /// The metric of some rows; `None` for AUC on one class.
+    fn of(self, truth: &Response, forecast: &Forecast) -> Result<Option<f64>, Error> {
+        let predicted = match &forecast.predicted {
+            Predicted::Classes(classes) => classes,
+            Predicted::Values(values) => {
+                return Ok(Some(match self {
+                    Self::R2 => metrics::r2(truth.values()?, values)?,
+                    Self::Mae => metrics::mae(truth.values()?, values)?,
+                    Self::Rmse => metrics::mse(truth.values()?, values)?.sqrt(),
+                    _ => metrics::mse(truth.values()?, values)?,
+                }));
+            }
+        };
+        let classes = truth.labels().map_or(0, |labels| labels.classes.len());
+        let truth: Targets<'_, usize> = truth.classes()?;
+        let confusion = || Confusion::new(truth, predicted, classes);
+        let scores = || {
+            let width = forecast.scores.len() / predicted.len();
+            Matrix::dense(predicted.len(), width, forecast.scores.clone())
+        };
+        Ok(Some(match self {
+            Self::Auc => return Ok(metrics::auc(truth, scores()?.view())?),
+            Self::LogLoss => metrics::log_loss(truth, scores()?.view())?,
+            Self::BalancedAccuracy => confusion()?.balanced_accuracy(),
+            Self::F1 if classes == 2 => confusion()?.f1(1),
+            Self::F1 => confusion()?.macro_f1(),
+            _ => metrics::accuracy(truth, predicted)?,
+        }))
+    }
+}
+
+/// The mean of two or more values, and the sum of their squared deviations.
+fn spread(values: &[f64]) -> Option<(f64, f64)> {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    (values.len() >= 2).then(|| (mean, values.iter().map(|value| (value - mean).powi(2)).sum()))
+}

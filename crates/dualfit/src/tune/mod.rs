@@ -1,0 +1,217 @@
+//! Choosing a model and its hyperparameters: the least validation loss, subject to each model
+//! being optimal on its training rows.
+//!
+//! ```
+//! use dualfit::tune::Tuning;
+//! use dualfit::{Control, Dataset, Family, Pipeline, Target, datasets};
+//!
+//! let (x, species) = datasets::iris();
+//! let iris = Dataset::from_matrix(x, Target::Classes(species))?;
+//! let params = vec!["c=0.1..100:log:4".parse()?, "gamma=0.01,0.1,1".parse()?];
+//! let tuning = Tuning { models: vec![Family::Svc], params, ..Tuning::default() };
+//!
+//! let tuned = tuning.search(&iris, &Control::default(), |_| ())?;
+//! assert_eq!(tuned.study.trials().len(), 12);
+//! assert!(tuned.score() > 0.95);
+//! let pipeline = Pipeline::fit(&iris, &tuned.settings, &Control::default())?;
+//! # Ok::<(), dualfit::Error>(())
+//! ```
+
+mod defaults;
+mod design;
+mod forecast;
+mod metric;
+mod param;
+mod slope;
+mod space;
+mod sweep;
+mod tuned;
+mod validation;
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use dualfit_hpo::{Sampler, Search, Study};
+use dualfit_opt_core::{Control, Progress, Status};
+
+pub use metric::Metric;
+pub use param::Param;
+pub use tuned::Tuned;
+pub use validation::{Order, Scheme, Validation};
+
+use crate::data::fingerprint;
+use crate::{Dataset, Error, Family, Settings, Task};
+use design::Designs;
+use sweep::{Evaluator, Sweep};
+
+/// The settings of a search. With none given, it searches sound ranges of a few suitable models.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Tuning {
+    /// The options that stay fixed. Each applies to the models that use it.
+    pub settings: Settings,
+    /// The models to choose between, beside any that `settings` names.
+    pub models: Vec<Family>,
+    /// The options to search. A model that uses none of them gets its default ranges.
+    pub params: Vec<Param>,
+    /// How to choose points: a grid if every param lists its values or counts its points, and
+    /// otherwise, or if only `trials` is given, the Gaussian process.
+    pub sampler: Option<Sampler>,
+    /// The most trials: the whole grid, or 60.
+    pub trials: Option<usize>,
+    /// The rows to fit and to score on.
+    pub validation: Validation,
+    /// What to optimise: accuracy, or R².
+    pub metric: Option<Metric>,
+    /// Whether the simplest model within one standard error of the best wins.
+    pub one_standard_error: bool,
+    /// A file that records each trial, from which a search that was killed carries on.
+    pub journal: Option<PathBuf>,
+}
+
+impl Tuning {
+    /// The settings to read a [`Dataset`] with, so that its target suits the models and the metric.
+    pub fn reading(&self) -> Settings {
+        let by_metric = self.metric.map(|metric| match metric.task() {
+            Task::Regression => Family::Ridge,
+            _ => Family::Logistic,
+        });
+        let model = self.named_models().into_iter().find(|model| model.task().is_some());
+        Settings { model: model.or(by_metric), ..self.settings.clone() }
+    }
+
+    /// Runs the search, and shows `watch` the study whenever it has grown.
+    ///
+    /// Every fit runs under `control`. Its time limit and its observer end the whole search, and
+    /// the best trial so far then wins.
+    pub fn search(
+        &self,
+        dataset: &Dataset,
+        control: &Control,
+        mut watch: impl FnMut(&Study),
+    ) -> Result<Tuned, Error> {
+        let (control, metric) = (control.start()?, self.metric_for(dataset)?);
+        let plan = self.validation.plan(dataset, control.seed)?;
+        let candidates = self.candidates(dataset, &plan, metric, control.memory)?;
+        let sampler = self.sampler();
+        if sampler == Sampler::Gradient {
+            slope::check(&candidates)?;
+        }
+        let mut search = Search::new(candidates.space.clone(), sampler).seed(control.seed);
+        if let Some(trials) = self.trials {
+            search = search.trials(trials);
+        }
+        if let Some(path) = &self.journal {
+            search =
+                search.journal(path, self.identity(dataset, &candidates.fixed, metric, &control));
+        }
+        let mut study = search.start()?;
+        watch(&study);
+
+        let slopes = sampler == Sampler::Gradient;
+        let evaluator = Evaluator { dataset, plan: &plan, metric, slopes, control: &control };
+        let mut queue = VecDeque::new();
+        let mut next = |study: &mut Study| {
+            if queue.is_empty() {
+                queue = Sweep::gather(study.ask(), &candidates)?.into();
+            }
+            Ok::<_, Error>(queue.pop_front())
+        };
+        let (mut waiting, mut stopped) = (next(&mut study)?, None);
+        // The folds are prepared once for each run of sweeps that can share them.
+        while let (Some(first), None) = (&waiting, stopped) {
+            let designs = Designs::new(&evaluator, &first.settings[0]);
+            let grids = designs.grids()?;
+            while let Some(sweep) = waiting.take_if(|sweep| designs.suit(&sweep.settings[0])) {
+                match evaluator.outcomes(&designs, &grids, &sweep.settings) {
+                    Ok(outcomes) => sweep.tell(outcomes, &mut study)?,
+                    Err(status) => {
+                        stopped = Some(status);
+                        break;
+                    }
+                }
+                watch(&study);
+                waiting = next(&mut study)?;
+            }
+        }
+        Tuned::new(self, study, stopped, &candidates, &evaluator)
+    }
+
+    /// The metric that was asked for, if it suits the target, or else the default for that.
+    pub fn metric_for(&self, dataset: &Dataset) -> Result<Metric, Error> {
+        let (task, refuse) = (dataset.response().task(), |why| Err(Error::Tuning(why)));
+        match (self.metric, task) {
+            (_, Task::Novelty) => refuse("one-class has no target to validate against".into()),
+            (Some(metric), _) if metric.task() == task => Ok(metric),
+            (Some(metric), Task::Regression) => {
+                refuse(format!("{metric} scores classes, not numbers"))
+            }
+            (Some(metric), _) => refuse(format!("{metric} scores numbers, not classes")),
+            (None, Task::Regression) => Ok(Metric::R2),
+            (None, _) => Ok(Metric::Accuracy),
+        }
+    }
+
+    /// How the points are chosen.
+    pub fn sampler(&self) -> Sampler {
+        let budget_alone = self.params.is_empty() && self.trials.is_some();
+        let grid = self.params.iter().all(Param::is_listed) && !budget_alone;
+        self.sampler.unwrap_or(if grid { Sampler::Grid } else { Sampler::Bayes })
+    }
+
+    fn named_models(&self) -> Vec<Family> {
+        let named = || self.settings.model.iter().chain(&self.models);
+        let first = |&(k, model): &(usize, &Family)| !named().take(k).any(|other| other == model);
+        named().enumerate().filter(first).map(|(_, &model)| model).collect()
+    }
+
+    /// All that a trial's score depends on, beside its point and the seed.
+    fn identity(
+        &self,
+        dataset: &Dataset,
+        fixed: &Settings,
+        metric: Metric,
+        control: &Control,
+    ) -> String {
+        let (data, options) = (dataset.fingerprint(), fingerprint::of_settings(fixed));
+        let (folds, gap) = (self.validation.identity(), control.gap);
+        let limit = control.iteration_limit.map(|limit| format!(", at most {limit} iterations"));
+        let limit = limit.unwrap_or_default();
+        format!("{metric} on data {data:016x}, options {options:016x}, {folds}, gap {gap:e}{limit}")
+    }
+}
+
+/// Why a fit gave no score.
+#[derive(Debug)]
+enum Halt {
+    /// The trial has failed.
+    Failed(String),
+    /// The search is to end, and the trial does not count.
+    Stopped(Status),
+}
+
+impl<E: std::error::Error> From<E> for Halt {
+    fn from(error: E) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+impl Halt {
+    /// Asks the observer and the clock, which a fit in closed form never does.
+    fn poll(control: &Control) -> Result<(), Self> {
+        match control.interrupt(Progress { iteration: 0, primal: 0.0, relative_gap: None }) {
+            Some(status @ (Status::Cancelled | Status::TimeLimit)) => Err(Self::Stopped(status)),
+            _ => Ok(()),
+        }
+    }
+
+    /// The model of a fit that went as far as it could.
+    fn finished<M>(fit: dualfit_opt_core::Fit<M>) -> Result<M, Self> {
+        match fit.status {
+            Status::Cancelled | Status::TimeLimit => Err(Self::Stopped(fit.status)),
+            Status::IterationLimit if fit.certificate.dual.is_some() => {
+                Err(Self::Failed("a fit used up its iterations before it reached the gap".into()))
+            }
+            _ => Ok(fit.model),
+        }
+    }
+}

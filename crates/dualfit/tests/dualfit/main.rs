@@ -1,0 +1,12 @@
+//! The pipeline, as a program uses it.
+
+mod damage;
+mod pipeline;
+mod tune;
+
+use std::path::{Path, PathBuf};
+
+/// A path under `fixtures/`.
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures").join(name)
+}
