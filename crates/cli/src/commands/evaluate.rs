@@ -1,0 +1,102 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use dualfit::{ClassScores, Columns, Evaluation, Pipeline, Scores, Task, significant};
+
+use crate::args::SourceArgs;
+use crate::describe::{self, columns};
+use crate::output;
+
+/// Score a model on rows whose targets are known
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  dualfit evaluate penguins.json held-out.csv")]
+pub struct Args {
+    /// The model file
+    model: PathBuf,
+    #[command(flatten)]
+    data: SourceArgs,
+    /// The column of true values [default: the one that the model was fitted to]
+    #[arg(long, value_name = "COLUMN", help_heading = "Data")]
+    target: Option<String>,
+    /// The column of row weights [default: every row counts the same]
+    #[arg(long, value_name = "COLUMN", help_heading = "Data")]
+    weights: Option<String>,
+    /// Print one JSON object, and nothing else, on standard output
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let pipeline = Pipeline::load(&self.model)?;
+        // A one-class model was only told to leave its target column out.
+        let trained = pipeline.columns().target.filter(|_| pipeline.task() != Task::Novelty);
+        let roles = Columns {
+            target: self.target.or(trained),
+            weights: self.weights,
+            ..Columns::default()
+        };
+        let dataset = pipeline.read(&self.data.source(), &roles)?;
+        let evaluation = pipeline.evaluate(&dataset)?;
+        output::notes(dataset.notes().iter().chain(&evaluation.notes));
+        if self.json {
+            output::json(&evaluation)
+        } else {
+            output::text(summary(&evaluation, &pipeline))
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn summary(evaluation: &Evaluation, pipeline: &Pipeline) -> String {
+    let table = |metrics: &[(&str, Option<f64>)]| {
+        let row =
+            |&(name, value): &(&str, Option<f64>)| Some(vec![name.into(), significant(value?)]);
+        let rows = vec!["rows".into(), evaluation.rows.to_string()];
+        columns(&Vec::from_iter([rows].into_iter().chain(metrics.iter().filter_map(row))))
+    };
+    match evaluation.scores {
+        Scores::Regression { r2, mse, rmse, mae } => {
+            table(&[("R²", Some(r2)), ("MSE", Some(mse)), ("RMSE", Some(rmse)), ("MAE", Some(mae))])
+        }
+        Scores::Novelty { inliers } => table(&[("share of inliers", Some(inliers))]),
+        Scores::Classification {
+            accuracy,
+            balanced_accuracy,
+            precision,
+            recall,
+            f1,
+            auc,
+            log_loss,
+            ref classes,
+            ref confusion,
+        } => {
+            let of = match pipeline.predicted_classes()[..] {
+                [_, later] => format!("of {later}"),
+                _ => "(mean)".into(),
+            };
+            let metrics = table(&[
+                ("accuracy", Some(accuracy)),
+                ("balanced accuracy", Some(balanced_accuracy)),
+                (&format!("precision {of}"), Some(precision)),
+                (&format!("recall {of}"), Some(recall)),
+                (&format!("F1 {of}"), Some(f1)),
+                ("AUC", auc),
+                ("log-loss", log_loss),
+            ]);
+            let elsewhere = || describe::line("note", "--json has the confusion matrix");
+            let matrix = describe::confusion(classes, confusion)
+                .map_or_else(elsewhere, |rows| columns(&rows));
+            format!("{metrics}\n{}\n{matrix}", by_class(classes))
+        }
+    }
+}
+
+fn by_class(classes: &[ClassScores]) -> String {
+    let row = |ClassScores { class, precision, recall, f1, support }: &ClassScores| {
+        let shares = [precision, recall, f1].map(|share| format!("{share:.4}"));
+        [class.clone()].into_iter().chain(shares).chain([significant(*support)]).collect()
+    };
+    let head = ["class", "precision", "recall", "F1", "rows"].map(String::from).to_vec();
+    columns(&Vec::from_iter([head].into_iter().chain(classes.iter().map(row))))
+}

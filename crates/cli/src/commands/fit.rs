@@ -1,0 +1,99 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use dualfit::{Columns, Dataset, Family, Pipeline};
+
+use crate::args::{DataArgs, ModelArgs, OutputArgs, choice};
+use crate::control::ControlArgs;
+use crate::fitted::{Fitted, witnessed};
+use crate::watch::Watch;
+use crate::{describe, output};
+
+const EXAMPLES: &str = "\
+Examples:
+  dualfit fit penguins.csv --target species -o penguins.json
+  dualfit fit houses.csv --target price --model lasso --alpha 0.1 --features poly:2
+  dualfit fit train.svm --model svc --c 10 --gamma 0.01 --time-limit 60 -o early.json
+  dualfit fit train.svm --resume early.json -o final.json";
+
+/// Fit a model, with a certificate of how close to optimal it is
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    data: DataArgs,
+    /// The model [default: chosen from the target and the size of the data]
+    #[arg(long, value_name = "NAME", help_heading = "Model", ignore_case = true)]
+    #[arg(value_parser = choice::<Family>(Family::NAMES))]
+    model: Option<Family>,
+    #[command(flatten)]
+    options: ModelArgs,
+    #[command(flatten)]
+    control: ControlArgs,
+    /// Start from this model file, and keep its columns, model options and preprocessing unless given
+    #[arg(long, value_name = "MODEL")]
+    resume: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let (mut source, mut columns) = (self.data.source.source(), self.data.columns());
+        let mut settings = self.options.settings(self.model);
+        let inputs = [source.path.as_path()].into_iter().chain(self.resume.as_deref());
+        output::check_paths(inputs, self.output.paths())?;
+
+        let earlier = self.resume.as_ref().map(Pipeline::load).transpose()?;
+        if let Some(earlier) = &earlier {
+            source = earlier.like_training(&source);
+            columns = inherit(columns, earlier.columns());
+            settings = earlier.resumed_settings(&settings)?;
+        }
+        settings.check()?;
+
+        let started = Instant::now();
+        let dataset = Dataset::read(&source, &columns, &settings)?;
+        let read_seconds = started.elapsed().as_secs_f64();
+
+        let (watch, control) = Watch::start(self.control.control());
+        output::warnings(dataset.notes());
+        let started = Instant::now();
+        let result = match &earlier {
+            Some(earlier) => earlier.resume(&dataset, &settings, &control),
+            None => Pipeline::fit(&dataset, &settings, &control),
+        };
+        let (fit_seconds, history) = (started.elapsed().as_secs_f64(), watch.finish());
+        let pipeline = &witnessed(result, self.output.json)?;
+
+        let chosen = format!(
+            "{}, from the target and the size of the data; --model picks another",
+            pipeline.family()
+        );
+        let heading =
+            if settings.model.is_none() { describe::line("chose", chosen) } else { String::new() };
+        let (dataset, extra) = (&dataset, Default::default());
+        Fitted {
+            pipeline,
+            dataset,
+            read_seconds,
+            fit_seconds,
+            history,
+            tuned: None,
+            heading,
+            extra,
+        }
+        .deliver(&self.output)
+    }
+}
+
+fn inherit(given: Columns, earlier: Columns) -> Columns {
+    let either = |given: Vec<String>, earlier| if given.is_empty() { earlier } else { given };
+    Columns {
+        target: given.target.or(earlier.target),
+        weights: given.weights.or(earlier.weights),
+        ignore: either(given.ignore, earlier.ignore),
+        categorical: either(given.categorical, earlier.categorical),
+    }
+}

@@ -1,0 +1,51 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::bail;
+use dualfit::Pipeline;
+use serde_json::json;
+
+use crate::args::SourceArgs;
+use crate::{describe, output};
+
+/// Recompute a model's certificate from its training data, and check what its file claims
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  dualfit verify penguins.json penguins.csv")]
+pub struct Args {
+    /// The model file
+    model: PathBuf,
+    #[command(flatten)]
+    data: SourceArgs,
+    /// Print one JSON object, and nothing else, on standard output
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let (pipeline, source) = (Pipeline::load(&self.model)?, self.data.source());
+        let found = pipeline.verify(&pipeline.read_training(&source)?)?;
+        let (status, passed) = (pipeline.status(), found.passed());
+        let printed = if self.json {
+            // A status that is not borne out is not repeated as if it were.
+            let status = if passed { json!(status) } else { json!("failed") };
+            let mut object = describe::entries(json!({
+                "verified": passed, "status": status, "faults": found.faults,
+                "primal": null, "dual": null, "relative_gap": null, "kkt": null,
+            }));
+            object.extend(describe::entries(json!(found.certificate)));
+            output::json(&object)
+        } else if let Some(certificate) = found.certificate.filter(|_| passed) {
+            let verdict =
+                describe::line("verified", "the data bears out what the model file claims");
+            output::text(describe::certificate(status, &certificate) + &verdict)
+        } else {
+            Ok(())
+        };
+        if !passed {
+            let (model, faults) = (self.model.display(), found.faults.join("\n  "));
+            bail!("{model} fails verification on {}:\n  {faults}", source.name());
+        }
+        printed.map(|()| ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,167 @@
+//! A pipeline, for people and as JSON.
+
+use std::fmt::Write;
+
+use dualfit::{Certificate, ClassScores, Note, Pipeline, Plane, Status, significant};
+use serde_json::{Map, Value, json};
+
+/// Rows of text as aligned columns: the first to the left, and the others to the right.
+pub fn columns(rows: &[Vec<String>]) -> String {
+    let rows: Vec<Vec<String>> =
+        rows.iter().map(|row| row.iter().map(|cell| plain(cell)).collect()).collect();
+    let width =
+        |j: usize| rows.iter().filter_map(|row| row.get(j)).map(|cell| cell.chars().count()).max();
+    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let mut text = String::new();
+    for row in &rows {
+        for (j, (cell, &width)) in row.iter().zip(&widths).enumerate() {
+            let _ = if j == 0 {
+                write!(text, "{cell:width$}")
+            } else {
+                write!(text, "  {cell:>width$}")
+            };
+        }
+        text.push('\n');
+    }
+    text
+}
+
+/// A line of a summary.
+pub fn line(name: &str, value: impl AsRef<str>) -> String {
+    format!("{name:<10} {}\n", plain(value.as_ref()))
+}
+
+/// Users' text, without the characters that would move the cursor or drive the terminal.
+fn plain(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// The first few names, and the number of the rest.
+pub fn list(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 12;
+    let shown: Vec<&str> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
+    let rest = names.len() - shown.len();
+    shown.join(", ") + &if rest > 0 { format!(" and {rest} more") } else { String::new() }
+}
+
+/// Lines for the notes that are no warnings.
+pub fn facts<'a>(notes: impl IntoIterator<Item = &'a Note>) -> String {
+    notes.into_iter().filter(|note| !note.warning).map(|note| line("note", &note.text)).collect()
+}
+
+/// What was fitted, and to what.
+pub fn model(pipeline: &Pipeline) -> String {
+    let (training, columns) = (pipeline.training(), pipeline.columns());
+    let mut text = line("model", format!("{} ({})", pipeline.family(), pipeline.settings()));
+    let weights = columns.weights.map(|name| format!(", weighted by {name}")).unwrap_or_default();
+    text +=
+        &line("data", format!("{} rows, {} features{weights}", training.rows, training.features));
+    text.extend(columns.target.map(|target| line("target", target)));
+    if !pipeline.classes().is_empty() {
+        text += &line("classes", list(&pipeline.predicted_classes()));
+    }
+    if let Some(expansion) = pipeline.model().expansion() {
+        text += &line("support", format!("{} vectors", expansion.support().len()));
+    }
+    text
+}
+
+/// The status, the two objective values and the residuals.
+pub fn certificate(status: Status, certificate: &Certificate) -> String {
+    let Certificate { primal, dual, kkt, .. } = certificate;
+    let mut text = line("status", status.to_string()) + &line("primal", format!("{primal:.9e}"));
+    text += &match dual.zip(certificate.relative_gap()) {
+        Some((dual, gap)) => {
+            line("dual", format!("{dual:.9e}")) + &line("gap", format!("{gap:.1e}"))
+        }
+        None => line("gap", "none: there is no dual bound"),
+    };
+    text + &line(
+        "kkt",
+        format!(
+            "stationarity {:.1e}, primal {:.1e}, dual {:.1e}, complementarity {:.1e}",
+            kkt.stationarity, kkt.primal_feasibility, kkt.dual_feasibility, kkt.complementarity
+        ),
+    )
+}
+
+/// A table of a linear model's coefficients. Of more than `most` features it shows those that
+/// count most once they are scaled.
+pub fn coefficients(pipeline: &Pipeline, most: usize) -> String {
+    /// More functions than this do not fit side by side.
+    const PLANES: usize = 10;
+    let (planes, scaled) = (pipeline.planes(), pipeline.model().planes());
+    if planes.is_empty() || planes.len() > PLANES {
+        return String::new();
+    }
+    let names = pipeline.feature_names();
+    let mut shown = Vec::from_iter(0..names.len());
+    let mut rest = String::new();
+    if shown.len() > most {
+        let size =
+            |j: usize| scaled.iter().map(|plane| plane.coefficients[j].abs()).fold(0.0, f64::max);
+        shown.retain(|&j| size(j) > 0.0);
+        shown.sort_by(|&a, &b| size(b).total_cmp(&size(a)));
+        rest = format!(
+            "(the largest; {} of {} features have a coefficient)\n",
+            shown.len(),
+            names.len()
+        );
+        shown.truncate(most);
+    }
+    let row = |name: &str, value: &dyn Fn(&Plane) -> f64| -> Vec<String> {
+        [name.to_owned()]
+            .into_iter()
+            .chain(planes.iter().map(|plane| significant(value(plane))))
+            .collect()
+    };
+    let heads = if planes.len() == 1 { vec!["coefficient".into()] } else { pipeline.plane_names() };
+    let mut rows =
+        vec![[vec![String::new()], heads].concat(), row("(intercept)", &|plane| plane.intercept)];
+    rows.extend(shown.iter().map(|&j| row(&names[j], &|plane| plane.coefficients[j])));
+    format!("\n{}{rest}", columns(&rows))
+}
+
+/// The confusion matrix as a table with a header, unless it is too wide to read.
+pub fn confusion(classes: &[ClassScores], confusion: &[Vec<f64>]) -> Option<Vec<Vec<String>>> {
+    /// More classes than this do not fit across a screen.
+    const SHOWN: usize = 30;
+    if classes.len() > SHOWN {
+        return None;
+    }
+    let names = || classes.iter().map(|scores| scores.class.clone());
+    let head = ["true \\ predicted".into()].into_iter().chain(names()).collect();
+    let row = |(name, counts): (String, &Vec<f64>)| {
+        [name].into_iter().chain(counts.iter().map(|&count| significant(count))).collect()
+    };
+    Some(Vec::from_iter([head].into_iter().chain(names().zip(confusion).map(row))))
+}
+
+/// The entries of a JSON object.
+pub fn entries(object: Value) -> Map<String, Value> {
+    if let Value::Object(entries) = object { entries } else { Map::new() }
+}
+
+/// What `fit` and `inspect` both say as JSON.
+pub fn json(pipeline: &Pipeline) -> Map<String, Value> {
+    let training = pipeline.training();
+    let mut object = entries(json!({
+        "model": pipeline.family(),
+        "settings": pipeline.settings().given(),
+        "target": pipeline.columns().target,
+        "classes": pipeline.predicted_classes(),
+        "status": pipeline.status(),
+        "iterations": training.iterations,
+        "rows": training.rows,
+        "features": training.features,
+    }));
+    object.extend(entries(json!(pipeline.certificate())));
+    if let Some(expansion) = pipeline.model().expansion() {
+        object.insert("support_vectors".into(), expansion.support().len().into());
+    }
+    if let [plane] = &pipeline.planes()[..] {
+        object.extend(entries(json!(plane)));
+        object.insert("feature_names".into(), pipeline.feature_names().into());
+    }
+    object
+}

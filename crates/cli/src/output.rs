@@ -1,0 +1,94 @@
+//! Where results go: standard output, standard error and files.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use dualfit::Note;
+use same_file::Handle;
+use serde::Serialize;
+
+use crate::exit::Usage;
+
+/// Prints one JSON object on a line of standard output.
+pub fn json(object: &impl Serialize) -> Result<()> {
+    text(serde_json::to_string(object)? + "\n")
+}
+
+/// Prints on standard output. Unlike `print!`, it does not panic when the pipe is closed.
+pub fn text(text: impl Display) -> Result<()> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    write!(out, "{text}")?;
+    Ok(out.flush()?)
+}
+
+/// Prints a warning on standard error.
+pub fn warn(warning: impl Display) {
+    let _ = writeln!(io::stderr(), "warning: {warning}");
+}
+
+/// Prints those of the notes that are warnings. The others belong in a summary.
+pub fn warnings(notes: &[Note]) {
+    notes.iter().filter(|note| note.warning).for_each(warn);
+}
+
+/// Prints all the notes on standard error, for a command whose output has no place for them.
+pub fn notes<'a>(notes: impl IntoIterator<Item = &'a Note>) {
+    for note in notes {
+        let _ = writeln!(io::stderr(), "{}: {note}", if note.warning { "warning" } else { "note" });
+    }
+}
+
+/// Texts as fields of a CSV line, without its end. A text that a spreadsheet would run as a formula
+/// gets an apostrophe in front; a number stays as it is.
+pub fn csv_fields(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<u8> {
+    let inert = |text: &str| {
+        let formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+        let number = text.parse::<f64>().is_ok_and(f64::is_finite);
+        if formula && !number { format!("'{text}") } else { text.to_owned() }
+    };
+    // Some spreadsheets split at semicolons and tabs, so a text that has one is quoted as well.
+    let field = |text: String| {
+        let special = text.contains([',', ';', '"', '\t', '\r', '\n']);
+        if special { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
+    };
+    let fields: Vec<String> = texts.into_iter().map(|text| field(inert(text.as_ref()))).collect();
+    fields.join(",").into()
+}
+
+/// Refuses, before any work is done, outputs that would replace an input or one another, or whose
+/// folder does not exist. The input `-` is standard input.
+pub fn check_paths<'a>(
+    inputs: impl IntoIterator<Item = &'a Path>,
+    outputs: impl IntoIterator<Item = &'a Path>,
+) -> Result<()> {
+    // Only regular files can be overwritten, and opening a named pipe would wait for its writer.
+    let open = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+    let input = |path: &Path| if path == "-" { Handle::stdin().ok() } else { open(path) };
+    let inputs: Vec<Handle> = inputs.into_iter().filter_map(input).collect();
+    let mut taken = Vec::new();
+    for path in outputs {
+        let name = path.display();
+        if path == "-" {
+            bail!(Usage("this output needs a file name, not -".into()));
+        }
+        if open(path).is_some_and(|output| inputs.contains(&output)) {
+            bail!("{name} is an input, and an output may not overwrite it; choose another name");
+        }
+        if path.is_dir() {
+            bail!("cannot write {name}: it is a folder");
+        }
+        let absolute = std::path::absolute(path)?;
+        let Some(folder) = absolute.parent().and_then(|folder| folder.canonicalize().ok()) else {
+            bail!("cannot write {name}: its folder does not exist");
+        };
+        let place =
+            path.canonicalize().unwrap_or(folder.join(path.file_name().unwrap_or_default()));
+        if taken.contains(&place) {
+            bail!("{name} is named for two outputs; give each its own file");
+        }
+        taken.push(place);
+    }
+    Ok(())
+}

@@ -1,0 +1,125 @@
+use serde_json::{Value, json};
+
+use crate::{Sandbox, assert_close, noisy_table, number};
+
+/// A sandbox with `t.csv` and the model `m.json`, and that file's contents.
+fn fitted(options: &str) -> (Sandbox, Value) {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", noisy_table(120));
+    sandbox.run(&format!("fit t.csv {options} -o m.json"));
+    let file = serde_json::from_str(&sandbox.read("m.json")).unwrap();
+    (sandbox, file)
+}
+
+#[track_caller]
+fn assert_fails_with(
+    sandbox: &Sandbox,
+    file: &Value,
+    pointer: &str,
+    change: impl Fn(&Value) -> Value,
+) {
+    let mut changed = file.clone();
+    let place = changed.pointer_mut(pointer).unwrap_or_else(|| panic!("no {pointer} in {file}"));
+    *place = change(place);
+    sandbox.write("changed.json", changed.to_string());
+    let run = sandbox.run("verify changed.json t.csv --json");
+    assert!(run.code == 1 && run.stderr.contains("fails verification"), "{pointer}: {run:?}");
+    assert_eq!(run.json()["verified"], false);
+}
+
+fn nudge(value: &Value) -> Value {
+    json!(number(value) * 0.999)
+}
+
+#[test]
+fn the_recomputed_certificate_is_the_one_that_fit_reported() {
+    let (sandbox, file) = fitted("--target class");
+    // Layout and the order of keys are not claims.
+    sandbox.write("pretty.json", serde_json::to_string_pretty(&file).unwrap());
+    let found = sandbox.json("verify pretty.json t.csv");
+    assert_eq!((&found["status"], &found["verified"]), (&json!("optimal"), &json!(true)));
+    let values = |certificate: &Value| ["primal", "dual"].map(|key| number(&certificate[key]));
+    assert_close(&values(&found), &values(&file["certificate"]), 1e-10);
+}
+
+#[test]
+fn a_changed_parameter_fails() {
+    for (options, model, pointers) in [
+        (
+            "--target class --model svc",
+            "svc",
+            &[
+                "expansion/machines/0/multipliers/3",
+                "expansion/machines/0/intercept",
+                "expansion/kernel/gamma",
+                "expansion/vectors/values/1",
+                "objective/c",
+            ][..],
+        ),
+        (
+            "--target value --model svr",
+            "svr",
+            &["expansion/machines/0/multipliers/0", "expansion/machines/0/intercept"],
+        ),
+        (
+            "--target class --model linear-svc",
+            "linear-svc",
+            &["planes/0/coefficients/0", "planes/0/intercept"],
+        ),
+        ("--target class --model logistic", "logistic", &["coefficients/values/0", "intercepts/0"]),
+        ("--target class --probability", "svc", &["sigmoids/0/slope"]),
+        ("--target class --model perceptron", "perceptron", &["coefficients/values/0"]),
+        ("--target class --model qda", "gaussian", &["means/values/0"]),
+        ("--target value --model mlp --hidden 2", "mlp-regressor", &["network/parameters/0"]),
+        ("--target value --model ols", "linear", &["coefficients/0", "intercept"]),
+        (
+            "--target value --model lasso --alpha 0.01",
+            "linear",
+            &["coefficients/0", "intercept", "objective/alpha"],
+        ),
+    ] {
+        let (sandbox, file) = fitted(options);
+        for pointer in pointers {
+            assert_fails_with(&sandbox, &file, &format!("/model/{model}/{pointer}"), nudge);
+        }
+        assert_fails_with(&sandbox, &file, "/preprocessing/scaler/scale/0", nudge);
+    }
+}
+
+#[test]
+fn a_changed_claim_fails() {
+    let (sandbox, file) = fitted("--target class --c 1000 --iteration-limit 0");
+    assert_eq!(sandbox.json("verify m.json t.csv")["status"], "iteration-limit");
+    assert_fails_with(&sandbox, &file, "/status", |_| json!("optimal"));
+    assert_fails_with(&sandbox, &file, "/status", |_| json!("stationary"));
+    assert_fails_with(&sandbox, &file, "/certificate/relative_gap", |_| json!(1e-9));
+
+    let (sandbox, file) = fitted("--target class");
+    for pointer in ["/certificate/primal", "/certificate/dual", "/settings/c"] {
+        assert_fails_with(&sandbox, &file, pointer, nudge);
+    }
+    assert_fails_with(&sandbox, &file, "/certificate/dual", |_| Value::Null);
+    assert_fails_with(&sandbox, &file, "/certificate/kkt/stationarity", |_| json!(0.5));
+    assert_fails_with(&sandbox, &file, "/preprocessing/encoder/columns/0/mean", nudge);
+    assert_fails_with(&sandbox, &file, "/training/rows", |_| json!(121));
+    assert_fails_with(&sandbox, &file, "/classes", |_| json!(["yes", "no"]));
+}
+
+#[test]
+fn other_data_fails_and_the_same_data_saved_otherwise_passes() {
+    let (sandbox, _) = fitted("--target class --scale none --kernel linear");
+    let table = sandbox.read("t.csv");
+    sandbox.write(
+        "saved.csv",
+        format!("\u{feff}{}", table.replace(',', ";").replace('.', ",").replace('\n', "\r\n")),
+    );
+    sandbox.ok("verify m.json saved.csv");
+
+    sandbox.write("longer.csv", noisy_table(121));
+    sandbox.fails("verify m.json longer.csv", 1, &["121 rows"]);
+    sandbox.write("relabelled.csv", table.replacen("yes", "no", 1));
+    sandbox.fails("verify m.json relabelled.csv", 1, &["other data"]);
+    // Too small a change to move the certificate.
+    sandbox.write("nudged.csv", table.replacen("\n0,", "\n1e-13,", 1));
+    sandbox.fails("verify m.json nudged.csv", 1, &["other data"]);
+}
