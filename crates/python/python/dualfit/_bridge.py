@@ -1,0 +1,126 @@
+"""The values that pass between Python and the native module."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+#: An array-like, a SciPy sparse matrix or a data frame.
+Data: TypeAlias = Any
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.uintp]
+Matrix: TypeAlias = Floats | tuple[bool, int, Indices, NDArray[np.uint32], Floats]
+
+#: How scikit-learn is to validate data. The native module looks for NaN, and says where it is.
+CHECKS: dict[str, Any] = {
+    "accept_sparse": ("csr", "csc"),
+    "dtype": np.float64,
+    "ensure_all_finite": False,
+}
+GAP = 1e-6
+
+
+class Kkt(NamedTuple):
+    """The largest violation of each Karush-Kuhn-Tucker condition."""
+
+    stationarity: float
+    primal_feasibility: float
+    dual_feasibility: float
+    complementarity: float
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """Two numbers that bracket the optimal value: dual ≤ optimum ≤ primal.
+
+    For several problems the values are sums, and the status, gap and residuals are the worst.
+    `dual` and `relative_gap` are None where no bound exists, as under an indefinite kernel.
+    """
+
+    status: str
+    primal: float
+    dual: float | None
+    relative_gap: float | None
+    kkt: Kkt
+
+
+class Report(TypedDict):
+    status: str
+    converged: bool
+    primal: float
+    dual: float | None
+    relative_gap: float | None
+    kkt: tuple[float, float, float, float]
+
+
+class Limits(NamedTuple):
+    gap: float
+    time_limit: float | None
+    max_iter: int | None = None
+    cache_size: float = 1024
+    seed: int = 0
+
+
+def certificate(report: Report) -> Certificate:
+    values = report["primal"], report["dual"], report["relative_gap"]
+    return Certificate(report["status"], *values, Kkt(*report["kkt"]))
+
+
+def warn_if_short(report: Report, gap: float, what: str) -> None:
+    """Warns unless the solver finished, or reached `gap` on its way to a smaller one."""
+    status, found = report["status"], report["relative_gap"]
+    if not report["converged"] and (found is None or abs(found) > gap):
+        reached = "no dual bound" if found is None else f"a relative gap of {found:.3g}"
+        message = f"{what} stopped with status {status} and {reached}; the target was {gap:g}"
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+
+
+def matrix(X: Data) -> Matrix:
+    """Validated data as the native module borrows it. Values in one block are not copied."""
+    if not sparse.issparse(X):
+        return floats(X.T).T if X.flags.f_contiguous else floats(X)
+    if max(X.shape) > np.iinfo(np.uint32).max:
+        raise ValueError(f"a matrix cannot have 2³² or more rows or columns, as {X.shape} has")
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    by_rows, stored = X.format == "csr", X.indices[: X.nnz]
+    stored = stored.view(np.uint32) if stored.itemsize == 4 else stored
+    columns = np.require(stored, np.uint32, ("ALIGNED", "C"))
+    return by_rows, X.shape[by_rows], indices(X.indptr), columns, floats(X.data[: X.nnz])
+
+
+def floats(values: ArrayLike) -> Floats:
+    return np.require(values, np.float64, ("ALIGNED", "C"))
+
+
+def indices(values: ArrayLike) -> Indices:
+    return np.require(values, np.uintp, ("ALIGNED", "C"))
+
+
+def vector(values: ArrayLike, length: int, name: str) -> Floats:
+    """`length` numbers, for which a single one may stand."""
+    array = np.asarray(values, dtype=np.float64)
+    if array.shape not in ((), (length,)):
+        raise ValueError(f"{name} must be one number or {length}, but has shape {array.shape}")
+    return floats(np.broadcast_to(array, length))
+
+
+def options(**values: object) -> dict[str, str]:
+    """Options as the command line writes them, which the native module parses and checks."""
+
+    def text(value: object) -> str:
+        if isinstance(value, bool | np.bool_):
+            return str(value).lower()
+        return str(float(value) if isinstance(value, np.floating) else value)
+
+    return {name.replace("_", "-"): text(value) for name, value in values.items()}
+
+
+def column(values: Floats) -> Floats:
+    """A matrix of one column as a vector, and any other as it is."""
+    return values[:, 0] if values.shape[1] == 1 else values

@@ -1,0 +1,101 @@
+from collections.abc import Sequence
+from typing import TypeAlias, TypedDict, final, type_check_only
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._bridge import Floats, Indices, Limits, Matrix, Report
+
+_Split: TypeAlias = tuple[Indices, Indices]
+
+@type_check_only
+class Support(TypedDict):
+    order: Indices
+    rows: Indices
+    counts: Indices
+    multipliers: Floats
+    intercepts: Floats
+
+@type_check_only
+class Results(TypedDict):
+    predicted: Floats | Indices
+    decision: Floats | None
+    probabilities: Floats | None
+    warnings: list[str]
+
+@final
+class Model:
+    def __new__(cls, json: bytes) -> Model: ...
+    @property
+    def iterations(self) -> int: ...
+    @property
+    def report(self) -> Report: ...
+    @property
+    def rank(self) -> int | None: ...
+    def predict(self, x: Matrix) -> Floats | Indices: ...
+    def decision(self, x: Matrix) -> Floats: ...
+    def pair_decision(self, x: Matrix) -> Floats: ...
+    def probabilities(self, x: Matrix) -> Floats: ...
+    def planes(self) -> tuple[Floats, Floats]: ...
+    def support(self) -> Support: ...
+    def vectors(self) -> Floats | tuple[Floats, NDArray[np.uint32], Indices]: ...
+
+@final
+class Pipeline:
+    def __new__(cls, json: bytes, name: str) -> Pipeline: ...
+    @property
+    def report(self) -> Report: ...
+    @property
+    def classes(self) -> list[str]: ...
+    @property
+    def predicted_classes(self) -> list[int]: ...
+    @property
+    def input_names(self) -> list[str]: ...
+    @property
+    def takes_tables(self) -> bool: ...
+    def apply(
+        self, rows: Matrix | list[tuple[str, list[str]]], decision: bool, probabilities: bool
+    ) -> Results: ...
+
+def fit(
+    x: Matrix,
+    problems: Sequence[tuple[dict[str, str], Floats | Indices | None, Model | None]],
+    weights: Floats | None,
+    limits: Limits,
+) -> tuple[Report, list[Model]]: ...
+def default_gamma(x: Matrix, weights: Floats | None) -> float: ...
+def svc_path(
+    x: Matrix,
+    y: Indices,
+    weights: Floats | None,
+    split: _Split,
+    options: dict[str, str],
+    cs: list[float],
+    limits: Limits,
+) -> tuple[Report, list[tuple[Indices, Floats]]]: ...
+def lasso_alphas(
+    x: Matrix, y: Floats, weights: Floats | None, intercept: bool, points: int, eps: float
+) -> Floats: ...
+def lasso_errors(
+    x: Matrix,
+    y: Floats,
+    weights: Floats | None,
+    split: _Split,
+    intercept: bool,
+    alphas: list[float],
+    limits: Limits,
+) -> tuple[Report, Floats]: ...
+def ridge_leave_one_out(
+    x: Matrix,
+    y: Floats,
+    weights: Floats | None,
+    intercept: bool,
+    alphas: list[float],
+    limits: Limits,
+) -> tuple[Floats, Floats]: ...
+def solve_qp(
+    objective: tuple[Matrix, Floats, float],
+    equalities: tuple[Matrix, Floats],
+    bounds: tuple[Floats, Floats],
+    limits: Limits,
+) -> tuple[str, dict[str, Floats], Report | None]: ...

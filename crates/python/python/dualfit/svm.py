@@ -1,0 +1,152 @@
+"""Support vector machines, under the names of `sklearn.svm`.
+
+Beside scikit-learn's parameters each takes `gap`, the relative duality gap to reach, and
+`time_limit` in seconds. After `fit` it has a `certificate_`.
+"""
+
+from dataclasses import field
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import OutlierMixin, RegressorMixin
+
+from . import _bridge
+from ._base import LinearClassifier, parameters
+from ._bridge import Data, Floats
+from ._kernel import KernelClassifier, KernelMachine
+
+__all__ = ["SVC", "SVR", "LinearSVC", "NuSVC", "NuSVR", "OneClassSVM"]
+
+
+@parameters
+class _Classifier(KernelClassifier):
+    gamma: float | str = "scale"
+
+    def _objective(self) -> dict[str, object]:
+        raise NotImplementedError
+
+    def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fits a machine to each pair of classes."""
+        X, labels = self._training_data(X, y)
+        positions, weights = self._encode(labels, self._weights(sample_weight, X), balance_by=None)
+        self._solve_classes(X, positions, weights, self.gamma, **self._objective())
+        return self
+
+
+@parameters
+class SVC(_Classifier):
+    """Soft-margin classifier: min ½‖w‖² + C Σ max(0, 1 − yf(x)), one against one.
+
+    `C=inf` is the hard margin.
+    """
+
+    C: float = 1.0
+
+    def _objective(self) -> dict[str, object]:
+        return {"model": "hard-margin"} if self.C == np.inf else {"model": "svc", "c": self.C}
+
+
+@parameters
+class NuSVC(_Classifier):
+    """Classifier in which at most a share `nu` of the rows fall short of the margin."""
+
+    nu: float = 0.5
+
+    def _objective(self) -> dict[str, object]:
+        return {"model": "nu-svc", "nu": self.nu}
+
+
+@parameters
+class _Regressor(RegressorMixin, KernelMachine):
+    C: float = 1.0
+    gamma: float | str = "scale"
+
+    def _objective(self) -> dict[str, object]:
+        raise NotImplementedError
+
+    def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fits the tube."""
+        X, y = self._training_data(X, y, y_numeric=True)
+        weights = self._weights(sample_weight, X)
+        self._solve_kernel(X, _bridge.floats(y), weights, self.gamma, c=self.C, **self._objective())
+        return self
+
+    def predict(self, X: Data) -> Floats:
+        """f(x) for each row."""
+        return _bridge.floats(self._model.predict(self._rows(X)))
+
+
+@parameters
+class SVR(_Regressor):
+    """Regression: min ½‖w‖² + C Σ max(0, |y − f(x)| − epsilon)."""
+
+    epsilon: float = 0.1
+
+    def _objective(self) -> dict[str, object]:
+        return {"model": "svr", "epsilon": self.epsilon}
+
+
+@parameters
+class NuSVR(_Regressor):
+    """Regression with a tube that leaves out at most a share `nu` of the rows."""
+
+    nu: float = 0.5
+
+    def _objective(self) -> dict[str, object]:
+        return {"model": "nu-svr", "nu": self.nu}
+
+
+@parameters
+class OneClassSVM(OutlierMixin, KernelMachine):
+    """Novelty detection: a region that leaves out at most a share `nu` of the rows."""
+
+    nu: float = 0.5
+    gamma: float | str = "scale"
+
+    def fit(self, X: Data, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Fits the region. `y` is ignored."""
+        X = self._training_data(X)
+        weights = self._weights(sample_weight, X)
+        self._solve_kernel(X, None, weights, self.gamma, model="one-class", nu=self.nu)
+        self.offset_: Floats = -self.intercept_
+        return self
+
+    def predict(self, X: Data) -> NDArray[np.intp]:
+        """1 for each row inside the region, and -1 for a novelty."""
+        return np.where(self._model.predict(self._rows(X)), 1, -1)
+
+    def decision_function(self, X: Data) -> Floats:
+        """f(x) for each row, which is negative for a novelty."""
+        return _bridge.column(self._model.decision(self._rows(X)))
+
+    def score_samples(self, X: Data) -> Floats:
+        """`decision_function` before `offset_` is taken off."""
+        return self.decision_function(X) + self.offset_
+
+
+@parameters
+class LinearSVC(LinearClassifier):
+    """Linear classifier: min ½‖w‖² + C Σ loss(yf(x)), one against the rest.
+
+    The intercept is not penalised, as it is in scikit-learn.
+    """
+
+    penalty: str = field(default="l2", kw_only=False)
+    loss: str = field(default="squared_hinge", kw_only=False)
+    C: float = 1.0
+    fit_intercept: bool = True
+    multi_class: str = "ovr"
+    dual: bool | str = "auto"
+    intercept_scaling: float = 1
+
+    _fixed: ClassVar[dict[str, object]] = {"penalty": "l2", "multi_class": "ovr"}
+
+    def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fits one plane to two classes, and otherwise one to each."""
+        loss = "squared-hinge" if self.loss == "squared_hinge" else self.loss
+        options = _bridge.options(
+            model="linear-svc", c=self.C, loss=loss, no_intercept=not self.fit_intercept
+        )
+        self._fit(X, y, sample_weight, options)
+        return self

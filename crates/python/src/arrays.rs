@@ -1,0 +1,101 @@
+//! Between NumPy's arrays and the library's matrices.
+
+use dualfit::matrix::Error;
+use dualfit::{Control, Matrix, MatrixView};
+use numpy::prelude::*;
+use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+
+use crate::run::{Failure, run};
+
+pub type Vector<'py, T = f64> = PyReadonlyArray1<'py, T>;
+
+/// What `dualfit._bridge.matrix` returns.
+#[derive(FromPyObject)]
+pub enum Array<'py> {
+    Dense(PyReadonlyArray2<'py, f64>),
+    /// Whether it is CSR and not CSC, the length of a slice, the offsets, indices and values.
+    Sparse(bool, usize, Vector<'py, usize>, Vector<'py, u32>, Vector<'py>),
+}
+
+impl Array<'_> {
+    /// [`run`]s `work` on a view of this array. Making the view checks the values in parallel, so
+    /// that too happens on the pool: rayon's global one would not survive a fork.
+    pub fn run<T: Send>(
+        &self,
+        control: Control,
+        work: impl FnOnce(MatrixView<'_>, &Control) -> Result<T, Failure> + Send,
+    ) -> PyResult<T> {
+        type View<'a> = Box<dyn FnOnce() -> Result<MatrixView<'a>, Error> + Send + 'a>;
+        let (py, view): (_, View<'_>) = match self {
+            Self::Dense(x) => {
+                let (rows, columns, values) = (x.shape()[0], x.shape()[1], x.as_slice()?);
+                let by_rows = x.is_c_contiguous();
+                let new = if by_rows { MatrixView::row_major } else { MatrixView::column_major };
+                (x.py(), Box::new(move || new(rows, columns, values)))
+            }
+            Self::Sparse(by_rows, width, offsets, indices, x) => {
+                let (offsets, indices, values) =
+                    (offsets.as_slice()?, indices.as_slice()?, x.as_slice()?);
+                let new = if *by_rows { MatrixView::csr } else { MatrixView::csc };
+                (x.py(), Box::new(move || new(*width, offsets, indices, values)))
+            }
+        };
+        run(py, control, |control| work(view()?, control))
+    }
+
+    /// The same, for work that has no limits to keep.
+    pub fn read<T: Send>(
+        &self,
+        work: impl FnOnce(MatrixView<'_>) -> Result<T, Failure> + Send,
+    ) -> PyResult<T> {
+        self.run(Control::default(), |x, _| work(x))
+    }
+}
+
+/// A dense matrix that becomes a NumPy array, without a copy.
+pub struct Dense(pub Matrix);
+
+impl<'py> IntoPyObject<'py> for Dense {
+    type Target = PyArray2<f64>;
+    type Output = Bound<'py, Self::Target>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        let shape = [self.0.nrows(), self.0.ncols()];
+        PyArray1::from_vec(py, self.0.into_values()).reshape(shape)
+    }
+}
+
+/// A vector that becomes a NumPy array, without a copy.
+pub struct Flat<T = f64>(pub Vec<T>);
+
+impl<'py, T: numpy::Element> IntoPyObject<'py> for Flat<T> {
+    type Target = PyArray1<T>;
+    type Output = Bound<'py, Self::Target>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        Ok(PyArray1::from_vec(py, self.0))
+    }
+}
+
+/// Numbers, or positions in a list of classes.
+#[derive(IntoPyObject)]
+pub enum Predicted {
+    Values(Flat),
+    Classes(Flat<usize>),
+}
+
+impl From<dualfit::Predicted> for Predicted {
+    fn from(predicted: dualfit::Predicted) -> Self {
+        match predicted {
+            dualfit::Predicted::Values(values) => Self::Values(Flat(values)),
+            dualfit::Predicted::Classes(classes) => Self::Classes(Flat(classes)),
+        }
+    }
+}
+
+pub fn optional<'a>(vector: &'a Option<Vector<'_>>) -> PyResult<Option<&'a [f64]>> {
+    Ok(vector.as_ref().map(|vector| vector.as_slice()).transpose()?)
+}

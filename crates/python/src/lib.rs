@@ -1,0 +1,27 @@
+//! The native half of the Python package `dualfit`.
+//!
+//! It takes arrays that the Python half has validated, and knows nothing of scikit-learn's
+//! protocol. `python/dualfit/_dualfit.pyi` gives its signatures.
+
+#![cfg(feature = "extension")]
+
+mod arrays;
+mod model;
+mod pipeline;
+mod qp;
+mod report;
+mod run;
+mod search;
+mod support;
+
+#[pyo3::pymodule]
+mod _dualfit {
+    #[pymodule_export]
+    use crate::model::{Model, default_gamma, fit};
+    #[pymodule_export]
+    use crate::pipeline::Pipeline;
+    #[pymodule_export]
+    use crate::qp::solve_qp;
+    #[pymodule_export]
+    use crate::search::{lasso_alphas, lasso_errors, ridge_leave_one_out, svc_path};
+}

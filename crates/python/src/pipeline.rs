@@ -1,0 +1,98 @@
+//! The command line's model files.
+
+use dualfit::datasets::Table;
+use dualfit::{Control, Note, Outputs, Predictions};
+use pyo3::prelude::*;
+use pyo3::types::PyType;
+
+use crate::arrays::{Array, Dense, Predicted};
+use crate::report::Report;
+use crate::run::{run, value_error};
+
+#[derive(FromPyObject)]
+enum Rows<'py> {
+    Matrix(Array<'py>),
+    /// Each column's name and cells.
+    Table(Vec<(String, Vec<String>)>),
+}
+
+#[derive(IntoPyObject)]
+struct Results {
+    predicted: Predicted,
+    decision: Option<Dense>,
+    probabilities: Option<Dense>,
+    warnings: Vec<String>,
+}
+
+impl From<Predictions> for Results {
+    fn from(all: Predictions) -> Self {
+        let warnings = Note::of_counts(&all.counts).into_iter().filter(|note| note.warning);
+        Self {
+            predicted: all.predicted.into(),
+            decision: all.decision.map(Dense),
+            probabilities: all.probabilities.map(Dense),
+            warnings: warnings.map(|note| note.text).collect(),
+        }
+    }
+}
+
+/// Preprocessing and a model. It pickles as its file.
+#[pyclass(frozen, module = "dualfit._dualfit")]
+pub struct Pipeline(dualfit::Pipeline);
+
+type Contents = (Vec<u8>, &'static str);
+
+#[pymethods]
+impl Pipeline {
+    #[new]
+    fn new(py: Python<'_>, json: &[u8], name: &str) -> PyResult<Self> {
+        run(py, Control::default(), |_| Ok(Self(dualfit::Pipeline::from_json(json, name)?)))
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, Contents)> {
+        let json = serde_json::to_vec(&self.0).map_err(value_error)?;
+        Ok((py.get_type::<Self>(), (json, "the pickle")))
+    }
+
+    #[getter]
+    fn report(&self) -> Report {
+        Report::new(self.0.status(), self.0.certificate())
+    }
+
+    #[getter]
+    fn classes(&self) -> &[String] {
+        self.0.classes()
+    }
+
+    #[getter]
+    fn predicted_classes(&self) -> &[usize] {
+        self.0.model().classes()
+    }
+
+    #[getter]
+    fn input_names(&self) -> Vec<String> {
+        self.0.input_names()
+    }
+
+    #[getter]
+    fn takes_tables(&self) -> bool {
+        self.0.preprocessing().takes_tables()
+    }
+
+    fn apply(
+        &self,
+        py: Python<'_>,
+        rows: Rows<'_>,
+        decision: bool,
+        probabilities: bool,
+    ) -> PyResult<Results> {
+        let outputs = Outputs { decision, probabilities };
+        match rows {
+            Rows::Matrix(x) => x.read(|x| Ok(self.0.predict(x, outputs)?.into())),
+            Rows::Table(columns) => run(py, Control::default(), |_| {
+                let table = Table::from_columns("the data frame", columns)?;
+                Ok(self.0.predict_table(&table, outputs)?.into())
+            }),
+        }
+    }
+}

@@ -1,0 +1,184 @@
+"""The forms that data and parameters come in, good and bad."""
+
+import copy
+import pickle
+import tracemalloc
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+
+import dualfit
+from dualfit import SVC, SVCCV, Lasso, LinearSVC, LogisticRegression, Ridge
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.integers(0, 4, (200, 6)).astype(np.float64)
+Y = (X[:, 0] + X[:, 1] + RANDOM.normal(size=200) > 3).astype(int)
+NAMES = [name for name in dualfit.__all__ if hasattr(getattr(dualfit, name), "fit")]
+
+
+def unaligned(X: Any) -> Any:
+    return np.frombuffer(b"\0" + X.tobytes(), offset=1).reshape(X.shape)
+
+
+def unsorted_with_duplicates(X: Any) -> Any:
+    n, d = X.shape
+    halves, columns = np.tile(X[:, ::-1] / 2, 2).ravel(), np.tile(np.arange(d)[::-1], 2 * n)
+    return sparse.csr_array((halves, columns, np.arange(n + 1) * 2 * d), shape=X.shape)
+
+
+FORMS: dict[str, Callable[[Any], Any]] = {
+    "fortran": np.asfortranarray,
+    "strided": lambda X: np.repeat(X, 2, axis=1)[:, ::2],
+    "unaligned": unaligned,
+    "big-endian": lambda X: X.astype(">f8"),
+    "float32": lambda X: X.astype(np.float32),
+    "uint8": lambda X: X.astype(np.uint8),
+    "lists": lambda X: X.tolist(),
+    "frame": lambda X: pd.DataFrame(X, columns=list("abcdef")).astype({"b": "Int64"}),
+    "csr": sparse.csr_array,
+    "csc": sparse.csc_matrix,
+    "coo": sparse.coo_array,
+    "untidy csr": unsorted_with_duplicates,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("estimator", [SVC, LinearSVC, LogisticRegression])
+def test_every_form_of_the_rows_gives_the_same_model(estimator: Any, form: str) -> None:
+    rows = FORMS[form](X)
+    expected = estimator(gap=1e-12).fit(X, Y).decision_function(X)
+    assert_allclose(estimator(gap=1e-12).fit(rows, Y).decision_function(rows), expected, atol=1e-4)
+
+
+def test_the_callers_sparse_matrix_is_left_alone() -> None:
+    rows = unsorted_with_duplicates(X)
+    Ridge().fit(rows, Y)
+    assert_array_equal(rows.indices, unsorted_with_duplicates(X).indices)
+
+
+@pytest.mark.parametrize(
+    "form", [np.ascontiguousarray, np.asfortranarray, sparse.csr_array, sparse.csc_array]
+)
+def test_float64_values_reach_the_solver_uncopied(form: Any) -> None:
+    values = RANDOM.normal(size=(2000, 200))
+    rows = form(values)
+    tracemalloc.start()  # It sees what NumPy allocates.
+    Ridge().fit(rows, values[:, 0]).predict(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < values.nbytes / 10
+
+
+def test_labels_keep_their_type_and_a_weightless_class_is_absent() -> None:
+    labels = pd.Series(np.array(["no", "yes"])[Y], dtype="category").cat.add_categories("maybe")
+    labels[:5] = "maybe"
+    model = LogisticRegression(class_weight="balanced").fit(X, labels, labels != "maybe")
+    without = LogisticRegression(class_weight="balanced").fit(X[5:], labels[5:])
+    assert list(model.classes_) == ["no", "yes"]
+    assert_array_equal(model.predict(X), without.predict(X))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_estimator_is_certified_and_survives_pickling(name: str) -> None:
+    model = getattr(dualfit, name)(gap=1e-8).fit(X, Y)
+    certificate = model.certificate_
+    assert certificate.status == "optimal"
+    assert abs(certificate.relative_gap) <= 1e-8
+    assert certificate.dual == pytest.approx(certificate.primal, rel=1e-8)
+    for twin in pickle.loads(pickle.dumps(model)), copy.deepcopy(model):
+        assert twin.certificate_ == certificate
+        assert_array_equal(twin.predict(X), model.predict(X))
+
+
+def test_the_primal_value_is_the_objective_of_the_attributes() -> None:
+    model = LinearSVC(C=2, loss="hinge").fit(X, Y)
+    margins = (2 * Y - 1) * (X @ model.coef_[0] + model.intercept_)
+    objective = (model.coef_**2).sum() / 2 + 2 * np.maximum(0, 1 - margins).sum()
+    assert model.certificate_.primal == pytest.approx(objective, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("model", "status"),
+    [
+        (SVC(time_limit=0), "time-limit"),
+        (SVCCV(time_limit=0), "time-limit"),
+        (Lasso(0.001, time_limit=0), "time-limit"),
+        (LinearSVC(time_limit=0), "time-limit"),
+        (LogisticRegression(max_iter=1), "iteration-limit"),
+    ],
+    ids=str,
+)
+def test_a_fit_that_stops_short_warns_and_still_predicts(model: Any, status: str) -> None:
+    with pytest.warns(ConvergenceWarning, match=status):
+        model.fit(X, Y)
+    assert model.certificate_.status == status
+    assert model.certificate_.relative_gap > 1e-6
+    assert model.predict(X).shape == Y.shape
+
+
+def test_a_warm_start_begins_at_the_last_fit() -> None:
+    model = LogisticRegression(warm_start=True)
+    cold = model.fit(X, Y).n_iter_
+    assert model.fit(X, Y).n_iter_ < cold
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (SVC(C=-1), "c must be a finite number above 0, not -1"),
+        (SVC(C=None), "c must be a number"),  # type: ignore[arg-type]
+        (SVC(kernel="rfb"), "rbf"),
+        (SVC(gamma="large"), "gamma must be a number"),
+        (SVC(gap=0), "the gap must be above 0"),
+        (SVC(time_limit=-1), "time_limit must be at least 0"),
+        (SVC(max_iter=-2), "max_iter"),
+        (SVC(kernel="precomputed"), "one column per row"),
+        (SVCCV(Cs=[]), "Cs must be a list"),
+        (SVCCV(scoring="neg_log_loss"), "needs probabilities"),
+        (SVC(C=np.inf, kernel="linear"), "not separable"),
+        (SVCCV(gammas=[-1]), "gamma must be"),
+        (dualfit.NuSVC(nu=1), "infeasible"),
+        (LinearSVC(penalty="l1"), "supports only penalty='l2'"),
+        (Lasso(positive=True), "supports only positive=False"),
+        (Ridge([1, 2]), "alpha must be one number or 1"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_parameter_is_a_value_error_that_names_it(model: Any, message: str) -> None:
+    with pytest.raises(ValueError, match=message):
+        model.fit(X, Y)
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+
+
+def test_bad_data_is_a_value_error_that_says_where() -> None:
+    rows, weights = X.copy(), np.ones(len(X))
+    rows[7, 2], weights[3] = np.nan, -1
+    with pytest.raises(ValueError, match="row 7, column 2: NaN is not a finite number"):
+        SVC().fit(rows, Y)
+    with pytest.raises(ValueError, match="row 3: the weight -1"):
+        Ridge().fit(X, Y, weights)
+    with pytest.raises(ValueError, match="one class, cat"):
+        SVC().fit(X, ["cat"] * len(X))
+
+
+def test_a_failed_refit_leaves_no_mixture_of_two_models() -> None:
+    model = SVC().fit(X, Y)
+    with pytest.raises(ValueError, match="c must be"):
+        model.set_params(C=-1).fit(X, Y + 5)
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+
+
+def test_coefficients_cannot_be_changed_to_no_effect() -> None:
+    model: Any = Ridge().fit(X, Y)
+    with pytest.raises(ValueError, match="read-only"):
+        model.coef_[0] = 0
+    with pytest.raises(AttributeError):
+        model.intercept_ = 0

@@ -1,0 +1,67 @@
+"""load, against what the command line predicts from the same file."""
+
+import io
+import os
+import pickle
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.datasets import dump_svmlight_file, load_iris
+
+import dualfit
+
+ROOT = Path(__file__).parents[3]
+PENGUINS = ROOT / "fixtures/penguins.csv"
+#: `cargo build` makes the default.
+BINARY = os.environ.get("DUALFIT", ROOT / "target/debug/dualfit")
+
+
+def run(*arguments: str | Path) -> bytes:
+    return subprocess.check_output([BINARY, *arguments], stderr=subprocess.DEVNULL)
+
+
+def fit_and_predict(data: Path, model: Path, options: str, outputs: str = "") -> Any:
+    run("fit", data, *options.split(), "-o", model)
+    return pd.read_csv(io.BytesIO(run("predict", model, data, *outputs.split())))
+
+
+def test_a_frame_is_read_by_name_with_its_categories_and_gaps(tmp_path: Path) -> None:
+    options = "--target species --model logistic --categorical year"
+    expected = fit_and_predict(PENGUINS, tmp_path / "m", options, "--decision --probability")
+    frame = pd.read_csv(PENGUINS).iloc[:, ::-1].astype({"year": float})
+    model = pickle.loads(pickle.dumps(dualfit.load(tmp_path / "m")))
+    assert model.certificate_.status == "optimal"
+    assert list(model.classes_) == ["Adelie", "Chinstrap", "Gentoo"]
+    assert_array_equal(model.predict(frame), expected["prediction"])
+    assert_allclose(model.predict_proba(frame), expected.filter(regex="^p_"), rtol=1e-9)
+    assert_allclose(model.decision_function(frame), expected.filter(like="decision"), rtol=1e-9)
+    with pytest.warns(UserWarning, match="Atlantis"):
+        model.predict(frame.assign(island="Atlantis"))
+    with pytest.raises(ValueError, match="island"):
+        model.predict(frame.drop(columns="island"))
+
+
+@pytest.mark.parametrize("family", ["svc", "ridge", "lda", "one-class"])
+def test_an_array_goes_through_the_files_scaling(tmp_path: Path, family: str) -> None:
+    X, y = load_iris(return_X_y=True)
+    dump_svmlight_file(X, y - 1, str(tmp_path / "iris"), zero_based=False)
+    options = f"--model {family} --scale standard"
+    expected = fit_and_predict(tmp_path / "iris", tmp_path / "m", options)["prediction"]
+    model = dualfit.load(tmp_path / "m")
+    for rows in X, sparse.csr_array(X), pd.DataFrame(X, columns=list("abcd")):
+        assert_allclose(model.predict(rows), expected, rtol=1e-9)
+    with pytest.raises(ValueError, match="3 features"):
+        model.predict(np.ones((1, 3)))
+
+
+def test_a_file_that_is_no_model_is_refused_by_name(tmp_path: Path) -> None:
+    with pytest.raises(ValueError, match="penguins.csv"):
+        dualfit.load(PENGUINS)
+    with pytest.raises(FileNotFoundError):
+        dualfit.load(tmp_path / "absent")
