@@ -2,6 +2,7 @@
 
 import doctest
 import re
+from importlib import metadata
 from pathlib import Path
 from types import ModuleType
 
@@ -22,3 +23,10 @@ def test_the_docstrings_examples_hold(module: ModuleType) -> None:
     results = doctest.testmod(module)
     assert results.attempted > 0
     assert results.failed == 0
+
+
+def test_the_package_carries_its_licences() -> None:
+    files = metadata.files("dualfit") or []
+    texts = {file.name: file.read_text() for file in files if file.name.startswith("LICENSE")}
+    assert "Apache License" in texts["LICENSE-APACHE"]
+    assert "Permission is hereby granted" in texts["LICENSE-MIT"]
