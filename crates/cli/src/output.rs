@@ -5,11 +5,16 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use dualfit::Note;
+use dualfit::{NamedWriter, Note};
 use same_file::Handle;
 use serde::Serialize;
 
 use crate::exit::Usage;
+
+/// Standard output, buffered. It has to be flushed for its last error to show.
+pub fn stdout() -> impl Write {
+    io::BufWriter::new(NamedWriter::new(io::stdout().lock(), "standard output"))
+}
 
 /// Prints one JSON object on a line of standard output.
 pub fn json(object: &impl Serialize) -> Result<()> {
@@ -18,7 +23,7 @@ pub fn json(object: &impl Serialize) -> Result<()> {
 
 /// Prints on standard output. Unlike `print!`, it does not panic when the pipe is closed.
 pub fn text(text: impl Display) -> Result<()> {
-    let mut out = io::BufWriter::new(io::stdout().lock());
+    let mut out = stdout();
     write!(out, "{text}")?;
     Ok(out.flush()?)
 }

@@ -1,3 +1,4 @@
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
@@ -13,13 +14,11 @@ pub fn write_atomic<T, E: From<io::Error>>(
     write: impl FnOnce(&mut dyn Write) -> Result<T, E>,
 ) -> Result<T, E> {
     let path = path.as_ref();
-    let named = |error: io::Error| {
-        io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()))
-    };
+    let named = |error| cannot_write(path.display(), error);
     let fill = |file: &File| {
-        let mut writer = BufWriter::new(file);
+        let mut writer = BufWriter::new(NamedWriter::new(file, path.display()));
         let result = write(&mut writer)?;
-        writer.flush().map_err(named)?;
+        writer.flush()?;
         Ok::<T, E>(result)
     };
     let old = fs::metadata(path).ok();
@@ -45,4 +44,32 @@ pub fn write_atomic<T, E: From<io::Error>>(
     temporary.as_file().sync_all().map_err(named)?;
     temporary.persist(&place).map_err(|failure| named(failure.error))?;
     Ok(result)
+}
+
+/// A writer whose errors say what could not be written.
+#[derive(Debug)]
+pub struct NamedWriter<W> {
+    writer: W,
+    name: String,
+}
+
+impl<W> NamedWriter<W> {
+    /// `name` stands for `writer` in messages.
+    pub fn new(writer: W, name: impl Display) -> Self {
+        Self { writer, name: name.to_string() }
+    }
+}
+
+impl<W: Write> Write for NamedWriter<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes).map_err(|error| cannot_write(&self.name, error))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush().map_err(|error| cannot_write(&self.name, error))
+    }
+}
+
+fn cannot_write(name: impl Display, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("cannot write {name}: {error}"))
 }

@@ -50,7 +50,7 @@ mod settings;
 mod text;
 pub mod tune;
 
-pub use atomic::write_atomic;
+pub use atomic::{NamedWriter, write_atomic};
 pub use data::{Columns, Dataset, Format, Response, Source, Target};
 pub use dualfit_bayes as bayes;
 pub use dualfit_datasets as datasets;

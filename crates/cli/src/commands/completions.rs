@@ -1,8 +1,9 @@
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
 use clap_complete::Shell;
+
+use crate::output;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -17,7 +18,7 @@ impl Args {
         // The generator panics on a failed write, so it writes to memory.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut crate::Cli::command(), "dualfit", &mut script);
-        std::io::stdout().write_all(&script)?;
+        output::text(String::from_utf8(script)?)?;
         Ok(ExitCode::SUCCESS)
     }
 }

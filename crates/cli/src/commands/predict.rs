@@ -1,4 +1,4 @@
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -46,7 +46,7 @@ impl Args {
             Some(path) => write_atomic(path, |file| {
                 self.write(&pipeline, file).inspect(|_| watch::catch_ctrl_c())
             })?,
-            None => self.write(&pipeline, &mut io::stdout().lock())?,
+            None => self.write(&pipeline, &mut output::stdout())?,
         };
         output::notes(&notes);
         Ok(ExitCode::SUCCESS)
@@ -81,7 +81,8 @@ impl Args {
                 write_row(&mut text, &batch, row, &labels)?;
                 text.push(if self.json { b']' } else { b'\n' });
             }
-            anyhow::Ok(out.write_all(&text)?)
+            out.write_all(&text)?;
+            anyhow::Ok(out.flush()?)
         })?;
         out.write_all(if self.json { b"]}\n" } else { b"" })?;
         out.flush()?;

@@ -98,3 +98,32 @@ fn a_prediction_that_is_killed_leaves_no_litter() {
     child.wait().unwrap();
     assert_eq!(fs::read_dir(sandbox.path("")).unwrap().count(), 3);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_an_error_that_names_the_output() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", noisy_table(1000));
+    sandbox.write("t.svm", "1 1:2\n-1 1:3\n");
+    sandbox.ok("fit t.csv --target value --model ols -o m.json");
+    for call in [
+        "fit penguins.csv --target sex -o",
+        "fit penguins.csv --target sex --report",
+        "path penguins.csv --target sex -o",
+        "predict m.json t.csv -o",
+    ] {
+        sandbox.fails(
+            &format!("{call} /dev/full"),
+            1,
+            &["error: cannot write /dev/full: No space"],
+        );
+    }
+    for call in ["predict m.json t.csv", "inspect m.json", "libsvm scale t.svm", "completions zsh"]
+    {
+        let full = fs::File::create("/dev/full").unwrap();
+        let output = sandbox.command(call).stdout(full).output().unwrap();
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert!(said.contains("cannot write standard output: No space"), "{call}: {said}");
+        assert_eq!(output.status.code(), Some(1));
+    }
+}

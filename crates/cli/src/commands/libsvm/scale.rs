@@ -1,5 +1,5 @@
 use std::collections::BTreeMap;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -92,7 +92,7 @@ impl Args {
         if let Some(path) = &self.save {
             write_atomic(path, |file| ranges.write(file))?;
         }
-        ranges.apply(&x, first, &y, &mut BufWriter::new(io::stdout().lock()))?;
+        ranges.apply(&x, first, &y, &mut output::stdout())?;
         Ok(ExitCode::SUCCESS)
     }
 }
