@@ -1,21 +1,14 @@
 //! The groups of options that several commands share.
 
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
-use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::BoolishValueParser;
 use dualfit::{
     ClassWeight, Columns, Family, FeatureMap, Format, KernelKind, LossKind, PenaltyKind, Scale,
     Settings, Source,
 };
 
-/// Parses one of `names`, which help, completions and suggestions then know.
-pub fn choice<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
-where
-    T: FromStr<Err = dualfit::Error> + Clone + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
-}
+use crate::choice::choice;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum FormatName {

@@ -1,6 +1,7 @@
 //! The `dualfit` command.
 
 mod args;
+mod choice;
 mod commands;
 mod control;
 mod describe;

@@ -59,6 +59,6 @@ pub use note::{Counts, Note, Reason};
 pub use pca::Pca;
 pub use scaler::{Scaler, Scaling};
 pub use schema::{Roles, Schema};
-pub use spelling::closest;
+pub use spelling::{closest, did_you_mean};
 pub use split::Split;
 pub use table::{Header, Table, TableReader};

@@ -48,19 +48,39 @@ pub(crate) fn look_alikes(column: Option<&str>, names: &[String]) -> Vec<Note> {
     sets.into_values().filter(|set| set.len() > 1).map(note).collect()
 }
 
-/// The candidate that `word` is most likely a misspelling of, if any is close.
+/// The candidates that `word` is most likely a misspelling of: several if they are equally close.
 ///
 /// ```
-/// assert_eq!(dualfit_datasets::closest("speceis", ["island", "species"]), Some("species"));
-/// assert_eq!(dualfit_datasets::closest("weight", ["island", "species"]), None);
+/// use dualfit_datasets::closest;
+///
+/// assert_eq!(closest("speceis", ["island", "species"]), ["species"]);
+/// assert_eq!(closest("svm", ["svc", "ols", "svr"]), ["svc", "svr"]);
+/// assert!(closest("weight", ["island", "species"]).is_empty());
 /// ```
-pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     /// The Jaro-Winkler similarity of a word and the same with a slip or two.
     const CLOSE: f64 = 0.8;
+    /// More than this are no help.
+    const MOST: usize = 3;
     let word = word.to_lowercase();
     let scored = |name: &'a str| (strsim::jaro_winkler(&word, &name.to_lowercase()), name);
-    let close = candidates.into_iter().map(scored).filter(|&(score, _)| score >= CLOSE);
-    close.min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, name)| name)
+    let scores = Vec::from_iter(candidates.into_iter().map(scored));
+    let best = scores.iter().fold(CLOSE, |best, &(score, _)| best.max(score));
+    scores
+        .into_iter()
+        .filter(|&(score, _)| score == best)
+        .map(|(_, name)| name)
+        .take(MOST)
+        .collect()
+}
+
+/// A question that offers the [`closest`] candidates, if there are any.
+pub fn did_you_mean<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<String> {
+    let close = Vec::from_iter(closest(word, candidates).iter().map(|name| format!("{name:?}")));
+    (!close.is_empty()).then(|| format!("did you mean {}?", close.join(" or ")))
 }
 
 /// As much of a text as fits in a message.

@@ -109,10 +109,8 @@ impl Error {
     }
 
     pub(crate) fn unknown(what: &'static str, name: &str, known: &[&str]) -> Self {
-        let hint = match dualfit_datasets::closest(name, known.iter().copied()) {
-            Some(close) => format!("did you mean {close:?}?"),
-            None => format!("choose from {}", some_of(known)),
-        };
+        let hint = dualfit_datasets::did_you_mean(name, known.iter().copied())
+            .unwrap_or_else(|| format!("choose from {}", some_of(known)));
         Self::Unknown { what, name: name.to_owned(), hint }
     }
 

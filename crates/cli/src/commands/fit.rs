@@ -4,7 +4,8 @@ use std::time::Instant;
 
 use dualfit::{Columns, Dataset, Family, Pipeline};
 
-use crate::args::{DataArgs, ModelArgs, OutputArgs, choice};
+use crate::args::{DataArgs, ModelArgs, OutputArgs};
+use crate::choice::choice;
 use crate::control::ControlArgs;
 use crate::fitted::{Fitted, witnessed};
 use crate::watch::Watch;

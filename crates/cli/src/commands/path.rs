@@ -6,7 +6,8 @@ use std::time::Instant;
 use dualfit::{Dataset, Family, PathPoint, RegularisationPath, significant, write_atomic};
 use serde_json::{Value, json};
 
-use crate::args::{DataArgs, ModelArgs, choice};
+use crate::args::{DataArgs, ModelArgs};
+use crate::choice::choice;
 use crate::control::ControlArgs;
 use crate::fitted::witnessed;
 use crate::watch::Watch;

@@ -9,7 +9,8 @@ use dualfit::tune::{Metric, Order, Param, Scheme, Tuned, Tuning, Validation};
 use dualfit::{Dataset, Family, Pipeline, significant};
 use serde_json::{Value, json};
 
-use crate::args::{DataArgs, ModelArgs, OutputArgs, choice};
+use crate::args::{DataArgs, ModelArgs, OutputArgs};
+use crate::choice::choice;
 use crate::control::ControlArgs;
 use crate::fitted::{Fitted, witnessed};
 use crate::watch::{self, Watch};

@@ -8,6 +8,8 @@ fn misspellings_get_a_suggestion() {
     sandbox.fails("fit penguins.csv --target speces", 1, &["did you mean \"species\""]);
     sandbox.fails("fit penguins.csv --target sex --ignore yeer", 1, &["did you mean \"year\""]);
     sandbox.fails("fit penguins.csv --model logistc", 2, &["similar", "'logistic'"]);
+    sandbox.fails("fit penguins.csv --model svm", 2, &["similar values exist: 'svc', 'svr'"]);
+    sandbox.fails("tune penguins.csv --model nu-svm", 2, &["exist: 'nu-svc', 'nu-svr'"]);
     sandbox.fails("fit penguins.csv --gama 1", 2, &["similar", "'--gamma'"]);
 }
 

@@ -20,7 +20,7 @@ use field::{Decimal, Meaning};
 pub(crate) use field::{is_local_date, unit};
 pub use reader::{Header, TableReader};
 
-use crate::spelling::{closest, excerpt, identity, likeness, quoted, tidy};
+use crate::spelling::{did_you_mean, excerpt, identity, likeness, quoted, tidy};
 use crate::{Error, Fault, Labels, Note, limits};
 
 /// Up to this many different values, a word among numbers ("3+") or a number with a unit ("5 mg")
@@ -283,11 +283,11 @@ impl Table {
     }
 
     pub(crate) fn no_column(&self, name: &str) -> Error {
-        let hint = match closest(name, self.names().iter().map(String::as_str)) {
+        let hint = match did_you_mean(name, self.names().iter().map(String::as_str)) {
             _ if !self.has_header() => {
                 format!("the file has no header, so its columns are 1 to {}", self.columns.len())
             }
-            Some(close) => format!("did you mean {close:?}?"),
+            Some(question) => question,
             None => format!("the columns are {}", quoted(self.names())),
         };
         let hint = hint + self.unseparated();

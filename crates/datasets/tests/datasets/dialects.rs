@@ -111,6 +111,7 @@ fn faults_are_named_with_their_line_whatever_the_line_ends() {
     assert_says(prepare("x,y\n$5,a\n$7,b\n", "y"), "\"$5\" is not a plain number");
     assert_says(prepare("x,x,y\n1,2,a\n", "y"), "two columns are named \"x\"");
     assert_says(prepare("x,class\n1,a\n", "clas"), "did you mean \"class\"?");
+    assert_says(prepare("x,size1,size2\n1,2,3\n", "size"), "mean \"size1\" or \"size2\"?");
     assert_says(prepare("x,y\n", "y"), "no rows");
     assert_says(prepare(" \n", "y"), "empty");
 }
