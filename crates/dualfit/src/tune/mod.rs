@@ -112,7 +112,7 @@ impl Tuning {
         let mut queue = VecDeque::new();
         let mut next = |study: &mut Study| {
             if queue.is_empty() {
-                queue = Sweep::gather(study.ask(), &candidates)?.into();
+                queue = Sweep::gather(study.ask(), study.trials().len(), &candidates)?.into();
             }
             Ok::<_, Error>(queue.pop_front())
         };

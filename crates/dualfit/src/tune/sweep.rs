@@ -12,7 +12,7 @@ use super::forecast::{Forecast, is_convex};
 use super::space::Candidates;
 use super::validation::Plan;
 use super::{Halt, Metric, slope};
-use crate::{Dataset, Error, Settings};
+use crate::{Dataset, Error, Family, Settings};
 
 /// A sweep's results are held at once and lost if it is stopped, so its length is bounded: by
 /// more for linear models, whose fits are small and quick.
@@ -27,7 +27,12 @@ pub(super) struct Sweep {
 
 impl Sweep {
     /// Groups proposals into sweeps, with those that share their preprocessing side by side.
-    pub fn gather(proposals: Vec<Proposal>, candidates: &Candidates) -> Result<Vec<Self>, Error> {
+    /// `done` is the number of trials that have finished.
+    pub fn gather(
+        proposals: Vec<Proposal>,
+        done: usize,
+        candidates: &Candidates,
+    ) -> Result<Vec<Self>, Error> {
         let (mut groups, mut places) = (Vec::<Vec<(Proposal, Settings)>>::new(), HashMap::new());
         for proposal in proposals {
             let settings = candidates.settings(&proposal.point)?;
@@ -37,18 +42,28 @@ impl Sweep {
             groups[place].push((proposal, settings));
         }
         let mut runs: Vec<(Recipe, Vec<Self>)> = Vec::new();
+        let alone = groups.len() == 1;
         for mut group in groups {
             let freedom = |settings: &Settings| settings.c() / settings.alpha();
             group.sort_by(|a, b| freedom(&a.1).total_cmp(&freedom(&b.1)));
             let (first, recipe) = (&group[0].1, Recipe::of(&group[0].1, false));
             let longest = if first.uses("kernel") { KERNEL_SWEEP } else { LINEAR_SWEEP };
-            let sweeps = group.chunks(if is_convex(first) { longest } else { 1 }).map(|trials| {
+            let longest = if is_convex(first) { longest } else { 1 };
+            // A search that is a single sweep would have nothing to show if it were stopped, so it
+            // goes in pieces that double. Ridge has all its fits as soon as it has one.
+            let doubling = alone && first.model != Some(Family::Ridge);
+            let (mut rest, mut sweeps) = (&group[..], Vec::new());
+            while !rest.is_empty() {
+                let before = done + group.len() - rest.len();
+                let length = if doubling { longest.min(before + 1) } else { longest };
+                let (trials, later) = rest.split_at(length.min(rest.len()));
                 let (proposals, settings) = trials.iter().cloned().unzip();
-                Self { proposals, settings }
-            });
+                sweeps.push(Self { proposals, settings });
+                rest = later;
+            }
             match runs.iter_mut().find(|(other, _)| *other == recipe) {
                 Some((_, run)) => run.extend(sweeps),
-                None => runs.push((recipe, sweeps.collect())),
+                None => runs.push((recipe, sweeps)),
             }
         }
         Ok(runs.into_iter().flat_map(|(_, run)| run).collect())

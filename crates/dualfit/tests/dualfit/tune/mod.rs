@@ -3,6 +3,7 @@
 mod choice;
 mod gradient;
 mod reuse;
+mod stopping;
 mod validation;
 
 use dualfit::datasets::{Labels, generate};

@@ -1,0 +1,38 @@
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use dualfit::Status;
+use dualfit::tune::{Metric, Tuning};
+
+use super::{dataset, losses, moons, search, tight, tuning};
+
+#[test]
+fn a_grid_over_c_alone_keeps_its_best_so_far_and_resumes() {
+    let (x, target) = moons(100);
+    let data = dataset(x, target);
+    for model in ["model=svc", "model=linear-svc", "model=logistic"] {
+        let grid = |cs| Tuning { metric: Some(Metric::Auc), ..tuning(model, cs) };
+        let folder = tempfile::tempdir().unwrap();
+        let whole = grid("c=0.001,0.01,0.1,1,10,100");
+        let recorded = Tuning { journal: Some(folder.path().join("journal")), ..whole.clone() };
+
+        let stop = Arc::new(AtomicBool::new(false));
+        let seen = Arc::clone(&stop);
+        let control = tight().observer(move |_| match seen.load(Ordering::Relaxed) {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        });
+        let early = recorded
+            .search(&data, &control, |study| {
+                stop.store(study.trials().len() > 1, Ordering::Relaxed)
+            })
+            .unwrap();
+        let first = search(&grid("c=0.001,0.01,0.1"), &data);
+        assert_eq!((early.stopped, losses(&early)), (Some(Status::Cancelled), losses(&first)));
+        assert_eq!(early.settings, first.settings);
+
+        drop(early);
+        assert_eq!(losses(&search(&recorded, &data)), losses(&search(&whole, &data)));
+    }
+}
