@@ -71,6 +71,8 @@ fn a_failure_inside_a_fold_names_the_files_own_lines_and_classes() {
     sandbox.fails(tune, 1, &["1 of 1 trials failed", " 5, 9 "]);
     let tune = "tune penguins.csv --target species --model qda --param shrinkage=0";
     sandbox.fails(tune, 1, &["Chinstrap", "island"]);
+    let run = sandbox.ok("tune penguins.csv --target species --model naive-bayes");
+    assert!(run.stderr.contains(r#"class "Chinstrap", column "island=Biscoe""#), "{run:?}");
 }
 
 #[test]
