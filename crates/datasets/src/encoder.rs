@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::note::Tally;
 use crate::spelling::identity;
 use crate::storage::stays_sparse;
-use crate::table::{Column, Kind};
+use crate::table::{Column, Kind, Order, Orders};
 use crate::{Counts, Error, Fault, Schema, Table, limits};
 
 /// Fewer cells than this are encoded sooner than a thread wakes.
@@ -50,9 +50,19 @@ struct Input {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 enum Encoding {
-    Number { mean: f64 },
-    Date { mean: f64 },
-    Category { categories: Vec<String>, commonest: usize },
+    Number {
+        mean: f64,
+    },
+    Date {
+        mean: f64,
+        /// How the training file ordered day and month, for later files that do not show it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        order: Option<Order>,
+    },
+    Category {
+        categories: Vec<String>,
+        commonest: usize,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -214,7 +224,10 @@ impl Encoding {
         let total: f64 = values().map(|(_, weight)| weight).sum();
         let terms = values().map(|(x, weight)| (x / 2.0 - half) * (weight / total));
         let mean = 2.0 * (half + compensated::sum(terms));
-        if kind == Kind::Date { Self::Date { mean } } else { Self::Number { mean } }
+        match kind {
+            Kind::Date(orders) => Self::Date { mean, order: orders.settled() },
+            _ => Self::Number { mean },
+        }
     }
 
     fn width(&self, coding: Coding) -> usize {
@@ -236,7 +249,9 @@ impl Encoding {
         tally.imputed = rows.iter().filter(|&&row| column.cells[row].is_missing()).count();
         let (kind, mean) = match *self {
             Self::Number { mean } => (Kind::Number, mean),
-            Self::Date { mean } => (Kind::Date, mean),
+            Self::Date { mean, order } => {
+                (Kind::Date(column.orders.unwrap_or(Orders::ANY).prefer(order)), mean)
+            }
             Self::Category { ref categories, commonest } => {
                 let known: HashMap<_, _> =
                     categories.iter().map(|c| identity(c)).zip(0..).collect();
@@ -328,7 +343,7 @@ impl TryFrom<Fitted> for Encoder {
 
     fn try_from(fitted: Fitted) -> Result<Self, Error> {
         let sound = |input: &Input| match &input.encoding {
-            Encoding::Number { mean } | Encoding::Date { mean } => mean.is_finite(),
+            Encoding::Number { mean } | Encoding::Date { mean, .. } => mean.is_finite(),
             Encoding::Category { categories, commonest } => *commonest < categories.len().max(1),
         };
         if !fitted.columns.iter().all(sound) {

@@ -94,8 +94,18 @@ pub enum Fault {
          number, or declare the column categorical"
     )]
     Measured(String),
-    #[error("{0:?} is not a date of the form 2024-01-31 or 2024-01-31T12:00:00")]
+    #[error("{0:?} is not a date that can be read; write dates as 2024-01-31 or 2024-01-31 12:00")]
     NotDate(String),
+    #[error(
+        "{value:?} may be {readings}, and the other dates do not show which; write dates as 2024-01-31"
+    )]
+    AmbiguousDate { value: String, readings: String },
+    #[error(
+        "{0:?} has day and month in another order than the dates before it; write dates as 2024-01-31"
+    )]
+    DateOrder(String),
+    #[error("{0}, or give the column to --ignore or --categorical")]
+    InFeature(Box<Fault>),
     #[error("{0:?} is not finite, and no model can use an infinite or undefined value")]
     NotFinite(String),
     #[error("the value is missing")]

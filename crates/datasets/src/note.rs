@@ -26,8 +26,6 @@ pub enum Note {
     LeftOut { column: String, reason: Reason },
     /// Categories of a column, or classes, differ only in case or punctuation and are kept apart.
     LookAlike { column: Option<String>, spellings: Vec<String> },
-    /// A column seems to hold dates, but not in the ISO form.
-    UnreadDates { column: String, example: String },
     /// A column seems to hold numbers, each with a unit after it.
     UnreadNumbers { column: String, example: String },
     /// Missing cells were filled in from the training rows.
@@ -95,11 +93,6 @@ impl fmt::Display for Note {
                 let spellings = quoted(spellings);
                 write!(f, "{spellings} differ only in case or punctuation, and are kept apart")
             }
-            Self::UnreadDates { column, example } => write!(
-                f,
-                "column {column:?}: {example:?} is read as text; write dates as 2024-01-31 to use \
-                 them as numbers"
-            ),
             Self::UnreadNumbers { column, example } => write!(
                 f,
                 "column {column:?}: {example:?} is read as text; remove the unit to use it as a \

@@ -1,7 +1,7 @@
 use rayon::prelude::*;
 
 use crate::spelling::look_alikes;
-use crate::table::{Kind, exceeds, is_local_date, unit};
+use crate::table::{Kind, exceeds, unit};
 use crate::{Error, Fault, Note, Reason, Table, limits};
 
 /// The columns of a table that are not left to [`Schema::infer`].
@@ -88,7 +88,7 @@ fn examine(table: &Table, j: usize, categorical: bool) -> Result<Examined, Error
         let categories = table.categories(j, "categories", limits::CATEGORIES)?;
         return Ok((Ok(Kind::Text), look_alikes(Some(name), &categories.names)));
     }
-    match table.kind(j)? {
+    match table.kind(j).map_err(offer_other_roles)? {
         Kind::Text => {}
         Kind::Empty => return Ok((Err(Reason::Empty), Vec::new())),
         _ if table.numbers_rows(j) => return Ok((Err(Reason::RowNumber), Vec::new())),
@@ -98,9 +98,7 @@ fn examine(table: &Table, j: usize, categorical: bool) -> Result<Examined, Error
     let texts: Vec<String> = cells.present().take(FEW).map(|cell| cells.text(cell)).collect();
     let (column, example) = (name.clone(), texts[0].clone());
     let has_unit = |text: &String| unit(text).is_some() && unit(text) == unit(&texts[0]);
-    if texts.iter().all(|text| is_local_date(text)) {
-        notes.push(Note::UnreadDates { column, example });
-    } else if texts.iter().all(has_unit) && exceeds(cells.present(), FEW) {
+    if texts.iter().all(has_unit) && exceeds(cells.present(), FEW) {
         notes.push(Note::UnreadNumbers { column, example });
     }
 
@@ -117,4 +115,16 @@ fn examine(table: &Table, j: usize, categorical: bool) -> Result<Examined, Error
         None => Err(Reason::ManyCategories),
     };
     Ok((verdict, notes))
+}
+
+/// Adds the way out for a column that cannot be read as what it seems to hold.
+fn offer_other_roles(error: Error) -> Error {
+    match error {
+        Error::File { place, fault }
+            if !matches!(fault, Fault::StrayWord(_) | Fault::NotFinite(_)) =>
+        {
+            Error::File { place, fault: Fault::InFeature(Box::new(fault)) }
+        }
+        other => other,
+    }
 }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 
+use super::date::Orders;
 use super::field::{Decimal, Meaning, Word};
 use crate::spelling::{identity, number_name};
 
@@ -33,7 +34,7 @@ impl Cell {
 pub enum Kind {
     Empty,
     Number,
-    Date,
+    Date(Orders),
     Text,
 }
 
@@ -41,12 +42,14 @@ pub enum Kind {
 pub struct Column {
     pub cells: Vec<Cell>,
     words: Vec<Word>,
+    /// What the file's dates show of their order; `None` if it has not mattered to any.
+    pub orders: Option<Orders>,
 }
 
 /// A column that is being read, and the cell that each field so far has become.
 #[derive(Default)]
 pub struct Builder {
-    pub column: Column,
+    column: Column,
     seen: HashMap<Box<[u8]>, Cell>,
 }
 
@@ -59,6 +62,15 @@ impl Builder {
         };
         self.column.cells.push(cell);
         Ok(())
+    }
+
+    /// `earlier` are the orders of the batches before, whose dates have been read by them.
+    pub fn finish(self, earlier: Option<Orders>) -> Column {
+        let dates = self.column.words.iter().filter_map(|word| match word.meaning {
+            Meaning::Date(date) => Some(date),
+            _ => None,
+        });
+        Column { orders: earlier.or_else(|| Orders::of(dates)), ..self.column }
     }
 
     fn intern(&mut self, field: &[u8], decimal: Decimal) -> Result<Cell, std::str::Utf8Error> {
@@ -116,9 +128,8 @@ impl Column {
     #[inline]
     pub fn value(&self, cell: Cell, kind: Kind) -> Option<f64> {
         match (self.meaning(cell)?, kind) {
-            (Meaning::Number(value), Kind::Number) | (Meaning::Date(value), Kind::Date) => {
-                Some(value)
-            }
+            (Meaning::Number(value), Kind::Number) => Some(value),
+            (Meaning::Date(date), Kind::Date(orders)) => date.value(orders),
             _ => None,
         }
     }
@@ -140,15 +151,19 @@ impl Column {
         /// them, however frequent, are strays such as "unknown".
         /// Where most cells are measurements, so are as many words as this, such as "<0.5".
         const MEASURED: usize = 10;
+        let date = Kind::Date(self.orders.unwrap_or(Orders::ANY));
         let kind_of = |cell| match self.meaning(cell) {
-            Some(Meaning::Date(_)) => Kind::Date,
+            Some(Meaning::Date(_)) => date,
             Some(Meaning::Text) => Kind::Text,
             _ => Kind::Number,
         };
-        let mut counts = [0; 4];
-        self.present().for_each(|cell| counts[kind_of(cell) as usize] += 1);
-        let [_, numbers, dates, texts] = counts;
-        let kind = if dates > numbers { Kind::Date } else { Kind::Number };
+        let (mut numbers, mut dates, mut texts) = (0_usize, 0, 0);
+        self.present().for_each(|cell| match kind_of(cell) {
+            Kind::Number => numbers += 1,
+            Kind::Date(_) => dates += 1,
+            _ => texts += 1,
+        });
+        let kind = if dates > numbers { date } else { Kind::Number };
         let (usual, strays) = (numbers.max(dates), texts + numbers.min(dates));
         let cells = |usual| self.present().filter(move |&cell| (kind_of(cell) == kind) == usual);
         match usual + strays {

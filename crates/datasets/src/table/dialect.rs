@@ -137,8 +137,8 @@ fn doubtful_point(rows: &[Record]) -> Option<String> {
 #[derive(Clone, Copy, PartialEq)]
 enum Shape {
     Missing,
-    /// A number or a date.
-    Value,
+    Number,
+    Date,
     Text,
 }
 
@@ -162,11 +162,10 @@ impl<'a> Sample<'a> {
         let column = |j| {
             let shapes = body.iter().map(|row| sample.shape(row.field(j)));
             let shapes: Vec<_> = shapes.filter(|&s| s != Shape::Missing).take(Self::ROWS).collect();
-            match shapes.iter().filter(|&&shape| shape == Shape::Value).count() {
-                _ if shapes.is_empty() => Shape::Missing,
-                values if 2 * values > shapes.len() => Shape::Value,
-                _ => Shape::Text,
-            }
+            let most =
+                |wanted: &Shape| 2 * shapes.iter().filter(|&s| s == wanted).count() > shapes.len();
+            let other = if shapes.is_empty() { Shape::Missing } else { Shape::Text };
+            [Shape::Number, Shape::Date].into_iter().find(most).unwrap_or(other)
         };
         sample.columns = (0..width).map(column).collect();
         sample
@@ -174,12 +173,13 @@ impl<'a> Sample<'a> {
 
     fn shape(&self, field: &[u8]) -> Shape {
         if self.decimal.plain_number(field).is_some() {
-            return Shape::Value;
+            return Shape::Number;
         }
         match Word::new(&String::from_utf8_lossy(field), self.decimal) {
             None => Shape::Missing,
             Some(Word { meaning: Meaning::Text, .. }) => Shape::Text,
-            Some(_) => Shape::Value,
+            Some(Word { meaning: Meaning::Date(_), .. }) => Shape::Date,
+            Some(_) => Shape::Number,
         }
     }
 
@@ -193,10 +193,12 @@ impl<'a> Sample<'a> {
         if let Some(i) = full.filter(|&i| self.is_header(i)) {
             return (i, true);
         }
-        // With no header below it, only a lone text is surely no data.
+        // With no header below it, only a lone text or date is surely no data.
         let is_title = |i: usize| {
             let row = self.rows[i];
-            row.extent() == 1 && row.width() < self.width && self.shape(row.field(0)) == Shape::Text
+            row.extent() == 1
+                && row.width() < self.width
+                && matches!(self.shape(row.field(0)), Shape::Text | Shape::Date)
         };
         let first = candidates().find(|&i| !is_title(i)).unwrap_or(0);
         (first, header == Header::Present || self.is_header(first))
@@ -220,12 +222,18 @@ impl<'a> Sample<'a> {
         names_below && distinct < self.rows[i + 1].extent()
     }
 
-    /// How many texts and how many values a row has in the columns of values.
+    /// How many texts and how many values a row has in the columns of numbers or dates. A date
+    /// above numbers is their name, so it counts as a text.
     fn over_values(&self, row: Record) -> (usize, usize) {
-        let columns = (0..self.width).filter(|&j| self.columns[j] == Shape::Value);
-        let shapes: Vec<Shape> = columns.map(|j| self.shape(row.field(j))).collect();
-        let count = |wanted| shapes.iter().filter(|&&shape| shape == wanted).count();
-        (count(Shape::Text), count(Shape::Value))
+        let (mut texts, mut values) = (0, 0);
+        for (j, &usual) in self.columns.iter().enumerate() {
+            match (usual, self.shape(row.field(j))) {
+                (Shape::Missing | Shape::Text, _) | (_, Shape::Missing) => {}
+                (_, Shape::Text) | (Shape::Number, Shape::Date) => texts += 1,
+                _ => values += 1,
+            }
+        }
+        (texts, values)
     }
 
     fn is_header(&self, i: usize) -> bool {

@@ -1,7 +1,6 @@
 //! What the text of one field means.
 
-use chrono::{DateTime, FixedOffset, NaiveDate, NaiveTime};
-
+use super::date::Date;
 use crate::spelling::tidy;
 
 /// How spreadsheets, R, pandas and databases write a missing value. "None" and "-" are not here,
@@ -67,8 +66,7 @@ pub struct Word {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Meaning {
     Number(f64),
-    /// Days since 1970-01-01, in UTC.
-    Date(f64),
+    Date(Date),
     Infinite,
     /// A number with a unit, thousands separators or the other decimal mark.
     Formatted,
@@ -89,8 +87,8 @@ impl Word {
         let meaning = match number {
             Some(x) if x.is_finite() => Meaning::Number(x),
             Some(x) if x.is_infinite() => Meaning::Infinite,
-            _ => match date(&text) {
-                Some(days) => Meaning::Date(days),
+            _ => match Date::parse(&text) {
+                Some(date) => Meaning::Date(date),
                 None if is_formatted(&text) => Meaning::Formatted,
                 None => Meaning::Text,
             },
@@ -115,36 +113,6 @@ fn is_formatted(text: &str) -> bool {
     let digits = |group: &str| !group.is_empty() && group.bytes().all(|b| b.is_ascii_digit());
     let thousands = || groups().take(groups().count() - 1).skip(1);
     groups().all(digits) && thousands().all(|group| group.len() == 3)
-}
-
-/// An ISO 8601 date, with or without a time and an offset, as days since 1970.
-fn date(text: &str) -> Option<f64> {
-    const MICROSECONDS_A_DAY: f64 = 86_400e6;
-    if text.as_bytes().get(4) != Some(&b'-') {
-        return None;
-    }
-    let (day, rest) = text.split_at_checked("2024-01-31".len())?;
-    let day: NaiveDate = day.parse().ok()?;
-    let moment = match rest.strip_prefix(['T', ' ']).map(str::parse) {
-        None if rest.is_empty() => day.and_time(NaiveTime::MIN),
-        Some(Ok(time)) => day.and_time(time),
-        _ => text.parse::<DateTime<FixedOffset>>().ok()?.naive_utc(),
-    };
-    Some(moment.and_utc().timestamp_micros() as f64 / MICROSECONDS_A_DAY)
-}
-
-/// Whether the text starts like `01/02/2024`, `1.2.24` or `1 Feb 2024`.
-pub fn is_local_date(text: &str) -> bool {
-    const MONTHS: [&str; 12] =
-        ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
-    // The digits of a part, with a month's name counted as two.
-    let digits = |part: &str| {
-        let month = MONTHS.iter().any(|month| part.to_lowercase().starts_with(month));
-        if month { Some(2) } else { part.parse::<u16>().ok().map(|_| part.len()) }
-    };
-    let parts = text.split(['/', '.', '-', ' ', ',']).filter(|part| !part.is_empty());
-    let lengths: Vec<usize> = parts.take(3).map_while(digits).collect();
-    matches!(lengths[..], [1 | 2, 1 | 2, 2 | 4] | [4, 1 | 2, 1 | 2])
 }
 
 /// The letters after a number, as in `3750 g` or `18.5mm`.

@@ -1,6 +1,7 @@
 //! Delimited tables, as people and spreadsheets save them.
 
 mod column;
+mod date;
 mod dialect;
 mod field;
 mod reader;
@@ -15,9 +16,10 @@ use std::sync::Arc;
 
 use column::{Builder, Cell};
 pub(crate) use column::{Categories, Column, Kind, exceeds};
+pub(crate) use date::{Order, Orders};
 use dialect::Dialect;
+pub(crate) use field::unit;
 use field::{Decimal, Meaning};
-pub(crate) use field::{is_local_date, unit};
 pub use reader::{Header, TableReader};
 
 use crate::spelling::{did_you_mean, excerpt, identity, likeness, quoted, tidy};
@@ -76,7 +78,7 @@ impl Table {
                 let pushed = builder.push(cell.as_ref().trim().as_bytes(), Decimal::Point);
                 pushed.map_err(|_| Fault::NotUtf8.in_file(name))?;
             }
-            Ok((tidy(AsRef::as_ref(&title)), builder.column))
+            Ok((tidy(AsRef::as_ref(&title)), builder.finish(None)))
         };
         let (names, columns): (_, Vec<_>) =
             columns.into_iter().map(build).collect::<Result<_, Error>>()?;
@@ -309,7 +311,16 @@ impl Table {
         let value = excerpt(&cells.text(cells.cells[row]));
         let fault = match cells.meaning(cells.cells[row]) {
             None => Fault::Missing,
-            _ if kind == Kind::Date => Fault::NotDate(value),
+            Some(Meaning::Date(date)) if let Kind::Date(orders) = kind => {
+                match (date.readings(orders), date.readings(Orders::ANY)) {
+                    (Some((one, Some(other))), _) => {
+                        Fault::AmbiguousDate { value, readings: format!("{one} or {other}") }
+                    }
+                    (_, Some(_)) => Fault::DateOrder(value),
+                    _ => Fault::NotDate(value),
+                }
+            }
+            _ if matches!(kind, Kind::Date(_)) => Fault::NotDate(value),
             Some(Meaning::Infinite) => Fault::NotFinite(value),
             Some(Meaning::Formatted) => {
                 Fault::Formatted { value, mark: self.source.dialect.decimal.name() }

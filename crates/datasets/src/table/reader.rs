@@ -4,6 +4,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::column::Builder;
+use super::date::Orders;
 use super::dialect::Dialect;
 use super::records::{Record, Records, Splitter};
 use super::{Source, Table};
@@ -41,6 +42,8 @@ pub struct TableReader<R> {
     splitter: Splitter<Input<R>>,
     source: Arc<Source>,
     finished: bool,
+    /// For each column, what the dates so far have shown of their order.
+    orders: Vec<Option<Orders>>,
 }
 
 impl<R: Read> TableReader<R> {
@@ -65,8 +68,9 @@ impl<R: Read> TableReader<R> {
 
         let input = Cursor::new(head).chain(text).chain(&b"\n"[..]);
         let splitter = Splitter::new(input, dialect.delimiter);
+        let orders = vec![None; dialect.names.len()];
         let source = Arc::new(Source { file: name.to_owned(), dialect });
-        let mut reader = Self { splitter, source, finished: false };
+        let mut reader = Self { splitter, source, finished: false, orders };
         for _ in 0..reader.source.dialect.preamble {
             reader.split(&mut Records::default(), 1)?;
         }
@@ -114,7 +118,9 @@ impl<R: Read> TableReader<R> {
             parsed.and(split)?;
             std::mem::swap(&mut block, &mut next);
         }
-        let columns = builders.into_iter().map(|builder| builder.column).collect();
+        let finish = |(builder, &earlier): (Builder, _)| builder.finish(earlier);
+        let columns = Vec::from_iter(builders.into_iter().zip(&self.orders).map(finish));
+        self.orders = columns.iter().map(|column| column.orders).collect();
         Ok(Table { source, columns, lines, totals: None })
     }
 }

@@ -2,11 +2,7 @@ use dualfit_datasets::{
     Coding, Encoder, Labels, Note, Reason, Roles, Schema, Table, is_continuous,
 };
 
-use crate::{assert_close, assert_says, prepare, table};
-
-fn rows(header: &str, count: usize, row: impl Fn(usize) -> String) -> String {
-    (0..count).fold(format!("{header}\n"), |text, i| text + &row(i) + "\n")
-}
+use crate::{assert_close, assert_says, prepare, rows, table};
 
 #[test]
 fn identifiers_free_text_and_empty_columns_are_left_out_and_named() {
@@ -46,20 +42,6 @@ fn words_among_numbers_are_an_error_unless_the_column_is_plainly_categories() {
     let table = table(&with("unknown", 50));
     let roles = Roles { target: Some(1), categorical: vec![0], ..Roles::default() };
     assert!(Schema::infer(&table, &roles).is_ok());
-}
-
-#[test]
-fn iso_dates_become_days_and_other_dates_get_a_warning() {
-    let text = "t,y\n1970-01-02,a\n2000-01-01 12:00,b\n1969-12-31T06:00:00.000,a\n1970-01-01T09:00:00+03:00,b\n1970-01-01T18:00:00Z,a\n";
-    assert_eq!(prepare(text, "y").unwrap().x.values(), [1.0, 10957.5, -0.75, 0.25, 0.75]);
-    assert_says(
-        prepare(text.replace("01-02", "02-30"), "y"),
-        "line 2, column \"t\": \"1970-02-30\" is not a date",
-    );
-    for date in ["01/02/2024", "1.2.24 10:30", "2024/02/01", "1 Feb 2024", "\"February 1, 2024\""] {
-        let local = prepare(format!("t,y\n{date},a\n{date},b\n"), "y").unwrap();
-        assert!(matches!(local.notes[..], [Note::UnreadDates { .. }]), "{date}");
-    }
 }
 
 #[test]

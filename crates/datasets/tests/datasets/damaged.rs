@@ -9,8 +9,7 @@ use crate::{fixture, prepare, table};
 
 /// A text after a few insertions, cuts and overwrites with bytes that mean something to a reader.
 fn damaged(text: String) -> impl Strategy<Value = Vec<u8>> {
-    let pieces =
-        ", ; \t \" \n \r \0 # : . - 0 0: e999 NaN inf 4000000000 é \u{feff} 2024-01-31 [] null";
+    let pieces = ", ; \t \" \n \r \0 # : . - 0 0: e999 NaN inf 4000000000 é \u{feff} 2024-01-31 1/2/24 Feb 9:30 [] null";
     let piece = select(Vec::from_iter(pieces.split(' ').map(Vec::from)));
     let piece = prop_oneof![4 => piece, 1 => prop::collection::vec(any::<u8>(), 0..3)];
     let cut = prop_oneof![8 => 0..3usize, 2 => 0..80usize, 1 => Just(usize::MAX)];

@@ -73,6 +73,8 @@ fn the_header_is_told_from_data() {
         ("0,1,2\n5.5,3,1\n2,2,0\n", true, 2),
         ("name,2019,2020,2021\nann,3,1,4\nbob,1,5,9\n", true, 2),
         ("name,400.5,401.7,class\nann,3,1,4\nbob,1,5,9\n", true, 2),
+        ("1/22/20,1/23/20,Jan 2021\n3,1,4\n1,5,9\n", true, 2),
+        ("31/01/2024,3\n01/02/2024,1\n", false, 2),
         ("colour,size\nred,big\nblue,big\nred,small\n", true, 3),
         ("red,big\nblue,big\nred,small\n", false, 3),
         ("red,NA,NA\nblue,1,2\nred,3,4\n", false, 3),

@@ -2,6 +2,7 @@
 
 mod columns;
 mod damaged;
+mod dates;
 mod dialects;
 mod libsvm;
 mod numerics;
@@ -26,6 +27,10 @@ fn numbers(value: &serde_json::Value) -> Vec<f64> {
 
 fn table(text: &str) -> Table {
     Table::read(text.as_bytes(), "t.csv", Header::Auto).unwrap()
+}
+
+fn rows(header: &str, count: usize, row: impl Fn(usize) -> String) -> String {
+    (0..count).fold(format!("{header}\n"), |text, i| text + &row(i) + "\n")
 }
 
 /// What a fit takes from a table.
