@@ -90,10 +90,12 @@ pub enum Fault {
     )]
     Formatted { value: String, mark: &'static str },
     #[error(
-        "{0:?} and the other targets are measurements, not classes; remove the unit to predict a \
-         number, or declare the column categorical"
+        "{value:?} and the other targets are {what}; write them as plain numbers to predict a \
+         number, or give the column to --categorical to predict classes"
     )]
-    Measured(String),
+    NotClasses { value: String, what: &'static str },
+    #[error("{value:?} and the rest of the column are {what}; write them as plain numbers")]
+    NotCategories { value: String, what: &'static str },
     #[error("{0:?} is not a date that can be read; write dates as 2024-01-31 or 2024-01-31 12:00")]
     NotDate(String),
     #[error(

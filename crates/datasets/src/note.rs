@@ -26,8 +26,6 @@ pub enum Note {
     LeftOut { column: String, reason: Reason },
     /// Categories of a column, or classes, differ only in case or punctuation and are kept apart.
     LookAlike { column: Option<String>, spellings: Vec<String> },
-    /// A column seems to hold numbers, each with a unit after it.
-    UnreadNumbers { column: String, example: String },
     /// Missing cells were filled in from the training rows.
     Imputed { column: String, cells: usize },
     /// Cells hold categories that no training row had.
@@ -93,11 +91,6 @@ impl fmt::Display for Note {
                 let spellings = quoted(spellings);
                 write!(f, "{spellings} differ only in case or punctuation, and are kept apart")
             }
-            Self::UnreadNumbers { column, example } => write!(
-                f,
-                "column {column:?}: {example:?} is read as text; remove the unit to use it as a \
-                 number"
-            ),
             Self::Imputed { column, cells } => {
                 write!(f, "imputed {} in column {column:?}", counted(*cells, "missing cell"))
             }

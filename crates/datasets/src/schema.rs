@@ -1,7 +1,7 @@
 use rayon::prelude::*;
 
 use crate::spelling::look_alikes;
-use crate::table::{Kind, exceeds, unit};
+use crate::table::{Kind, exceeds};
 use crate::{Error, Fault, Note, Reason, Table, limits};
 
 /// The columns of a table that are not left to [`Schema::infer`].
@@ -27,7 +27,7 @@ pub struct Schema {
 
 impl Schema {
     /// Types the columns. Identifiers, free text and empty columns are left out, and a stray word
-    /// among numbers is an error.
+    /// among numbers is an error, as are ambiguous dates and quantities that are written as text.
     pub fn infer(table: &Table, roles: &Roles) -> Result<Self, Error> {
         /// Fewer cells than this are typed sooner than a thread wakes.
         const TASK: usize = 1 << 15;
@@ -89,32 +89,20 @@ fn examine(table: &Table, j: usize, categorical: bool) -> Result<Examined, Error
         return Ok((Ok(Kind::Text), look_alikes(Some(name), &categories.names)));
     }
     match table.kind(j).map_err(offer_other_roles)? {
-        Kind::Text => {}
+        Kind::Text => table.check_text(j).map_err(offer_other_roles)?,
         Kind::Empty => return Ok((Err(Reason::Empty), Vec::new())),
         _ if table.numbers_rows(j) => return Ok((Err(Reason::RowNumber), Vec::new())),
         kind => return Ok((Ok(kind), Vec::new())),
     }
-    let mut notes = Vec::new();
-    let texts: Vec<String> = cells.present().take(FEW).map(|cell| cells.text(cell)).collect();
-    let (column, example) = (name.clone(), texts[0].clone());
-    let has_unit = |text: &String| unit(text).is_some() && unit(text) == unit(&texts[0]);
-    if texts.iter().all(has_unit) && exceeds(cells.present(), FEW) {
-        notes.push(Note::UnreadNumbers { column, example });
-    }
-
     let present = cells.present().count();
     let most = (present / 2).max(FEW).min((present - 1).max(TINY));
-    let verdict = match cells.categories(0..table.nrows(), most.min(limits::CATEGORIES)) {
-        Some(categories) => {
-            notes.extend(look_alikes(Some(name), &categories.names));
-            Ok(Kind::Text)
-        }
+    Ok(match cells.categories(0..table.nrows(), most.min(limits::CATEGORIES)) {
+        Some(categories) => (Ok(Kind::Text), look_alikes(Some(name), &categories.names)),
         None if exceeds(cells.present().take(2 * SAMPLE), most.min(SAMPLE)) => {
-            Err(Reason::Identifier)
+            (Err(Reason::Identifier), Vec::new())
         }
-        None => Err(Reason::ManyCategories),
-    };
-    Ok((verdict, notes))
+        None => (Err(Reason::ManyCategories), Vec::new()),
+    })
 }
 
 /// Adds the way out for a column that cannot be read as what it seems to hold.

@@ -94,12 +94,13 @@ fn a_weight_imputes_as_repeated_rows_do() {
 #[test]
 fn a_target_that_is_declared_categorical_holds_classes() {
     let sandbox = Sandbox::new();
-    let rows: String = (0..60).map(|i| format!("{i},{0}.5,{0} kg\n", i % 12)).collect();
-    sandbox.write("t.csv", format!("x,code,mass\n{rows}"));
-    for (target, cause) in [("code", "continuous"), ("mass", "remove the unit")] {
-        let call = format!("fit t.csv --target {target} --model logistic");
-        sandbox.fails(&call, 1, &[cause]);
-        let fit = sandbox.json(&format!("{call} --categorical {target}"));
+    for (unit, cause) in [(".5", "continuous"), (" kg", "with a unit"), ("%", "remove units")] {
+        let rows: String = (0..60).map(|i| format!("{i},{}{unit}\n", i % 12)).collect();
+        sandbox.write("t.csv", format!("x,y\n{rows}"));
+        let call = "fit t.csv --target y --model logistic";
+        sandbox.fails(call, 1, &[cause]);
+        let fit = sandbox.json(&format!("{call} --categorical y -o m.json"));
+        sandbox.ok("verify m.json t.csv");
         assert_eq!(fit["classes"].as_array().unwrap().len(), 12);
     }
 }

@@ -223,3 +223,20 @@ fn a_precomputed_kernel_gives_the_fit_of_the_kernel_itself() {
     );
     sandbox.ok("verify m.json gram.svm");
 }
+
+#[test]
+fn a_target_of_dates_is_classes_only_if_declared_so() {
+    let sandbox = Sandbox::new();
+    for [early, late] in [["2024-01-02", "2024-01-03"], ["01/02/2024", "01/03/2024"]] {
+        sandbox.write("t.csv", format!("x,y\n1,{early}\n2,{early}\n8,{late}\n9,{late}\n"));
+        for call in ["fit", "fit --model logistic", "fit --model ridge", "tune"] {
+            let words = ["line 2", early, "are dates", "--categorical"];
+            sandbox.fails(&format!("{call} t.csv --target y"), 1, &words);
+        }
+        sandbox.ok("fit t.csv --target y --categorical y -o m.json");
+        assert_eq!(
+            sandbox.ok("predict m.json t.csv").column("prediction"),
+            [early, early, late, late]
+        );
+    }
+}

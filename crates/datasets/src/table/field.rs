@@ -8,6 +8,13 @@ use crate::spelling::tidy;
 const MISSING: [&str; 12] =
     ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "?"];
 
+/// The most traded currencies, by their codes and by the signs that are made of letters.
+const CURRENCIES: [&str; 36] = [
+    "AED", "AUD", "BRL", "CAD", "CHF", "CNY", "CZK", "DKK", "EUR", "GBP", "HKD", "HUF", "IDR",
+    "ILS", "INR", "JPY", "KRW", "MXN", "NOK", "NZD", "PLN", "RUB", "SEK", "SGD", "THB", "TRY",
+    "USD", "ZAR", "Ft", "Kč", "Rp", "Rs", "Rs.", "kr", "kr.", "zł",
+];
+
 /// The decimal mark of a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Decimal {
@@ -103,20 +110,28 @@ pub fn clean(field: &str) -> String {
     tidy(inner.filter(|inner| !inner.contains('"')).unwrap_or(field))
 }
 
-/// Whether the text is a number as a spreadsheet displays it: `$1,200.50`, `12 %`, `(3,5)`.
-fn is_formatted(text: &str) -> bool {
-    let is_unit = |c| matches!(c, ' ' | '(' | ')' | '%' | '$' | '€' | '£' | '¥' | '₹');
-    let body = text
-        .trim_start_matches(|c| is_unit(c) || matches!(c, '+' | '-' | '−'))
-        .trim_end_matches(is_unit);
+/// Whether the text is a number as a spreadsheet displays it: `$1,200.50`, `EUR 12`, `(3,5)`.
+pub fn is_formatted(text: &str) -> bool {
+    let is_digit = |c: char| c.is_ascii_digit();
+    let is_unit = |c| " ()%$€£¥₹₩₽₺₪฿".contains(c);
+    let is_sign = |c| matches!(c, '+' | '-' | '−');
+    let (Some(first), Some(last)) = (text.find(is_digit), text.rfind(is_digit)) else {
+        return false;
+    };
+    let is_currency = |ornament: &str| {
+        let name = ornament.trim_matches(is_unit);
+        let dollar = ornament.contains('$') && name.len() <= "US".len();
+        name.is_empty() || dollar || CURRENCIES.contains(&name)
+    };
+    let (before, body, after) = (&text[..first], &text[first..=last], &text[last + 1..]);
     let groups = || body.split([',', '.', ' ', '\'', '’']);
     let digits = |group: &str| !group.is_empty() && group.bytes().all(|b| b.is_ascii_digit());
     let thousands = || groups().take(groups().count() - 1).skip(1);
-    groups().all(digits) && thousands().all(|group| group.len() == 3)
-}
-
-/// The letters after a number, as in `3750 g` or `18.5mm`.
-pub fn unit(text: &str) -> Option<&str> {
-    let number = text.trim_end_matches(|c: char| !c.is_ascii_digit());
-    Some(&text[number.len()..]).filter(|unit| !unit.is_empty() && is_formatted(number))
+    // India groups the digits above the first three in twos: 12,34,567.
+    let indian =
+        body.rsplit_once(',').is_some_and(|(_, last)| last.find('.').unwrap_or(last.len()) == 3);
+    is_currency(before.trim_matches(|c| is_sign(c) || " (".contains(c)))
+        && is_currency(after)
+        && groups().all(digits)
+        && thousands().all(|group| group.len() == 3 || (indian && group.len() == 2))
 }

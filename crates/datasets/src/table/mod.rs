@@ -4,6 +4,7 @@ mod column;
 mod date;
 mod dialect;
 mod field;
+mod quantity;
 mod reader;
 mod records;
 mod totals;
@@ -18,7 +19,6 @@ use column::{Builder, Cell};
 pub(crate) use column::{Categories, Column, Kind, exceeds};
 pub(crate) use date::{Order, Orders};
 use dialect::Dialect;
-pub(crate) use field::unit;
 use field::{Decimal, Meaning};
 pub use reader::{Header, TableReader};
 
@@ -167,33 +167,31 @@ impl Table {
         }
     }
 
-    /// A column's classes. Every row must have one, and numbers must not be continuous.
+    /// A column's classes. Every row must have one, and they must not be quantities.
     pub fn labels(&self, column: usize) -> Result<Labels, Error> {
-        let labels = self.read_labels(column, Labels::from_numbers)?;
-        let first = labels.classes.first().and_then(|class| unit(class));
-        let measured = first.is_some() && labels.classes.iter().all(|class| unit(class) == first);
-        if measured && labels.classes.len() > FEW_CLASSES {
-            let value = excerpt(&labels.classes[labels.indices[0]]);
-            return Err(self.error(Fault::Measured(value), Some(0), column));
-        }
-        Ok(labels)
+        self.check_target(column)?;
+        self.read_labels(column, false, Labels::from_numbers)
     }
 
-    /// A column's classes, [aligned](Labels::align) with those of a model.
+    /// A column's classes, [aligned](Labels::align) with those of a model. With none `known`,
+    /// every value is a class.
     pub fn labels_as(&self, column: usize, known: &[String]) -> Result<Labels, Error> {
-        Ok(self.read_labels(column, |y| Labels::from_numbers_as(y, known))?.align(known))
+        let words = known.is_empty() || known.iter().any(|class| class.parse::<f64>().is_err());
+        Ok(self.read_labels(column, words, |y| Labels::from_numbers_as(y, known))?.align(known))
     }
 
+    /// Unless `words` are expected, one among many numbers is an error.
     fn read_labels(
         &self,
         column: usize,
+        words: bool,
         from_numbers: impl Fn(&[f64]) -> Result<Labels, Error>,
     ) -> Result<Labels, Error> {
         let cells = self.cells(column)?;
         let all_numbers = cells.present().all(|cell| cells.value(cell, Kind::Number).is_some());
         let infinite = |cell| cells.meaning(cell) == Some(Meaning::Infinite);
         let mixed_up = || exceeds(cells.present(), FEW_CLASSES) || cells.present().any(infinite);
-        if all_numbers || (cells.kind() == Kind::Number && mixed_up()) {
+        if all_numbers || (!words && cells.kind() == Kind::Number && mixed_up()) {
             return from_numbers(&self.numbers(column)?);
         }
         let Categories { names, indices } = self.categories(column, "classes", limits::CLASSES)?;

@@ -44,13 +44,44 @@ fn words_among_numbers_are_an_error_unless_the_column_is_plainly_categories() {
     assert!(Schema::infer(&table, &roles).is_ok());
 }
 
+/// Sixty rows of a column `x`, in which each `#` of the pattern takes so many different values.
+fn patterned(pattern: &str, values: usize) -> String {
+    rows("x,y", 60, |i| format!("\"{}\",a", pattern.replace('#', &(10 + i % values).to_string())))
+}
+
 #[test]
-fn measurements_with_a_unit_get_a_warning() {
-    let notes = |values: usize| {
-        prepare(rows("x,y", 60, |i| format!("{}.5 mm,a", i % values)), "y").unwrap().notes
-    };
-    assert_eq!(notes(20), [Note::UnreadNumbers { column: "x".into(), example: "0.5 mm".into() }]);
-    assert_eq!(notes(3), []);
+fn quantities_that_are_written_as_text_are_an_error() {
+    let money = ["EUR #", "USD 1,2#0", "#,50 CHF", "R$ #", "-US$#", "Rs. #", "# zł", "1,#,000"];
+    let measured = ["#.5 mm", "#°C", "# m2", "$#M", "#.5-"];
+    let clock = ["#:30", "1:02:#", "1:#.5", "9:# PM", "# days 01:00:00"];
+    for (patterns, cause) in [
+        (&money[..], "is not a plain number"),
+        (&measured, "are numbers with a unit"),
+        (&clock, "are times or durations"),
+    ] {
+        for (pattern, values) in patterns.iter().flat_map(|pattern| [(pattern, 15), (pattern, 50)])
+        {
+            let text = patterned(pattern, values);
+            let place = format!("line 2, column \"x\": \"{}\"", pattern.replace('#', "10"));
+            for words in [&place, cause, "--ignore or --categorical"] {
+                assert_says(prepare(&text, "y"), words);
+            }
+            assert_says(table(&text).labels(0), &place);
+            assert_eq!(table(&text).labels_as(0, &[]).unwrap().classes.len(), values);
+        }
+    }
+    let mixed = rows("x,y", 60, |i| format!("{i}{},a", ["", "K", "M"][i % 3]));
+    assert_says(prepare(mixed, "y"), "line 3, column \"x\": \"1K\"");
+}
+
+#[test]
+fn codes_and_a_few_quantities_that_repeat_are_categories() {
+    let codes = ["Room #", "A#", "#.jpg", "#-#", "#:99", "John 3:#", "# Long Acre Lane"];
+    let cases = codes.map(|code| (code, 20)).into_iter().chain([("# mg", 3), ("#:00", 3)]);
+    for (pattern, values) in cases {
+        let prepared = prepare(patterned(pattern, values), "y").unwrap();
+        assert_eq!((prepared.x.ncols(), prepared.notes), (values, vec![]), "{pattern}");
+    }
 }
 
 #[test]

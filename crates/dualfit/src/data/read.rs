@@ -166,11 +166,14 @@ fn training_target(
     categorical: bool,
 ) -> Result<Target, Error> {
     // Declared categories are classes, however much they look like measurements.
+    if !categorical {
+        table.check_target(j)?;
+    }
     let labels = || if categorical { table.labels_as(j, &[]) } else { table.labels(j) };
     let classes = || Ok(Target::Classes(labels()?));
     match model.map(|model| (model, model.task())) {
         Some((model, Some(Task::Regression))) => {
-            // A column of dates or text; a stray word among numbers has an error of its own.
+            // A column of text; a stray word among numbers has an error of its own.
             if table.is_numeric(j).is_ok_and(|numeric| !numeric) {
                 return Err(Error::TextTarget { model, column: table.names()[j].clone() });
             }
