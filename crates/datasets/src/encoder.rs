@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::note::Tally;
 use crate::spelling::identity;
 use crate::storage::stays_sparse;
-use crate::table::{Column, Kind, Order, Orders};
+use crate::table::{Column, Kind, NA, Order, Orders};
 use crate::{Counts, Error, Fault, Schema, Table, limits};
 
 /// Fewer cells than this are encoded sooner than a thread wakes.
@@ -205,6 +205,7 @@ impl Encoding {
     /// Each row comes with its weight.
     fn fit(column: &Column, kind: Kind, rows: &[(usize, f64)]) -> Self {
         if kind == Kind::Text {
+            let column = column.with_na(column.has_code_na());
             let found =
                 column.categories(rows.iter().map(|&(row, _)| row), usize::MAX).unwrap_or_default();
             let mut totals = vec![0.0; found.names.len()];
@@ -246,7 +247,6 @@ impl Encoding {
         coding: Coding,
     ) -> Result<(Source<'a>, Tally), Error> {
         let (column, mut tally) = (table.cells(j)?, Tally::default());
-        tally.imputed = rows.iter().filter(|&&row| column.cells[row].is_missing()).count();
         let (kind, mean) = match *self {
             Self::Number { mean } => (Kind::Number, mean),
             Self::Date { mean, order } => {
@@ -255,7 +255,9 @@ impl Encoding {
             Self::Category { ref categories, commonest } => {
                 let known: HashMap<_, _> =
                     categories.iter().map(|c| identity(c)).zip(0..).collect();
+                let column = column.with_na(known.contains_key(NA));
                 let found = column.categories(rows.iter().copied(), usize::MAX).unwrap_or_default();
+                tally.imputed = found.indices.iter().filter(|index| index.is_none()).count();
                 let mut position = |(name, cells): (&String, usize)| {
                     let position = known.get(&identity(name)).copied();
                     position.is_none().then(|| tally.add_unseen(name, cells));
@@ -273,6 +275,7 @@ impl Encoding {
                 return Ok((Source::Indicators(indicators), tally));
             }
         };
+        tally.imputed = rows.iter().filter(|&&row| column.cells[row].is_missing()).count();
         let misfit = |&&row: &&usize| {
             let cell = column.cells[row];
             column.value(cell, kind).is_none() && !cell.is_missing()

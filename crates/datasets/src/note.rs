@@ -26,6 +26,8 @@ pub enum Note {
     LeftOut { column: String, reason: Reason },
     /// Categories of a column, or classes, differ only in case or punctuation and are kept apart.
     LookAlike { column: Option<String>, spellings: Vec<String> },
+    /// `NA` stands among codes like itself, so it is read as one of them.
+    CodeNa { column: String },
     /// Missing cells were filled in from the training rows.
     Imputed { column: String, cells: usize },
     /// Cells hold categories that no training row had.
@@ -91,6 +93,11 @@ impl fmt::Display for Note {
                 let spellings = quoted(spellings);
                 write!(f, "{spellings} differ only in case or punctuation, and are kept apart")
             }
+            Self::CodeNa { column } => write!(
+                f,
+                "column {column:?}: \"NA\" is read as a code like the others; if it marks a missing \
+                 value, leave those cells empty"
+            ),
             Self::Imputed { column, cells } => {
                 write!(f, "imputed {} in column {column:?}", counted(*cells, "missing cell"))
             }

@@ -84,9 +84,13 @@ fn examine(table: &Table, j: usize, categorical: bool) -> Result<Examined, Error
     /// Twice this many cells show whether most of a column's texts differ.
     const SAMPLE: usize = 5 * limits::CATEGORIES;
     let (name, cells) = (&table.names()[j], table.cells(j)?);
+    let categories = |names: &[String]| {
+        let mut notes = look_alikes(Some(name), names);
+        notes.extend(cells.has_code_na().then(|| Note::CodeNa { column: name.clone() }));
+        (Ok(Kind::Text), notes)
+    };
     if categorical {
-        let categories = table.categories(j, "categories", limits::CATEGORIES)?;
-        return Ok((Ok(Kind::Text), look_alikes(Some(name), &categories.names)));
+        return Ok(categories(&table.categories(j, "categories", limits::CATEGORIES)?.names));
     }
     match table.kind(j).map_err(offer_other_roles)? {
         Kind::Text => table.check_text(j).map_err(offer_other_roles)?,
@@ -97,7 +101,7 @@ fn examine(table: &Table, j: usize, categorical: bool) -> Result<Examined, Error
     let present = cells.present().count();
     let most = (present / 2).max(FEW).min((present - 1).max(TINY));
     Ok(match cells.categories(0..table.nrows(), most.min(limits::CATEGORIES)) {
-        Some(categories) => (Ok(Kind::Text), look_alikes(Some(name), &categories.names)),
+        Some(found) => categories(&found.names),
         None if exceeds(cells.present().take(2 * SAMPLE), most.min(SAMPLE)) => {
             (Err(Reason::Identifier), Vec::new())
         }

@@ -240,3 +240,15 @@ fn a_target_of_dates_is_classes_only_if_declared_so() {
         );
     }
 }
+
+#[test]
+fn na_among_codes_like_itself_is_a_class() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "x,y\n1,DE\n2,DE\n5,\n8,NA\n9,NA\n");
+    let run = sandbox.ok("fit t.csv --target y --model lda -o m.json");
+    assert!(run.stderr.contains("\"NA\" is read as a code"), "{run:?}");
+    sandbox.ok("verify m.json t.csv");
+    sandbox.write("new.csv", "x,y\n8.5,NA\n");
+    assert_eq!(sandbox.ok("predict m.json new.csv").column("prediction"), ["NA"]);
+    assert_eq!(sandbox.json("evaluate m.json new.csv")["accuracy"], 1.0);
+}

@@ -1,12 +1,16 @@
 //! One column's cells, and the kind of value that they hold.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 
 use super::date::Orders;
-use super::field::{Decimal, Meaning, Word};
+use super::field::{Decimal, Meaning, Word, clean};
 use crate::spelling::{identity, number_name};
+
+/// How R writes a missing value, and the code of North America and of Namibia.
+pub const NA: &str = "NA";
 
 /// A number, a missing value or the index of a word, in eight bytes: the last two are NaNs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -15,12 +19,15 @@ pub struct Cell(u64);
 impl Cell {
     const MISSING: Self = Self(0x7ff8 << 48);
 
+    /// Missing too, unless [`Column::with_na`] makes it a word.
+    const NA: Self = Self(Self::MISSING.0 + 1);
+
     fn word(index: usize) -> Self {
-        Self(Self::MISSING.0 + 1 + index as u64)
+        Self(Self::NA.0 + 1 + index as u64)
     }
 
     pub fn is_missing(self) -> bool {
-        self == Self::MISSING
+        self == Self::MISSING || self == Self::NA
     }
 
     #[inline]
@@ -81,7 +88,9 @@ impl Builder {
             return Ok(cell);
         }
         let words = &mut self.column.words;
-        let cell = Word::new(str::from_utf8(field)?, decimal).map_or(Cell::MISSING, |word| {
+        let text = str::from_utf8(field)?;
+        let missing = || if clean(text) == NA { Cell::NA } else { Cell::MISSING };
+        let cell = Word::new(text, decimal).map_or_else(missing, |word| {
             words.push(word);
             Cell::word(words.len() - 1)
         });
@@ -141,6 +150,27 @@ impl Column {
 
     pub fn present(&self) -> impl Iterator<Item = Cell> {
         self.cells.iter().copied().filter(|cell| !cell.is_missing())
+    }
+
+    /// Whether the column has an `NA` among codes of two capitals, or beside other world regions.
+    pub fn has_code_na(&self) -> bool {
+        let code = |word: &Word| matches!(word.text.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z']);
+        let region = |word: &Word| ["EU", "EMEA", "APAC", "LATAM"].contains(&word.text.as_str());
+        !self.words.is_empty()
+            && (self.words.iter().all(code) || self.words.iter().any(region))
+            && self.cells.contains(&Cell::NA)
+            && self.cells.iter().all(|cell| cell.number().is_none())
+    }
+
+    /// The column with `NA` as a word like any other if `kept`, and otherwise as it is.
+    pub fn with_na(&self, kept: bool) -> Cow<'_, Self> {
+        if !kept {
+            return Cow::Borrowed(self);
+        }
+        let (mut column, word) = (self.clone(), Cell::word(self.words.len()));
+        column.words.push(Word { text: NA.into(), meaning: Meaning::Text });
+        column.cells.iter_mut().filter(|cell| **cell == Cell::NA).for_each(|cell| *cell = word);
+        Cow::Owned(column)
     }
 
     pub fn kind(&self) -> Kind {

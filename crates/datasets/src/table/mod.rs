@@ -16,7 +16,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use column::{Builder, Cell};
-pub(crate) use column::{Categories, Column, Kind, exceeds};
+pub(crate) use column::{Categories, Column, Kind, NA, exceeds};
 pub(crate) use date::{Order, Orders};
 use dialect::Dialect;
 use field::{Decimal, Meaning};
@@ -127,6 +127,18 @@ impl Table {
         let numbered = name.parse::<usize>().ok().filter(|n| (1..=self.columns.len()).contains(n));
         let found = self.find(&[name])[0].or(numbered.map(|number| number - 1));
         found.ok_or_else(|| self.no_column(name))
+    }
+
+    /// Makes `NA` in a target a class, and no missing value, if it is one of a model's `known`
+    /// classes. Without a model it does so if `NA` stands among codes like itself, and warns.
+    pub fn keep_na(&mut self, column: usize, known: Option<&[String]>) -> Option<Note> {
+        let cells = self.columns.get_mut(column)?;
+        if !known.map_or_else(|| cells.has_code_na(), |known| known.iter().any(|class| class == NA))
+        {
+            return None;
+        }
+        *cells = cells.with_na(true).into_owned();
+        known.is_none().then(|| Note::CodeNa { column: self.names()[column].clone() })
     }
 
     /// Removes the rows in which a column has no value, and counts them.

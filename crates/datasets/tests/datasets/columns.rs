@@ -240,3 +240,18 @@ fn a_file_of_one_column_names_the_separators() {
     assert_says(prepare("x y\n1 a\n2 b\n", "y"), "only commas, semicolons");
     assert_says(prepare("1 1:0.5\n-1 2:1\n", "1"), "--format libsvm");
 }
+
+#[test]
+fn na_among_codes_like_itself_is_a_category() {
+    let fit =
+        |cells: &str| prepare(rows("x,y", 1, |_| cells.replace(' ', ",a\n") + ",a"), "y").unwrap();
+    let regions = fit("EU EU NA AS N/A");
+    assert_eq!(regions.encoder.feature_names(), ["x=AS", "x=EU", "x=NA"]);
+    assert!(regions.notes.contains(&Note::CodeNa { column: "x".into() }));
+    let later = regions.encoder.encode(&table("x,z\nNA,1\n,1\n")).unwrap();
+    assert_eq!((later.x.values(), later.counts.imputed()), (&[0., 0., 1., 0., 1., 0.][..], 1));
+    assert_eq!(fit("EMEA NA APAC").encoder.feature_names(), ["x=APAC", "x=EMEA", "x=NA"]);
+    for cells in ["M F NA", "YES NO NA", "no no NA", "1 2 NA"] {
+        assert_eq!(fit(cells).notes, [Note::Imputed { column: "x".into(), cells: 1 }], "{cells}");
+    }
+}

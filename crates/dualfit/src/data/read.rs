@@ -76,6 +76,7 @@ impl Dataset {
 
         let mut target = Target::None;
         if let Some(j) = column.filter(|_| task != Some(Task::Novelty)) {
+            notes.extend(Note::all(&table.keep_na(j, None)));
             notes.extend(drop_untargeted(&mut table, j)?);
             target = training_target(&table, j, model, categorical.contains(&j))?;
         }
@@ -119,6 +120,9 @@ impl Dataset {
                         return Err(Error::Target("the column that it had in the training file"));
                     }
                     let j = table.column(name)?;
+                    if let Wanted::Classes(known) = wanted {
+                        table.keep_na(j, Some(known));
+                    }
                     notes.extend(drop_untargeted(&mut table, j)?);
                     target = match wanted {
                         Wanted::Classes(known) => Target::Classes(table.labels_as(j, known)?),
@@ -156,7 +160,8 @@ fn drop_untargeted(table: &mut Table, target: usize) -> Result<Option<Note>, Err
     if table.nrows() == 0 {
         return Err(Error::Described(format!("the target column {name:?} is empty in every row")));
     }
-    Ok((dropped > 0).then(|| Note::fact(format!("left out {dropped} row(s) with no {name:?}"))))
+    let text = format!("left out {dropped} row(s) with no {name:?} (empty, NA, null or the like)");
+    Ok((dropped > 0).then(|| Note::fact(text)))
 }
 
 fn training_target(
