@@ -1,10 +1,9 @@
 use dualfit_matrix::{Matrix, Targets, compensated};
-use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::note::Tally;
-use crate::spelling::identity;
+use crate::spelling::Known;
 use crate::storage::stays_sparse;
 use crate::table::{Column, Kind, NA, Order, Orders};
 use crate::{Counts, Error, Fault, Schema, Table, limits};
@@ -253,15 +252,18 @@ impl Encoding {
                 (Kind::Date(column.orders.unwrap_or(Orders::ANY).prefer(order)), mean)
             }
             Self::Category { ref categories, commonest } => {
-                let known: HashMap<_, _> =
-                    categories.iter().map(|c| identity(c)).zip(0..).collect();
-                let column = column.with_na(known.contains_key(NA));
+                let known = Known::new(categories);
+                let column = column.with_na(known.exact(NA).is_some());
                 let found = column.categories(rows.iter().copied(), usize::MAX).unwrap_or_default();
                 tally.imputed = found.indices.iter().filter(|index| index.is_none()).count();
                 let mut position = |(name, cells): (&String, usize)| {
-                    let position = known.get(&identity(name)).copied();
+                    let position = known.exact(name).or_else(|| {
+                        known
+                            .in_any_case(name)
+                            .inspect(|&k| tally.add_recased(name, &categories[k]))
+                    });
                     position.is_none().then(|| tally.add_unseen(name, cells));
-                    position
+                    position.map(|k| k as u32)
                 };
                 let positions: Vec<_> =
                     found.names.iter().zip(found.counts()).map(&mut position).collect();

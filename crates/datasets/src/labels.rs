@@ -1,6 +1,6 @@
 use foldhash::HashMap;
 
-use crate::spelling::{identity, look_alikes, number_name};
+use crate::spelling::{Known, look_alikes, number_name};
 use crate::{Error, Note, limits};
 
 /// The class of each row.
@@ -57,12 +57,12 @@ impl Labels {
     pub fn align(&self, known: &[String]) -> Self {
         // A batch in which all labels happen to be numbers has lost spellings such as "01".
         let by_value = |name: &String| name.parse().ok().map(number_name);
-        let mut index = HashMap::default();
-        index.extend(known.iter().zip(0..).filter_map(|(name, i)| Some((by_value(name)?, i))));
-        index.extend(known.iter().map(|name| identity(name)).zip(0..));
-        let mut classes = known.to_vec();
+        let numbers: HashMap<_, _> =
+            known.iter().zip(0..).filter_map(|(name, i)| Some((by_value(name)?, i))).collect();
+        let (names, mut classes) = (Known::new(known), known.to_vec());
         let position = |name: &String| {
-            index.get(&identity(name)).copied().unwrap_or_else(|| {
+            let found = names.exact(name).or_else(|| numbers.get(name).copied());
+            found.or_else(|| names.in_any_case(name)).unwrap_or_else(|| {
                 classes.push(name.clone());
                 classes.len() - 1
             })

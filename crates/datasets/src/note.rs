@@ -32,6 +32,8 @@ pub enum Note {
     Imputed { column: String, cells: usize },
     /// Cells hold categories that no training row had.
     Unseen { column: String, cells: usize, examples: Vec<String> },
+    /// Cells hold a category in another letter case, and were read as that category.
+    Recased { column: String, example: String, category: String },
     /// A class is too rare to be tested in every fold; `untrained` folds do not train on it.
     RareClass { class: String, rows: usize, folds: usize, untrained: usize },
 }
@@ -107,6 +109,11 @@ impl fmt::Display for Note {
                 counted(*cells, "cell"),
                 quoted(examples)
             ),
+            Self::Recased { column, example, category } => write!(
+                f,
+                "column {column:?}: categories unseen in training are matched in any letter case, \
+                 such as {example:?} to {category:?}"
+            ),
             Self::RareClass { class, rows, folds, untrained } => {
                 write!(f, "class {class:?} has {} for {folds} folds", counted(*rows, "row"))?;
                 match untrained {
@@ -142,11 +149,17 @@ pub(crate) struct Tally {
     pub imputed: usize,
     unseen: usize,
     examples: BTreeSet<String>,
+    /// The first text that was matched in another letter case, and its category.
+    recased: Option<(String, String)>,
 }
 
 impl Tally {
     /// Enough to recognise the problem, and a bound on the memory of a stream.
     const EXAMPLES: usize = 3;
+
+    pub fn add_recased(&mut self, text: &str, category: &str) {
+        self.recased.get_or_insert_with(|| (excerpt(text), excerpt(category)));
+    }
 
     pub fn add_unseen(&mut self, category: &str, cells: usize) {
         self.unseen += cells;
@@ -164,6 +177,7 @@ impl Counts {
             total.imputed += tally.imputed;
             total.unseen += tally.unseen;
             tally.examples.iter().for_each(|example| total.add_unseen(example, 0));
+            tally.recased.iter().for_each(|(text, category)| total.add_recased(text, category));
         }
     }
 
@@ -188,6 +202,9 @@ impl Counts {
         for (column, tally) in &self.0 {
             if tally.imputed > 0 {
                 notes.push(Note::Imputed { column: column.clone(), cells: tally.imputed });
+            }
+            if let Some((example, category)) = tally.recased.clone() {
+                notes.push(Note::Recased { column: column.clone(), example, category });
             }
             if tally.unseen > 0 {
                 let examples = tally.examples.iter().cloned().collect();

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::Note;
@@ -21,9 +22,40 @@ pub(crate) fn tidy(text: &str) -> String {
     words.join(" ").nfc().collect()
 }
 
-/// What texts share that differ only in spaces or Unicode form.
+/// What texts share that differ only in spaces or Unicode form, or in how a program spells a truth
+/// value: pandas writes `True`, and R and spreadsheets `TRUE`.
 pub(crate) fn identity(text: &str) -> String {
-    text.nfkc().filter(|&c| !is_blank(c)).collect()
+    let text: String = text.nfkc().filter(|&c| !is_blank(c)).collect();
+    let truth = ["true", "false"].into_iter().find(|truth| text.eq_ignore_ascii_case(truth));
+    truth.map_or(text, String::from)
+}
+
+/// A model's categories or classes, for finding them in a later file.
+pub(crate) struct Known {
+    exact: HashMap<String, usize>,
+    /// By their lower case; `None` where several share it.
+    folded: HashMap<String, Option<usize>>,
+}
+
+impl Known {
+    pub fn new(names: &[String]) -> Self {
+        let exact: HashMap<_, _> = names.iter().map(|name| identity(name)).zip(0..).collect();
+        let mut folded = HashMap::default();
+        for (name, &k) in &exact {
+            folded.entry(name.to_lowercase()).and_modify(|twice| *twice = None).or_insert(Some(k));
+        }
+        Self { exact, folded }
+    }
+
+    /// The position of the one that has the same [`identity`].
+    pub fn exact(&self, name: &str) -> Option<usize> {
+        self.exact.get(&identity(name)).copied()
+    }
+
+    /// The position of the only one that differs in no more than letter case.
+    pub fn in_any_case(&self, name: &str) -> Option<usize> {
+        *self.folded.get(&identity(name).to_lowercase())?
+    }
 }
 
 /// What texts share that differ also in case and in the punctuation of prose. Signs that carry

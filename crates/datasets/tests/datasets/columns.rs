@@ -255,3 +255,22 @@ fn na_among_codes_like_itself_is_a_category() {
         assert_eq!(fit(cells).notes, [Note::Imputed { column: "x".into(), cells: 1 }], "{cells}");
     }
 }
+
+#[test]
+fn truth_values_are_the_same_in_any_letter_case() {
+    let prepared = prepare("x,y\nTrue,TRUE\nTrue,TRUE\nTRUE,true\nfalse,False\n", "y").unwrap();
+    assert_eq!(prepared.encoder.feature_names(), ["x=True", "x=false"]);
+    assert_eq!((prepared.labels.indices, prepared.notes), (vec![1, 1, 1, 0], vec![]));
+    let later = prepared.encoder.encode(&table("x,z\nFALSE,1\ntrue,1\n")).unwrap();
+    assert_eq!((later.x.values(), later.counts.notes()), (&[0., 1., 1., 0.][..], vec![]));
+}
+
+#[test]
+fn a_later_file_may_change_the_case_where_that_is_not_ambiguous() {
+    let prepared = prepare("x,y\nAA,yes\nAa,no\nSouth,no\n", "y").unwrap();
+    let later = table("x,y\nSOUTH,No\naa,YES\n");
+    let encoded = prepared.encoder.encode(&later).unwrap();
+    assert_eq!((encoded.x.values(), encoded.counts.unseen()), (&[0., 0., 1., 0., 0., 0.][..], 1));
+    assert!(encoded.counts.notes()[0].to_string().contains("\"SOUTH\" to \"South\""));
+    assert_eq!(later.labels_as(1, &prepared.labels.classes).unwrap().indices, [0, 1]);
+}
