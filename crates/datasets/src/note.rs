@@ -18,6 +18,8 @@ pub enum Note {
     Totals { line: u64 },
     /// The first row is data, so the columns are named by their position.
     NoHeader,
+    /// The header lacks a name for the first column, which is taken to name the rows.
+    RowNames,
     /// Rows of empty cells stand among the data, from this line on, and were skipped.
     EmptyRows { rows: usize, line: u64 },
     /// Between semicolons, every point is where a thousands separator would be.
@@ -61,6 +63,7 @@ impl Note {
             Self::Title { .. }
                 | Self::Totals { .. }
                 | Self::NoHeader
+                | Self::RowNames
                 | Self::LeftOut { .. }
                 | Self::Imputed { .. }
         )
@@ -75,6 +78,9 @@ impl fmt::Display for Note {
             }
             Self::Totals { line } => write!(f, "left out the row of totals on line {line}"),
             Self::NoHeader => f.write_str("no header: the columns are column1, column2 and so on"),
+            Self::RowNames => {
+                f.write_str("the header is one field short, so column1 is taken to name the rows")
+            }
             Self::EmptyRows { rows, line } => write!(
                 f,
                 "skipped {} of empty cells, the first on line {line}, so later predictions move up; \

@@ -53,18 +53,21 @@ impl Dialect {
         }
         let decimal = decimal(&rows, delimiter);
         let sample = Sample::new(&rows, decimal);
-        let (start, has_header) = sample.start(header);
+        let row_names = header != Header::Absent && sample.has_row_names(head);
+        let (start, has_header) = if row_names { (0, true) } else { sample.start(header) };
         let first = rows[start];
 
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(row_names.then_some(Note::RowNames));
         if start > 0 {
             let title = rows[0].fields().find(|field| !field.is_empty()).unwrap_or_default();
             let first = excerpt(&String::from_utf8_lossy(title));
             notes.push(Note::Title { lines: start, first });
         }
-        let least_fields = if has_header { first.extent() } else { first.width() };
+        let least_fields =
+            usize::from(row_names) + if has_header { first.extent() } else { first.width() };
         let mut names = Vec::with_capacity(first.width());
-        for (j, field) in first.fields().enumerate() {
+        for (j, field) in row_names.then_some(&[][..]).into_iter().chain(first.fields()).enumerate()
+        {
             let text = str::from_utf8(field).map_err(|_| (Some(first.line), Fault::NotUtf8))?;
             let name = if has_header { clean(text) } else { String::new() };
             names.push(if name.is_empty() { format!("column{}", j + 1) } else { name });
@@ -74,7 +77,7 @@ impl Dialect {
         if (delimiter, decimal) == (b';', Decimal::Point) {
             notes.extend(doubtful_point(&rows[start..]).map(|example| Note::Thousands { example }));
         }
-        let unnamed_first = has_header && first.field(0).is_empty();
+        let unnamed_first = row_names || (has_header && first.field(0).is_empty());
         let preamble = start + usize::from(has_header);
         Ok(Self { delimiter, decimal, preamble, least_fields, names, unnamed_first, notes })
     }
@@ -82,6 +85,9 @@ impl Dialect {
 
 /// Splits at the delimiter that gives the most rows one width.
 fn split(head: &[u8]) -> (u8, Records) {
+    if has_spaced_names(head) {
+        return (b' ', read(head, b' '));
+    }
     let mut best = (0, b',', read(head, b','));
     for delimiter in DELIMITERS.into_iter().filter(|delimiter| head.contains(delimiter)) {
         let records = read(head, delimiter);
@@ -91,6 +97,14 @@ fn split(head: &[u8]) -> (u8, Records) {
         }
     }
     (best.1, best.2)
+}
+
+/// Whether the first line is like `"a" "b" "c"`, as R's `write.table` has it by default.
+fn has_spaced_names(head: &[u8]) -> bool {
+    let line =
+        String::from_utf8_lossy(head.split(|&byte| byte == b'\n').next().unwrap_or_default());
+    let inner = line.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    inner.is_some_and(|names| names.contains("\" \"") && !names.replace("\" \"", "").contains('"'))
 }
 
 /// The rows up to the first fault, which the reader will meet again and report.
@@ -181,6 +195,28 @@ impl<'a> Sample<'a> {
             Some(Word { meaning: Meaning::Date(_), .. }) => Shape::Date,
             Some(_) => Shape::Number,
         }
+    }
+
+    /// Whether the first row names all columns but the first, which names the rows, as R's
+    /// `write.table` has it. A title, a separator that ends each row, or a decimal comma without
+    /// quotes can also leave the first row one field short.
+    fn has_row_names(&self, head: &[u8]) -> bool {
+        /// Fewer rows than this may look named by chance.
+        const TELLING: usize = 3;
+        let [header, below @ ..] = self.rows else { return false };
+        let mut seen = BTreeSet::from([&[][..]]);
+        let fits = header.fields().all(|name| self.shape(name) == Shape::Text)
+            && below
+                .iter()
+                .all(|row| row.width() == header.width() + 1 && seen.insert(row.field(0)))
+            && below.iter().any(|row| row.extent() == row.width())
+            && self.over_values(below[0]).0 == 0;
+        let quoted = head.split(|&byte| byte == b'\n').take(2).all(|line| line.starts_with(b"\""));
+        let counted = || {
+            below.iter().zip(1..).all(|(row, n)| self.decimal.parse(row.field(0)) == Some(n.into()))
+        };
+        let telling = header.width() > 1 && below.len() >= TELLING;
+        fits && (quoted || (telling && (self.columns[0] == Shape::Text || counted())))
     }
 
     /// The row at which the table starts, and whether that row is a header.

@@ -163,3 +163,34 @@ fn an_endless_input_still_yields_batches() {
         TableReader::new("x\n\n".as_bytes().chain(Endless), "t", Header::Auto).unwrap();
     assert!(reader.nth(2).unwrap().unwrap().numbers(0).unwrap().contains(&1.0));
 }
+
+#[test]
+fn a_header_that_leaves_out_the_row_names_is_read_as_r_writes_it() {
+    let rows =
+        [("1.5", "p q", "u"), ("NA", "r", "v"), ("2", "r", "u"), ("1", "r", "u"), ("3", "r", "v")];
+    let written = |quote: &str, names: [&str; 5]| {
+        let row = |(name, (x, c, y))| format!("'{name}',{x},'{c}','{y}'\n");
+        let below = String::from_iter(names.into_iter().zip(rows).map(row));
+        format!("'x','c','y'\n{below}").replace('\'', quote)
+    };
+    let (counted, shuffled) = (["1", "2", "3", "4", "5"], ["7", "2", "31", "4", "9"]);
+    for text in [
+        written("\"", counted),
+        written("\"", shuffled).replace(',', " "),
+        written("\"", shuffled).replace(',', ";").replace('.', ","),
+        written("", counted).replace(',', "\t"),
+        written("", ["Ann", "Bob", "Cy", "Di", "Ed"]),
+    ] {
+        let prepared = prepare(&text, "y").unwrap_or_else(|error| panic!("{text}{error}"));
+        assert_eq!(prepared.encoder.feature_names(), ["x", "c=p q", "c=r"], "{text}");
+        assert_eq!(prepared.x.row(0).values(), [1.5, 1.0, 0.0]);
+        assert_eq!(prepared.labels.indices, [0, 1, 0, 0, 1]);
+        assert!(prepared.notes.contains(&Note::RowNames));
+    }
+    assert_eq!(table("x,y\n1,5,\n2,6,\n3,7,\n").names(), ["x", "y"]);
+    assert_eq!(
+        table("Sales, by shop\nshop,x,y\na,1,5\nb,2,6\nc,3,7\n").names(),
+        ["shop", "x", "y"]
+    );
+    assert_says(prepare("x,y\n12,5,a\n7,25,b\n9,75,a\n", "y"), "line 2: the row has 3 field");
+}
