@@ -232,17 +232,17 @@ impl Table {
         Ok(&self.columns[column])
     }
 
-    /// Whether the column has a different integer in each row, and is an unnamed first one or is
-    /// named as identifiers are.
+    /// Whether the column has whole numbers and is the index that pandas or R wrote, in which
+    /// numbers may repeat, or is named as identifiers are and has another number in each row.
     pub(crate) fn numbers_rows(&self, column: usize) -> bool {
-        let whole = |x: &f64| x.fract() == 0.0 && *x >= 0.0;
-        let distinct = |mut numbers: Vec<f64>| {
+        let name = &self.names()[column];
+        let index = (column == 0 && self.source.dialect.unnamed_first) || name == "Unnamed: 0";
+        let numbered = |mut numbers: Vec<f64>| {
             numbers.sort_unstable_by(f64::total_cmp);
-            numbers.iter().all(whole) && numbers.is_sorted_by(|a, b| a < b)
+            let whole = numbers.iter().all(|x| x.fract() == 0.0 && *x >= 0.0);
+            whole && (index || numbers.is_sorted_by(|a, b| a < b))
         };
-        let unnamed = column == 0 && self.source.dialect.unnamed_first;
-        (unnamed || names_identifier(&self.names()[column]))
-            && self.numbers(column).is_ok_and(distinct)
+        (index || names_identifier(name)) && self.numbers(column).is_ok_and(numbered)
     }
 
     /// What a column holds, after checking that all its cells do.
@@ -345,12 +345,12 @@ impl Table {
     }
 }
 
-/// Whether a name is like `id`, `user_id` or `PassengerId`, or is what pandas calls an old index.
+/// Whether a name is like `id`, `user_id` or `PassengerId`.
 fn names_identifier(name: &str) -> bool {
     let last_word = name.rsplit([' ', '_', '-', '.']).next().unwrap_or(name);
     let stem = name.strip_suffix("Id").or_else(|| name.strip_suffix("ID"));
     let camel = stem.is_some_and(|stem| stem.ends_with(char::is_lowercase));
-    last_word.eq_ignore_ascii_case("id") || camel || name == "Unnamed: 0"
+    last_word.eq_ignore_ascii_case("id") || camel
 }
 
 impl fmt::Debug for Table {

@@ -274,3 +274,9 @@ fn a_later_file_may_change_the_case_where_that_is_not_ambiguous() {
     assert!(encoded.counts.notes()[0].to_string().contains("\"SOUTH\" to \"South\""));
     assert_eq!(later.labels_as(1, &prepared.labels.classes).unwrap().indices, [0, 1]);
 }
+
+#[test]
+fn the_index_of_joined_frames_is_left_out_though_it_repeats() {
+    let text = rows(",Unnamed: 0,x,y", 30, |i| format!("{},{},{i},a", i % 15, i % 10));
+    assert_eq!(prepare(text, "y").unwrap().encoder.feature_names(), ["x"]);
+}
