@@ -90,6 +90,11 @@ pub enum Fault {
     )]
     Formatted { value: String, mark: &'static str },
     #[error(
+        "the {mark} in {value:?} may separate thousands or decimals; save the file without \
+         thousands separators, or with commas between its columns and a decimal point"
+    )]
+    Thousands { value: String, mark: &'static str },
+    #[error(
         "{value:?} and the other targets are {what}; write them as plain numbers to predict a \
          number, or give the column to --categorical to predict classes"
     )]

@@ -74,8 +74,18 @@ impl Dialect {
         }
         check_distinct(&names).map_err(|fault| (Some(first.line), fault))?;
         notes.extend((!has_header).then_some(Note::NoHeader));
-        if (delimiter, decimal) == (b';', Decimal::Point) {
-            notes.extend(doubtful_point(&rows[start..]).map(|example| Note::Thousands { example }));
+        if let (b';' | b'\t', Some((line, example, mixed))) =
+            (delimiter, grouped(&rows[start..], decimal))
+        {
+            if mixed {
+                return Err((
+                    Some(line),
+                    Fault::Thousands { value: example, mark: decimal.name() },
+                ));
+            }
+            if (delimiter, decimal) == (b';', Decimal::Point) {
+                notes.push(Note::Thousands { example });
+            }
         }
         let unnamed_first = row_names || (has_header && first.field(0).is_empty());
         let preamble = start + usize::from(has_header);
@@ -136,16 +146,28 @@ fn decimal(rows: &[Record], delimiter: u8) -> Decimal {
     if commas > points { Decimal::Comma } else { Decimal::Point }
 }
 
-/// A number such as `3.750`, unless another shows that the point is a decimal mark.
-fn doubtful_point(rows: &[Record]) -> Option<String> {
-    let fields = rows.iter().flat_map(|row| row.fields());
-    let mut pointed = fields.filter(|f| f.contains(&b'.') && Decimal::Point.parse(f).is_some());
-    let grouped = |field: &[u8]| match field.strip_prefix(b"-").unwrap_or(field) {
-        [b'1'..=b'9', middle @ .., b'.', _, _, b'0'..=b'9'] => middle.len() < 3,
-        _ => false,
-    };
-    let first = pointed.next()?;
-    (grouped(first) && pointed.all(grouped)).then(|| String::from_utf8_lossy(first).into())
+/// A number such as `3.750` and its line, unless another shows that the mark is a decimal one, and
+/// whether its column also has one such as `950`, as integers with thousands separators do.
+fn grouped(rows: &[Record], decimal: Decimal) -> Option<(u64, String, bool)> {
+    let mark = if decimal == Decimal::Point { b'.' } else { b',' };
+    let (mut marked, mut hundreds) = (Vec::new(), BTreeSet::new());
+    for row in rows {
+        for (j, field) in row.fields().enumerate().filter(|(_, f)| decimal.parse(f).is_some()) {
+            match *field.strip_prefix(b"-").unwrap_or(field) {
+                [b'1'..=b'9', ref middle @ .., m, _, _, b'0'..=b'9']
+                    if m == mark && middle.len() < 3 =>
+                {
+                    marked.push((row.line, j, field));
+                }
+                _ if field.contains(&mark) => return None,
+                [b'1'..=b'9', _, _] => _ = hundreds.insert(j),
+                _ => {}
+            }
+        }
+    }
+    let mixed = marked.iter().find(|(_, j, _)| hundreds.contains(j));
+    let &(line, _, field) = mixed.or(marked.first())?;
+    Some((line, String::from_utf8_lossy(field).into(), mixed.is_some()))
 }
 
 #[derive(Clone, Copy, PartialEq)]

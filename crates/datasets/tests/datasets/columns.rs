@@ -223,7 +223,7 @@ fn detection_limits_among_measurements_are_an_error() {
 #[test]
 fn a_point_that_may_separate_thousands_gets_a_warning() {
     let notes = |text: &str| table(text).notes();
-    assert_eq!(notes("x;y\n3.750;a\n950;b\n"), [Note::Thousands { example: "3.750".into() }]);
+    assert_eq!(notes("x;y\n3.750;a\n1.950;b\n"), [Note::Thousands { example: "3.750".into() }]);
     for plain in ["x;y\n3.750;a\n0.950;b\n", "x;y\n3.750;a\n9.5;b\n", "x,y\n3.750,a\n950,b\n"] {
         assert_eq!(notes(plain), []);
     }
@@ -279,4 +279,16 @@ fn a_later_file_may_change_the_case_where_that_is_not_ambiguous() {
 fn the_index_of_joined_frames_is_left_out_though_it_repeats() {
     let text = rows(",Unnamed: 0,x,y", 30, |i| format!("{},{},{i},a", i % 15, i % 10));
     assert_eq!(prepare(text, "y").unwrap().encoder.feature_names(), ["x"]);
+}
+
+#[test]
+fn thousands_beside_hundreds_are_an_error() {
+    for text in ["x;y\n950;a\n3.750;b\n", "x;y\n950;a\n3,750;b\n", "x\ty\n950\ta\n3.750\tb\n"] {
+        assert_says(prepare(text, "y"), "line 3: the ");
+        assert_says(prepare(text, "y"), "750\" may separate thousands");
+    }
+    assert_eq!(
+        prepare("x;y\n950;a\n3,750;b\n2,5;a\n", "y").unwrap().x.values(),
+        [950.0, 3.75, 2.5]
+    );
 }
