@@ -77,6 +77,11 @@ impl<'a> RowCache<'a> {
         self.capacity - self.slots.len()
     }
 
+    /// The rows that can be added without evicting one that is in use.
+    pub(crate) fn vacancies(&self) -> usize {
+        self.room() + self.slots.iter().filter(|slot| slot.1 < self.now).count()
+    }
+
     pub(crate) fn get(&self, row: usize) -> Option<&[f64]> {
         let slot = self.slot_of[row]?;
         let (page, place) = (slot / self.rows_per_page as u32, slot % self.rows_per_page as u32);

@@ -3,8 +3,9 @@ use rayon::prelude::*;
 
 use crate::features::check_size;
 use crate::kernel::distance;
-use crate::panels::{Job, Panels, Sink, TASK};
+use crate::panels::{Panels, TASK};
 use crate::points::Method;
+use crate::sweep::{Job, Sink};
 use crate::{Error, Kernel, Points};
 
 /// A job is cut into at most this many tasks: enough to balance threads, and few enough that each
@@ -71,7 +72,14 @@ impl Points<'_> {
 impl Columns<'_> {
     /// `out[r][j]` = k(x at `rows[r]`, zⱼ). The slices are equally long, and may stop short.
     pub fn fill(&self, rows: &[usize], out: Vec<&mut [f64]>) {
-        self.evaluate(rows, Sink::Rows(out));
+        let Some(nonzeros) = &self.points.nonzeros else {
+            return self.evaluate(rows, Sink::Rows(out));
+        };
+        // Rows with about as many zeros tend to have them in the same places.
+        let mut sorted = Vec::from_iter(rows.iter().zip(out));
+        sorted.sort_by_cached_key(|&(&i, _)| nonzeros.count(i));
+        let (rows, out): (Vec<usize>, _) = sorted.into_iter().unzip();
+        self.evaluate(&rows, Sink::Rows(out));
     }
 
     /// `sum[j]` += Σᵣ `coefficients[r]` · k(x at `rows[r]`, zⱼ), without storing a kernel value.
@@ -80,15 +88,17 @@ impl Columns<'_> {
     }
 
     fn evaluate(&self, rows: &[usize], sink: Sink<'_>) {
-        let Points { rows: x, norms, link, method, .. } = self.points;
+        let Points { rows: x, norms, nonzeros, link, method, .. } = self.points;
         let (cost, width) = (self.points.cost(), sink.width());
         let work = (rows.len() * width) as f64 * cost;
         let parts = ((work / TASK) as usize).clamp(1, TASKS);
         match (&self.layout, *method, sink) {
             (Layout::Panels(panels), Method::Panels(pairing), sink) => {
+                let patterns = nonzeros.iter().flat_map(|all| rows.iter().map(|&i| all.row(i)));
+                let patterns = &Vec::from_iter(patterns);
                 let rows = &Vec::from_iter(rows.iter().map(|&i| (x.row(i), norms[i])));
                 let task = 2.0 * work / parts as f64;
-                panels.evaluate(Job { rows, pairing, link: *link, cost, task }, sink);
+                panels.evaluate(Job { rows, patterns, pairing, link: *link, cost, task }, sink);
             }
             (.., Sink::Rows(out)) => {
                 let rows = out.into_par_iter().zip(rows).with_min_len(rows.len().div_ceil(parts));

@@ -1,5 +1,4 @@
-use dualfit_matrix::{MatMut, MatrixView, RowMatrix, dense, vector, zeroed};
-use rayon::prelude::*;
+use dualfit_matrix::{MatrixView, RowMatrix, vector, zeroed};
 
 use crate::features::check_size;
 use crate::link::Link;
@@ -17,19 +16,11 @@ pub struct Distances {
 impl Distances {
     /// Computes the n² distances; `memory` is as for [`Points::new`].
     pub fn new(x: MatrixView<'_>, memory: usize) -> Result<Self, Error> {
-        /// Rows of the lower triangle that are computed together.
-        const BAND: usize = 192;
         let n = x.nrows();
         check_size(n, n)?;
         let points = Points { link: Link::Distance, ..Points::new(&Kernel::Linear, x, memory)? };
-        let (all, mut table) = (Vec::from_iter(0..n), zeroed(n * n));
-        let columns = points.columns(&all);
-        let bands = table.par_chunks_mut(BAND * n.max(1)).zip(all.par_chunks(BAND));
-        bands.for_each(|(band, rows)| {
-            let width = rows[rows.len() - 1] + 1;
-            columns.fill(rows, band.chunks_mut(n).map(|row| &mut row[..width]).collect());
-        });
-        dense::mirror_lower(MatMut::from_row_major_slice_mut(&mut table, n, n));
+        let mut table = zeroed(n * n);
+        points.fill_square(&Vec::from_iter(0..n), table.chunks_mut(n.max(1)).collect());
         let limit = EXPANSION_LIMIT / vector::norm_max(&points.norms);
         Ok(Self { table: RowMatrix::dense(n, n, table)?, limit })
     }

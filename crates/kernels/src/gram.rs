@@ -1,11 +1,10 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use dualfit_matrix::simd::{self, Simd, WithSimd};
-use dualfit_matrix::vector;
 use rayon::prelude::*;
 
 use crate::cache::{LINE, RowCache};
+use crate::stored::{Source, TASK, add_stored, gather};
 use crate::{Columns, Points};
 
 /// The time to put one value into fresh memory, in multiply-adds. A row is kept once computing it
@@ -17,8 +16,8 @@ const READ_COST: f64 = 12.0;
 const SMALL: usize = 3 << 20;
 /// The most multiply-adds in a row that is computed alone. Its points then fit the second-level cache.
 const QUICK_ROW: f64 = 2e5;
-/// Copying or adding fewer values than this is not shared between threads.
-const TASK: usize = 1 << 16;
+/// Fewer wide rows than this take as long as this many, which is the time to read all the points.
+const FEW: usize = 24;
 
 /// The Gram matrix of some [`Points`], computed on demand behind a bounded cache of rows.
 #[derive(Debug)]
@@ -41,9 +40,6 @@ struct Rows<'a> {
     cache: RowCache<'a>,
     uses: Vec<u8>,
 }
-
-/// A row of the whole matrix, and the positions in it of a submatrix's columns.
-type Source<'a> = (&'a [f64], &'a [usize]);
 
 impl<'a> Gram<'a> {
     /// The Gram matrix of the points `members`, which with its parts takes about `memory` bytes.
@@ -106,7 +102,7 @@ impl<'a> Gram<'a> {
         let (places, mut rows): (Vec<_>, Vec<_>) = unknown.into_iter().unzip();
         let members: Vec<_> = places.iter().map(|&r| own.members[subset[r]]).collect();
         let heads = rows.iter_mut().map(|row| &mut row[..places.len()]).collect();
-        own.points.columns(&members).fill(&members, heads);
+        own.points.fill_square(&members, heads);
         if !known.is_empty() {
             for (row, &r) in rows.iter_mut().zip(&places) {
                 places.iter().enumerate().rev().for_each(|(k, &place)| row[place] = row[k]);
@@ -177,7 +173,7 @@ impl<'a> Gram<'a> {
     }
 
     /// A variable that moves in a part will need its whole row later, so dear rows are computed
-    /// just once, at full length.
+    /// just once, at full length. A few wide ones wait until they can be computed with others.
     fn share(&self, rows: &[usize]) {
         if let Some((whole, places)) = &self.whole {
             let mut whole = whole.borrow_mut();
@@ -185,7 +181,9 @@ impl<'a> Gram<'a> {
                 let missing =
                     rows.iter().map(|&i| places[i]).filter(|&i| whole.cache.get(i).is_none());
                 let missing: Vec<_> = missing.take(whole.cache.room()).collect();
-                whole.keep(&missing, |_| None);
+                if missing.len() >= FEW || !whole.points.is_wide() {
+                    whole.keep(&missing, |_| None);
+                }
             }
         }
     }
@@ -223,8 +221,11 @@ impl Rows<'_> {
 
     /// Puts into the cache as many of `rows` as fit.
     fn keep<'s>(&mut self, rows: &[usize], shared: impl Fn(usize) -> Option<Source<'s>>) {
+        let (rows, wide): (Vec<_>, Vec<_>) =
+            rows.iter().partition(|&&i| !self.points.is_wide() || shared(i).is_some());
+        wide.chunks(self.points.batch(wide.len())).for_each(|batch| self.keep_wide(batch, &shared));
         let (mut copied, mut computed, mut slices) = (Vec::new(), Vec::new(), Vec::new());
-        for (i, slice) in self.cache.insert(rows) {
+        for (i, slice) in self.cache.insert(&rows) {
             if let Some(source) = shared(i) {
                 copied.push((source, slice));
             } else {
@@ -240,48 +241,24 @@ impl Rows<'_> {
                 .fill(&computed, slices);
         }
     }
+
+    /// Does so for wide rows, whose values against the rows that are kept are in those already.
+    fn keep_wide<'s>(&mut self, rows: &[usize], shared: impl Fn(usize) -> Option<Source<'s>>) {
+        let rows = &rows[..rows.len().min(self.cache.vacancies())];
+        if rows.is_empty() {
+            return;
+        }
+        let sources = (0..self.members.len()).map(|j| (self.cache.get(j), shared(j)));
+        let mirror = |source: (Option<&[f64]>, Option<Source<'_>>)| match source {
+            (Some(row), _) => Some(rows.iter().map(|&i| row[i]).collect()),
+            (_, long) => long.map(|(row, places)| rows.iter().map(|&i| row[places[i]]).collect()),
+        };
+        let known: Vec<_> = Vec::from_iter(sources).into_par_iter().map(mirror).collect();
+        let slices = self.cache.insert(rows).into_iter().map(|(_, slice)| slice).collect();
+        self.points.fill_transposed(&pick(&self.members, rows), &self.members, &known, slices);
+    }
 }
 
 fn pick(list: &[usize], subset: &[usize]) -> Vec<usize> {
     subset.iter().map(|&i| list[i]).collect()
-}
-
-fn gather((row, places): Source<'_>, out: &mut [f64]) {
-    out.iter_mut().zip(places).for_each(|(value, &j)| *value = row[j]);
-}
-
-/// `sum` += Σ coefficient · row.
-fn add_stored(rows: &[(&[f64], f64)], sum: &mut [f64]) {
-    /// Long enough for the processor to fetch ahead, short enough to stay in its first cache.
-    const STRETCH: usize = 2048;
-    let stretches = sum.len().div_ceil(STRETCH).next_multiple_of(2).max(1);
-    let stretch = sum.len().div_ceil(stretches).max(1);
-    let parts = sum.par_chunks_mut(stretch).with_min_len(2 * TASK / (stretch * rows.len() + 1) + 1);
-    parts
-        .enumerate()
-        .for_each(|(s, sum)| simd::arch().dispatch(AddStored { rows, start: s * stretch, sum }));
-}
-
-/// Adds a stretch of each row, four rows in each pass.
-struct AddStored<'a> {
-    rows: &'a [(&'a [f64], f64)],
-    start: usize,
-    sum: &'a mut [f64],
-}
-
-impl WithSimd for AddStored<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) {
-        let (n, (fours, rest)) = (self.sum.len(), self.rows.as_chunks::<4>());
-        let part = |row| &<[f64]>::split_at(row, self.start).1[..n];
-        for &[(x0, a0), (x1, a1), (x2, a2), (x3, a3)] in fours {
-            let (x0, x1, x2, x3) = (part(x0), part(x1), part(x2), part(x3));
-            for (j, sum) in self.sum.iter_mut().enumerate() {
-                *sum += (a0 * x0[j] + a1 * x1[j]) + (a2 * x2[j] + a3 * x3[j]);
-            }
-        }
-        rest.iter().for_each(|&(row, a)| vector::axpy(a, part(row), self.sum));
-    }
 }

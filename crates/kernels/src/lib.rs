@@ -26,9 +26,13 @@ mod features;
 mod gram;
 mod kernel;
 mod link;
+mod nonzeros;
 mod origin;
 mod panels;
 mod points;
+mod stored;
+mod sweep;
+mod symmetric;
 
 pub use columns::Columns;
 pub use definite::{feature_map_of, is_positive_semidefinite};

@@ -7,8 +7,9 @@ use rayon::prelude::*;
 use crate::cache::Pool;
 use crate::features::check_size;
 use crate::link::Link;
+use crate::nonzeros::Nonzeros;
 use crate::origin::Origin;
-use crate::panels::Pairing;
+use crate::sweep::Pairing;
 use crate::{Error, Kernel};
 
 /// Expanding ‖x − z‖² into ‖x‖² + ‖z‖² − 2xᵀz makes it a matrix product, but leaves a relative
@@ -22,6 +23,8 @@ const TOO_SPARSE_TO_PACK: f64 = 1.0 / 32.0;
 const EXP_COST: f64 = 20.0;
 /// The time of a scalar step, in multiply-adds of a vector loop.
 const SCALAR_COST: f64 = 12.0;
+/// Twice the time of fetching one scattered value from main memory, likewise.
+const WIDE: f64 = 400.0;
 
 /// The rows xᵢ of a matrix, ready for k(xᵢ, ·).
 #[derive(Debug)]
@@ -32,6 +35,7 @@ pub struct Points<'a> {
     pub(crate) origin: Option<Origin>,
     /// ‖xᵢ‖².
     pub(crate) norms: Vec<f64>,
+    pub(crate) nonzeros: Option<Nonzeros>,
     pub(crate) method: Method,
     pub(crate) link: Link,
     pub(crate) arch: Arch,
@@ -66,8 +70,8 @@ impl<'a> Points<'a> {
             Kernel::Rbf { gamma } => Origin::sparsify(rows, gamma, memory),
             _ => (None, rows),
         };
-        let (norms, nonzeros) = measure(&rows);
-        let density = nonzeros as f64 / (n * d).max(1) as f64;
+        let (norms, stored) = measure(&rows);
+        let density = stored as f64 / (n * d).max(1) as f64;
         let longest = norms.iter().fold(0.0, |most: f64, &norm| most.max(norm));
         let (pairing, link) = match *kernel {
             Kernel::Poly { gamma, coef0, degree } => {
@@ -95,9 +99,10 @@ impl<'a> Points<'a> {
             (true, false) => check_size(n, d).map(|()| rows.to_dense())?,
             _ => rows,
         };
-        let (kernel, arch) = (kernel.clone(), simd::arch());
-        let points =
-            Self { kernel, rows, origin, norms, method, link, arch, pool: Pool::default() };
+        let skips = matches!(method, Method::Panels(Pairing::Dot | Pairing::Product));
+        let nonzeros = skips.then(|| Nonzeros::of(&rows, density)).flatten();
+        let (kernel, arch, pool) = (kernel.clone(), simd::arch(), Pool::default());
+        let points = Self { kernel, rows, origin, norms, nonzeros, method, link, arch, pool };
         let overflow = (0..n).find(|&i| !points.diagonal(i).is_finite());
         overflow.map_or(Ok(points), |row| Err(Error::Overflow { row }))
     }
@@ -109,6 +114,7 @@ impl<'a> Points<'a> {
             rows,
             origin: None,
             norms,
+            nonzeros: None,
             method: Method::Table,
             link,
             arch: simd::arch(),
@@ -159,6 +165,11 @@ impl<'a> Points<'a> {
             Method::Table => SCALAR_COST,
             _ => SCALAR_COST * self.stored_per_row(),
         }
+    }
+
+    /// Whether a value costs well more than fetching it from the other side of the diagonal.
+    pub(crate) fn is_wide(&self) -> bool {
+        matches!(self.method, Method::Panels(_)) && self.cost() >= WIDE
     }
 
     fn stored_per_row(&self) -> f64 {

@@ -68,10 +68,10 @@ pub(crate) fn in_batches(
     sums: &Sums<'_>,
     finish: &(dyn Fn(&mut [f64], &mut [f64]) + Sync),
 ) -> Result<Matrix, Error> {
-    const BATCH: usize = 256;
+    const BATCH: usize = 128;
     let mut results = zeroed(rows.len() * width);
     let batches = rows.par_chunks(BATCH).zip(results.par_chunks_mut(BATCH * width));
-    let outcomes = batches.map(|(batch, results)| {
+    let outcomes = batches.with_max_len(1).map(|(batch, results)| {
         let (sums, mut values) = (sums(batch)?, vec![0.0; machines.len()]);
         for (j, result) in results.chunks_mut(width).enumerate() {
             for (m, machine) in machines.iter().enumerate() {

@@ -37,7 +37,7 @@ fn every_instruction_set_and_layout_matches_the_definition() {
     let (poly, sigmoid) = (Kernel::poly(0.5, 1.0, 5), Kernel::sigmoid(0.3, -0.2));
     let (wide, narrow) = (Kernel::rbf(0.3), Kernel::rbf(90.0));
     for kernel in [Kernel::Linear, poly, wide, narrow, sigmoid, Kernel::Product, first] {
-        for (d, density) in [(1, 1.0), (13, 1.0), (40, 0.2), (300, 0.01)] {
+        for (d, density) in [(1, 1.0), (13, 1.0), (40, 0.2), (130, 0.5), (300, 0.01)] {
             let x = random(71, d, density, 0.0);
             let (sparse, all) = (x.to_sparse(), Vec::from_iter(0..71));
             let rows = [70, 3, 4, 9, 20, 21, 22, 0];
@@ -98,6 +98,44 @@ fn the_cache_changes_no_value_at_any_size() {
         evens.block(&Vec::from_iter(0..30), &mut block, 32);
         for (i, j) in (0..900).map(|k| (k / 30, k % 30)) {
             assert_close(block[i * 32 + j], plain(&kernel, &x, 2 * i, 2 * j));
+        }
+    }
+}
+
+#[test]
+fn wide_rows_are_right_whatever_part_of_them_is_mirrored() {
+    // Neighbouring rows have their zeros in common, as images do.
+    let (n, d, kernel) = (230, 450, Kernel::rbf(0.004));
+    let values = random(n, d, 1.0, 0.0).into_values().into_iter().enumerate();
+    let values = values.map(|(k, x)| if (k % d / 9 + k / d / 12) % 3 == 0 { 0.0 } else { x });
+    let x = Matrix::dense(n, d, values.collect()).unwrap();
+    let expected = Vec::from_iter((0..n * n).map(|k| plain(&kernel, &x, k / n, k % n)));
+    let check = |gram: &mut Gram<'_>, members: &[usize], rows: &[usize]| {
+        let (mut sum, m) = (vec![0.0; members.len()], members.len());
+        let coefficients = Vec::from_iter(rows.iter().map(|&i| 1.0 + i as f64));
+        gram.add_combination(rows, &coefficients, &mut sum);
+        for (&j, sum) in members.iter().zip(sum) {
+            let terms = rows.iter().map(|&i| (1.0 + i as f64) * expected[members[i] * n + j]);
+            assert_close(sum, terms.sum());
+        }
+        let mut block = vec![f64::NAN; m * m];
+        gram.block(&Vec::from_iter(0..m), &mut block, m);
+        (0..m * m)
+            .for_each(|k| assert_close(block[k], expected[members[k / m] * n + members[k % m]]));
+    };
+    let (all, odd) = (Vec::from_iter(0..n), Vec::from_iter((1..n).step_by(2)));
+    // No cache, one that has to evict, and one with room for all.
+    for memory in [0, 1_000_000, 1 << 24] {
+        for (_, arch) in simd::available() {
+            let points = Points::new(&kernel, x.view(), 0).unwrap().on(arch);
+            let mut gram = Gram::new(&points, all.clone(), memory);
+            check(&mut gram, &all, &[7, 200, 3]);
+            let mut part = gram.restrict(&odd);
+            for rows in [4..15, 0..20, 10..70] {
+                check(&mut part, &odd, &Vec::from_iter(rows));
+            }
+            drop(part);
+            check(&mut gram, &all, &all[20..220]);
         }
     }
 }

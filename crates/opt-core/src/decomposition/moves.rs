@@ -132,8 +132,11 @@ impl Driver<'_> {
                 INNER_TOLERANCE * survey.violation,
             )
         };
-        self.block.load(hessian, &subset);
-        self.work += (subset.len() * n.min(ENTRY_COST * subset.len())) as f64;
+        // A whole problem's block is still there from its last round.
+        if n > WHOLE || plan.working_set.is_empty() {
+            self.block.load(hessian, &subset);
+            self.work += (subset.len() * n.min(ENTRY_COST * subset.len())) as f64;
+        }
         let mut part = level.restrict(&subset, survey);
         self.minimise(&mut part, None, tolerance, INNER_STEPS * subset.len());
         plan.working_set.clone_from(&subset);

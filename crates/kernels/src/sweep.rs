@@ -1,0 +1,273 @@
+//! The hot loop: kernel values against points packed in dense panels.
+//!
+//! A panel holds as many points as four vector registers have lanes, feature after feature. A few
+//! rows meet a panel in registers, the kernel's link function is applied there, and the values go
+//! straight to where they are used. Each value is summed feature by feature, so it has the same
+//! bits whichever tile, thread or storage it comes from.
+
+use dualfit_matrix::Row;
+use dualfit_matrix::simd::{Arch, Simd, WithSimd};
+
+use crate::link::Link;
+
+/// Rows that are visited together: they stay in the last-level cache.
+const BAND: usize = 384;
+
+type Registers<S> = [<S as Simd>::f64s; 4];
+
+/// How two rows reduce to one number t.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Pairing {
+    /// Σ xₖzₖ.
+    Dot,
+    /// Σ (xₖ − zₖ)².
+    Distance,
+    /// Π (1 + xₖzₖ).
+    Product,
+}
+
+/// Where kernel values go.
+pub(crate) enum Sink<'a> {
+    /// Each row's values into its own slice.
+    Rows(Vec<&'a mut [f64]>),
+    /// Each row's values, times its coefficient, onto a sum.
+    Sum(&'a [f64], &'a mut [f64]),
+}
+
+impl<'a> Sink<'a> {
+    pub(crate) fn width(&self) -> usize {
+        match self {
+            Self::Rows(rows) => rows.first().map_or(0, |row| row.len()),
+            Self::Sum(_, sum) => sum.len(),
+        }
+    }
+
+    pub(crate) fn split_at(self, column: usize) -> (Self, Self) {
+        match self {
+            Self::Rows(rows) => {
+                let (left, right) = rows.into_iter().map(|row| row.split_at_mut(column)).unzip();
+                (Self::Rows(left), Self::Rows(right))
+            }
+            Self::Sum(coefficients, sum) => {
+                let (left, right) = sum.split_at_mut(column);
+                (Self::Sum(coefficients, left), Self::Sum(coefficients, right))
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn take<S: Simd>(&mut self, simd: S, row: usize, column: usize, values: Registers<S>) {
+        let (coefficient, target) = match self {
+            Self::Rows(rows) => (None, &mut rows[row][column..]),
+            Self::Sum(coefficients, sum) => (Some(coefficients[row]), &mut sum[column..]),
+        };
+        let (scale, adds) = (simd.splat_f64s(coefficient.unwrap_or(0.0)), coefficient.is_some());
+        if let Some(target) = S::as_mut_simd_f64s(target).0.first_chunk_mut::<4>() {
+            for k in 0..4 {
+                target[k] =
+                    if adds { simd.mul_add_e_f64s(scale, values[k], target[k]) } else { values[k] };
+            }
+            return;
+        }
+        for (target, value) in target.chunks_mut(S::F64_LANES).zip(values) {
+            let sum = simd.mul_add_e_f64s(scale, value, simd.partial_load_f64s(target));
+            simd.partial_store_f64s(target, if adds { sum } else { value });
+        }
+    }
+}
+
+/// Rows to evaluate, each with its squared norm. All are dense, or all sparse.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub(crate) rows: &'a [(Row<'a>, f64)],
+    /// The non-zeros of each row as bits, or none if zeros are not to be skipped in that way.
+    pub(crate) patterns: &'a [&'a [u64]],
+    pub(crate) pairing: Pairing,
+    pub(crate) link: Link,
+    /// The multiply-adds of one value.
+    pub(crate) cost: f64,
+    /// The most multiply-adds in one thread's task.
+    pub(crate) task: f64,
+}
+
+/// How many panels of `size` values are visited together. They stay in the first-level cache or,
+/// if even one is far too large for that, in the second.
+pub(crate) fn panels_per_tile(size: usize) -> usize {
+    const FIRST_LEVEL: usize = (24 << 10) / size_of::<f64>();
+    const SECOND_LEVEL: usize = (1 << 20) / size_of::<f64>();
+    (if size <= 2 * FIRST_LEVEL { FIRST_LEVEL } else { SECOND_LEVEL } / size).max(1)
+}
+
+/// Sends `sink` the values of the job's rows against `panels` of so many features.
+pub(crate) fn sweep(arch: Arch, job: Job<'_>, panels: &[f64], features: usize, sink: Sink<'_>) {
+    match job.pairing {
+        Pairing::Dot => arch.dispatch(Sweep::<DOT> { job, panels, features, sink }),
+        Pairing::Distance => arch.dispatch(Sweep::<DISTANCE> { job, panels, features, sink }),
+        Pairing::Product => arch.dispatch(Sweep::<PRODUCT> { job, panels, features, sink }),
+    }
+}
+
+const DOT: u8 = Pairing::Dot as u8;
+const DISTANCE: u8 = Pairing::Distance as u8;
+const PRODUCT: u8 = Pairing::Product as u8;
+
+struct Sweep<'a, 'b, const PAIRING: u8> {
+    job: Job<'a>,
+    panels: &'a [f64],
+    features: usize,
+    sink: Sink<'b>,
+}
+
+impl<const PAIRING: u8> WithSimd for Sweep<'_, '_, PAIRING> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        if S::REGISTER_COUNT >= 32 { self.run::<S, 6>(simd) } else { self.run::<S, 3>(simd) }
+    }
+}
+
+impl<const PAIRING: u8> Sweep<'_, '_, PAIRING> {
+    /// Dense rows go `R` at a time, so that their 4R sums fill the registers; the others singly.
+    #[inline(always)]
+    fn run<S: Simd, const R: usize>(mut self, simd: S) {
+        let (d, link) = (self.features, self.job.link);
+        let panels = S::as_simd_f64s(self.panels).0.as_chunks::<4>().0;
+        let per_tile = panels_per_tile(4 * S::F64_LANES * (d + 1));
+        let width = self.sink.width();
+        let dense = matches!(self.job.rows.first(), Some((Row::Dense(_), _)));
+        for (b, band) in self.job.rows.chunks(BAND).enumerate() {
+            let (groups, singles) = if dense { band.as_chunks::<R>() } else { (&[][..], band) };
+            for (t, tile) in panels.chunks(per_tile * (d + 1)).enumerate() {
+                let column = |p: usize| (t * per_tile + p) * 4 * S::F64_LANES;
+                let count = tile.len() / (d + 1);
+                for (g, group) in groups.iter().enumerate() {
+                    let first = b * BAND + g * R;
+                    let patterns = self.job.patterns.get(first..first + R);
+                    for p in 0..count {
+                        let (z, norms) = tile[p * (d + 1)..][..=d].split_at(d);
+                        // The last panel may be partly empty.
+                        let sums = match (width - column(p)).div_ceil(S::F64_LANES) {
+                            1 => Self::group::<S, R, 1>(simd, group, patterns, z),
+                            2 => Self::group::<S, R, 2>(simd, group, patterns, z),
+                            3 => Self::group::<S, R, 3>(simd, group, patterns, z),
+                            _ => Self::group::<S, R, 4>(simd, group, patterns, z),
+                        };
+                        for (r, &(_, norm)) in group.iter().enumerate() {
+                            let values = link.apply(simd, sums[r], norm, norms[0]);
+                            self.sink.take(simd, first + r, column(p), values);
+                        }
+                    }
+                }
+                for (r, &(row, norm)) in singles.iter().enumerate() {
+                    let r = b * BAND + groups.len() * R + r;
+                    // Two panels at once halve the cost of walking the row.
+                    for p in (0..count).step_by(2) {
+                        let panel = |p: usize| &tile[p.min(count - 1) * (d + 1)..][..=d];
+                        let (first, second) = (panel(p), panel(p + 1));
+                        if p + 1 < count {
+                            let sums = Self::single(simd, row, [&first[..d], &second[..d]]);
+                            self.sink.take(
+                                simd,
+                                r,
+                                column(p),
+                                link.apply(simd, sums[0], norm, first[d]),
+                            );
+                            self.sink.take(
+                                simd,
+                                r,
+                                column(p + 1),
+                                link.apply(simd, sums[1], norm, second[d]),
+                            );
+                        } else {
+                            let [sums] = Self::single(simd, row, [&first[..d]]);
+                            self.sink.take(
+                                simd,
+                                r,
+                                column(p),
+                                link.apply(simd, sums, norm, first[d]),
+                            );
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn empty<S: Simd>(simd: S) -> Registers<S> {
+        [simd.splat_f64s(if PAIRING == PRODUCT { 1.0 } else { 0.0 }); 4]
+    }
+
+    /// `R` dense rows against the first `N` registers of a panel.
+    #[inline(always)]
+    fn group<S: Simd, const R: usize, const N: usize>(
+        simd: S,
+        group: &[(Row<'_>, f64); R],
+        patterns: Option<&[&[u64]]>,
+        panel: &[Registers<S>],
+    ) -> [Registers<S>; R] {
+        let (mut sums, mut rows) = ([Self::empty(simd); R], [&[][..]; R]);
+        for r in 0..R {
+            rows[r] = &group[r].0.values()[..panel.len()];
+        }
+        let Some(patterns) = patterns else {
+            for k in 0..panel.len() {
+                for r in 0..R {
+                    Self::step::<S, N>(simd, &mut sums[r], rows[r][k], &panel[k]);
+                }
+            }
+            return sums;
+        };
+        for w in 0..patterns[0].len() {
+            let mut word = patterns.iter().fold(0, |word, pattern| word | pattern[w]);
+            while word != 0 {
+                let k = 64 * w + word.trailing_zeros() as usize;
+                word &= word - 1;
+                for r in 0..R {
+                    Self::step::<S, N>(simd, &mut sums[r], rows[r][k], &panel[k]);
+                }
+            }
+        }
+        sums
+    }
+
+    #[inline(always)]
+    fn single<S: Simd, const P: usize>(
+        simd: S,
+        row: Row<'_>,
+        panels: [&[Registers<S>]; P],
+    ) -> [Registers<S>; P] {
+        let mut sums = [Self::empty(simd); P];
+        match row {
+            Row::Dense(values) => {
+                for (k, &x) in values[..panels[0].len()].iter().enumerate() {
+                    for p in 0..P {
+                        Self::step::<S, 4>(simd, &mut sums[p], x, &panels[p][k]);
+                    }
+                }
+            }
+            Row::Sparse(indices, values) => {
+                for (&x, &k) in values.iter().zip(indices) {
+                    for p in 0..P {
+                        Self::step::<S, 4>(simd, &mut sums[p], x, &panels[p][k as usize]);
+                    }
+                }
+            }
+        }
+        sums
+    }
+
+    #[inline(always)]
+    fn step<S: Simd, const N: usize>(simd: S, sums: &mut Registers<S>, x: f64, z: &Registers<S>) {
+        let x = simd.splat_f64s(x);
+        for k in 0..N {
+            let (a, b) = match PAIRING {
+                DOT => (x, z[k]),
+                DISTANCE => (simd.sub_f64s(x, z[k]), simd.sub_f64s(x, z[k])),
+                _ => (simd.mul_f64s(x, z[k]), sums[k]),
+            };
+            sums[k] = simd.mul_add_e_f64s(a, b, sums[k]);
+        }
+    }
+}
