@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use faer::{Mat, MatRef};
+use faer::Mat;
 
 use crate::dense::{add_outer_lower, mirror_lower};
 use crate::products::PARTS;
 use crate::{MatrixView, Row, RowMatrix, sum_parts, vector};
 
 /// Enough rows for a product to run at full speed, and few enough to stay in cache.
-const PANEL: usize = 256;
+const PANEL: usize = 128;
 /// A scattered multiply-add costs about as much as this many in a dense product.
 const SCATTER_COST: usize = 40;
 
@@ -47,7 +47,9 @@ fn in_parts(rows: &Weighted, d: usize, part: &(impl Fn(&Weighted) -> Mat<f64> + 
         a
     };
     // A part holds d² values of its own, so it has to stand for several times as many.
-    let parts = (rows.len() / (4 * d.max(PANEL))).min(PARTS);
+    let parts = (rows.len() / (4 * d.max(2 * PANEL))).clamp(1, PARTS);
+    // A power of two of them are equally long, and keep any usual number of threads equally busy.
+    let parts = 1 << parts.ilog2();
     sum_parts(0..rows.len(), parts, &|range: Range<usize>| part(&rows[range]), &add)
 }
 
@@ -55,13 +57,12 @@ fn in_parts(rows: &Weighted, d: usize, part: &(impl Fn(&Weighted) -> Mat<f64> + 
 fn by_panels(x: &RowMatrix<'_>, rows: &Weighted, centre: &[f64]) -> Mat<f64> {
     let d = centre.len();
     let mut sum = Mat::zeros(d, d);
-    let mut buffer = vec![0.0; PANEL.min(rows.len()) * d];
+    let mut panel = Mat::zeros(d, PANEL.min(rows.len()));
     for chosen in rows.chunks(PANEL) {
-        let panel = &mut buffer[..chosen.len() * d];
-        for (&(i, weight), row) in chosen.iter().zip(panel.chunks_mut(d.max(1))) {
-            x.row(i).write_centred(centre, weight.sqrt(), row);
+        for (k, &(i, weight)) in chosen.iter().enumerate() {
+            x.row(i).write_centred(centre, weight.sqrt(), panel.col_as_slice_mut(k));
         }
-        add_outer_lower(sum.as_mut(), 1.0, MatRef::from_column_major_slice(panel, d, chosen.len()));
+        add_outer_lower(sum.as_mut(), 1.0, panel.subcols(0, chosen.len()));
     }
     sum
 }

@@ -78,10 +78,10 @@ impl Newton {
         hessian.block(subset, block, m);
         let damping = curvature * DAMPING * DAMPING_FACTOR.powi(self.failures.min(1));
         block.iter_mut().step_by(m + 1).for_each(|entry| *entry += damping);
-        let factored = factor::cholesky_in_place(MatMut::from_column_major_slice_mut(block, m, m));
-        let moved = factored
-            .ok()
-            .and_then(|()| minimise(part, MatRef::from_column_major_slice(block, m, m)));
+        // The updates of a row-major factor are products along contiguous rows, which are quicker.
+        let factored = factor::cholesky_in_place(MatMut::from_row_major_slice_mut(block, m, m));
+        let moved =
+            factored.ok().and_then(|()| minimise(part, MatRef::from_row_major_slice(block, m, m)));
         self.failures = (self.failures + if moved.is_some() { -1 } else { 1 }).max(-4);
         moved
     }
