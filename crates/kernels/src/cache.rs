@@ -89,6 +89,14 @@ impl<'a> RowCache<'a> {
         Some(&page[start(page) + place as usize * self.stride..][..self.width])
     }
 
+    /// Forgets every row, and leaves their memory to other caches.
+    pub(crate) fn clear(&mut self) {
+        self.slots.drain(..).for_each(|(row, _)| self.slot_of[row] = None);
+        if let Ok(mut pool) = self.pool.0.lock() {
+            pool.extend(self.pages.drain(..).filter(|page| page.len() >= PAGE));
+        }
+    }
+
     /// Marks `rows` as in use, which protects them until the next call.
     pub(crate) fn touch(&mut self, rows: &[usize]) {
         self.now += 1;
@@ -131,8 +139,6 @@ impl<'a> RowCache<'a> {
 
 impl Drop for RowCache<'_> {
     fn drop(&mut self) {
-        if let Ok(mut pool) = self.pool.0.lock() {
-            pool.extend(self.pages.drain(..).filter(|page| page.len() >= PAGE));
-        }
+        self.clear();
     }
 }

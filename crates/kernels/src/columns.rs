@@ -55,6 +55,17 @@ impl Points<'_> {
         })
     }
 
+    /// Σᵣ `coefficients[r]` · k(x at `rows[r]`, x at j), for each j of `columns`.
+    pub fn combination(&self, rows: &[usize], coefficients: &[f64], columns: &[usize]) -> Vec<f64> {
+        // So many points stay in the processor's cache when they are packed.
+        let batch = if self.is_wide() { 128 } else { 1024 };
+        let mut sums = vec![0.0; columns.len()];
+        let batches = columns.par_chunks(batch).zip(sums.par_chunks_mut(batch)).with_max_len(1);
+        batches
+            .for_each(|(batch, sum)| self.columns(batch).add_combination(rows, coefficients, sum));
+        sums
+    }
+
     fn pack(&self, z: &RowMatrix<'_>, chosen: &[usize], norms: Vec<f64>) -> Columns<'_> {
         let layout = match self.method {
             Method::Panels(_) => Layout::Panels(Panels::pack(self.arch, z, chosen, &norms)),

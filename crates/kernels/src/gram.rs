@@ -16,6 +16,9 @@ const READ_COST: f64 = 12.0;
 const SMALL: usize = 3 << 20;
 /// The most multiply-adds in a row that is computed alone. Its points then fit the second-level cache.
 const QUICK_ROW: f64 = 2e5;
+/// A full cache gives way to a part with this many times as many rows as it holds. Most of that
+/// part's rows would be computed again and again, where the same memory keeps more of its shorter ones.
+const OUTGROWN: usize = 2;
 /// Fewer wide rows than this take as long as this many, which is the time to read all the points.
 const FEW: usize = 24;
 
@@ -58,9 +61,14 @@ impl<'a> Gram<'a> {
     }
 
     /// The principal submatrix on `subset`. It shares the whole matrix's cache, and has one of its
-    /// own in the memory that is left.
+    /// own in the memory that is left. If that cache is far too small, it is given up instead.
     pub fn restrict(&self, subset: &[usize]) -> Self {
-        let own = self.own.borrow();
+        let mut own = self.own.borrow_mut();
+        let outgrown = own.cache.room() == 0 && subset.len() > OUTGROWN * own.cache.capacity();
+        if self.whole.is_none() && outgrown {
+            own.cache.clear();
+            return Self::new(own.points, pick(&own.members, subset), self.memory);
+        }
         let (whole, reserved) = match &self.whole {
             Some((whole, places)) => {
                 ((Rc::clone(whole), pick(places, subset)), own.cache.bytes_used())
@@ -143,6 +151,42 @@ impl<'a> Gram<'a> {
             columns
                 .get_or_insert_with(|| points.columns(members))
                 .add_combination(&computed, &weights, sum);
+        }
+    }
+
+    /// The same, where the combination is `known` already at some places. Rows that would be
+    /// computed only to be thrown away are computed just at the others.
+    pub fn extend_combination(
+        &mut self,
+        rows: &[usize],
+        coefficients: &[f64],
+        known: &[Option<f64>],
+        sum: &mut [f64],
+    ) {
+        let (mut kept, mut missing) = ((Vec::new(), Vec::new()), (Vec::new(), Vec::new()));
+        let own = self.own.borrow();
+        for (&i, &coefficient) in rows.iter().zip(coefficients) {
+            let shared = |(whole, places): &(Rc<RefCell<Rows<'_>>>, Vec<usize>)| {
+                whole.borrow().source(places, i).is_some()
+            };
+            if own.cache.get(i).is_some() || self.whole.as_ref().is_some_and(shared) {
+                kept.extend([(i, coefficient)]);
+            } else {
+                missing.extend([(own.members[i], coefficient)]);
+            }
+        }
+        if missing.0.len() <= if own.is_dear() { own.cache.room().max(FEW) } else { FEW } {
+            drop(own);
+            return self.add_combination(rows, coefficients, sum);
+        }
+        let others = own.members.iter().zip(known).filter(|(_, known)| known.is_none());
+        let others = Vec::from_iter(others.map(|(&point, _)| point));
+        let mut computed = own.points.combination(&missing.0, &missing.1, &others).into_iter();
+        drop(own);
+        let mut stored = vec![0.0; sum.len()];
+        self.add_combination(&kept.0, &kept.1, &mut stored);
+        for ((sum, known), stored) in sum.iter_mut().zip(known).zip(stored) {
+            *sum += known.unwrap_or_else(|| stored + computed.next().unwrap_or_default());
         }
     }
 

@@ -17,6 +17,8 @@ use crate::{Error, Kernel};
 pub(crate) const EXPANSION_LIMIT: f64 = 100.0;
 /// Below this share of non-zeros, skipping zeros outruns the blocked dense product.
 pub(crate) const SKIP_ZEROS: f64 = 0.45;
+/// The same for wide rows, whose panels are too large for the first-level cache.
+const SKIP_WIDE_ZEROS: f64 = 0.2;
 /// Below this share, even one side of a product is too wasteful to hold dense.
 const TOO_SPARSE_TO_PACK: f64 = 1.0 / 32.0;
 /// The time of a vector `exp`, in multiply-adds.
@@ -89,7 +91,8 @@ impl<'a> Points<'a> {
         let (method, sparse) = match (kernel, pairing) {
             (Kernel::Custom(_), _) => (Method::Pairwise, false),
             _ if affordable && (density >= TOO_SPARSE_TO_PACK || n * d == 0) => {
-                (Method::Panels(pairing), density < SKIP_ZEROS && pairing != Pairing::Distance)
+                let sparse = density < if d as f64 >= WIDE { SKIP_WIDE_ZEROS } else { SKIP_ZEROS };
+                (Method::Panels(pairing), sparse && pairing != Pairing::Distance)
             }
             (_, Pairing::Dot) => (Method::InvertedIndex, true),
             _ => (Method::Pairwise, true),

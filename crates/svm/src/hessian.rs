@@ -34,6 +34,25 @@ impl<'a> Hessian<'a> {
         let shared = distinct.len() < places.len();
         (distinct, shared.then_some(places))
     }
+
+    /// `sum` += H v, from the combination of the Gram matrix's rows that `add` makes.
+    fn by_rows(
+        &mut self,
+        indices: &[usize],
+        values: &[f64],
+        sum: &mut [f64],
+        add: impl FnOnce(&mut Gram<'a>, &[usize], &[f64], &mut [f64]),
+    ) {
+        let Some(rows) = &self.rows else { return add(&mut self.gram, indices, values, sum) };
+        let (distinct, places) = self.distinct(indices);
+        let mut steps = vec![0.0; distinct.len()];
+        for (k, value) in values.iter().enumerate() {
+            steps[places.as_ref().map_or(k, |places| places[k])] += value;
+        }
+        let mut product = vec![0.0; self.gram.order()];
+        add(&mut self.gram, &distinct, &steps, &mut product);
+        sum.iter_mut().zip(rows).for_each(|(sum, &row)| *sum += product[row]);
+    }
 }
 
 impl<'a> HessianOperator for Hessian<'a> {
@@ -54,17 +73,23 @@ impl<'a> HessianOperator for Hessian<'a> {
     }
 
     fn add_product(&mut self, indices: &[usize], values: &[f64], sum: &mut [f64]) {
-        let Some(rows) = &self.rows else {
-            return self.gram.add_combination(indices, values, sum);
-        };
-        let (distinct, places) = self.distinct(indices);
-        let mut steps = vec![0.0; distinct.len()];
-        for (k, value) in values.iter().enumerate() {
-            steps[places.as_ref().map_or(k, |places| places[k])] += value;
+        self.by_rows(indices, values, sum, Gram::add_combination);
+    }
+
+    fn extend_product(
+        &mut self,
+        indices: &[usize],
+        values: &[f64],
+        (subset, entries): (&[usize], &[f64]),
+        sum: &mut [f64],
+    ) {
+        let mut known = vec![None; self.gram.order()];
+        for (&v, &entry) in subset.iter().zip(entries) {
+            known[self.rows.as_ref().map_or(v, |rows| rows[v])] = Some(entry);
         }
-        let mut product = vec![0.0; self.gram.order()];
-        self.gram.add_combination(&distinct, &steps, &mut product);
-        sum.iter_mut().zip(rows).for_each(|(sum, &row)| *sum += product[row]);
+        self.by_rows(indices, values, sum, |gram, rows, steps, sum| {
+            gram.extend_combination(rows, steps, &known, sum);
+        });
     }
 
     fn restrict(&self, subset: &[usize]) -> Box<dyn HessianOperator + '_> {

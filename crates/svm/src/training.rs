@@ -128,15 +128,9 @@ impl<'a> Data<'a> {
 
     /// Kβ on `rows`, with no cache.
     pub(crate) fn product(&self, rows: &[usize], multipliers: &[f64]) -> Vec<f64> {
-        /// Rows packed at a time, which bounds the work space.
-        const BATCH: usize = 1024;
         let terms = rows.iter().zip(multipliers).filter(|(_, beta)| **beta != 0.0);
         let (support, beta): (Vec<usize>, Vec<f64>) = terms.unzip();
-        let mut product = vec![0.0; rows.len()];
-        rows.par_chunks(BATCH).zip(product.par_chunks_mut(BATCH)).for_each(|(batch, sum)| {
-            self.points.columns(batch).add_combination(&support, &beta, sum);
-        });
-        product
+        self.points.combination(&support, &beta, rows)
     }
 
     pub(crate) fn largest_diagonal(&self, rows: &[usize]) -> f64 {

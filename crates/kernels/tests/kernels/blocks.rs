@@ -141,6 +141,25 @@ fn wide_rows_are_right_whatever_part_of_them_is_mirrored() {
 }
 
 #[test]
+fn a_combination_that_is_known_in_part_is_completed() {
+    let kernel = Kernel::rbf(0.01);
+    // Narrow rows in a large matrix are not kept; wide ones are, as far as there is room.
+    for (n, d, memory) in [(2000, 5, 1 << 24), (150, 420, 600_000), (150, 420, 1 << 24)] {
+        let x = random(n, d, 1.0, 0.0);
+        let points = Points::new(&kernel, x.view(), 0).unwrap();
+        let mut gram = Gram::new(&points, (0..n).collect(), memory);
+        let rows = Vec::from_iter(10..110);
+        gram.add_combination(&rows[..40], &[1.0; 40], &mut vec![0.0; n]);
+        let coefficients = Vec::from_iter(rows.iter().map(|&i| (i as f64).sin()));
+        let expected = |j| rows.iter().map(|&i| (i as f64).sin() * plain(&kernel, &x, i, j)).sum();
+        let known = Vec::from_iter((0..n).map(|j| (j % 3 == 0).then(|| expected(j))));
+        let mut sum = vec![2.0; n];
+        gram.extend_combination(&rows, &coefficients, &known, &mut sum);
+        (0..n).for_each(|j| assert_close(sum[j] - 2.0, expected(j)));
+    }
+}
+
+#[test]
 fn bad_kernels_are_refused() {
     let x = Matrix::from_rows(&[[1.0, 2.0], [1e200, 0.0]]).unwrap();
     let refusal = |kernel| Points::new(&kernel, x.view(), 0).unwrap_err();

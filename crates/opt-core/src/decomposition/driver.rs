@@ -61,8 +61,8 @@ impl<'a> Driver<'a> {
             Some(known) => {
                 let x = std::mem::replace(&mut level.x, known.x.clone());
                 level.product.clone_from(&known.product);
-                self.travel =
-                    length(&known.x) + level.update(&Vec::from_iter(0..x.len()), &x, hessian).1;
+                self.travel = length(&known.x)
+                    + level.update(&Vec::from_iter(0..x.len()), &x, None, hessian).1;
             }
             None => self.refresh(&mut level, hessian),
         }

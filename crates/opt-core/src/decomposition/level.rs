@@ -75,11 +75,13 @@ impl Level {
         Self { problem, x, product: vec![0.0; subset.len()] }
     }
 
-    /// Gives the variables `subset` new values. Returns how many moved, and ‖Δx‖₁.
+    /// Gives the variables `subset` new values. `change` is that of their gradient, if it is known.
+    /// Returns how many moved, and ‖Δx‖₁.
     pub(super) fn update(
         &mut self,
         subset: &[usize],
         values: &[f64],
+        change: Option<&[f64]>,
         hessian: &mut dyn HessianOperator,
     ) -> (usize, f64) {
         let moved = subset
@@ -87,7 +89,12 @@ impl Level {
             .zip(values)
             .map(|(&i, &new)| (i, new - std::mem::replace(&mut self.x[i], new)));
         let (changed, steps): (Vec<_>, Vec<_>) = moved.filter(|&(_, step)| step != 0.0).unzip();
-        hessian.add_product(&changed, &steps, &mut self.product);
+        match change {
+            Some(change) => {
+                hessian.extend_product(&changed, &steps, (subset, change), &mut self.product)
+            }
+            None => hessian.add_product(&changed, &steps, &mut self.product),
+        }
         (changed.len(), steps.iter().map(|step| step.abs()).sum())
     }
 

@@ -34,7 +34,12 @@ const ENTRY_COST: usize = 8;
 const STEP_COST: usize = 64;
 
 /// Some variables, and their new values.
-type Move = (Vec<usize>, Vec<f64>);
+struct Move {
+    subset: Vec<usize>,
+    values: Vec<f64>,
+    /// The change in their gradient, where finding the values gave it.
+    change: Option<Vec<f64>>,
+}
 
 /// What one level remembers from round to round.
 #[derive(Default)]
@@ -87,8 +92,8 @@ impl Driver<'_> {
             self.newton(level, survey, target, plan, hessian)
                 .or_else(|| self.round(level, survey, target, plan, hessian))
         };
-        if let Some((subset, values)) = step {
-            let (changed, distance) = level.update(&subset, &values, hessian);
+        if let Some(Move { subset, values, change }) = step {
+            let (changed, distance) = level.update(&subset, &values, change.as_deref(), hessian);
             self.travel += distance;
             self.work += (changed * n) as f64;
         }
@@ -140,7 +145,7 @@ impl Driver<'_> {
         let mut part = level.restrict(&subset, survey);
         self.minimise(&mut part, None, tolerance, INNER_STEPS * subset.len());
         plan.working_set.clone_from(&subset);
-        Some((subset, part.x))
+        Some(Move { subset, values: part.x, change: None })
     }
 
     /// Runs the inner solver on `rows`, or else on the loaded block. Returns the distance moved.
@@ -179,7 +184,7 @@ impl Driver<'_> {
         let aim = if aim < 3.0 * target { 0.7 * target } else { aim };
         let mut part = level.restrict(&subset, survey);
         plan.shrunk_gap = self.descend(&mut part, aim, &mut *hessian.restrict(&subset));
-        (subset, part.x)
+        Move { subset, values: part.x, change: Some(part.product) }
     }
 
     /// Takes a Newton step, if one promises to be cheaper than the rounds that are left.
@@ -198,7 +203,7 @@ impl Driver<'_> {
         self.work += newton::cost(subset.len());
         let values =
             self.newton.step(&level.restrict(&subset, survey), &subset, hessian, self.curvature)?;
-        Some((subset, values))
+        Some(Move { subset, values, change: None })
     }
 
     /// Hands the unsettled variables to the interior-point method.
@@ -208,6 +213,6 @@ impl Driver<'_> {
         self.work += rescue::cost(subset.len());
         self.newton.release_memory();
         let values = rescue::solve(&part, &subset, hessian, &self.control.nested(self.progress));
-        (subset, values.unwrap_or(part.x))
+        Move { subset, values: values.unwrap_or(part.x), change: None }
     }
 }

@@ -13,6 +13,17 @@ pub trait HessianOperator {
     /// `sum` += H v, where v has `values` at `indices` and zeros elsewhere.
     fn add_product(&mut self, indices: &[usize], values: &[f64], sum: &mut [f64]);
 
+    /// The same, given some places and the entries of H v there, which may save computing those.
+    fn extend_product(
+        &mut self,
+        indices: &[usize],
+        values: &[f64],
+        _known: (&[usize], &[f64]),
+        sum: &mut [f64],
+    ) {
+        self.add_product(indices, values, sum);
+    }
+
     /// The principal submatrix on `subset`, as an operator.
     fn restrict(&self, subset: &[usize]) -> Box<dyn HessianOperator + '_>;
 
