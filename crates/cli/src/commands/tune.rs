@@ -255,11 +255,13 @@ fn summary(tuning: &Tuning, tuned: &Tuned, test: Option<f64>) -> String {
     let (metric, trials) = (tuned.metric, tuned.study.trials().len());
     let rule =
         if tuning.one_standard_error { ", the simplest within one standard error" } else { "" };
+    let stopped = tuned.stopped.map(|status| format!(", stopped early ({status})"));
     let search = format!(
-        "{}, {trials} trial{}, {}",
+        "{}, {trials} trial{}, {}{}",
         tuning.sampler(),
         if trials == 1 { "" } else { "s" },
-        tuning.validation
+        tuning.validation,
+        stopped.unwrap_or_default()
     );
     let mut text = describe::line("search", search);
     text += &describe::line("validated", format!("{metric} {}{rule}", significant(tuned.score())));

@@ -112,7 +112,8 @@ impl Tuning {
         let mut queue = VecDeque::new();
         let mut next = |study: &mut Study| {
             if queue.is_empty() {
-                queue = Sweep::gather(study.ask(), study.trials().len(), &candidates)?.into();
+                let (done, timed) = (study.trials().len(), control.time_limit.is_some());
+                queue = Sweep::gather(study.ask(), done, timed, &candidates)?.into();
             }
             Ok::<_, Error>(queue.pop_front())
         };

@@ -27,10 +27,11 @@ pub(super) struct Sweep {
 
 impl Sweep {
     /// Groups proposals into sweeps, with those that share their preprocessing side by side.
-    /// `done` is the number of trials that have finished.
+    /// `done` is the number of trials that have finished, and `timed` whether time is limited.
     pub fn gather(
         proposals: Vec<Proposal>,
         done: usize,
+        timed: bool,
         candidates: &Candidates,
     ) -> Result<Vec<Self>, Error> {
         let (mut groups, mut places) = (Vec::<Vec<(Proposal, Settings)>>::new(), HashMap::new());
@@ -50,8 +51,14 @@ impl Sweep {
             let longest = if first.uses("kernel") { KERNEL_SWEEP } else { LINEAR_SWEEP };
             let longest = if is_convex(first) { longest } else { 1 };
             // A search that is a single sweep would have nothing to show if it were stopped, so it
-            // goes in pieces that double. Ridge has all its fits as soon as it has one.
-            let doubling = alone && first.model != Some(Family::Ridge);
+            // goes in pieces that double. Ridge has all its fits as soon as it has one, and a lasso
+            // path takes up to three times as long in pieces.
+            let doubling = alone
+                && match first.model {
+                    Some(Family::Ridge) => false,
+                    Some(Family::Lasso | Family::ElasticNet) => timed,
+                    _ => true,
+                };
             let (mut rest, mut sweeps) = (&group[..], Vec::new());
             while !rest.is_empty() {
                 let before = done + group.len() - rest.len();

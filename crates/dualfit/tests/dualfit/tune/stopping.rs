@@ -1,11 +1,12 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use dualfit::Status;
 use dualfit::tune::{Metric, Tuning};
 
-use super::{dataset, losses, moons, search, tight, tuning};
+use super::{dataset, linear, losses, moons, search, tight, tuning};
 
 #[test]
 fn a_grid_over_c_alone_keeps_its_best_so_far_and_resumes() {
@@ -35,4 +36,17 @@ fn a_grid_over_c_alone_keeps_its_best_so_far_and_resumes() {
         drop(early);
         assert_eq!(losses(&search(&recorded, &data)), losses(&search(&whole, &data)));
     }
+}
+
+#[test]
+fn a_lasso_path_goes_in_pieces_only_under_a_time_limit() {
+    let (x, target) = linear(40, 3, 1.0);
+    let (data, grid) = (dataset(x, target), tuning("model=lasso", "alpha=0.001..1:log:7"));
+    let counts = |control| {
+        let mut counts = Vec::new();
+        grid.search(&data, &control, |study| counts.push(study.trials().len())).unwrap();
+        counts
+    };
+    assert_eq!(counts(tight()), [0, 7]);
+    assert_eq!(counts(tight().time_limit(Duration::from_secs(86_400))), [0, 1, 3, 7]);
 }
