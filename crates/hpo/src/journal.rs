@@ -49,6 +49,9 @@ impl Journal {
         let refused = |fault| Error::Journal { path: path.into(), fault };
         let opened = File::options().read(true).write(true).create(true).truncate(false).open(path);
         let mut file = opened.map_err(failed)?;
+        if !file.metadata().map_err(failed)?.is_file() {
+            return Err(refused("a journal has to be a file, not a device or a pipe".into()));
+        }
         file.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => refused("another search is writing this journal".into()),
             TryLockError::Error(cause) => failed(cause),

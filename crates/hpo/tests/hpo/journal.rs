@@ -73,6 +73,13 @@ fn a_foreign_or_damaged_file_is_refused_and_left_alone() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_device_is_no_journal() {
+    let search = Search::new(plane(), Sampler::Random).journal("/dev/null", "valley");
+    assert!(search.start().unwrap_err().to_string().contains("has to be a file"));
+}
+
+#[test]
 fn two_searches_cannot_share_a_journal() {
     let folder = tempfile::tempdir().unwrap();
     let search = Search::new(plane(), Sampler::Grid).journal(folder.path().join("journal"), "");
