@@ -14,7 +14,7 @@ use crate::spelling::{excerpt, quoted};
 pub enum Note {
     /// Lines above the table were skipped; `first` is how they start.
     Title { lines: usize, first: String },
-    /// The last row held the totals of the others, and was left out.
+    /// A row below the data held its totals or averages, and was left out.
     Totals { line: u64 },
     /// The first row is data, so the columns are named by their position.
     NoHeader,
@@ -76,7 +76,7 @@ impl fmt::Display for Note {
             Self::Title { lines, first } => {
                 write!(f, "skipped {} above the table: {first:?}", counted(*lines, "line"))
             }
-            Self::Totals { line } => write!(f, "left out the row of totals on line {line}"),
+            Self::Totals { line } => write!(f, "left out the totals or averages on line {line}"),
             Self::NoHeader => f.write_str("no header: the columns are column1, column2 and so on"),
             Self::RowNames => {
                 f.write_str("the header is one field short, so column1 is taken to name the rows")

@@ -38,8 +38,8 @@ pub struct Table {
     source: Arc<Source>,
     columns: Vec<Column>,
     lines: Vec<u64>,
-    /// The line of a row of totals that was left out.
-    totals: Option<u64>,
+    /// The lines of the totals and averages that were left out.
+    totals: Vec<u64>,
 }
 
 /// What the batches of one file share.
@@ -90,7 +90,7 @@ impl Table {
         }
         let dialect = Dialect::plain(names).map_err(|fault| fault.in_file(name))?;
         let source = Arc::new(Source { file: name.to_owned(), dialect });
-        Ok(Self { source, columns, lines: (1..=rows as u64).collect(), totals: None })
+        Ok(Self { source, columns, lines: (1..=rows as u64).collect(), totals: Vec::new() })
     }
 
     /// The number of rows.
@@ -118,7 +118,7 @@ impl Table {
 
     /// What the reader skipped or assumed.
     pub fn notes(&self) -> Vec<Note> {
-        let totals = self.totals.map(|line| Note::Totals { line });
+        let totals = self.totals.iter().map(|&line| Note::Totals { line });
         self.source.dialect.notes.iter().cloned().chain(totals).collect()
     }
 
@@ -345,12 +345,12 @@ impl Table {
     }
 }
 
-/// Whether a name is like `id`, `user_id` or `PassengerId`.
+/// Whether a name is like `id`, `user_id` or `PassengerId`, or is what pandas calls an old index.
 fn names_identifier(name: &str) -> bool {
     let last_word = name.rsplit([' ', '_', '-', '.']).next().unwrap_or(name);
     let stem = name.strip_suffix("Id").or_else(|| name.strip_suffix("ID"));
     let camel = stem.is_some_and(|stem| stem.ends_with(char::is_lowercase));
-    last_word.eq_ignore_ascii_case("id") || camel
+    last_word.eq_ignore_ascii_case("id") || camel || matches!(name, "index" | "level_0")
 }
 
 impl fmt::Debug for Table {

@@ -208,8 +208,8 @@ fn targets_weights_and_groups_are_read_by_row() {
 
 #[test]
 fn numbered_identifiers_are_left_out() {
-    let text = rows("id,PassengerId,row_ID,shop_id,paid,COVID,y", 30, |i| {
-        format!("{i},{},{},{},{i},{i},a", i + 1, 900 - 7 * i, i % 3)
+    let text = rows("index,id,PassengerId,row_ID,shop_id,paid,COVID,y", 30, |i| {
+        format!("{i},{i},{},{},{},{i},{i},a", i + 1, 900 - 7 * i, i % 3)
     });
     assert_eq!(prepare(text, "y").unwrap().encoder.feature_names(), ["shop_id", "paid", "COVID"]);
 }

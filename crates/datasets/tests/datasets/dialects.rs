@@ -119,12 +119,14 @@ fn faults_are_named_with_their_line_whatever_the_line_ends() {
 }
 
 #[test]
-fn a_last_row_is_left_out_only_if_it_is_called_a_total_and_is_one() {
+fn a_last_row_is_left_out_only_if_it_is_called_a_total_or_an_average_and_is_one() {
     let ending = |last: &str| table(&format!("shop,sales\na,1.5\nb,2\na,4\n{last}\n"));
     let totalled = ending("Grand Total,7.5");
     assert_eq!(totalled.numbers(1).unwrap(), [1.5, 2.0, 4.0]);
     assert_eq!(totalled.notes(), [Note::Totals { line: 5 }]);
     assert_eq!([ending("Total,3"), ending("c,7.5")].map(|table| table.nrows()), [4, 4]);
+    let averages = ["Average,2.5", "Sum,7.5\nMean,2.5", "Average,3", "c,2.5"];
+    assert_eq!(averages.map(|last| ending(last).nrows()), [3, 3, 4, 4]);
 }
 
 #[test]
