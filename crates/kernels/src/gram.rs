@@ -190,12 +190,13 @@ impl<'a> Gram<'a> {
         }
     }
 
-    /// Whether [`row`](Self::row) is nearly as quick as asking for many rows at once: the packed
-    /// points stay in the processor's cache, and every row can be kept.
+    /// Whether [`row`](Self::row) is nearly as quick as asking for many rows at once: the points
+    /// are packed and stay in the processor's cache, and every row can be kept.
     pub fn has_quick_rows(&self) -> bool {
         let own = self.own.borrow();
         let n = own.members.len();
-        n as f64 * own.points.cost() <= QUICK_ROW && own.cache.capacity() == n
+        let near = n as f64 * own.points.cost() <= QUICK_ROW && !own.points.is_wide();
+        near && own.cache.capacity() == n
     }
 
     /// The entry (i, i).
