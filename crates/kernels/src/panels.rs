@@ -66,7 +66,7 @@ impl Panels {
     fn evaluate_from(&self, first: usize, job: Job<'_>, sink: Sink<'_>) {
         let (count, size) = (sink.width().div_ceil(self.width), self.width * (self.features + 1));
         // Splitting a tile, or a pair of panels, costs more in reading rows than it gains in balance.
-        let splits = count > panels_per_tile(size).max(2);
+        let splits = count > panels_per_tile(self.width, self.features).max(2);
         if splits && (job.rows.len() * sink.width()) as f64 * job.cost > job.task {
             let (left, right) = sink.split_at(count / 2 * self.width);
             let middle = first + count / 2;

@@ -12,6 +12,9 @@ use crate::link::Link;
 
 /// Rows that are visited together: they stay in the last-level cache.
 const BAND: usize = 384;
+/// Dense rows that meet a panel together. Their sums take 24 of 32 registers, or 12 of 16 for
+/// half a panel at a time.
+const GROUP: usize = 6;
 
 type Registers<S> = [<S as Simd>::f64s; 4];
 
@@ -90,12 +93,14 @@ pub(crate) struct Job<'a> {
     pub(crate) task: f64,
 }
 
-/// How many panels of `size` values are visited together. They stay in the first-level cache or,
+/// How many panels of `width` points are visited together. They stay in the first-level cache or,
 /// if even one is far too large for that, in the second.
-pub(crate) fn panels_per_tile(size: usize) -> usize {
-    const FIRST_LEVEL: usize = (24 << 10) / size_of::<f64>();
-    const SECOND_LEVEL: usize = (1 << 20) / size_of::<f64>();
-    (if size <= 2 * FIRST_LEVEL { FIRST_LEVEL } else { SECOND_LEVEL } / size).max(1)
+pub(crate) fn panels_per_tile(width: usize, features: usize) -> usize {
+    const FIRST_LEVEL: usize = 24 << 10;
+    // Only processors with AVX-512 can be relied on for a megabyte.
+    let second_level = if width >= 32 { 1 << 20 } else { 256 << 10 };
+    let bytes = width * (features + 1) * size_of::<f64>();
+    (if bytes <= 2 * FIRST_LEVEL { FIRST_LEVEL } else { second_level } / bytes).max(1)
 }
 
 /// Sends `sink` the values of the job's rows against `panels` of so many features.
@@ -121,38 +126,26 @@ struct Sweep<'a, 'b, const PAIRING: u8> {
 impl<const PAIRING: u8> WithSimd for Sweep<'_, '_, PAIRING> {
     type Output = ();
 
+    /// Dense rows go a group at a time, the others singly.
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        if S::REGISTER_COUNT >= 32 { self.run::<S, 6>(simd) } else { self.run::<S, 3>(simd) }
-    }
-}
-
-impl<const PAIRING: u8> Sweep<'_, '_, PAIRING> {
-    /// Dense rows go `R` at a time, so that their 4R sums fill the registers; the others singly.
-    #[inline(always)]
-    fn run<S: Simd, const R: usize>(mut self, simd: S) {
+    fn with_simd<S: Simd>(mut self, simd: S) {
         let (d, link) = (self.features, self.job.link);
         let panels = S::as_simd_f64s(self.panels).0.as_chunks::<4>().0;
-        let per_tile = panels_per_tile(4 * S::F64_LANES * (d + 1));
+        let per_tile = panels_per_tile(4 * S::F64_LANES, d);
         let width = self.sink.width();
         let dense = matches!(self.job.rows.first(), Some((Row::Dense(_), _)));
         for (b, band) in self.job.rows.chunks(BAND).enumerate() {
-            let (groups, singles) = if dense { band.as_chunks::<R>() } else { (&[][..], band) };
+            let (groups, singles) = if dense { band.as_chunks() } else { (&[][..], band) };
             for (t, tile) in panels.chunks(per_tile * (d + 1)).enumerate() {
                 let column = |p: usize| (t * per_tile + p) * 4 * S::F64_LANES;
                 let count = tile.len() / (d + 1);
                 for (g, group) in groups.iter().enumerate() {
-                    let first = b * BAND + g * R;
-                    let patterns = self.job.patterns.get(first..first + R);
+                    let first = b * BAND + g * GROUP;
+                    let patterns = self.job.patterns.get(first..first + GROUP);
                     for p in 0..count {
                         let (z, norms) = tile[p * (d + 1)..][..=d].split_at(d);
-                        // The last panel may be partly empty.
-                        let sums = match (width - column(p)).div_ceil(S::F64_LANES) {
-                            1 => Self::group::<S, R, 1>(simd, group, patterns, z),
-                            2 => Self::group::<S, R, 2>(simd, group, patterns, z),
-                            3 => Self::group::<S, R, 3>(simd, group, patterns, z),
-                            _ => Self::group::<S, R, 4>(simd, group, patterns, z),
-                        };
+                        let used = (width - column(p)).div_ceil(S::F64_LANES);
+                        let sums = Self::group(simd, group, patterns, z, used);
                         for (r, &(_, norm)) in group.iter().enumerate() {
                             let values = link.apply(simd, sums[r], norm, norms[0]);
                             self.sink.take(simd, first + r, column(p), values);
@@ -160,7 +153,7 @@ impl<const PAIRING: u8> Sweep<'_, '_, PAIRING> {
                     }
                 }
                 for (r, &(row, norm)) in singles.iter().enumerate() {
-                    let r = b * BAND + groups.len() * R + r;
+                    let r = b * BAND + groups.len() * GROUP + r;
                     // Two panels at once halve the cost of walking the row.
                     for p in (0..count).step_by(2) {
                         let panel = |p: usize| &tile[p.min(count - 1) * (d + 1)..][..=d];
@@ -193,28 +186,52 @@ impl<const PAIRING: u8> Sweep<'_, '_, PAIRING> {
             }
         }
     }
+}
 
+impl<const PAIRING: u8> Sweep<'_, '_, PAIRING> {
     #[inline(always)]
     fn empty<S: Simd>(simd: S) -> Registers<S> {
         [simd.splat_f64s(if PAIRING == PRODUCT { 1.0 } else { 0.0 }); 4]
     }
 
-    /// `R` dense rows against the first `N` registers of a panel.
+    /// A group of rows against a panel, which has only `used` registers if it is the last.
     #[inline(always)]
-    fn group<S: Simd, const R: usize, const N: usize>(
+    fn group<S: Simd>(
         simd: S,
-        group: &[(Row<'_>, f64); R],
+        group: &[(Row<'_>, f64); GROUP],
         patterns: Option<&[&[u64]]>,
         panel: &[Registers<S>],
-    ) -> [Registers<S>; R] {
-        let (mut sums, mut rows) = ([Self::empty(simd); R], [&[][..]; R]);
-        for r in 0..R {
+        used: usize,
+    ) -> [Registers<S>; GROUP] {
+        let (sums, mut rows) = ([Self::empty(simd); GROUP], [&[][..]; GROUP]);
+        for r in 0..GROUP {
             rows[r] = &group[r].0.values()[..panel.len()];
         }
+        match used {
+            1 => Self::pass::<S, 0, 1>(simd, sums, rows, patterns, panel),
+            2 => Self::pass::<S, 0, 2>(simd, sums, rows, patterns, panel),
+            _ if S::REGISTER_COUNT < 32 => {
+                let sums = Self::pass::<S, 0, 2>(simd, sums, rows, patterns, panel);
+                Self::pass::<S, 2, 4>(simd, sums, rows, patterns, panel)
+            }
+            3 => Self::pass::<S, 0, 3>(simd, sums, rows, patterns, panel),
+            _ => Self::pass::<S, 0, 4>(simd, sums, rows, patterns, panel),
+        }
+    }
+
+    /// Takes the registers `FROM..TO` of a group's sums through the features.
+    #[inline(always)]
+    fn pass<S: Simd, const FROM: usize, const TO: usize>(
+        simd: S,
+        mut sums: [Registers<S>; GROUP],
+        rows: [&[f64]; GROUP],
+        patterns: Option<&[&[u64]]>,
+        panel: &[Registers<S>],
+    ) -> [Registers<S>; GROUP] {
         let Some(patterns) = patterns else {
             for k in 0..panel.len() {
-                for r in 0..R {
-                    Self::step::<S, N>(simd, &mut sums[r], rows[r][k], &panel[k]);
+                for r in 0..GROUP {
+                    Self::step::<S, FROM, TO>(simd, &mut sums[r], rows[r][k], &panel[k]);
                 }
             }
             return sums;
@@ -224,8 +241,8 @@ impl<const PAIRING: u8> Sweep<'_, '_, PAIRING> {
             while word != 0 {
                 let k = 64 * w + word.trailing_zeros() as usize;
                 word &= word - 1;
-                for r in 0..R {
-                    Self::step::<S, N>(simd, &mut sums[r], rows[r][k], &panel[k]);
+                for r in 0..GROUP {
+                    Self::step::<S, FROM, TO>(simd, &mut sums[r], rows[r][k], &panel[k]);
                 }
             }
         }
@@ -243,14 +260,14 @@ impl<const PAIRING: u8> Sweep<'_, '_, PAIRING> {
             Row::Dense(values) => {
                 for (k, &x) in values[..panels[0].len()].iter().enumerate() {
                     for p in 0..P {
-                        Self::step::<S, 4>(simd, &mut sums[p], x, &panels[p][k]);
+                        Self::step::<S, 0, 4>(simd, &mut sums[p], x, &panels[p][k]);
                     }
                 }
             }
             Row::Sparse(indices, values) => {
                 for (&x, &k) in values.iter().zip(indices) {
                     for p in 0..P {
-                        Self::step::<S, 4>(simd, &mut sums[p], x, &panels[p][k as usize]);
+                        Self::step::<S, 0, 4>(simd, &mut sums[p], x, &panels[p][k as usize]);
                     }
                 }
             }
@@ -259,9 +276,14 @@ impl<const PAIRING: u8> Sweep<'_, '_, PAIRING> {
     }
 
     #[inline(always)]
-    fn step<S: Simd, const N: usize>(simd: S, sums: &mut Registers<S>, x: f64, z: &Registers<S>) {
+    fn step<S: Simd, const FROM: usize, const TO: usize>(
+        simd: S,
+        sums: &mut Registers<S>,
+        x: f64,
+        z: &Registers<S>,
+    ) {
         let x = simd.splat_f64s(x);
-        for k in 0..N {
+        for k in FROM..TO {
             let (a, b) = match PAIRING {
                 DOT => (x, z[k]),
                 DISTANCE => (simd.sub_f64s(x, z[k]), simd.sub_f64s(x, z[k])),
