@@ -97,10 +97,11 @@ pub(crate) struct Job<'a> {
 /// if even one is far too large for that, in the second.
 pub(crate) fn panels_per_tile(width: usize, features: usize) -> usize {
     const FIRST_LEVEL: usize = 24 << 10;
-    // Only processors with AVX-512 can be relied on for a megabyte.
-    let second_level = if width >= 32 { 1 << 20 } else { 256 << 10 };
+    // Only processors with AVX-512 can be relied on for a megabyte. The narrower panels of the
+    // others are better taken in pairs even when they overflow.
+    let (second_level, fewest) = if width >= 32 { (1 << 20, 1) } else { (256 << 10, 2) };
     let bytes = width * (features + 1) * size_of::<f64>();
-    (if bytes <= 2 * FIRST_LEVEL { FIRST_LEVEL } else { second_level } / bytes).max(1)
+    (if bytes <= 2 * FIRST_LEVEL { FIRST_LEVEL } else { second_level } / bytes).max(fewest)
 }
 
 /// Sends `sink` the values of the job's rows against `panels` of so many features.
