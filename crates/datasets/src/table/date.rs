@@ -4,6 +4,8 @@ use chrono::format::{Parsed, StrftimeItems, parse};
 use chrono::{Month, NaiveDate, NaiveTime, Weekday};
 use serde::{Deserialize, Serialize};
 
+use super::field::is_digit;
+
 /// Which comes first in a date such as `01/02/2024`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -82,10 +84,6 @@ impl Date {
         let midnight = day.and_time(NaiveTime::MIN).and_utc().timestamp_micros();
         Some((midnight + self.microseconds) as f64 / MICROSECONDS_A_DAY)
     }
-}
-
-fn is_digit(c: char) -> bool {
-    c.is_ascii_digit()
 }
 
 /// A run of digits or of letters.

@@ -110,9 +110,17 @@ pub fn clean(field: &str) -> String {
     tidy(inner.filter(|inner| !inner.contains('"')).unwrap_or(field))
 }
 
+pub fn is_digit(c: char) -> bool {
+    c.is_ascii_digit()
+}
+
+/// Whether the text is one digit or more, and nothing else.
+pub fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(is_digit)
+}
+
 /// Whether the text is a number as a spreadsheet displays it: `$1,200.50`, `EUR 12`, `(3,5)`.
 pub fn is_formatted(text: &str) -> bool {
-    let is_digit = |c: char| c.is_ascii_digit();
     let is_unit = |c| " ()%$€£¥₹₩₽₺₪฿".contains(c);
     let is_sign = |c| matches!(c, '+' | '-' | '−');
     let (Some(first), Some(last)) = (text.find(is_digit), text.rfind(is_digit)) else {
@@ -125,13 +133,12 @@ pub fn is_formatted(text: &str) -> bool {
     };
     let (before, body, after) = (&text[..first], &text[first..=last], &text[last + 1..]);
     let groups = || body.split([',', '.', ' ', '\'', '’']);
-    let digits = |group: &str| !group.is_empty() && group.bytes().all(|b| b.is_ascii_digit());
     let thousands = || groups().take(groups().count() - 1).skip(1);
     // India groups the digits above the first three in twos: 12,34,567.
     let indian =
         body.rsplit_once(',').is_some_and(|(_, last)| last.find('.').unwrap_or(last.len()) == 3);
     is_currency(before.trim_matches(|c| is_sign(c) || " (".contains(c)))
         && is_currency(after)
-        && groups().all(digits)
+        && groups().all(is_digits)
         && thousands().all(|group| group.len() == 3 || (indian && group.len() == 2))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::field::{Meaning, is_formatted};
+use super::field::{Meaning, is_digit, is_digits, is_formatted};
 use super::{FEW_CLASSES, Kind, Table, exceeds};
 use crate::spelling::excerpt;
 use crate::{Error, Fault};
@@ -61,7 +61,6 @@ impl Table {
 
 /// Whether the text is like `10:30`, `1:02:03.5`, `9:15 PM` or pandas' `2 days 01:00:00`.
 fn is_clock(text: &str) -> bool {
-    let digits = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
     let sixtieths = |part: &str| matches!(part.as_bytes(), [b'0'..=b'5', b'0'..=b'9']);
     let word = text.split(' ').find(|word| word.contains(':')).unwrap_or_default();
     let clock =
@@ -69,9 +68,9 @@ fn is_clock(text: &str) -> bool {
     let clock = clock.split(['.', ',']).next().unwrap_or_default();
     let rest = text.replacen(word, "", 1).to_lowercase();
     let beside =
-        |word| digits(word) || ["am", "pm", "day", "day,", "days", "days,"].contains(&word);
+        |word| is_digits(word) || ["am", "pm", "day", "day,", "days", "days,"].contains(&word);
     clock.split_once(':').is_some_and(|(first, later)| {
-        digits(first) && later.split(':').all(sixtieths) && later.len() <= "02:03".len()
+        is_digits(first) && later.split(':').all(sixtieths) && later.len() <= "02:03".len()
     }) && rest.split_whitespace().all(beside)
 }
 
@@ -79,8 +78,8 @@ fn is_clock(text: &str) -> bool {
 fn unit(text: &str) -> Option<&str> {
     /// Anything longer is prose.
     const LONGEST: usize = 12;
-    let start = text.find(|c: char| c.is_ascii_digit())?;
-    let is_part = |c: char| c.is_ascii_digit() || ",. '’".contains(c);
+    let start = text.find(is_digit)?;
+    let is_part = |c| is_digit(c) || ",. '’".contains(c);
     let end = text.len() - text[start..].trim_start_matches(is_part).len();
     let (number, unit) = text.split_at(text[..end].trim_end_matches([',', '.', ' ']).len());
     // Codes and the names of files and mailboxes can start with a number too.
