@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use crate::cache::{LINE, RowCache};
 use crate::stored::{Source, TASK, add_stored, gather};
+use crate::symmetric::batch_size;
 use crate::{Columns, Points};
 
 /// The time to put one value into fresh memory, in multiply-adds. A row is kept once computing it
@@ -268,7 +269,7 @@ impl Rows<'_> {
     fn keep<'s>(&mut self, rows: &[usize], shared: impl Fn(usize) -> Option<Source<'s>>) {
         let (rows, wide): (Vec<_>, Vec<_>) =
             rows.iter().partition(|&&i| !self.points.is_wide() || shared(i).is_some());
-        wide.chunks(self.points.batch(wide.len())).for_each(|batch| self.keep_wide(batch, &shared));
+        wide.chunks(batch_size(wide.len())).for_each(|batch| self.keep_wide(batch, &shared));
         let (mut copied, mut computed, mut slices) = (Vec::new(), Vec::new(), Vec::new());
         for (i, slice) in self.cache.insert(&rows) {
             if let Some(source) = shared(i) {

@@ -6,6 +6,13 @@ use rayon::prelude::*;
 
 use crate::Points;
 
+/// An even share of `count` points that is few enough for [`Points::fill_transposed`], in whole
+/// panels.
+pub(crate) fn batch_size(count: usize) -> usize {
+    const MOST: usize = 160;
+    count.div_ceil(count.div_ceil(MOST).max(1)).max(1).next_multiple_of(32)
+}
+
 impl Points<'_> {
     /// Writes the Gram matrix of `members`, a row to each slice.
     pub(crate) fn fill_square(&self, members: &[usize], mut out: Vec<&mut [f64]>) {
@@ -28,13 +35,6 @@ impl Points<'_> {
                 row[first..].iter_mut().zip(&*below).take(BAND).for_each(|(k, low)| *k = low[i]);
             }
         }
-    }
-
-    /// An even share of `count` points that is few enough for
-    /// [`fill_transposed`](Self::fill_transposed), in whole panels.
-    pub(crate) fn batch(&self, count: usize) -> usize {
-        const MOST: usize = 160;
-        count.div_ceil(count.div_ceil(MOST).max(1)).max(1).next_multiple_of(32)
     }
 
     /// `out[r][j]` = k(`few[r]`, `many[j]`), which is `known[j][r]` where there is one.
