@@ -1,4 +1,4 @@
-//! When two texts mean the same, and how texts are shown in messages.
+//! What texts are made of, when two mean the same, and how texts are shown in messages.
 
 use std::collections::BTreeMap;
 
@@ -10,6 +10,15 @@ use crate::Note;
 /// Spaces, and what is as invisible: controls, the zero-width space and the byte-order mark.
 fn is_blank(c: char) -> bool {
     c.is_whitespace() || c.is_control() || matches!(c, '\u{200b}' | '\u{feff}')
+}
+
+pub(crate) fn is_digit(c: char) -> bool {
+    c.is_ascii_digit()
+}
+
+/// Whether the text is one digit or more, and nothing else.
+pub(crate) fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(is_digit)
 }
 
 /// The text with composed accents and single spaces.

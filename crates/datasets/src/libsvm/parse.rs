@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
 
-use crate::spelling::excerpt;
+use crate::spelling::{excerpt, is_digits};
 use crate::{Fault, limits};
 
 /// Parsed lines, with the indices as the file has them.
@@ -172,8 +172,7 @@ fn entry(text: &[u8]) -> Option<(u32, f64, usize)> {
 #[cold]
 fn diagnose(token: &[u8]) -> Fault {
     let text = String::from_utf8_lossy(token);
-    let is_index = |index: &str| !index.is_empty() && index.bytes().all(|b| b.is_ascii_digit());
-    match text.split_once(':').filter(|(index, value)| is_index(index) && !value.is_empty()) {
+    match text.split_once(':').filter(|(index, value)| is_digits(index) && !value.is_empty()) {
         None => Fault::NotEntry(shown(token)),
         Some((index, value)) => match value.parse::<f64>() {
             Err(_) => Fault::NotNumber(excerpt(value)),

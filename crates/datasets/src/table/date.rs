@@ -4,7 +4,7 @@ use chrono::format::{Parsed, StrftimeItems, parse};
 use chrono::{Month, NaiveDate, NaiveTime, Weekday};
 use serde::{Deserialize, Serialize};
 
-use super::field::is_digit;
+use crate::spelling::is_digit;
 
 /// Which comes first in a date such as `01/02/2024`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! What the text of one field means.
 
 use super::date::Date;
-use crate::spelling::tidy;
+use crate::spelling::{is_digit, is_digits, tidy};
 
 /// How spreadsheets, R, pandas and databases write a missing value. "None" and "-" are not here,
 /// since they are as often categories.
@@ -108,15 +108,6 @@ impl Word {
 pub fn clean(field: &str) -> String {
     let inner = field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     tidy(inner.filter(|inner| !inner.contains('"')).unwrap_or(field))
-}
-
-pub fn is_digit(c: char) -> bool {
-    c.is_ascii_digit()
-}
-
-/// Whether the text is one digit or more, and nothing else.
-pub fn is_digits(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(is_digit)
 }
 
 /// Whether the text is a number as a spreadsheet displays it: `$1,200.50`, `EUR 12`, `(3,5)`.

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::field::{Meaning, is_digit, is_digits, is_formatted};
+use super::field::{Meaning, is_formatted};
 use super::{FEW_CLASSES, Kind, Table, exceeds};
-use crate::spelling::excerpt;
+use crate::spelling::{excerpt, is_digit, is_digits};
 use crate::{Error, Fault};
 
 impl Table {
