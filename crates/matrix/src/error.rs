@@ -1,4 +1,5 @@
-/// Data that no model can be fitted to or applied to. Rows and columns count from 0.
+/// Data that no model can be fitted to or applied to, at all or within the limits set. Rows and
+/// columns count from 0.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant")]
@@ -35,4 +36,12 @@ pub enum Error {
     UnknownClass { row: usize, label: String },
     #[error("a model's classes must be at least two, distinct and sorted")]
     Classes,
+    #[error(
+        "{what} needs {} MiB, more than the {} MiB allowed; allow more memory",
+        needed.div_ceil(1 << 20),
+        allowed >> 20
+    )]
+    Memory { what: &'static str, needed: usize, allowed: usize },
+    #[error(transparent)]
+    Stopped(#[from] crate::Stopped),
 }

@@ -1,0 +1,67 @@
+//! The limits that long work has to keep before it has a model to give back.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::Error;
+
+/// Why work was stopped from outside.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Stopped {
+    /// The allowed time is used up.
+    #[error("the time limit ran out before there was a model")]
+    TimeLimit,
+    /// The user asked to stop.
+    #[error("the fit was cancelled before there was a model")]
+    Cancelled,
+}
+
+/// Watches the clock, the user and the memory budget for a product, a factorisation or a solver's
+/// set-up. A solver gets one from its `Control`. The default sets no limit.
+#[derive(Clone)]
+pub struct Monitor {
+    memory: usize,
+    stopped: Arc<dyn Fn() -> Option<Stopped> + Send + Sync>,
+}
+
+impl Monitor {
+    /// Multiply-adds that take some tens of milliseconds. Work is checked after each such piece,
+    /// and not before the first, so that a small problem has a model under any limit.
+    pub const PIECE: usize = 1 << 28;
+
+    /// Allows `memory` bytes, and work until `stopped` gives a reason.
+    pub fn new(
+        memory: usize,
+        stopped: impl Fn() -> Option<Stopped> + Send + Sync + 'static,
+    ) -> Self {
+        Self { memory, stopped: Arc::new(stopped) }
+    }
+
+    /// The bytes allowed for caches and work space.
+    pub fn memory(&self) -> usize {
+        self.memory
+    }
+
+    /// Fails if the work should stop.
+    pub fn check(&self) -> Result<(), Stopped> {
+        (self.stopped)().map_or(Ok(()), Err)
+    }
+
+    /// Fails if `values` numbers, which `what` needs, exceed the memory allowed.
+    pub fn reserve(&self, what: &'static str, values: usize) -> Result<(), Error> {
+        let (needed, allowed) = (values.saturating_mul(size_of::<f64>()), self.memory);
+        if needed <= allowed { Ok(()) } else { Err(Error::Memory { what, needed, allowed }) }
+    }
+}
+
+impl Default for Monitor {
+    fn default() -> Self {
+        Self::new(usize::MAX, || None)
+    }
+}
+
+impl fmt::Debug for Monitor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Monitor").field("memory", &self.memory).finish_non_exhaustive()
+    }
+}
