@@ -72,9 +72,12 @@ impl Watch {
         let (bar, history) = (watch.bar.clone(), watch.history.clone());
         let (started, target, shown) = (Instant::now(), control.gap, !bar.is_hidden());
         let control = control.observer(move |progress| {
-            history.lock().unwrap_or_else(PoisonError::into_inner).record(*progress);
+            let set_up = progress.primal.is_nan();
+            if !set_up {
+                history.lock().unwrap_or_else(PoisonError::into_inner).record(*progress);
+            }
             if shown && started.elapsed() > QUIET {
-                draw(&bar, progress, target);
+                if set_up { bar.tick() } else { draw(&bar, progress, target) }
             }
             if cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });

@@ -1,5 +1,6 @@
 use std::fmt;
 
+use dualfit_matrix::Stopped;
 use serde::{Deserialize, Serialize};
 
 /// Why a solver stopped. A later variant is a worse outcome.
@@ -38,6 +39,15 @@ impl Status {
     }
 }
 
+impl From<Stopped> for Status {
+    fn from(reason: Stopped) -> Self {
+        match reason {
+            Stopped::TimeLimit => Self::TimeLimit,
+            Stopped::Cancelled => Self::Cancelled,
+        }
+    }
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
@@ -71,11 +81,13 @@ impl Kkt {
 /// Two numbers that bracket the optimal value: dual ≤ optimum ≤ primal.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Certificate {
-    /// The objective at the returned point, on the data given.
+    /// The objective at the returned point, on the data given, rounded up by a bound on its error.
     pub primal: f64,
-    /// The dual function at a feasible dual point; `None` where no bound exists.
+    /// The dual function at a feasible dual point, rounded down likewise; `None` where no bound exists.
     pub dual: Option<f64>,
     relative_gap: Option<f64>,
+    #[serde(default)]
+    gap_to_gain: Option<f64>,
     /// The residuals of the optimality conditions.
     pub kkt: Kkt,
 }
@@ -86,12 +98,13 @@ impl Certificate {
     pub const FLOOR: f64 = 1e-9;
 
     /// Certifies a convex problem. `scale` is the size of the problem's own numbers, in the units
-    /// of its objective; it matters only when the optimum is nearly zero.
+    /// of its objective; it matters only when the optimum is nearly zero. The caller has charged
+    /// its rounding to both values.
     pub fn new(primal: f64, dual: f64, scale: f64, kkt: Kkt) -> Self {
         let size = primal.abs().max(Self::FLOOR * scale).max(f64::MIN_POSITIVE);
         let gap = (primal - dual) / size;
         if gap.is_finite() {
-            Self { primal, dual: Some(dual), relative_gap: Some(gap), kkt }
+            Self { primal, dual: Some(dual), relative_gap: Some(gap), gap_to_gain: None, kkt }
         } else {
             Self::without_dual(primal, kkt)
         }
@@ -99,18 +112,50 @@ impl Certificate {
 
     /// Reports on a problem that has no dual bound.
     pub fn without_dual(primal: f64, kkt: Kkt) -> Self {
-        Self { primal, dual: None, relative_gap: None, kkt }
+        Self { primal, dual: None, relative_gap: None, gap_to_gain: None, kkt }
     }
 
-    /// (primal − dual)/max(|primal|, [`FLOOR`](Self::FLOOR) · scale). It is never clamped, so
-    /// rounding can leave it slightly negative.
+    /// Also holds the gap against what there was to gain, which no constant in the objective can
+    /// inflate: `gain` is the objective of the intercept alone, less the dual. Up to `rounding`,
+    /// the `gap` counts as closed.
+    ///
+    /// The gap is an argument because a sum of Fenchel-Young terms gives it to far more digits than
+    /// primal − dual does.
+    pub fn against_gain(self, gap: f64, gain: f64, rounding: f64) -> Self {
+        let open = (gap - rounding).max(0.0);
+        // A model that is no better than the intercept has all of the gain still to make.
+        let share = if open > 0.0 { open / gain.max(open) } else { 0.0 };
+        Self { gap_to_gain: self.dual.map(|_| share), ..self }
+    }
+
+    /// The largest [`gap_to_gain`](Self::gap_to_gain) that goes with a target `gap`: its 2/3
+    /// power, which is 1e-4 at the default, and below 1 for any target.
+    pub fn allowed_gap_to_gain(gap: f64) -> f64 {
+        (gap * gap).cbrt()
+    }
+
+    /// (primal − dual)/max(|primal|, [`FLOOR`](Self::FLOOR) · scale).
     pub fn relative_gap(&self) -> Option<f64> {
         self.relative_gap
     }
 
-    /// Whether the two values agree to `gap`. A gap far below zero is rounding, and proves nothing.
+    /// The gap beyond rounding, as a share of what there was to gain over the intercept alone.
+    /// `None` for a problem that has no such baseline.
+    pub fn gap_to_gain(&self) -> Option<f64> {
+        self.gap_to_gain
+    }
+
+    /// The least target that this certificate [`reaches`](Self::reaches), and infinite if it has
+    /// no dual bound. Solvers steer by it.
+    pub fn reached(&self) -> f64 {
+        let by_gain = self.gap_to_gain.map_or(0.0, |share| share * share.sqrt());
+        self.relative_gap.map_or(f64::INFINITY, |gap| gap.abs().max(by_gain))
+    }
+
+    /// Whether the two values agree to `gap`, and [closely enough](Self::allowed_gap_to_gain) for
+    /// what there was to gain. A gap far below zero is an error, and proves nothing.
     pub fn reaches(&self, gap: f64) -> bool {
-        self.relative_gap.is_some_and(|found| found.abs() <= gap)
+        self.relative_gap.is_some() && self.reached() <= gap
     }
 
     /// Certifies independent problems together: the values add, and the worst gap and residuals
@@ -121,6 +166,7 @@ impl Certificate {
             primal: all.primal + part.primal,
             dual: all.dual.zip(part.dual).map(|(a, b)| a + b),
             relative_gap: all.relative_gap.zip(part.relative_gap).map(worse),
+            gap_to_gain: all.gap_to_gain.into_iter().chain(part.gap_to_gain).reduce(f64::max),
             kkt: all.kkt.worst(part.kkt),
         })
     }

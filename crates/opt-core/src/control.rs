@@ -3,6 +3,8 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use dualfit_matrix::{Monitor, Stopped};
+
 use crate::{Certificate, Status};
 
 type Observer = dyn Fn(&Progress) -> ControlFlow<()> + Send + Sync;
@@ -43,13 +45,16 @@ pub struct Control {
 pub struct Progress {
     /// The steps taken so far.
     pub iteration: usize,
-    /// The objective.
+    /// The objective; NaN during set-up, before there is a point.
     pub primal: f64,
     /// The relative gap, where there is one.
     pub relative_gap: Option<f64>,
 }
 
 impl Progress {
+    /// What an observer sees while a solver is being set up.
+    pub const SET_UP: Self = Self { iteration: 0, primal: f64::NAN, relative_gap: None };
+
     /// The progress that a certificate shows.
     pub fn new(iteration: usize, certificate: &Certificate) -> Self {
         Self { iteration, primal: certificate.primal, relative_gap: certificate.relative_gap() }
@@ -126,6 +131,18 @@ impl Control {
         let observer =
             self.observer.clone().map(|observe| Arc::new(move |_: &Progress| observe(&shown)) as _);
         Self { observer, iteration_limit: None, ..self.clone() }
+    }
+
+    /// The time limit, the observer and the memory budget, for work that has no iterations of its
+    /// own. The observer sees [`Progress::SET_UP`].
+    pub fn monitor(&self) -> Monitor {
+        let control = Self { iteration_limit: None, ..self.clone() };
+        Monitor::new(self.memory, move || {
+            control.interrupt(Progress::SET_UP).map(|status| match status {
+                Status::TimeLimit => Stopped::TimeLimit,
+                _ => Stopped::Cancelled,
+            })
+        })
     }
 
     /// Shows the observer an iteration, and gives the reason to stop short, if there is one.
