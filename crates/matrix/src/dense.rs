@@ -4,8 +4,10 @@
 //! [`factor`](crate::factor), once, and other crates call these functions.
 
 use faer::linalg::matmul::{self, triangular::BlockStructure};
-use faer::reborrow::ReborrowMut;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
+
+use crate::monitor::{both, unlimited};
+use crate::{Meter, Stopped};
 
 /// A product of fewer multiplications than this, about 0.1 ms of them, stays on one thread.
 const TASK: usize = 1 << 22;
@@ -19,15 +21,29 @@ pub fn add_product_serial(c: MatMut<'_, f64>, alpha: f64, a: MatRef<'_, f64>, b:
 
 /// C += α A B.
 pub fn add_product(c: MatMut<'_, f64>, alpha: f64, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
+    unlimited(add_product_metered(c, alpha, a, b, &Meter::default()));
+}
+
+/// [`add_product`] as part of a job that can be stopped.
+pub fn add_product_metered(
+    c: MatMut<'_, f64>,
+    alpha: f64,
+    a: MatRef<'_, f64>,
+    b: MatRef<'_, f64>,
+    meter: &Meter<'_>,
+) -> Result<(), Stopped> {
     let (m, n) = (c.nrows(), c.ncols());
+    let add = |c, a, b| add_product_metered(c, alpha, a, b, meter);
     if m * n * a.ncols() <= TASK || m.max(n) <= TILE {
+        meter.spend(m * n * a.ncols())?;
         add_product_serial(c, alpha, a, b);
+        Ok(())
     } else if m >= n {
         let ((c0, c1), (a0, a1)) = (c.split_at_row_mut(half(m)), a.split_at_row(half(m)));
-        rayon::join(|| add_product(c0, alpha, a0, b), || add_product(c1, alpha, a1, b));
+        both(|| add(c0, a0, b), || add(c1, a1, b))
     } else {
         let ((c0, c1), (b0, b1)) = (c.split_at_col_mut(half(n)), b.split_at_col(half(n)));
-        rayon::join(|| add_product(c0, alpha, a, b0), || add_product(c1, alpha, a, b1));
+        both(|| add(c0, a, b0), || add(c1, a, b1))
     }
 }
 
@@ -39,29 +55,32 @@ pub fn product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
 }
 
 /// The lower triangle of C += α A Aᵀ.
-pub fn add_outer_lower(mut c: MatMut<'_, f64>, alpha: f64, a: MatRef<'_, f64>) {
+pub fn add_outer_lower(c: MatMut<'_, f64>, alpha: f64, a: MatRef<'_, f64>) {
+    unlimited(add_outer_lower_metered(c, alpha, a, &Meter::default()));
+}
+
+/// [`add_outer_lower`] as part of a job that can be stopped.
+pub fn add_outer_lower_metered(
+    c: MatMut<'_, f64>,
+    alpha: f64,
+    a: MatRef<'_, f64>,
+    meter: &Meter<'_>,
+) -> Result<(), Stopped> {
     let n = c.nrows();
     if n * n * a.ncols() <= 2 * TASK || n <= 2 * TILE {
+        meter.spend(n * n * a.ncols() / 2)?;
         let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
         let b = a.transpose();
-        return matmul::triangular::matmul(
-            c,
-            lower,
-            Accum::Add,
-            a,
-            whole,
-            b,
-            whole,
-            alpha,
-            Par::Seq,
-        );
+        matmul::triangular::matmul(c, lower, Accum::Add, a, whole, b, whole, alpha, Par::Seq);
+        return Ok(());
     }
-    let (c00, _, c10, c11) = c.rb_mut().split_at_mut(half(n), half(n));
+    let (c00, _, c10, c11) = c.split_at_mut(half(n), half(n));
     let (a0, a1) = a.split_at_row(half(n));
-    rayon::join(
-        || add_product(c10, alpha, a1, a0.transpose()),
-        || rayon::join(|| add_outer_lower(c00, alpha, a0), || add_outer_lower(c11, alpha, a1)),
-    );
+    let add = |c, a| add_outer_lower_metered(c, alpha, a, meter);
+    both(
+        || add_product_metered(c10, alpha, a1, a0.transpose(), meter),
+        || both(|| add(c00, a0), || add(c11, a1)),
+    )
 }
 
 /// Copies the lower triangle onto the upper one.

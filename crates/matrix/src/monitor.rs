@@ -1,7 +1,8 @@
 //! The limits that long work has to keep before it has a model to give back.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use crate::Error;
 
@@ -47,6 +48,11 @@ impl Monitor {
         (self.stopped)().map_or(Ok(()), Err)
     }
 
+    /// Counts one job's work, to check after each [`PIECE`](Self::PIECE) of it.
+    pub fn meter(&self) -> Meter<'_> {
+        Meter { monitor: Some(self), ..Meter::default() }
+    }
+
     /// Fails if `values` numbers, which `what` needs, exceed the memory allowed.
     pub fn reserve(&self, what: &'static str, values: usize) -> Result<(), Error> {
         let (needed, allowed) = (values.saturating_mul(size_of::<f64>()), self.memory);
@@ -64,4 +70,43 @@ impl fmt::Debug for Monitor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Monitor").field("memory", &self.memory).finish_non_exhaustive()
     }
+}
+
+/// The work that one job has done, on all of its threads. The default never stops it.
+#[derive(Debug, Default)]
+pub struct Meter<'a> {
+    monitor: Option<&'a Monitor>,
+    unchecked: AtomicUsize,
+    stopped: OnceLock<Stopped>,
+}
+
+impl Meter<'_> {
+    /// Asks leave for `work` more multiply-adds. The monitor is checked if a
+    /// [piece](Monitor::PIECE) of work has gone by since it last was. Once refused, leave is always
+    /// refused, so that every thread stops.
+    pub fn spend(&self, work: usize) -> Result<(), Stopped> {
+        let Some(monitor) = self.monitor else { return Ok(()) };
+        let work = work.min(Monitor::PIECE);
+        if self.unchecked.fetch_add(work, Ordering::Relaxed) >= Monitor::PIECE {
+            self.unchecked.store(work, Ordering::Relaxed);
+            if let Err(reason) = monitor.check() {
+                self.stopped.get_or_init(|| reason);
+            }
+        }
+        self.stopped.get().map_or(Ok(()), |&reason| Err(reason))
+    }
+}
+
+/// The result of work that was given no limits.
+pub(crate) fn unlimited<T>(result: Result<T, impl fmt::Debug>) -> T {
+    result.expect("only a limit stops this work")
+}
+
+/// Runs two jobs side by side.
+pub(crate) fn both(
+    first: impl FnOnce() -> Result<(), Stopped> + Send,
+    second: impl FnOnce() -> Result<(), Stopped> + Send,
+) -> Result<(), Stopped> {
+    let (first, second) = rayon::join(first, second);
+    first.and(second)
 }

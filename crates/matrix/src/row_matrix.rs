@@ -1,7 +1,8 @@
 use std::borrow::Cow;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{Compressed, Error, MatrixView, Row, Storage, zeroed};
 
@@ -11,12 +12,11 @@ pub type Matrix = RowMatrix<'static>;
 /// A matrix whose rows can be read one by one: row-major or CSR, owned or borrowed.
 ///
 /// [`MatrixView::by_rows`] makes one from any layout, and copies only if it must.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "Unchecked")]
 pub struct RowMatrix<'a> {
     rows: usize,
     columns: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
     sparsity: Option<Sparsity<'a>>,
     values: Cow<'a, [f64]>,
 }
@@ -25,6 +25,21 @@ pub struct RowMatrix<'a> {
 struct Sparsity<'a> {
     offsets: Cow<'a, [usize]>,
     indices: Cow<'a, [u32]>,
+}
+
+impl Serialize for RowMatrix<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // A binary format may know its fields by position alone, so only text can leave one out.
+        let skip = self.sparsity.is_none() && serializer.is_human_readable();
+        let mut fields = serializer.serialize_struct("RowMatrix", if skip { 3 } else { 4 })?;
+        fields.serialize_field("rows", &self.rows)?;
+        fields.serialize_field("columns", &self.columns)?;
+        if !skip {
+            fields.serialize_field("sparsity", &self.sparsity)?;
+        }
+        fields.serialize_field("values", &self.values)?;
+        fields.end()
+    }
 }
 
 #[derive(Deserialize)]

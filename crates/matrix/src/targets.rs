@@ -111,10 +111,9 @@ impl<L: Label> Classes<L> {
     }
 
     /// For each row of dense [`outputs`](Self::outputs), the class that scores highest. A single
-    /// score of 0 or more means the later of two.
+    /// score above 0 means the later of two. A tie goes to the earlier class.
     pub fn highest(&self, scores: &Matrix) -> Vec<L> {
-        let index =
-            |z: &[f64]| if let [z] = z { usize::from(*z >= 0.0) } else { vector::argmax(z) };
+        let index = |z: &[f64]| if let [z] = z { usize::from(*z > 0.0) } else { vector::argmax(z) };
         scores.rows().map(|z| self[index(z.values())].clone()).collect()
     }
 

@@ -69,6 +69,12 @@ pub fn norm_max(x: &[f64]) -> f64 {
     x.iter().fold(0.0, |most, x| x.abs().max(most))
 }
 
+/// The largest power of two that is at most |x|, and at least the smallest normal number. Dividing
+/// by it brings x near 1 and rounds nothing.
+pub fn power_of_two_below(x: f64) -> f64 {
+    f64::from_bits(x.to_bits() & f64::INFINITY.to_bits()).max(f64::MIN_POSITIVE)
+}
+
 /// The position of the first largest value; 0 for an empty slice.
 pub fn argmax(x: &[f64]) -> usize {
     (0..x.len()).fold(0, |best, i| if x[i] > x[best] { i } else { best })

@@ -271,7 +271,7 @@ impl<L: Label> PerceptronModel<L> {
             .map_err(|_| Error::Overflow)
     }
 
-    /// The class that scores highest. A score of exactly 0 gives the later of two.
+    /// The class that scores highest. A score of exactly 0 gives the earlier of two.
     pub fn predict(&self, x: MatrixView<'_>) -> Result<Vec<L>, Error> {
         Ok(self.classes.highest(&self.decision(x)?))
     }

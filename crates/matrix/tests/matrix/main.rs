@@ -1,5 +1,9 @@
 //! Every layout and every fast path against plain loops.
 
+mod limits;
+mod spectral;
+mod stored_columns;
+
 use dualfit_matrix::factor::{Cholesky, Eigen, Svd};
 use dualfit_matrix::simd::{self, Simd, WithSimd};
 use dualfit_matrix::{Classes, Error, Mat, Matrix, MatrixView, Targets, compensated, dense};
@@ -51,7 +55,28 @@ fn bad_data_is_refused_with_its_place() {
 fn matrices_survive_serialisation() {
     for x in [example(4, 3), example(4, 3).to_sparse()] {
         assert_eq!(serde_json::from_str::<Matrix>(&serde_json::to_string(&x).unwrap()).unwrap(), x);
+        let bytes = postcard::to_allocvec(&x).unwrap();
+        assert_eq!(postcard::from_bytes::<Matrix>(&bytes).unwrap(), x);
     }
+}
+
+#[test]
+fn the_json_of_a_dense_matrix_has_no_sparsity() {
+    let x = Matrix::from_rows(&[[0.0, 2.0]]).unwrap();
+    assert_eq!(serde_json::to_string(&x).unwrap(), r#"{"rows":1,"columns":2,"values":[0.0,2.0]}"#);
+    assert_eq!(
+        serde_json::to_string(&x.to_sparse()).unwrap(),
+        r#"{"rows":1,"columns":2,"sparsity":{"offsets":[0,1],"indices":[1]},"values":[2.0]}"#
+    );
+}
+
+#[test]
+fn a_tie_goes_to_the_earlier_class() {
+    let two = Classes::try_from(vec!['a', 'b']).unwrap();
+    let scores = Matrix::from_rows(&[[0.0], [-0.0], [1e-300]]).unwrap();
+    assert_eq!(two.highest(&scores), ['a', 'a', 'b']);
+    let three = Classes::try_from(vec!['a', 'b', 'c']).unwrap();
+    assert_eq!(three.highest(&Matrix::from_rows(&[[0.0, 1.0, 1.0]]).unwrap()), ['b']);
 }
 
 #[test]
