@@ -1,3 +1,4 @@
+use dualfit_matrix::Stopped;
 use dualfit_matrix::factor::NoConvergence;
 use dualfit_opt_core::ControlError;
 
@@ -18,8 +19,6 @@ pub enum Error {
     PenaltyFactors { features: usize, found: usize },
     #[error("the squares of these values are out of floating-point range; scale the data")]
     Overflow,
-    #[error("{what} needs {needed} MiB of work space, but the memory limit is {allowed} MiB")]
-    Memory { what: &'static str, needed: usize, allowed: usize },
     #[error("only {needs} has {what}")]
     WrongModel { what: &'static str, needs: &'static str },
     #[error("{rows} rows leave nothing to estimate the error from, after {parameters} parameters")]
@@ -43,6 +42,12 @@ pub enum Error {
     Damaged(&'static str),
 }
 
+impl From<Stopped> for Error {
+    fn from(reason: Stopped) -> Self {
+        Self::Data(reason.into())
+    }
+}
+
 impl Error {
     /// Refuses a setting that is not `valid`.
     pub(crate) fn check_setting(
@@ -56,18 +61,5 @@ impl Error {
         } else {
             Err(Self::Setting { name, expected, value })
         }
-    }
-
-    /// Refuses a work space of `values` numbers that does not fit in `memory` bytes.
-    pub(crate) fn check_memory(
-        what: &'static str,
-        values: usize,
-        memory: usize,
-    ) -> Result<(), Self> {
-        let bytes = values.saturating_mul(size_of::<f64>());
-        if bytes <= memory {
-            return Ok(());
-        }
-        Err(Self::Memory { what, needed: bytes.div_ceil(1 << 20), allowed: memory >> 20 })
     }
 }

@@ -1,5 +1,6 @@
 //! Fits along a list of penalties.
 
+use dualfit_matrix::Monitor;
 use dualfit_opt_core::Fit;
 
 use crate::{Error, LinearModel};
@@ -23,14 +24,10 @@ pub(crate) fn geometric(first: f64, points: usize, min_ratio: f64) -> Result<Vec
 pub(crate) fn along_path(
     alphas: &[f64],
     features: usize,
-    memory: usize,
+    monitor: &Monitor,
     mut fit: impl FnMut(f64, Option<&[f64]>) -> Result<Fit<LinearModel>, Error>,
 ) -> Result<Vec<Fit<LinearModel>>, Error> {
-    Error::check_memory(
-        "the path",
-        alphas.len().saturating_sub(1).saturating_mul(features),
-        memory,
-    )?;
+    monitor.reserve("the path", alphas.len().saturating_sub(1).saturating_mul(features))?;
     let mut order: Vec<usize> = (0..alphas.len()).collect();
     order.sort_by(|&a, &b| alphas[b].total_cmp(&alphas[a]));
     let mut fits: Vec<(usize, Fit<LinearModel>)> = Vec::new();

@@ -118,11 +118,10 @@ impl<'a> Problem<'a> {
         let (n, y) = (members.len(), gather(y.values, &members));
         let problem = Self { settings, x, points, members, y, weights };
         if !settings.kernel.is_always_positive_semidefinite() {
-            Error::check_memory(
-                "checking this kernel's definiteness",
-                (2 * n).saturating_mul(n),
-                memory,
-            )?;
+            Control::default()
+                .memory(memory)
+                .monitor()
+                .reserve("checking this kernel's definiteness", (2 * n).saturating_mul(n))?;
             let mut gram = zeroed(n * n);
             problem.fill(&problem.members, &problem.members, gram.chunks_mut(n).collect());
             if !is_positive_semidefinite(MatrixView::row_major(n, n, &gram)?)? {

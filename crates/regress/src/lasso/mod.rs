@@ -162,7 +162,7 @@ impl ElasticNet {
         let (factors, ridge) = (self.penalty_factors.as_deref(), Normal::new(&data, &control));
         let mut sparse =
             (self.l1_ratio > 0.0).then(|| Solver::new(&data, &control, start)).transpose()?;
-        along_path(alphas, x.ncols(), control.memory, |alpha, last| {
+        along_path(alphas, x.ncols(), &control.monitor(), |alpha, last| {
             let penalty = self.objective(alpha).penalty(factors, &data);
             let fit = match &mut sparse {
                 Some(solver) => solver.fit(penalty)?,

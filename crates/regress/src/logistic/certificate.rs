@@ -5,7 +5,7 @@
 //! on every unpenalised variable. The model's own probabilities miss that by its gradient; moved to
 //! first order along a Newton step in those variables, they meet it exactly.
 
-use dualfit_matrix::{compensated, vector};
+use dualfit_matrix::{Monitor, compensated, vector};
 use dualfit_opt_core::{Certificate, Kkt};
 
 use super::hessian::{self, Factor};
@@ -64,11 +64,8 @@ fn bound(
     if corrected.is_empty() {
         vector::axpy(-problem.l2, theta, &mut v);
     } else {
-        Error::check_memory(
-            "the certificate",
-            hessian::work_space(corrected.len()),
-            hessian::MOST,
-        )?;
+        Monitor::new(hessian::MOST, || None)
+            .reserve("the certificate", hessian::work_space(corrected.len()))?;
         let hessian = problem.hessian(&q, &corrected, &problem.weights);
         let factor = Factor::new(&hessian, corrected)?;
         let changes = problem.log_changes(&q, &factor.step(&slopes));

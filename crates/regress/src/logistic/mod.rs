@@ -186,11 +186,7 @@ impl Logistic {
         self.check()?;
         let classes = Classes::of(y, x.nrows())?;
         let values = (VECTORS * x.ncols() + 4 * x.nrows()).saturating_mul(classes.outputs());
-        Error::check_memory(
-            "logistic regression",
-            values.saturating_sub(4 * x.stored()),
-            control.memory,
-        )?;
+        control.monitor().reserve("logistic regression", values.saturating_sub(4 * x.stored()))?;
         let indices = classes.encode(y, x.nrows())?;
         let problem = Problem::new(self, x, indices, y.weights, classes.len(), control.memory)?;
         Ok((classes, problem))

@@ -67,7 +67,7 @@ fn summarise(problem: &Problem, model: &[f64]) -> Result<LogisticSummary, Error>
     // With the first class as the reference, the others' variables are the log-odds' own.
     let variables: Vec<usize> = problem.free().filter(|e| problem.first() + e % k > 0).collect();
     let m = variables.len();
-    Error::check_memory("standard errors", hessian::work_space(m), Control::default().memory)?;
+    Control::default().monitor().reserve("standard errors", hessian::work_space(m))?;
     let hessian = problem.hessian(&at.probabilities, &variables, &problem.weights);
     let unit = |a: usize| if hessian[(a, a)] > 0.0 { hessian[(a, a)].sqrt().recip() } else { 1.0 };
     let units: Vec<f64> = (0..m).map(unit).collect();

@@ -29,11 +29,8 @@ pub(super) fn solve(
 ) -> Result<Fit<Vec<f64>>, Error> {
     separation::check_columns(problem)?;
     let work_space = hessian::work_space(problem.free().count());
-    Error::check_memory(
-        "logistic regression with no penalty",
-        work_space,
-        control.memory.min(hessian::MOST),
-    )?;
+    let monitor = control.clone().memory(control.memory.min(hessian::MOST)).monitor();
+    monitor.reserve("logistic regression with no penalty", work_space)?;
     let ((mut point, mut probabilities), mut stop) =
         (problem.point(start), Stop::new(problem, control));
     let (mut fit, settled) = loop {

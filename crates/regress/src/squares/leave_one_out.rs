@@ -53,7 +53,7 @@ impl Ridge {
         let wide = d + 1 >= n && factors.is_none();
         let order = if wide { n } else { d };
         let values = (MATRICES * order).saturating_mul(order).saturating_add(2 * n * alphas.len());
-        Error::check_memory("leave-one-out", values, control.memory)?;
+        control.monitor().reserve("leave-one-out", values)?;
 
         let residuals =
             if wide { by_rows(&data, alphas)? } else { by_columns(&data, factors, alphas)? };

@@ -156,7 +156,7 @@ impl Ridge {
     ) -> Result<Vec<Fit<LinearModel>>, Error> {
         let (control, data) = (control.start()?, self.data(x, y.into())?);
         let normal = Normal::new(&data, &control);
-        along_path(alphas, x.ncols(), control.memory, |alpha, start| {
+        along_path(alphas, x.ncols(), &control.monitor(), |alpha, start| {
             self.solve(&normal, alpha, start)
         })
     }

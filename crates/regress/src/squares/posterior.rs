@@ -55,7 +55,7 @@ impl Posterior {
     /// The distribution for noise of variance 1.
     pub(super) fn new(data: &Data<'_>, c: &[f64]) -> Result<Self, Error> {
         let values = c.len().saturating_pow(2).saturating_mul(MATRICES);
-        Error::check_memory("the coefficients' covariance", values, Control::default().memory)?;
+        Control::default().monitor().reserve("the coefficients' covariance", values)?;
         Ok(Self {
             noise_variance: 1.0,
             factor: Factor::primal(data, &data.gram(), c),
