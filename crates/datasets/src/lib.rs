@@ -49,7 +49,7 @@ mod storage;
 mod table;
 mod text;
 
-pub use dualfit_matrix::{Matrix, MatrixView, Targets};
+pub use dualfit_matrix::{Matrix, MatrixView, Monitor, Targets};
 pub use encoder::{Coding, Encoded, Encoder};
 pub use error::{Error, Fault, Place};
 pub use folds::{Fold, Folds};

@@ -19,6 +19,8 @@ pub const DENSE_VALUES: usize = 4_000_000_000;
 pub const ROW_BYTES: usize = 64 << 20;
 /// The smaller of the rows and the features that PCA takes, since its time is cubic in that.
 pub const PCA_ORDER: usize = 10_000;
+/// Values that a scaler or PCA holds, or that PCA copies from wide rows: 2 GiB.
+pub const FITTED_VALUES: usize = 1 << 28;
 
 pub(crate) fn check(what: &'static str, found: usize, limit: usize) -> Result<(), Error> {
     if found <= limit { Ok(()) } else { Err(Error::Limit { what, found, limit }) }

@@ -1,6 +1,9 @@
-use dualfit_matrix::{MatrixView, Targets};
+use dualfit_matrix::{MatrixView, Meter, Monitor, Targets};
 
 use crate::Error;
+
+/// Visiting a value takes as long as this many multiply-adds in a product.
+const VISIT: usize = 32;
 
 /// A column's weighted statistics, over the rows of positive weight.
 #[derive(Debug, Clone, Copy)]
@@ -27,7 +30,7 @@ pub(crate) fn shares(rows: usize, weights: Option<&[f64]>) -> Result<Vec<f64>, E
 impl Moments {
     /// The sums run over u = (x − middle)/radius, which lies in [−1, 1]: no offset cancels, no
     /// square overflows or underflows, and a constant is its own mean.
-    pub fn of(x: MatrixView, shares: &[f64]) -> Vec<Self> {
+    pub fn of(x: MatrixView, shares: &[f64], monitor: &Monitor) -> Result<Vec<Self>, Error> {
         #[derive(Clone, Copy, Default)]
         struct Sums {
             middle: f64,
@@ -42,25 +45,35 @@ impl Moments {
                 (x - self.middle) / self.radius
             }
         }
-        fn visit(x: MatrixView, shares: &[f64], mut visit: impl FnMut(usize, f64, f64)) {
+        fn visit(
+            x: MatrixView,
+            shares: &[f64],
+            meter: &Meter,
+            mut visit: impl FnMut(usize, f64, f64),
+        ) -> Result<(), dualfit_matrix::Error> {
+            meter.spend(VISIT * x.stored())?;
             x.for_each(|i, j, value| {
                 if shares[i] > 0.0 {
                     visit(j, value, shares[i]);
                 }
             });
+            Ok(())
         }
 
+        let per_column = (size_of::<Self>() + size_of::<Sums>()) / size_of::<f64>();
+        monitor.reserve("a summary of every column", per_column * x.ncols())?;
+        let meter = monitor.meter();
         let rows = shares.iter().filter(|&&share| share > 0.0).count() as f64;
         let (least, most) = (f64::INFINITY, f64::NEG_INFINITY);
         let mut columns =
             vec![Self { least, most, mean: 0.0, deviation: 0.0, stored: 0.0 }; x.ncols()];
         let mut sums = vec![Sums { absent: 1.0, ..Sums::default() }; x.ncols()];
-        visit(x, shares, |j, value, share| {
+        visit(x, shares, &meter, |j, value, share| {
             let column = &mut columns[j];
             (column.least, column.most) = (column.least.min(value), column.most.max(value));
             column.stored += 1.0;
             sums[j].absent -= share;
-        });
+        })?;
         for (column, sums) in columns.iter_mut().zip(&mut sums) {
             column.stored /= rows;
             if column.stored < 1.0 {
@@ -71,17 +84,17 @@ impl Moments {
             (sums.middle, sums.radius) = (column.least + radius, radius.max(f64::MIN_POSITIVE));
         }
         sums.iter_mut().filter(|s| s.absent > 0.0).for_each(|s| s.mean = s.absent * s.unit(0.0));
-        visit(x, shares, |j, value, share| sums[j].mean += share * sums[j].unit(value));
+        visit(x, shares, &meter, |j, value, share| sums[j].mean += share * sums[j].unit(value))?;
         for s in sums.iter_mut().filter(|s| s.absent > 0.0) {
             s.variance = s.absent * (s.unit(0.0) - s.mean).powi(2);
         }
-        visit(x, shares, |j, value, share| {
+        visit(x, shares, &meter, |j, value, share| {
             sums[j].variance += share * (sums[j].unit(value) - sums[j].mean).powi(2);
-        });
+        })?;
         for (column, sums) in columns.iter_mut().zip(sums) {
             column.mean = sums.middle + sums.radius * sums.mean;
             column.deviation = sums.radius * sums.variance.sqrt();
         }
-        columns
+        Ok(columns)
     }
 }

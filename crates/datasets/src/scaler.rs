@@ -1,4 +1,4 @@
-use dualfit_matrix::{Matrix, MatrixView, RowMatrix};
+use dualfit_matrix::{Matrix, MatrixView, Monitor, RowMatrix, StoredColumns};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -77,14 +77,37 @@ impl Scaling {
 impl Scaler {
     /// Learns from training rows. A row counts by its weight, and not at all if that is 0.
     pub fn fit(scaling: Scaling, x: MatrixView, weights: Option<&[f64]>) -> Result<Self, Error> {
+        Self::fit_with(scaling, x, weights, &Monitor::default())
+    }
+
+    /// The same, within the monitor's limits on time and memory.
+    pub fn fit_with(
+        scaling: Scaling,
+        x: MatrixView,
+        weights: Option<&[f64]>,
+        monitor: &Monitor,
+    ) -> Result<Self, Error> {
+        limits::check("shifts and scales", 2 * x.ncols(), limits::FITTED_VALUES)?;
+        monitor.reserve("a shift and a scale for every column", 2 * x.ncols())?;
+        let shares = shares(x.nrows(), weights)?;
         let sparse = stays_sparse(x.stored(), x.nrows(), x.ncols());
         let fit = |column: Moments| {
             let (shift, scale) = scaling.shift_and_scale(column);
             // Shifting a column that is half full at most doubles it.
             (if sparse && column.stored < 0.5 { 0.0 } else { shift }, scale)
         };
-        let columns = Moments::of(x, &shares(x.nrows(), weights)?);
-        let (shift, scale) = columns.into_iter().map(fit).unzip();
+        let learn = |x: MatrixView| -> Result<(Vec<f64>, Vec<f64>), Error> {
+            Ok(Moments::of(x, &shares, monitor)?.into_iter().map(fit).unzip())
+        };
+        let (shift, scale) = match StoredColumns::of(x) {
+            None => learn(x)?,
+            Some(stored) => {
+                let (shift, narrow) = learn(stored.select(x)?.view())?;
+                let mut scale = vec![1.0; x.ncols()];
+                stored.columns().iter().zip(narrow).for_each(|(&j, s)| scale[j as usize] = s);
+                (stored.scatter(&shift, monitor)?, scale)
+            }
+        };
         Unchecked { shift, scale }.try_into().map_err(|_| Error::Overflow)
     }
 

@@ -6,6 +6,7 @@ mod dates;
 mod dialects;
 mod libsvm;
 mod numerics;
+mod preprocessing;
 mod validation;
 
 use dualfit_datasets::{

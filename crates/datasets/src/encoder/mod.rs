@@ -1,3 +1,5 @@
+mod saved;
+
 use dualfit_matrix::{Matrix, Targets, compensated};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -26,8 +28,7 @@ pub enum Coding {
 ///
 /// A missing number or date becomes the training mean, and a missing category the commonest one.
 /// An unseen category sets no indicator. Dates become days since 1970.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Fitted", into = "Fitted")]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Encoder(Fitted);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -357,11 +358,5 @@ impl TryFrom<Fitted> for Encoder {
         let encoder = Self(fitted);
         limits::check("features", encoder.features(), limits::FEATURES)?;
         Ok(encoder)
-    }
-}
-
-impl From<Encoder> for Fitted {
-    fn from(encoder: Encoder) -> Self {
-        encoder.0
     }
 }
