@@ -1,4 +1,4 @@
-use dualfit_matrix::{Classes, Label, Matrix, MatrixView, Targets};
+use dualfit_matrix::{Classes, Label, Matrix, MatrixView, Meter, Targets};
 use dualfit_opt_core::{Control, Fit, Status};
 use serde::{Deserialize, Serialize};
 
@@ -73,7 +73,8 @@ impl Discriminant {
         self.fit_with(x, y, &Control::default())
     }
 
-    /// Fits within the memory that `control` allows.
+    /// Fits within the time and memory that `control` allows. There is no model before the end, so
+    /// a fit that is stopped is an error.
     pub fn fit_with<'a, L: Label + 'a>(
         &self,
         x: MatrixView,
@@ -86,29 +87,33 @@ impl Discriminant {
         self.check(classes.len(), x.ncols(), control.memory)?;
 
         let y = Targets { values: &indices, weights: y.weights };
-        let moments = Moments::of(self.covariance, x, y, classes.len())?;
-        let model = DiscriminantModel::new(classes, self.estimate(&moments)?)?;
-        let certificate = model.densities.certify(&moments);
+        let monitor = control.monitor();
+        let moments = Moments::of(self.covariance, x, y, classes.len(), &monitor)?;
+        let meter = monitor.meter();
+        let model = DiscriminantModel::new(classes, self.estimate(&moments, &meter)?, &meter)?;
+        let certificate = model.densities.certify(&moments, &meter)?;
         let reached = certificate.reaches(control.gap);
         let status = if reached { Status::Optimal } else { Status::PrecisionLimit };
         Ok(Fit { model, certificate, status, iterations: 0 })
     }
 
     fn check(&self, classes: usize, features: usize, allowed: usize) -> Result<(), Error> {
+        /// The sums and moments of a column, while one class is summarised.
+        const SCRATCH: usize = 14;
         if !(0.0..=1.0).contains(&self.shrinkage) {
             return Err(Error::Shrinkage(self.shrinkage));
         }
         // Each covariance is held as a statistic, as a parameter and as a factor.
         let squares =
             if self.covariance.is_full() { 3 * self.covariance.groups(classes) + 2 } else { 0 };
-        let per_feature = squares.saturating_mul(features).saturating_add(5 * classes);
+        let per_feature = squares.saturating_mul(features).saturating_add(6 * classes + SCRATCH);
         let needed = per_feature.saturating_mul(features).saturating_mul(size_of::<f64>());
         if needed > allowed { Err(Error::Memory { features, needed, allowed }) } else { Ok(()) }
     }
 
-    fn estimate(&self, moments: &Moments) -> Result<Parameters, Error> {
+    fn estimate(&self, moments: &Moments, meter: &Meter) -> Result<Parameters, Error> {
         let (kind, classes) = (self.covariance, moments.weights.len());
-        let columns = moments.informative(self.shrinkage);
+        let columns = moments.informative(self.shrinkage, meter)?;
         if columns.is_empty() {
             return Err(Error::NoVariance);
         }

@@ -1,3 +1,4 @@
+use dualfit_matrix::Stopped;
 use dualfit_opt_core::ControlError;
 
 /// Data or settings that give no Gaussian classifier. Columns and classes count from 0.
@@ -13,6 +14,8 @@ pub enum Error {
     NoVariance,
     #[error("the values are too large in magnitude to compute with; use larger units")]
     Overflow,
+    #[error("a column's values are too small in magnitude to compute with; use smaller units")]
+    Underflow,
     #[error("the shrinkage must be from 0 to 1, not {0}")]
     Shrinkage(f64),
     #[error("there must be a positive prior for each of the {classes} classes, not {given:?}")]
@@ -20,7 +23,7 @@ pub enum Error {
     #[error(
         "the covariances of {features} features need {} MiB, more than the {} MiB allowed; allow \
          more memory, or use fewer features or naive Bayes",
-        needed >> 20,
+        needed.div_ceil(1 << 20),
         allowed >> 20
     )]
     Memory { features: usize, needed: usize, allowed: usize },
@@ -38,6 +41,12 @@ pub enum Error {
     Data(#[from] dualfit_matrix::Error),
     #[error(transparent)]
     Control(#[from] ControlError),
+}
+
+impl From<Stopped> for Error {
+    fn from(reason: Stopped) -> Self {
+        Self::Data(reason.into())
+    }
 }
 
 impl Error {

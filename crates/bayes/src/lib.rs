@@ -27,6 +27,7 @@ mod model;
 mod moments;
 mod scores;
 mod spread;
+mod whitened;
 
 pub use boundary::{Conic, Quadric};
 pub use discriminant::{Covariance, Discriminant};

@@ -1,4 +1,4 @@
-use dualfit_matrix::{Classes, Label, Matrix, MatrixView, Targets};
+use dualfit_matrix::{Classes, Label, Matrix, MatrixView, Meter, Monitor, Targets};
 use dualfit_opt_core::Certificate;
 use serde::{Deserialize, Serialize};
 
@@ -17,15 +17,21 @@ pub struct DiscriminantModel<L> {
     pub(crate) densities: Densities,
 }
 
+/// The classes beside the [`Parameters`], which binary formats could not read back if flattened.
 #[derive(Serialize, Deserialize)]
 #[serde(bound(deserialize = "L: Label + Deserialize<'de>"))]
 struct Saved<L> {
     classes: Classes<L>,
-    #[serde(flatten)]
-    parameters: Parameters,
+    covariance: Covariance,
+    shrinkage: f64,
+    priors: Vec<f64>,
+    priors_given: bool,
+    means: Matrix,
+    columns: Vec<usize>,
+    covariances: Vec<Matrix>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Parameters {
     pub covariance: Covariance,
     pub shrinkage: f64,
@@ -73,13 +79,13 @@ impl Parameters {
 }
 
 impl Densities {
-    fn new(parameters: Parameters, classes: usize) -> Result<Self, Error> {
+    fn new(parameters: Parameters, classes: usize, meter: &Meter) -> Result<Self, Error> {
         if !parameters.is_consistent(classes) {
             return Err(Error::Damaged);
         }
         let spread = |(group, covariance): (usize, &Matrix)| {
             let (s, kind) = (as_mat(covariance), parameters.covariance);
-            Spread::new(s).map_err(|j| {
+            Spread::metered(s, meter)?.map_err(|j| {
                 let (column, class) = (parameters.columns[j], (!kind.is_shared()).then_some(group));
                 match kind {
                     Covariance::Spherical => Error::NoVariance,
@@ -115,8 +121,12 @@ impl Densities {
 }
 
 impl<L: Label> DiscriminantModel<L> {
-    pub(crate) fn new(classes: Classes<L>, parameters: Parameters) -> Result<Self, Error> {
-        Ok(Self { densities: Densities::new(parameters, classes.len())?, classes })
+    pub(crate) fn new(
+        classes: Classes<L>,
+        parameters: Parameters,
+        meter: &Meter,
+    ) -> Result<Self, Error> {
+        Ok(Self { densities: Densities::new(parameters, classes.len(), meter)?, classes })
     }
 
     /// The Bayes classifier for classes whose labels, priors and distributions are known.
@@ -153,7 +163,7 @@ impl<L: Label> DiscriminantModel<L> {
             means,
             covariances,
         };
-        Self::new(classes, parameters)
+        Self::new(classes, parameters, &Meter::default())
     }
 
     /// The classes, sorted.
@@ -193,7 +203,7 @@ impl<L: Label> DiscriminantModel<L> {
         &self.densities.parameters.covariances
     }
 
-    /// The most probable class of each row.
+    /// The most probable class of each row. A tie goes to the earlier class.
     pub fn predict(&self, x: MatrixView) -> Result<Vec<L>, Error> {
         Ok(self.classes.highest(&self.decision(x)?))
     }
@@ -237,7 +247,8 @@ impl<L: Label> DiscriminantModel<L> {
         x.expect_features(self.features())?;
         let y = y.into();
         let y = Targets { values: &self.classes.encode(y, x.nrows())?, weights: y.weights };
-        Ok(self.densities.certify(&Moments::of(self.kind(), x, y, self.classes.len())?))
+        let moments = Moments::of(self.kind(), x, y, self.classes.len(), &Monitor::default())?;
+        Ok(self.densities.certify(&moments, &Meter::default())?)
     }
 }
 
@@ -245,12 +256,27 @@ impl<L: Label> TryFrom<Saved<L>> for DiscriminantModel<L> {
     type Error = Error;
 
     fn try_from(saved: Saved<L>) -> Result<Self, Error> {
-        Self::new(saved.classes, saved.parameters).map_err(|_| Error::Damaged)
+        let Saved {
+            classes,
+            covariance,
+            shrinkage,
+            priors,
+            priors_given,
+            means,
+            columns,
+            covariances,
+        } = saved;
+        let parameters =
+            Parameters { covariance, shrinkage, priors, priors_given, means, columns, covariances };
+        Self::new(classes, parameters, &Meter::default()).map_err(|_| Error::Damaged)
     }
 }
 
 impl<L> From<DiscriminantModel<L>> for Saved<L> {
     fn from(model: DiscriminantModel<L>) -> Self {
-        Self { classes: model.classes, parameters: model.densities.parameters }
+        let Parameters { covariance, shrinkage, priors, priors_given, means, columns, covariances } =
+            model.densities.parameters;
+        let classes = model.classes;
+        Self { classes, covariance, shrinkage, priors, priors_given, means, columns, covariances }
     }
 }

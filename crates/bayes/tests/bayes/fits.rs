@@ -133,6 +133,36 @@ fn given_priors_shift_the_log_odds() {
 }
 
 #[test]
+fn a_row_halfway_between_two_classes_gets_the_first() {
+    let x = Matrix::from_rows(&[[-3.0], [-1.0], [1.0], [3.0]]).unwrap();
+    let middle = Matrix::from_rows(&[[0.0]]).unwrap();
+    for ((_, kind), y) in KINDS.into_iter().flat_map(|k| [(k, [0, 0, 1, 1]), (k, [1, 1, 0, 0])]) {
+        let model = Discriminant::new(kind).fit(x.view(), &y).unwrap().model;
+        assert_eq!(model.predict(middle.view()).unwrap(), [0]);
+    }
+}
+
+#[test]
+fn the_certificate_brackets_the_known_optimum_of_nearly_collinear_timestamps() {
+    // Each class is the image of the corners of a square, so S has the determinant δ², exactly.
+    for (shift, delta) in [(0.0, 1.0), (0.0, 0.5f64.powi(15)), (1.7e9, 0.5f64.powi(13))] {
+        let corner = |i: usize| {
+            let [a, b] = [i % 2, i / 2 % 2].map(|bit| 2.0 * bit as f64 - 1.0);
+            [shift + a + (i / 700) as f64, shift + 3.0 * a + delta * b]
+        };
+        let x = Matrix::from_rows(&Vec::from_iter((0..1400).map(corner))).unwrap();
+        let y = Vec::from_iter((0..1400).map(|i| i / 700));
+        let optimum = 1400.0 * ((2.0 * std::f64::consts::TAU * delta).ln() + 1.0);
+        for kind in [Covariance::Shared, Covariance::Free] {
+            let fit = Discriminant::new(kind).fit(x.view(), &y).unwrap();
+            let (primal, dual) = (fit.certificate.primal, fit.certificate.dual.unwrap());
+            assert!(dual < optimum && optimum < primal, "{dual} {optimum} {primal}");
+            assert_eq!(fit.status, Status::Optimal);
+        }
+    }
+}
+
+#[test]
 fn bad_settings_and_data_are_refused() {
     let ((x, y), free) = (iris(), || Discriminant::new(Covariance::Free));
     assert_eq!(free().shrinkage(1.5).fit(x.view(), &y), Err(Error::Shrinkage(1.5)));
@@ -145,6 +175,7 @@ fn bad_settings_and_data_are_refused() {
         let fit = |x: Matrix| Discriminant::new(kind).fit(x.view(), &y);
         assert_eq!(fit(map_rows(&x, |_| [0.1, 7.0])), Err(Error::NoVariance));
         assert_eq!(fit(map_rows(&x, |r| [r[0] * 1e200])), Err(Error::Overflow));
+        assert_eq!(fit(map_rows(&x, |r| [r[0] * 1e-200])), Err(Error::Underflow));
     }
 }
 
@@ -156,6 +187,7 @@ fn a_saved_model_predicts_the_same_bits_and_a_damaged_one_is_refused() {
         let text = serde_json::to_string(&model).unwrap();
         let loaded: DiscriminantModel<usize> = serde_json::from_str(&text).unwrap();
         assert_eq!(loaded.decision(x.view()), model.decision(x.view()));
+        assert_eq!(postcard::from_bytes(&postcard::to_allocvec(&model).unwrap()), Ok(model));
         for (pointer, value) in [
             ("/columns/3", json!(4)),
             ("/priors", json!([0.5, 0.5])),

@@ -3,6 +3,7 @@
 mod boundaries;
 mod cases;
 mod fits;
+mod limits;
 
 use dualfit_bayes::{Covariance, Matrix};
 
