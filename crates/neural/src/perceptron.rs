@@ -236,6 +236,9 @@ impl<L: Label> TryFrom<Unchecked<L>> for PerceptronModel<L> {
         {
             return Err(Error::Damaged("the coefficients do not match the classes"));
         }
+        if !intercepts.iter().all(|&b| if intercept { b.is_finite() } else { b == 0.0 }) {
+            return Err(Error::Damaged("an intercept is not finite, or not 0 in a model without"));
+        }
         Ok(Self { classes, coefficients, intercepts, intercept, mistakes })
     }
 }

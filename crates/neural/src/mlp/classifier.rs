@@ -111,7 +111,7 @@ impl<L: Label> MlpClassifierModel<L> {
         Ok(probabilities(&self.decision(x)?)?)
     }
 
-    /// The most probable class of each row.
+    /// The most probable class of each row. A tie goes to the earlier class.
     pub fn predict(&self, x: MatrixView<'_>) -> Result<Vec<L>, Error> {
         Ok(self.classes.highest(&self.decision(x)?))
     }

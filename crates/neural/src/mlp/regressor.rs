@@ -1,4 +1,4 @@
-use dualfit_matrix::{MatrixView, Targets, compensated};
+use dualfit_matrix::{MatrixView, Targets, compensated, vector};
 use dualfit_opt_core::{Certificate, Control, Fit};
 use serde::{Deserialize, Serialize};
 
@@ -74,7 +74,10 @@ fn moments(y: Targets<'_>) -> Result<(f64, f64), Error> {
     };
     let first = y.values[rows[0]];
     let mean = first + mean_of(&|y| y - first);
-    let deviation = mean_of(&|y| (y - mean).powi(2)).sqrt();
+    // In this unit no square overflows or underflows.
+    let reach = rows.iter().map(|&i| (y.values[i] - mean).abs()).fold(0.0, f64::max);
+    let unit = vector::power_of_two_below(reach);
+    let deviation = unit * mean_of(&|y| ((y - mean) / unit).powi(2)).sqrt();
     deviation.is_finite().then_some((mean, deviation)).ok_or(Error::Overflow)
 }
 
