@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use dualfit::tune::Tuned;
-use dualfit::{Dataset, Pipeline, Progress, Status};
+use dualfit::{Access, Dataset, Pipeline, Progress, Status};
 use serde_json::{Map, Value, json};
 
 use crate::args::OutputArgs;
@@ -32,14 +32,14 @@ pub struct Fitted<'a> {
 impl Fitted<'_> {
     /// Saves the model and the report, prints the summary or the JSON, and gives the exit code. The dataset's own
     /// warnings are the caller's to print, before the fit.
-    pub fn deliver(self, to: &OutputArgs) -> Result<ExitCode> {
+    pub fn deliver(self, to: &OutputArgs, access: Access) -> Result<ExitCode> {
         let pipeline = self.pipeline;
         output::warnings(pipeline.notes());
         if let Some(path) = &to.output {
             pipeline.save(path)?;
         }
         if let Some(path) = &to.report {
-            report::fit(path, &self, &self.summary(to))?;
+            report::fit(path, access, &self, &self.summary(to))?;
         }
         if let Some(warning) = stopped_short(pipeline, to) {
             output::warn(warning);

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use dualfit::{NamedWriter, Note};
+use dualfit::{Access, NamedWriter, Note, Source};
 use same_file::Handle;
 use serde::Serialize;
 
@@ -63,11 +63,13 @@ pub fn csv_fields(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<u8> {
 }
 
 /// Refuses, before any work is done, outputs that would replace an input or one another, or whose
-/// folder does not exist. The input `-` is standard input.
+/// folder does not exist. The input `-` is standard input. Returns who may read all the inputs.
 pub fn check_paths<'a>(
     inputs: impl IntoIterator<Item = &'a Path>,
     outputs: impl IntoIterator<Item = &'a Path>,
-) -> Result<()> {
+) -> Result<Access> {
+    let inputs = Vec::from_iter(inputs);
+    let access = inputs.iter().map(|path| Source::new(path).access()).reduce(Access::and);
     // Only regular files can be overwritten, and opening a named pipe would wait for its writer.
     let open = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
     let input = |path: &Path| if path == "-" { Handle::stdin().ok() } else { open(path) };
@@ -95,5 +97,5 @@ pub fn check_paths<'a>(
         }
         taken.push(place);
     }
-    Ok(())
+    Ok(access.unwrap_or_default())
 }

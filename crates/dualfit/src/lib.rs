@@ -39,10 +39,10 @@
 //! | [`datasets`] | readers, preprocessing, splits and metrics |
 //! | [`opt_core`], [`kernels`], [`matrix`] | certificates and solvers; kernels; matrices |
 
-mod atomic;
 mod data;
 mod error;
 mod model;
+mod output;
 mod path;
 mod pipeline;
 mod preprocessing;
@@ -50,7 +50,6 @@ mod settings;
 mod text;
 pub mod tune;
 
-pub use atomic::{NamedWriter, write_atomic};
 pub use data::{Columns, Dataset, Format, Response, Source, Target};
 pub use dualfit_bayes as bayes;
 pub use dualfit_datasets as datasets;
@@ -65,6 +64,7 @@ pub use dualfit_regress as regress;
 pub use dualfit_svm as svm;
 pub use error::Error;
 pub use model::{Model, Plane, Predicted};
+pub use output::{Access, NamedWriter, replaces_file, write_atomic};
 pub use path::{PathPoint, RegularisationPath};
 pub use pipeline::{
     ClassScores, Evaluation, Outputs, Pipeline, Predictions, Scores, Statistics, Training,

@@ -44,7 +44,7 @@ impl Args {
         let (mut source, mut columns) = (self.data.source.source(), self.data.columns());
         let mut settings = self.options.settings(self.model);
         let inputs = [source.path.as_path()].into_iter().chain(self.resume.as_deref());
-        output::check_paths(inputs, self.output.paths())?;
+        let access = output::check_paths(inputs, self.output.paths())?;
 
         let earlier = self.resume.as_ref().map(Pipeline::load).transpose()?;
         if let Some(earlier) = &earlier {
@@ -85,7 +85,7 @@ impl Args {
             heading,
             extra,
         }
-        .deliver(&self.output)
+        .deliver(&self.output, access)
     }
 }
 

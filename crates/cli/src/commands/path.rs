@@ -64,7 +64,7 @@ impl Args {
         let (source, settings) = (self.data.source.source(), self.options.settings(self.model));
         settings.check()?;
         let outputs = self.output.iter().chain(&self.report).map(PathBuf::as_path);
-        output::check_paths([source.path.as_path()], outputs)?;
+        let access = output::check_paths([source.path.as_path()], outputs)?;
 
         let started = Instant::now();
         let dataset = Dataset::read(&source, &self.data.columns(), &settings)?;
@@ -81,10 +81,10 @@ impl Args {
         output::notes(&path.notes);
 
         if let Some(file) = &self.output {
-            write_atomic(file, |file| write_coefficients(&path, file))?;
+            write_atomic(file, access, |file| write_coefficients(&path, file))?;
         }
         if let Some(file) = &self.report {
-            report::path(file, &path, &summary(&path, fit_seconds))?;
+            report::path(file, access, &path, &summary(&path, fit_seconds))?;
         }
         if self.json {
             output::json(&json!({

@@ -39,11 +39,11 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let destination = self.output.as_deref().filter(|&path| path != "-");
-        output::check_paths([&*self.model, &self.data.path], destination)?;
+        let access = output::check_paths([&*self.model, &self.data.path], destination)?;
         let pipeline = Pipeline::load(&self.model)?;
         let notes = match destination {
             // Once every row is predicted, Ctrl-C lets the file take its place.
-            Some(path) => write_atomic(path, |file| {
+            Some(path) => write_atomic(path, access, |file| {
                 self.write(&pipeline, file).inspect(|_| watch::catch_ctrl_c())
             })?,
             None => self.write(&pipeline, &mut output::stdout())?,

@@ -125,7 +125,10 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let (source, mut columns) = (self.data.source.source(), self.data.columns());
         columns.ignore.extend(self.validation.groups.clone());
-        output::check_paths([&*source.path], self.output.paths().chain(self.journal.as_deref()))?;
+        let access = output::check_paths(
+            [&*source.path],
+            self.output.paths().chain(self.journal.as_deref()),
+        )?;
         let mut tuning = self.tuning();
 
         let started = Instant::now();
@@ -165,7 +168,7 @@ impl Args {
         let heading = leaderboard(&tuned) + &summary(&tuning, &tuned, test);
         let tuned = Some(&tuned);
         Fitted { pipeline, dataset, read_seconds, fit_seconds, history, tuned, heading, extra }
-            .deliver(&self.output)?;
+            .deliver(&self.output, access)?;
         Ok(exit::code(status))
     }
 

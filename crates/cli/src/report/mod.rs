@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use dualfit::{
-    Control, Family, Note, Pipeline, Progress, RegularisationPath, Settings, Task, significant,
-    write_atomic,
+    Access, Control, Family, Note, Pipeline, Progress, RegularisationPath, Settings, Task,
+    significant, write_atomic,
 };
 use dualfit_plot::{Axis, Chart, Page, Style, number};
 
@@ -24,7 +24,7 @@ use sample::Sample;
 const NO_GAP: f64 = 1e-17;
 
 /// Writes the page of a fit, and of the search that chose it if there was one.
-pub fn fit(file: &Path, fitted: &Fitted<'_>, summary: &str) -> Result<()> {
+pub fn fit(file: &Path, access: Access, fitted: &Fitted<'_>, summary: &str) -> Result<()> {
     let Fitted { pipeline, dataset, .. } = fitted;
     let (certificate, training) = (pipeline.certificate(), pipeline.training());
     let target = pipeline.columns().target.map(|name| format!(" for {name}"));
@@ -52,22 +52,22 @@ pub fn fit(file: &Path, fitted: &Fitted<'_>, summary: &str) -> Result<()> {
         page = own_path(page, fitted);
     }
     page = convergence(page, pipeline, &fitted.history);
-    write(file, page.heading("Summary").verbatim(summary))
+    write(file, access, page.heading("Summary").verbatim(summary))
 }
 
 /// Writes the page of a regularisation path.
-pub fn path(file: &Path, path: &RegularisationPath, summary: &str) -> Result<()> {
+pub fn path(file: &Path, access: Access, path: &RegularisationPath, summary: &str) -> Result<()> {
     let page = Page::new(&format!("The {} path", path.family)).facts([
         ("status", path.status().to_string()),
         ("worst relative gap", gap(path.relative_gap())),
         ("points", path.points.len().to_string()),
     ]);
     let page = path::add(page, path, None).charts(&path::certificates(path));
-    write(file, page.heading("Summary").verbatim(summary))
+    write(file, access, page.heading("Summary").verbatim(summary))
 }
 
-fn write(file: &Path, page: Page) -> Result<()> {
-    Ok(write_atomic(file, |file| file.write_all(page.to_html().as_bytes()))?)
+fn write(file: &Path, access: Access, page: Page) -> Result<()> {
+    Ok(write_atomic(file, access, |file| file.write_all(page.to_html().as_bytes()))?)
 }
 
 fn warnings<'a>(page: Page, notes: impl IntoIterator<Item = &'a Note>) -> Page {

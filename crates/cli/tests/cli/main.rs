@@ -8,6 +8,8 @@ mod options;
 mod outputs;
 mod path;
 mod predict;
+#[cfg(unix)]
+mod privacy;
 mod qp;
 mod report;
 mod saved;
@@ -66,6 +68,17 @@ impl Sandbox {
         let mut command = Command::new(env!("CARGO_BIN_EXE_dualfit"));
         command.args(arguments.split_whitespace()).current_dir(self.0.path());
         command
+    }
+
+    /// Runs a shell script that has to succeed, in which `dualfit` is the command.
+    #[cfg(unix)]
+    #[track_caller]
+    fn shell(&self, script: &str) {
+        let script = format!("dualfit() {{ \"$0\" \"$@\"; }}\n{script}");
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", &script, env!("CARGO_BIN_EXE_dualfit")]).current_dir(self.0.path());
+        let output = shell.output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
     }
 
     fn run(&self, arguments: &str) -> Run {

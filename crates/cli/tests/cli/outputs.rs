@@ -127,3 +127,22 @@ fn a_full_disk_is_an_error_that_names_the_output() {
         assert_eq!(output.status.code(), Some(1));
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_descriptor_is_written_on_from_where_it_stands() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "x,y\n0,a\n1,a\n8,b\n9,b\n");
+    sandbox.ok("fit t.csv --target y -o m.json");
+    std::os::unix::fs::symlink("/dev/stdout", sandbox.path("link")).unwrap();
+    let names = ["/dev/stdout", "link", "/dev/stderr", "/dev/fd/3", "/proc/self/fd/4"];
+    for (name, number) in names.into_iter().zip([1, 1, 2, 3, 4]) {
+        let call = format!("dualfit predict m.json t.csv -o {name}");
+        sandbox.shell(&format!(
+            "{{ echo before >&{number}; {call}; echo after >&{number}; }} {number}> log
+             {call} {number}>> log"
+        ));
+        let rows = "prediction\na\na\nb\nb\n";
+        assert_eq!(sandbox.read("log"), format!("before\n{rows}after\n{rows}"), "{name}");
+    }
+}

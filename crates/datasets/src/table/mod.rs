@@ -10,7 +10,7 @@ mod records;
 mod totals;
 
 use std::fmt;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
@@ -40,6 +40,7 @@ pub struct Table {
     lines: Vec<u64>,
     /// The lines of the totals and averages that were left out.
     totals: Vec<u64>,
+    metadata: Option<Arc<Metadata>>,
 }
 
 /// What the batches of one file share.
@@ -63,7 +64,13 @@ impl Table {
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let name = path.as_ref().display().to_string();
         let file = File::open(path).map_err(|error| Fault::Io(error).in_file(&name))?;
-        Self::read(file, &name, Header::Auto)
+        let metadata = file.metadata().ok().map(Arc::new);
+        Ok(Self { metadata, ..Self::read(file, &name, Header::Auto)? })
+    }
+
+    /// That of the file, for a table from [`open`](Self::open). It says who may see the rows.
+    pub fn metadata(&self) -> Option<&Metadata> {
+        self.metadata.as_deref()
     }
 
     /// Takes named columns whose cells are written as in a file, with a decimal point. An empty
@@ -90,7 +97,13 @@ impl Table {
         }
         let dialect = Dialect::plain(names).map_err(|fault| fault.in_file(name))?;
         let source = Arc::new(Source { file: name.to_owned(), dialect });
-        Ok(Self { source, columns, lines: (1..=rows as u64).collect(), totals: Vec::new() })
+        Ok(Self {
+            source,
+            columns,
+            lines: (1..=rows as u64).collect(),
+            totals: Vec::new(),
+            metadata: None,
+        })
     }
 
     /// The number of rows.

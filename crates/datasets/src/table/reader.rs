@@ -121,7 +121,7 @@ impl<R: Read> TableReader<R> {
         let finish = |(builder, &earlier): (Builder, _)| builder.finish(earlier);
         let columns = Vec::from_iter(builders.into_iter().zip(&self.orders).map(finish));
         self.orders = columns.iter().map(|column| column.orders).collect();
-        Ok(Table { source, columns, lines, totals: Vec::new() })
+        Ok(Table { source, columns, lines, totals: Vec::new(), metadata: None })
     }
 }
 

@@ -13,7 +13,7 @@ pub use response::{Response, Target};
 pub(crate) use source::Origin;
 pub use source::{Columns, Format, Source};
 
-use crate::{Error, Family, Note, Settings};
+use crate::{Access, Error, Family, Note, Settings};
 
 /// Rows with their targets and weights, as a file or a program gave them.
 #[derive(Debug, Clone)]
@@ -22,6 +22,7 @@ pub struct Dataset {
     pub(crate) origin: Origin,
     response: Response,
     notes: Vec<Note>,
+    pub(crate) access: Access,
 }
 
 #[derive(Debug, Clone)]
@@ -50,7 +51,9 @@ impl Dataset {
         response: Response,
         notes: Vec<Note>,
     ) -> Result<Self, Error> {
-        let dataset = Self { inputs, origin, response, notes };
+        let mut dataset = Self { inputs, origin, response, notes, access: Access::default() };
+        dataset.access =
+            dataset.table().and_then(Table::metadata).map(Access::from).unwrap_or_default();
         dataset.response.check(dataset.rows())?;
         Ok(dataset)
     }

@@ -17,6 +17,10 @@ impl Dataset {
     /// Reads training data. The model in `settings` decides whether the target holds numbers or
     /// classes; without one, the target does.
     pub fn read(source: &Source, columns: &Columns, settings: &Settings) -> Result<Self, Error> {
+        Ok(Self { access: source.access(), ..Self::parse(source, columns, settings)? })
+    }
+
+    fn parse(source: &Source, columns: &Columns, settings: &Settings) -> Result<Self, Error> {
         let (input, name) = (source.open()?, source.name());
         if source.format_for(columns) == Format::Table {
             let table = Table::read(input, &name, source.header_or(None))?;

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use dualfit_datasets::{Encoder, Header, libsvm::Layout};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Access, Error};
 
 /// The two kinds of data file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,6 +62,11 @@ impl Source {
     /// The name that messages use.
     pub fn name(&self) -> String {
         if self.path == *"-" { "standard input".into() } else { self.path.display().to_string() }
+    }
+
+    /// Who may read it. Standard input counts if it comes from a file.
+    pub fn access(&self) -> Access {
+        if self.path == *"-" { Access::of("/dev/stdin") } else { Access::of(&self.path) }
     }
 
     pub(crate) fn open(&self) -> Result<Box<dyn Read>, Error> {

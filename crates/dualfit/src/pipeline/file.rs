@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Pipeline;
 use crate::data::Origin;
-use crate::{Error, Settings, write_atomic};
+use crate::{Access, Error, Settings, write_atomic};
 
 pub(super) const FORMAT: &str = "dualfit-model";
 
@@ -42,9 +42,10 @@ impl Pipeline {
     /// The version of the model file that is written, and the newest that is read.
     pub const VERSION: u64 = 1;
 
-    /// Writes the model file, whole or not at all.
+    /// Writes the model file, whole or not at all. It is no more open than the files that the
+    /// pipeline was fitted to, resumed from or loaded from.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        write_atomic(path, |file| {
+        write_atomic(path, self.access, |file| {
             // A writer of known type takes the many small pieces several times as fast.
             let mut file = io::BufWriter::with_capacity(1 << 16, file);
             serde_json::to_writer(&mut file, self).map_err(io::Error::from)?;
@@ -56,8 +57,8 @@ impl Pipeline {
     /// Reads a model file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let name = path.as_ref().display().to_string();
-        let json = std::fs::read(path).map_err(|error| Error::reading(&name, error))?;
-        Self::from_json(&json, &name)
+        let json = std::fs::read(&path).map_err(|error| Error::reading(&name, error))?;
+        Ok(Self { access: Access::of(path), ..Self::from_json(&json, &name)? })
     }
 
     /// Reads the contents of a model file. `name` stands for the file in messages.

@@ -18,8 +18,8 @@ pub use verify::Verification;
 
 use crate::data::{Origin, fingerprint};
 use crate::{
-    Columns, Dataset, Error, Family, Model, Note, Prepared, Preprocessing, Response, Settings,
-    Source, Task,
+    Access, Columns, Dataset, Error, Family, Model, Note, Prepared, Preprocessing, Response,
+    Settings, Source, Task,
 };
 
 /// A fitted model with its schema, preprocessing, classes and certificate: all of a model file.
@@ -39,6 +39,8 @@ pub struct Pipeline {
     model: Model,
     #[serde(skip)]
     notes: Vec<Note>,
+    #[serde(skip)]
+    access: Access,
 }
 
 /// The record of a fit.
@@ -121,7 +123,7 @@ impl Pipeline {
         settings: &Settings,
         control: &Control,
     ) -> Result<Self, Error> {
-        Self::fit_from(Some(&self.model), dataset, &self.resumed_settings(settings)?, control)
+        Self::fit_from(Some(self), dataset, &self.resumed_settings(settings)?, control)
     }
 
     /// The settings that [`resume`](Self::resume) works with.
@@ -134,7 +136,7 @@ impl Pipeline {
     }
 
     fn fit_from(
-        start: Option<&Model>,
+        earlier: Option<&Self>,
         dataset: &Dataset,
         settings: &Settings,
         control: &Control,
@@ -142,6 +144,7 @@ impl Pipeline {
         let control = control.start()?;
         let mut problem = Problem::new(dataset, settings, &control)?;
         let x = problem.prepared.x.view();
+        let start = earlier.map(|earlier| &earlier.model);
         let attempt =
             |settings: &Settings| Model::fit(settings, x, &problem.response, start, &control);
         let (mut fit, mut notes) = (attempt(&problem.settings), problem.notes());
@@ -181,6 +184,7 @@ impl Pipeline {
             preprocessing,
             model,
             notes,
+            access: dataset.access.and(earlier.map(|earlier| earlier.access).unwrap_or_default()),
         };
         pipeline.training.fingerprint = pipeline.fingerprint(&prepared, dataset.response());
         Ok(pipeline)

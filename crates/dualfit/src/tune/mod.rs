@@ -29,7 +29,7 @@ mod tuned;
 mod validation;
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use dualfit_hpo::{Sampler, Search, Study};
 use dualfit_opt_core::{Control, Progress, Status};
@@ -40,7 +40,8 @@ pub use tuned::Tuned;
 pub use validation::{Order, Scheme, Validation};
 
 use crate::data::fingerprint;
-use crate::{Dataset, Error, Family, Settings, Task};
+use crate::output::cannot_write;
+use crate::{Access, Dataset, Error, Family, Settings, Task};
 use design::Designs;
 use sweep::{Evaluator, Sweep};
 
@@ -100,11 +101,13 @@ impl Tuning {
         if let Some(trials) = self.trials {
             search = search.trials(trials);
         }
-        if let Some(path) = &self.journal {
-            search =
-                search.journal(path, self.identity(dataset, &candidates.fixed, metric, &control));
-        }
-        let mut study = search.start()?;
+        let mut study = match &self.journal {
+            Some(path) => {
+                let identity = self.identity(dataset, &candidates.fixed, metric, &control);
+                start_recorded(search.journal(path, identity), path, dataset.access)?
+            }
+            None => search.start()?,
+        };
         watch(&study);
 
         let slopes = sampler == Sampler::Gradient;
@@ -179,6 +182,16 @@ impl Tuning {
         let limit = limit.unwrap_or_default();
         format!("{metric} on data {data:016x}, options {options:016x}, {folds}, gap {gap:e}{limit}")
     }
+}
+
+/// Starts a search whose journal is no more open than its data. A file that the search refuses
+/// stays as it was.
+fn start_recorded(search: Search, journal: &Path, access: Access) -> Result<Study, Error> {
+    let named = |error| cannot_write(journal.display(), error);
+    access.create(journal).map_err(named)?;
+    let study = search.start()?;
+    access.restrict(journal).map_err(named)?;
+    Ok(study)
 }
 
 /// Why a fit gave no score.

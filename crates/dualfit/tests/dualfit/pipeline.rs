@@ -103,3 +103,27 @@ fn a_classifier_refuses_rows_that_were_read_as_numbers() {
         Pipeline::fit(&dataset, &Settings::new(Family::Svc), &Control::default()).unwrap_err();
     assert!(error.to_string().contains("needs classes"), "{error}");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_saved_pipeline_is_as_private_as_the_file_that_it_came_from() {
+    use std::fs;
+    use std::os::unix::fs::PermissionsExt;
+    let folder = tempfile::tempdir().unwrap();
+    let [data, model, copy] = ["t.csv", "model", "copy"].map(|name| folder.path().join(name));
+    fs::write(&data, "x,y\n0,1.5\n1,3.5\n2,4.5\n").unwrap();
+    fs::set_permissions(&data, fs::Permissions::from_mode(0o600)).unwrap();
+    let (columns, settings) = (Columns::target("y"), Settings::new(Family::Svr));
+    for dataset in [
+        Dataset::read(&Source::new(&data), &columns, &settings),
+        Dataset::from_table(Table::open(&data).unwrap(), &columns, &settings),
+    ] {
+        let fitted = Pipeline::fit(&dataset.unwrap(), &settings, &Control::default()).unwrap();
+        fitted.save(&model).unwrap();
+        Pipeline::load(&model).unwrap().save(&copy).unwrap();
+        for path in [&model, &copy] {
+            assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o777, 0o600);
+            fs::remove_file(path).unwrap();
+        }
+    }
+}

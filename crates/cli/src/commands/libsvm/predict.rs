@@ -32,7 +32,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        output::check_paths([&*self.test_file, &self.model_file], [&*self.output_file])?;
+        let access =
+            output::check_paths([&*self.test_file, &self.model_file], [&*self.output_file])?;
         let name = self.model_file.display();
         let model: Model = super::read_text(&self.model_file)?.parse().context(name.to_string())?;
         let probability = self.probability == 1;
@@ -56,7 +57,7 @@ impl Args {
             predicted = model.predict(x.view(), layout.first_index())?;
             lines.extend(predicted.iter().map(|&value| exact(value) + "\n"));
         }
-        write_atomic(&self.output_file, |file| file.write_all(lines.as_bytes()))?;
+        write_atomic(&self.output_file, access, |file| file.write_all(lines.as_bytes()))?;
         if !self.quiet {
             output::text(report(&model, probability, &y, &predicted)?)?;
         }

@@ -69,7 +69,7 @@ impl Args {
             bail!(Usage("a range's lower end must be below its upper end".into()));
         }
         let inputs = [&self.data_file].into_iter().chain(&self.restore);
-        output::check_paths(inputs.map(PathBuf::as_path), self.save.as_deref())?;
+        let access = output::check_paths(inputs.map(PathBuf::as_path), self.save.as_deref())?;
         let (x, y, layout) = super::read(&self.data_file, libsvm::read)?;
         let first = layout.first_index() as usize;
 
@@ -90,7 +90,7 @@ impl Args {
             ranges = Ranges { y: restored.y.or(y_ranges), ..restored };
         }
         if let Some(path) = &self.save {
-            write_atomic(path, |file| ranges.write(file))?;
+            write_atomic(path, access, |file| ranges.write(file))?;
         }
         ranges.apply(&x, first, &y, &mut output::stdout())?;
         Ok(ExitCode::SUCCESS)

@@ -85,7 +85,10 @@ impl Args {
             .model_file
             .clone()
             .unwrap_or_else(|| PathBuf::from(name).with_added_extension("model"));
-        output::check_paths([&*self.training_set_file], self.folds.is_none().then_some(&*path))?;
+        let access = output::check_paths(
+            [&*self.training_set_file],
+            self.folds.is_none().then_some(&*path),
+        )?;
         let precomputed = self.kernel_type == PRECOMPUTED;
         let reader = if precomputed { libsvm::read_precomputed } else { libsvm::read };
         let (x, y, layout) = super::read(&self.training_set_file, reader)?;
@@ -110,7 +113,7 @@ impl Args {
             None => {
                 let trained = problem.train(&settings, self.probability == 1)?;
                 drop(watch);
-                write_atomic(&path, |file| write!(file, "{}", trained.model))?;
+                write_atomic(&path, access, |file| write!(file, "{}", trained.model))?;
                 output::text(if self.quiet { "" } else { &trained.log })?;
                 trained.status
             }

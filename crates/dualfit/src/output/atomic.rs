@@ -1,16 +1,21 @@
 use std::fmt::Display;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
+
+use super::Access;
+use super::destination::Destination;
 
 /// Writes a file whole or not at all: what `write` gives goes into a temporary file beside it,
 /// which then takes its name. If `write` fails, whatever was at `path` stays. While `write` runs
 /// there is no file with a name, so a process that is killed then leaves nothing behind.
 ///
-/// A symbolic link is followed, a replaced file keeps its permissions, and a device or pipe, which
-/// cannot be replaced, is written directly.
+/// The file is never more open than `access` allows, nor than a file that it replaces. A symbolic
+/// link is followed. A device, a pipe or an open descriptor such as `/dev/stdout` is written
+/// directly, after what it already holds.
 pub fn write_atomic<T, E: From<io::Error>>(
     path: impl AsRef<Path>,
+    access: Access,
     write: impl FnOnce(&mut dyn Write) -> Result<T, E>,
 ) -> Result<T, E> {
     let path = path.as_ref();
@@ -21,28 +26,23 @@ pub fn write_atomic<T, E: From<io::Error>>(
         writer.flush()?;
         Ok::<T, E>(result)
     };
-    let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return fill(&File::create(path).map_err(named)?);
-    }
-    let place = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(named)?;
+    let (place, old) = match Destination::of(path).map_err(named)? {
+        Destination::File { place, old } => (place, old),
+        stream => return fill(&stream.open(path).map_err(named)?),
+    };
     let folder = place.parent().unwrap_or(&place);
     let mut nameless = tempfile::tempfile_in(folder).map_err(named)?;
     let result = fill(&nameless)?;
-    let mut builder = tempfile::Builder::new();
-    // Without this the file would be private; with it, the umask decides, as for any new file.
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let temporary = builder.tempfile_in(folder).map_err(named)?;
-    if let Some(old) = old {
-        temporary.as_file().set_permissions(old.permissions()).map_err(named)?;
-    }
-    nameless
-        .rewind()
-        .and_then(|()| io::copy(&mut nameless, &mut temporary.as_file()))
-        .map_err(named)?;
-    temporary.as_file().sync_all().map_err(named)?;
-    temporary.persist(&place).map_err(|failure| named(failure.error))?;
+    let mut publish = || {
+        let options = if old.is_some() { Access::PRIVATE } else { access }.creating(&nameless)?;
+        let temporary = tempfile::Builder::new().make_in(folder, |name| options.open(name))?;
+        old.iter().try_for_each(|old| access.inherit(temporary.as_file(), old))?;
+        nameless.rewind()?;
+        io::copy(&mut nameless, &mut temporary.as_file())?;
+        temporary.as_file().sync_all()?;
+        temporary.persist(&place).map_err(|failure| failure.error)
+    };
+    publish().map_err(named)?;
     Ok(result)
 }
 
@@ -70,6 +70,6 @@ impl<W: Write> Write for NamedWriter<W> {
     }
 }
 
-fn cannot_write(name: impl Display, error: io::Error) -> io::Error {
+pub(crate) fn cannot_write(name: impl Display, error: io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("cannot write {name}: {error}"))
 }
