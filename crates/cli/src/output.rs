@@ -46,10 +46,11 @@ pub fn notes<'a>(notes: impl IntoIterator<Item = &'a Note>) {
 }
 
 /// Texts as fields of a CSV line, without its end. A text that a spreadsheet would run as a formula
-/// gets an apostrophe in front; a number stays as it is.
+/// gets an apostrophe in front; a number stays as it is, and so do bare signs such as `+` or `+/-`.
 pub fn csv_fields(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<u8> {
     let inert = |text: &str| {
-        let formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+        let has_operand = text.trim().contains(|c| !"=+-@/".contains(c));
+        let formula = text.trim_start().starts_with(['=', '+', '-', '@']) && has_operand;
         let number = text.parse::<f64>().is_ok_and(f64::is_finite);
         if formula && !number { format!("'{text}") } else { text.to_owned() }
     };

@@ -20,8 +20,6 @@ pub enum Note {
     NoHeader,
     /// The header lacks a name for the first column, which is taken to name the rows.
     RowNames,
-    /// Rows of empty cells stand among the data, from this line on, and were skipped.
-    EmptyRows { rows: usize, line: u64 },
     /// Between semicolons, every point is where a thousands separator would be.
     Thousands { example: String },
     /// A column gives no feature.
@@ -81,12 +79,6 @@ impl fmt::Display for Note {
             Self::RowNames => {
                 f.write_str("the header is one field short, so column1 is taken to name the rows")
             }
-            Self::EmptyRows { rows, line } => write!(
-                f,
-                "skipped {} of empty cells, the first on line {line}, so later predictions move up; \
-                 write NA in such a row to have it predicted",
-                counted(*rows, "row")
-            ),
             Self::Thousands { example } => write!(
                 f,
                 "the point in {example:?} is read as a decimal point; if it separates thousands, \

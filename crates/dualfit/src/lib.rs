@@ -21,7 +21,7 @@
 //! # let path = folder.path().join("flats.json");
 //! pipeline.save(&path)?;
 //!
-//! let new = Table::read("town,area\nOslo,70\n".as_bytes(), "new.csv", Header::Auto)?;
+//! let new = Table::read_every_row("town,area\nOslo,70\n".as_bytes(), "new.csv", Header::Auto)?;
 //! let results = Pipeline::load(&path)?.predict_table(&new, Outputs::default())?;
 //! assert!(matches!(results.predicted, Predicted::Values(price) if (price[0] - 5.6).abs() < 1e-9));
 //! # Ok::<(), dualfit::Error>(())

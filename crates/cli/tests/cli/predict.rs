@@ -111,13 +111,37 @@ fn a_one_class_model_marks_outliers() {
 }
 
 #[test]
-fn a_row_of_empty_cells_among_the_data_is_not_skipped_in_silence() {
+fn every_row_gets_a_prediction_and_a_blank_line_is_a_row_only_of_one_column() {
     let sandbox = Sandbox::new();
-    sandbox.write("t.csv", noisy_table(50));
-    sandbox.ok("fit t.csv --target value --ignore class --model ols -o m.json");
-    let predict = |rows: &str| sandbox.pipe(rows, "predict m.json -");
-    let run = predict("a,b\n1,2\n,\n3,4\n,\n");
-    assert!(run.stderr.contains("1 row of empty cells, the first on line 3"), "{run:?}");
-    assert_eq!(predict(",\na,b\n1,2\n\n3,4\n,\n").stderr, "");
-    assert_eq!(predict("a,b\n1,2\nNA,\n3,4\n").column("prediction").len(), 3);
+    // y = 2a + b, and an empty cell stands for the mean: 2 for a, and 10 for b.
+    sandbox.write("t.csv", "a,b,y\n0,0,0\n0,20,20\n4,0,8\n4,20,28\n");
+    sandbox.ok("fit t.csv --target y --model ols -o two.json");
+    sandbox.ok("fit t.csv --target y --model ols --ignore b -o one.json");
+    for (model, rows, expected) in [
+        ("two", "a,b\n1,2\n,\n3,4\n,\n", &[4.0, 14.0, 10.0, 14.0][..]),
+        ("two", ",\na,b\n\n\"\",\"\"\n1,2\n\n \n3,4\n\n\n", &[14.0, 4.0, 10.0]),
+        ("two", "a;b;c\r\n;;\r\n;\r\n1;2;3", &[14.0, 14.0, 4.0]),
+        ("two", "a\tb\n\t\n", &[14.0]),
+        ("one", "a\n\n1\n\n \n3\n\n\n", &[14.0, 12.0, 14.0, 14.0, 16.0]),
+        ("one", "a\r\n1\r\n\r\n\"\"\r\n\r\n", &[12.0, 14.0, 14.0]),
+    ] {
+        let run = sandbox.pipe(rows, &format!("predict {model}.json -"));
+        assert_close(&run.numbers("prediction"), expected, 1e-12);
+    }
+    // Blank lines that span the end of a batch.
+    let run = sandbox.pipe(&format!("a\n{}", "1\n\n\n\n\n".repeat(4000)), "predict one.json -");
+    assert_close(
+        &run.numbers("prediction"),
+        &[12.0, 14.0, 14.0, 14.0, 14.0].repeat(4000)[..19_996],
+        1e-12,
+    );
+}
+
+#[test]
+fn bare_signs_are_labels_and_no_formulas() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "x,y\n0,+\n1,+\n10,-\n11,-\n20,+/-\n21,+/-\n30,-A1\n31,-A1\n");
+    sandbox.ok("fit t.csv --target y --model nearest-mean -o m.json");
+    let run = sandbox.pipe("x\n0\n10\n20\n30\n", "predict m.json -");
+    assert_eq!(run.column("prediction"), ["+", "-", "+/-", "'-A1"]);
 }

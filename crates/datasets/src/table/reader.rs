@@ -6,10 +6,10 @@ use rayon::prelude::*;
 use super::column::Builder;
 use super::date::Orders;
 use super::dialect::Dialect;
-use super::records::{Record, Records, Splitter};
+use super::records::{EmptyRows, Record, Records, Splitter};
 use super::{Source, Table};
 use crate::text::{Text, text};
-use crate::{Error, Fault, Note, limits};
+use crate::{Error, Fault, limits};
 
 /// Whether a table's first row names its columns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -27,6 +27,9 @@ pub enum Header {
 type Input<R> = Chain<Chain<Cursor<Vec<u8>>, Text<R>>, &'static [u8]>;
 
 /// Reads a table in batches of bounded size. It yields at least one, which may have no rows.
+///
+/// Results can be matched to the rows by position: a row of empty cells counts, and in a table of
+/// one column so does a blank line, unless only blank lines follow it.
 ///
 /// ```
 /// use dualfit_datasets::{Header, TableReader};
@@ -74,14 +77,14 @@ impl<R: Read> TableReader<R> {
         for _ in 0..reader.source.dialect.preamble {
             reader.split(&mut Records::default(), 1)?;
         }
-        reader.splitter.empty_rows = None;
+        let one_column = reader.source.dialect.names.len() == 1;
+        reader.splitter.empty = if one_column { EmptyRows::KeepLines } else { EmptyRows::Keep };
         Ok(reader)
     }
 
-    /// A warning if rows of empty cells were skipped among the data so far. They matter where
-    /// results are matched to rows by position.
-    pub fn empty_rows(&self) -> Option<Note> {
-        self.splitter.empty_rows.map(|(rows, line)| Note::EmptyRows { rows, line })
+    pub(super) fn without_empty_rows(mut self) -> Self {
+        self.splitter.empty = EmptyRows::Skip;
+        self
     }
 
     /// Splits the next block, of at most `rows` rows, into fields.
@@ -131,7 +134,9 @@ fn parse(block: &Records, builders: &mut [Builder], source: &Source) -> Result<(
     const TASK: usize = 1 << 12;
     let (Source { file, dialect }, expected) = (source, builders.len());
     let rows: Vec<Record> = block.iter().collect();
-    let ragged = |row: &&Record| row.width() < dialect.least_fields || row.extent() > expected;
+    let ragged = |row: &&Record| {
+        (row.width() < dialect.least_fields && row.extent() > 0) || row.extent() > expected
+    };
     if let Some(row) = rows.iter().find(ragged) {
         let delimiter = dialect.delimiter.into();
         let fault = Fault::Ragged { found: row.width(), expected, delimiter };

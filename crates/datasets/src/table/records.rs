@@ -87,27 +87,38 @@ impl Records {
 pub struct Splitter<R> {
     text: R,
     parser: csv_core::Reader,
-    /// The rows of empty cells, such as `,,`, that had data below them, and the line of the first.
-    pub empty_rows: Option<(usize, u64)>,
+    pub empty: EmptyRows,
+}
+
+/// What becomes of the rows in which no cell has a value.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EmptyRows {
+    Skip,
+    /// `,,` and `""` are rows, and a blank line is none.
+    Keep,
+    /// So is a blank line above any row, since that is how one column writes an empty cell.
+    KeepLines,
 }
 
 impl<R: BufRead> Splitter<R> {
     pub fn new(text: R, delimiter: u8) -> Self {
         let parser = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
-        Self { text, parser, empty_rows: None }
+        Self { text, parser, empty: EmptyRows::Skip }
     }
 
-    /// Appends the next row that is not blank; false at the end. An error comes with its line.
+    /// Appends the next row, after any blank lines that count; false at the end. An error comes
+    /// with its line.
     pub fn read(&mut self, records: &mut Records) -> Result<bool, (u64, Fault)> {
-        let mut empty_rows = self.empty_rows;
+        let first_line = self.parser.line();
         while let Some(span) = self.read_row(records)? {
-            if !records.bytes[span.first_byte..][..span.bytes].trim_ascii().is_empty() {
+            let filled = !records.bytes[span.first_byte..][..span.bytes].trim_ascii().is_empty();
+            if filled || (self.empty != EmptyRows::Skip && (span.fields > 1 || span.bytes == 0)) {
+                if self.empty == EmptyRows::KeepLines {
+                    let blank = |line| Span { line, bytes: 0, fields: 0, ..span };
+                    records.spans.extend((first_line..span.line).map(blank));
+                }
                 records.spans.push(span);
-                self.empty_rows = empty_rows;
                 return Ok(true);
-            }
-            if span.fields > 1 || span.bytes == 0 {
-                empty_rows.get_or_insert((0, span.line)).0 += 1;
             }
         }
         Ok(false)

@@ -37,6 +37,7 @@ impl Pipeline {
     }
 
     /// Predicts for a table that has the training columns, in any order and among any others.
+    /// [`Table::read_every_row`] keeps the rows in step with the file's.
     pub fn predict_table(&self, table: &Table, outputs: Outputs) -> Result<Predictions, Error> {
         let encoded = self.preprocessing.table_encoder()?.encode(table)?;
         Ok(Predictions { counts: encoded.counts, ..self.predict_rows(encoded.x, outputs)? })
@@ -59,9 +60,8 @@ impl Pipeline {
         match &self.input {
             Origin::Table { header, .. } => {
                 let (mut counts, mut skipped) = (Counts::default(), Vec::new());
-                let mut reader = TableReader::new(input, &name, source.header_or(*header))
-                    .map_err(Error::from)?;
-                for table in &mut reader {
+                let reader = TableReader::new(input, &name, source.header_or(*header));
+                for table in reader.map_err(Error::from)? {
                     let table = table.map_err(Error::from)?;
                     let encoded =
                         self.preprocessing.table_encoder()?.encode(&table).map_err(Error::from)?;
@@ -69,7 +69,6 @@ impl Pipeline {
                     skipped = table.notes();
                     self.predict_pieces(encoded.x, outputs, &mut take)?;
                 }
-                skipped.extend(reader.empty_rows());
                 Ok([Note::all(&skipped), Note::of_counts(&counts)].concat())
             }
             Origin::Libsvm(layout) => {
