@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use dualfit::tune::Tuned;
-use dualfit::{Access, Dataset, Pipeline, Progress, Status};
+use dualfit::{Access, Certificate, Dataset, Pipeline, Progress, Status};
 use serde_json::{Map, Value, json};
 
 use crate::args::OutputArgs;
@@ -30,30 +30,40 @@ pub struct Fitted<'a> {
 }
 
 impl Fitted<'_> {
-    /// Saves the model and the report, prints the summary or the JSON, and gives the exit code. The dataset's own
-    /// warnings are the caller's to print, before the fit.
-    pub fn deliver(self, to: &OutputArgs, access: Access) -> Result<ExitCode> {
-        let pipeline = self.pipeline;
-        output::warnings(pipeline.notes());
-        if let Some(path) = &to.output {
-            pipeline.save(path)?;
-        }
-        if let Some(path) = &to.report {
-            report::fit(path, access, &self, &self.summary(to))?;
-        }
-        if let Some(warning) = stopped_short(pipeline, to) {
-            output::warn(warning);
-        }
-        if to.json { output::json(&self.json()) } else { output::text(self.summary(to)) }?;
-        Ok(exit::code(pipeline.status()))
+    /// The worse of the fit's status and the search's.
+    pub fn status(&self) -> Status {
+        let stopped = self.tuned.and_then(|tuned| tuned.stopped);
+        self.pipeline.status().max(stopped.unwrap_or(Status::Optimal))
     }
 
-    fn json(&self) -> Map<String, Value> {
+    /// Saves the model and the report, prints the summary or the JSON, and gives the exit code.
+    /// The dataset's own warnings are the caller's to print, before the fit.
+    pub fn deliver(self, to: &OutputArgs, access: Access) -> Result<ExitCode> {
+        let (pipeline, status) = (self.pipeline, self.status());
+        output::warnings(pipeline.notes());
+        let save = |path| output::save(path, access, status, |file| pipeline.write(file));
+        let saved = to.output.as_deref().map(save).transpose()?;
+        let saved = saved.as_ref().map(|path| path.display().to_string());
+        let saved = saved.as_deref();
+        if let Some(path) = &to.report {
+            let page = report::fit(&self, &self.summary(saved))?;
+            output::save(path, access, status, |file| file.write_all(page.as_bytes()))?;
+        }
+        if let Some(warning) = stopped_short(pipeline, saved) {
+            output::warn(warning);
+        }
+        if to.json { output::json(&self.json(saved)) } else { output::text(self.summary(saved)) }?;
+        Ok(exit::code(status))
+    }
+
+    fn json(&self, saved: Option<&str>) -> Map<String, Value> {
         /// Standard errors take a further factorisation, which is cheap up to this many features.
         const STATISTICS: usize = 500;
         let Self { pipeline, dataset, .. } = self;
         let mut object = describe::json(pipeline);
         object.extend(describe::entries(json!({
+            "status": self.status(),
+            "saved": saved,
             "read_seconds": self.read_seconds,
             "fit_seconds": self.fit_seconds,
             "notes": dataset.notes().iter().chain(pipeline.notes()).collect::<Vec<_>>(),
@@ -63,7 +73,7 @@ impl Fitted<'_> {
         object
     }
 
-    fn summary(&self, to: &OutputArgs) -> String {
+    fn summary(&self, saved: Option<&str>) -> String {
         let Self { pipeline, dataset, read_seconds, fit_seconds, .. } = self;
         let mut text = self.heading.clone() + &describe::model(pipeline);
         text += &describe::facts(dataset.notes().iter().chain(pipeline.notes()));
@@ -73,9 +83,7 @@ impl Fitted<'_> {
             "{read_seconds:.3} s to read, {fit_seconds:.3} s to fit ({iterations} iterations)"
         );
         text += &describe::line("time", times);
-        let saved = to.output.as_ref().map(|path| path.display().to_string());
-        text +=
-            &describe::line("saved", saved.unwrap_or("nowhere; -o FILE saves the model".into()));
+        text += &describe::line("saved", saved.unwrap_or("nowhere; -o FILE saves the model"));
         match self.statistics(COEFFICIENTS) {
             Some(table) => format!("{text}\n{}\n", table.to_string().trim_end()),
             None => text + &describe::coefficients(pipeline, COEFFICIENTS),
@@ -90,30 +98,63 @@ impl Fitted<'_> {
     }
 }
 
-fn stopped_short(pipeline: &Pipeline, to: &OutputArgs) -> Option<String> {
-    let (status, target) = (pipeline.status(), pipeline.training().target_gap);
-    let gap = pipeline.certificate().relative_gap();
-    let gap =
-        gap.map(|gap| format!(" at a gap of {gap:.1e}, short of {target:e}")).unwrap_or_default();
-    let advice = match (status, &to.output) {
+fn stopped_short(pipeline: &Pipeline, saved: Option<&str>) -> Option<String> {
+    let status = pipeline.status();
+    let gap = shortfall(pipeline.certificate(), pipeline.training().target_gap).unwrap_or_default();
+    let advice = match (status, saved) {
         (Status::PrecisionLimit, _) => {
             "; rounding allows no better, though scaling the data may".into()
         }
-        (_, Some(path)) => format!("; --resume {} carries on", path.display()),
+        (_, Some(path)) => format!("; --resume {path} carries on"),
         (_, None) => String::new(),
     };
     (!status.converged()).then(|| format!("stopped with {status}{gap}{advice}"))
 }
 
-/// Passes a fit's result on. Under `--json`, a problem with no optimum first prints its status and
-/// its witness, with rows counted from 0.
+/// The measure of the gap that misses its target.
+fn shortfall(certificate: &Certificate, target: f64) -> Option<String> {
+    let (gap, allowed) = (certificate.relative_gap()?, Certificate::allowed_gap_to_gain(target));
+    Some(match certificate.gap_to_gain() {
+        Some(share) if gap.abs() <= target && share > allowed => format!(
+            " at a gap of {share:.1e} of what there was to gain (gap_to_gain), short of {allowed:.0e}"
+        ),
+        _ => format!(" at a gap of {gap:.1e}, short of {target:e}"),
+    })
+}
+
+/// Passes a result on. Under `--json`, work that gave no model first prints its status, and a
+/// problem with no optimum also its witness, with rows counted from 0.
 pub fn witnessed<T>(result: Result<T, dualfit::Error>, json: bool) -> Result<T> {
-    if let (Err(dualfit::Error::NoOptimum { status, message, rows, features }), true) =
-        (&result, json)
-    {
-        let witness = json!({ "rows": rows, "features": features });
+    let object = match &result {
+        Err(dualfit::Error::NoOptimum { status, message, rows, features }) => {
+            let witness = json!({ "rows": rows, "features": features });
+            Some(json!({ "status": status, "message": message, "witness": witness }))
+        }
+        Err(error) => error
+            .stopped()
+            .map(|reason| json!({ "status": Status::from(reason), "message": error.to_string() })),
+        Ok(_) => None,
+    };
+    if let Some(object) = object.filter(|_| json) {
         // The error that follows matters more than a closed pipe.
-        let _ = output::json(&json!({ "status": status, "message": message, "witness": witness }));
+        let _ = output::json(&object);
     }
     Ok(result?)
+}
+
+#[cfg(test)]
+mod tests {
+    use dualfit::{Certificate, Kkt};
+
+    use super::shortfall;
+
+    #[test]
+    fn the_measure_that_fell_short_is_named() {
+        let of = |primal: f64, dual: f64| {
+            let certificate = Certificate::new(primal, dual, 0.0, Kkt::default());
+            shortfall(&certificate.against_gain(primal - dual, 4.0, 0.0), 1e-6).unwrap()
+        };
+        assert_eq!(of(10.0, 9.0), " at a gap of 1.0e-1, short of 1e-6");
+        assert!(of(1e9 + 1.0, 1e9).contains("2.5e-1 of what there was to gain"));
+    }
 }

@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use dualfit::{Access, NamedWriter, Note, Source};
+use dualfit::{Access, NamedWriter, Note, Source, Status, replaces_file, write_atomic};
 use same_file::Handle;
 use serde::Serialize;
 
@@ -61,6 +61,33 @@ pub fn csv_fields(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<u8> {
     };
     let fields: Vec<String> = texts.into_iter().map(|text| field(inert(text.as_ref()))).collect();
     fields.join(",").into()
+}
+
+/// Writes the result of work that ended with `status`, and returns where. Cancelled work does not
+/// replace a file: it goes beside it, under the first free name like `model.early.json`.
+pub fn save(
+    path: &Path,
+    access: Access,
+    status: Status,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<PathBuf> {
+    if status != Status::Cancelled || !replaces_file(path) {
+        write_atomic(path, access, write)?;
+        return Ok(path.into());
+    }
+    let name = |k: usize| {
+        let mark = if k == 1 { "early".into() } else { format!("early-{k}") };
+        path.with_extension(mark).with_added_extension(path.extension().unwrap_or_default())
+    };
+    let beside = (1..).map(name).find(|name| name.symlink_metadata().is_err());
+    let beside = beside.expect("the names do not end");
+    write_atomic(&beside, access.and(Access::of(path)), write)?;
+    warn(format_args!(
+        "kept {}, and saved the early result as {}",
+        path.display(),
+        beside.display()
+    ));
+    Ok(beside)
 }
 
 /// Refuses, before any work is done, outputs that would replace an input or one another, or whose

@@ -1,12 +1,17 @@
-//! Watching a solver: the progress bar, the history of the gap, and Ctrl-C.
+//! Watching a solver: the progress bar, the history of the gap, and signals to stop.
 
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, Once, PoisonError};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::thread;
 use std::time::{Duration, Instant};
 
-use dualfit::{Control, Progress};
+use dualfit::matrix::Stopped;
+use dualfit::{Control, Error, Progress};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 
 /// The steps of the bar, which runs from a gap of 1 to the target on a logarithmic scale.
 const STEPS: u64 = 1000;
@@ -17,21 +22,23 @@ const HISTORY: usize = 4096;
 /// What a shell reports for a process that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
 
-static CANCELLED: AtomicBool = AtomicBool::new(false);
+/// Set by Ctrl-C and by SIGTERM, which are caught from its first use on.
+static CANCELLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+    let cancelled = Arc::<AtomicBool>::default();
+    // A second SIGTERM is no sign of impatience: `timeout` sends one to the process and one to
+    // its group.
+    let caught = flag::register_conditional_shutdown(SIGINT, INTERRUPTED, cancelled.clone())
+        .and_then(|_| flag::register(SIGINT, cancelled.clone()))
+        .and_then(|_| flag::register(SIGTERM, cancelled.clone()));
+    if let Err(error) = caught {
+        crate::output::warn(format_args!("Ctrl-C will not keep the best result: {error}"));
+    }
+    cancelled
+});
 
-/// From now on the first Ctrl-C only sets [`cancelled`], and the second ends the process.
-pub fn catch_ctrl_c() {
-    static HANDLER: Once = Once::new();
-    HANDLER.call_once(|| {
-        let handler = || {
-            if CANCELLED.swap(true, Ordering::Relaxed) {
-                std::process::exit(INTERRUPTED);
-            }
-        };
-        if let Err(error) = ctrlc::set_handler(handler) {
-            crate::output::warn(format_args!("Ctrl-C will not keep the best result: {error}"));
-        }
-    });
+/// From now on Ctrl-C and SIGTERM only set [`cancelled`], and a further Ctrl-C ends the process.
+pub fn catch_signals() {
+    LazyLock::force(&CANCELLED);
 }
 
 /// Whether the user has asked to stop.
@@ -42,6 +49,31 @@ pub fn cancelled() -> bool {
 /// Takes a request to stop as met, so that the next Ctrl-C is a first one again.
 pub fn carry_on() {
     CANCELLED.store(false, Ordering::Relaxed);
+}
+
+/// Reads input until the time is up or the user asks to stop. That takes a thread which can be left
+/// behind, since a read from a pipe may never return.
+pub fn read<T: Send + 'static>(
+    control: &Control,
+    read: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    /// Too short a time to notice at a keyboard.
+    const POLL: Duration = Duration::from_millis(20);
+    /// Reading gets this long under any limit, so that a small file always gives a model.
+    const GRACE: Duration = Duration::from_secs(1);
+    catch_signals();
+    let (monitor, started) = (control.monitor(), Instant::now());
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new().spawn(move || drop(sender.send(read())))?;
+    loop {
+        match receiver.recv_timeout(POLL) {
+            Ok(result) => return result,
+            Err(RecvTimeoutError::Disconnected) => panic!("the reader has panicked"),
+            Err(_) if cancelled() => return Err(Stopped::Cancelled.into()),
+            Err(_) if started.elapsed() > GRACE => monitor.check()?,
+            Err(_) => {}
+        }
+    }
 }
 
 /// A progress bar on standard error, if that is a terminal. It clears itself when dropped.
@@ -67,7 +99,7 @@ struct History {
 impl Watch {
     /// Starts watching. The solver is to be given the control that this returns.
     pub fn start(control: Control) -> (Self, Control) {
-        catch_ctrl_c();
+        catch_signals();
         let watch = Self { bar: bar(STEPS), history: Arc::default() };
         let (bar, history) = (watch.bar.clone(), watch.history.clone());
         let (started, target, shown) = (Instant::now(), control.gap, !bar.is_hidden());

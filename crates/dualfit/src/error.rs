@@ -1,5 +1,7 @@
 use std::io;
 
+use dualfit_matrix::Stopped;
+
 use crate::text::some_of;
 use crate::{Family, Status};
 
@@ -25,9 +27,16 @@ pub enum Error {
     #[error(transparent)]
     Control(#[from] dualfit_opt_core::ControlError),
     #[error(transparent)]
+    Qp(#[from] dualfit_opt_core::QpError),
+    #[error(transparent)]
     Search(#[from] dualfit_hpo::Error),
     #[error("{0}")]
     Tuning(String),
+    #[error("{} before any trial had finished", match .0 {
+        Stopped::TimeLimit => "the time limit passed",
+        Stopped::Cancelled => "the search was stopped",
+    })]
+    NoTrial(Stopped),
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error("there is no {what} {name:?}; {hint}")]
@@ -81,7 +90,33 @@ pub enum Error {
     Newer { file: String, version: u64 },
 }
 
+impl From<Stopped> for Error {
+    fn from(reason: Stopped) -> Self {
+        Self::Matrix(reason.into())
+    }
+}
+
 impl Error {
+    /// What stopped the work before there was a model, if that is the error.
+    pub fn stopped(&self) -> Option<Stopped> {
+        use dualfit_kernels::Error::Data as InKernel;
+        use dualfit_opt_core::descent::Error::Data as InDescent;
+        use {dualfit_regress::Error as Regress, dualfit_svm::Error as Svm};
+        let cause = match self {
+            Self::NoTrial(reason) => return Some(*reason),
+            Self::Matrix(cause)
+            | Self::Data(dualfit_datasets::Error::Data(cause))
+            | Self::Kernel(InKernel(cause))
+            | Self::Regress(Regress::Data(cause) | Regress::Kernel(InKernel(cause)))
+            | Self::Svm(Svm::Data(cause) | Svm::Kernel(InKernel(cause)))
+            | Self::Svm(Svm::Calibration(InDescent(cause)))
+            | Self::Bayes(dualfit_bayes::Error::Data(cause))
+            | Self::Neural(dualfit_neural::Error::Data(cause)) => cause,
+            _ => return None,
+        };
+        if let dualfit_matrix::Error::Stopped(reason) = cause { Some(*reason) } else { None }
+    }
+
     /// Whether the options are at fault, whatever the data.
     pub fn is_usage(&self) -> bool {
         use Error::*;

@@ -2,7 +2,7 @@
 
 use dualfit_datasets::{Coding, Counts, Encoder, Pca, Scaler, Scaling};
 use dualfit_kernels::PolynomialFeatures;
-use dualfit_matrix::RowMatrix;
+use dualfit_matrix::{Monitor, RowMatrix};
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Inputs, fingerprint};
@@ -38,9 +38,25 @@ impl Preprocessing {
         rows: Option<&[usize]>,
         settings: &Settings,
     ) -> Result<(Self, Prepared<'a>), Error> {
+        Self::fit_with(dataset, rows, settings, &Monitor::default())
+    }
+
+    /// The same, within a monitor's time and memory.
+    pub fn fit_with<'a>(
+        dataset: &'a Dataset,
+        rows: Option<&[usize]>,
+        settings: &Settings,
+        monitor: &Monitor,
+    ) -> Result<(Self, Prepared<'a>), Error> {
+        /// A step on this many values takes some tens of milliseconds. On fewer it is not worth
+        /// stopping after, and so a small problem has a model under any limit.
+        const LONG: usize = 1 << 22;
+        let check =
+            |x: &RowMatrix<'_>| if x.values().len() < LONG { Ok(()) } else { monitor.check() };
         let encoder = dataset.encoder(rows, coding(settings))?;
         let mut steps = Self { encoder, scaler: None, pca: None, polynomial: None };
         let Prepared { mut x, counts, fingerprint } = steps.encode(dataset, rows)?;
+        check(&x)?;
         let weights = dataset.response().weights.as_ref().map(|all| match rows {
             Some(rows) => rows.iter().map(|&row| all[row]).collect(),
             None => all.clone(),
@@ -57,32 +73,23 @@ impl Preprocessing {
             // A shift would bring the intercept back.
             let scaler = if settings.no_intercept { scaler.without_shift() } else { scaler };
             x = steps.scaler.insert(scaler).transform_owned(x)?;
+            check(&x)?;
         }
         if let Some(components) = settings.pca {
             let pca = Pca::fit(x.view(), components, weights.as_deref())?;
             x = steps.pca.insert(pca).transform(x.view())?;
+            check(&x)?;
         }
         if let Some(FeatureMap::Poly(degree)) = settings.features {
-            x = steps.polynomial.insert(PolynomialFeatures::new(degree)).transform(x.view())?;
+            let map = steps.polynomial.insert(PolynomialFeatures::new(degree));
+            let (rows, features) = (dataset.rows(), map.features(x.ncols())?);
+            let bytes = rows.saturating_mul(features * size_of::<f64>());
+            if bytes > monitor.memory() {
+                return Err(Error::MapTooLarge { rows, features, needed: bytes.div_ceil(1 << 20) });
+            }
+            x = map.transform(x.view())?;
         }
         Ok((steps, Prepared { x, counts, fingerprint }))
-    }
-
-    /// Refuses a feature map whose result would not fit in `memory` bytes.
-    pub fn check_memory(
-        dataset: &Dataset,
-        settings: &Settings,
-        memory: usize,
-    ) -> Result<(), Error> {
-        let Some(FeatureMap::Poly(degree)) = settings.features else { return Ok(()) };
-        let inputs = match settings.pca {
-            Some(components) => components,
-            None => dataset.origin.features(dataset.encoder(None, coding(settings))?.as_ref()),
-        };
-        let (rows, features) = (dataset.rows(), PolynomialFeatures::new(degree).features(inputs)?);
-        let bytes = rows.saturating_mul(features * size_of::<f64>());
-        let refusal = Error::MapTooLarge { rows, features, needed: bytes.div_ceil(1 << 20) };
-        if bytes <= memory { Ok(()) } else { Err(refusal) }
     }
 
     /// Prepares `rows` (by default all) of a dataset.

@@ -8,7 +8,7 @@ use crate::args::{DataArgs, ModelArgs, OutputArgs};
 use crate::choice::choice;
 use crate::control::ControlArgs;
 use crate::fitted::{Fitted, witnessed};
-use crate::watch::Watch;
+use crate::watch::{self, Watch};
 use crate::{describe, output};
 
 const EXAMPLES: &str = "\
@@ -54,11 +54,13 @@ impl Args {
         }
         settings.check()?;
 
-        let started = Instant::now();
-        let dataset = Dataset::read(&source, &columns, &settings)?;
+        let (control, started) = (self.control.control().start()?, Instant::now());
+        let reading = settings.clone();
+        let dataset = watch::read(&control, move || Dataset::read(&source, &columns, &reading));
+        let dataset = witnessed(dataset, self.output.json)?;
         let read_seconds = started.elapsed().as_secs_f64();
 
-        let (watch, control) = Watch::start(self.control.control());
+        let (watch, control) = Watch::start(control);
         output::warnings(dataset.notes());
         let started = Instant::now();
         let result = match &earlier {

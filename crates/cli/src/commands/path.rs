@@ -3,14 +3,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use dualfit::{Dataset, Family, PathPoint, RegularisationPath, significant, write_atomic};
+use dualfit::{Dataset, Family, PathPoint, RegularisationPath, significant};
 use serde_json::{Value, json};
 
 use crate::args::{DataArgs, ModelArgs};
 use crate::choice::choice;
 use crate::control::ControlArgs;
 use crate::fitted::witnessed;
-use crate::watch::Watch;
+use crate::watch::{self, Watch};
 use crate::{describe, exit, output, report};
 
 const EXAMPLES: &str = "\
@@ -66,12 +66,14 @@ impl Args {
         let outputs = self.output.iter().chain(&self.report).map(PathBuf::as_path);
         let access = output::check_paths([source.path.as_path()], outputs)?;
 
-        let started = Instant::now();
-        let dataset = Dataset::read(&source, &self.data.columns(), &settings)?;
+        let (control, started) = (self.control.control().start()?, Instant::now());
+        let (columns, reading) = (self.data.columns(), settings.clone());
+        let dataset = watch::read(&control, move || Dataset::read(&source, &columns, &reading));
+        let dataset = witnessed(dataset, self.json)?;
         let read_seconds = started.elapsed().as_secs_f64();
         output::notes(dataset.notes());
 
-        let (watch, control) = Watch::start(self.control.control());
+        let (watch, control) = Watch::start(control);
         let started = Instant::now();
         let result =
             RegularisationPath::fit(&dataset, &settings, self.points, self.min_ratio, &control);
@@ -81,10 +83,11 @@ impl Args {
         output::notes(&path.notes);
 
         if let Some(file) = &self.output {
-            write_atomic(file, access, |file| write_coefficients(&path, file))?;
+            output::save(file, access, path.status(), |file| write_coefficients(&path, file))?;
         }
         if let Some(file) = &self.report {
-            report::path(file, access, &path, &summary(&path, fit_seconds))?;
+            let page = report::path(&path, &summary(&path, fit_seconds));
+            output::save(file, access, path.status(), |file| file.write_all(page.as_bytes()))?;
         }
         if self.json {
             output::json(&json!({
@@ -111,6 +114,7 @@ fn point_json(point: &PathPoint) -> Value {
         "primal": certificate.primal,
         "dual": certificate.dual,
         "relative_gap": certificate.relative_gap(),
+        "gap_to_gain": certificate.gap_to_gain(),
         "nonzeros": point.nonzeros(),
     })
 }

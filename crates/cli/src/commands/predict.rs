@@ -44,7 +44,7 @@ impl Args {
         let notes = match destination {
             // Once every row is predicted, Ctrl-C lets the file take its place.
             Some(path) => write_atomic(path, access, |file| {
-                self.write(&pipeline, file).inspect(|_| watch::catch_ctrl_c())
+                self.write(&pipeline, file).inspect(|_| watch::catch_signals())
             })?,
             None => self.write(&pipeline, &mut output::stdout())?,
         };

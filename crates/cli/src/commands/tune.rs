@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use dualfit::hpo::{Sampler, Study, Trial};
 use dualfit::tune::{Metric, Order, Param, Scheme, Tuned, Tuning, Validation};
-use dualfit::{Dataset, Family, Pipeline, significant};
+use dualfit::{Control, Dataset, Family, Pipeline, significant};
 use serde_json::{Value, json};
 
 use crate::args::{DataArgs, ModelArgs, OutputArgs};
@@ -14,7 +14,7 @@ use crate::choice::choice;
 use crate::control::ControlArgs;
 use crate::fitted::{Fitted, witnessed};
 use crate::watch::{self, Watch};
-use crate::{describe, exit, output};
+use crate::{describe, output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -131,29 +131,30 @@ impl Args {
         )?;
         let mut tuning = self.tuning();
 
-        let started = Instant::now();
-        let dataset = &Dataset::read(&source, &columns, &tuning.reading())?;
+        let (control, started) = (self.control.control().start()?, Instant::now());
+        let reading = tuning.reading();
+        let dataset = watch::read(&control, move || Dataset::read(&source, &columns, &reading));
+        let dataset = &witnessed(dataset, self.output.json)?;
         let read_seconds = started.elapsed().as_secs_f64();
         output::warnings(dataset.notes());
         tuning.validation = self.validation.validation(dataset)?;
 
         let started = Instant::now();
-        let tuned = self.search(&tuning, dataset)?;
+        let tuned = self.search(&tuning, dataset, control)?;
         output::warnings(&tuned.notes);
         // The Ctrl-C that ended the search must not end the fit of its winner.
         watch::carry_on();
         let (watch, control) = Watch::start(self.control.control());
         let result = Pipeline::fit(dataset, &tuned.settings, &control);
         let history = watch.finish();
-        let pipeline = &witnessed(result, self.output.json)?;
+        let winner = || format!("fitting the winner, {:.4}", tuned.winner.point);
+        let pipeline = &witnessed(result, self.output.json).with_context(winner)?;
         // A test set that cannot be scored must not cost the user the model.
         let test = tuning.test(&tuned, dataset, &control).map_err(output::warn).ok().flatten();
         let fit_seconds = started.elapsed().as_secs_f64();
 
-        let status = pipeline.status().max(tuned.stopped.unwrap_or(pipeline.status()));
         let leaders = tuned.leaderboard().take(LEADERS).map(|trial| entry(trial, tuned.metric));
         let extra = describe::entries(json!({
-            "status": status,
             "best": tuned.winner.point,
             "cv_score": tuned.score(),
             "cv_standard_error": standard_error(&tuned.winner),
@@ -168,8 +169,7 @@ impl Args {
         let heading = leaderboard(&tuned) + &summary(&tuning, &tuned, test);
         let tuned = Some(&tuned);
         Fitted { pipeline, dataset, read_seconds, fit_seconds, history, tuned, heading, extra }
-            .deliver(&self.output, access)?;
-        Ok(exit::code(status))
+            .deliver(&self.output, access)
     }
 
     fn tuning(&self) -> Tuning {
@@ -193,13 +193,12 @@ impl Args {
     }
 
     /// Searches under a progress bar, until the end or Ctrl-C.
-    fn search(&self, tuning: &Tuning, dataset: &Dataset) -> Result<Tuned> {
+    fn search(&self, tuning: &Tuning, dataset: &Dataset, control: Control) -> Result<Tuned> {
         /// Often enough for the bar's clock to look alive during a long trial.
         const TICK: Duration = Duration::from_millis(250);
-        watch::catch_ctrl_c();
         let go_on =
             || if watch::cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-        let control = self.control.control().observer(move |_| go_on());
+        let control = control.observer(move |_| go_on());
         let (bar, metric) = (watch::bar(0), tuning.metric_for(dataset)?);
         bar.enable_steady_tick(TICK);
         let show = |study: &Study| {
@@ -217,7 +216,7 @@ impl Args {
         };
         let tuned = tuning.search(dataset, &control, show);
         bar.finish_and_clear();
-        Ok(tuned?)
+        witnessed(tuned, self.output.json)
     }
 }
 

@@ -31,7 +31,8 @@ impl Args {
             let status = if passed { json!(status) } else { json!("failed") };
             let mut object = describe::entries(json!({
                 "verified": passed, "status": status, "faults": found.faults,
-                "primal": null, "dual": null, "relative_gap": null, "kkt": null,
+                "primal": null, "dual": null, "relative_gap": null, "gap_to_gain": null,
+                "kkt": null,
             }));
             object.extend(describe::entries(json!(found.certificate)));
             output::json(&object)

@@ -7,13 +7,11 @@ mod residuals;
 mod sample;
 mod search;
 
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 use dualfit::{
-    Access, Control, Family, Note, Pipeline, Progress, RegularisationPath, Settings, Task,
-    significant, write_atomic,
+    Control, Family, Note, Pipeline, Progress, RegularisationPath, Settings, Task, significant,
 };
 use dualfit_plot::{Axis, Chart, Page, Style, number};
 
@@ -23,8 +21,8 @@ use sample::Sample;
 /// Where a gap of zero is drawn on a logarithmic axis: below anything that `f64` resolves.
 const NO_GAP: f64 = 1e-17;
 
-/// Writes the page of a fit, and of the search that chose it if there was one.
-pub fn fit(file: &Path, access: Access, fitted: &Fitted<'_>, summary: &str) -> Result<()> {
+/// The page of a fit, and of the search that chose it if there was one.
+pub fn fit(fitted: &Fitted<'_>, summary: &str) -> Result<String> {
     let Fitted { pipeline, dataset, .. } = fitted;
     let (certificate, training) = (pipeline.certificate(), pipeline.training());
     let target = pipeline.columns().target.map(|name| format!(" for {name}"));
@@ -52,22 +50,18 @@ pub fn fit(file: &Path, access: Access, fitted: &Fitted<'_>, summary: &str) -> R
         page = own_path(page, fitted);
     }
     page = convergence(page, pipeline, &fitted.history);
-    write(file, access, page.heading("Summary").verbatim(summary))
+    Ok(page.heading("Summary").verbatim(summary).to_html())
 }
 
-/// Writes the page of a regularisation path.
-pub fn path(file: &Path, access: Access, path: &RegularisationPath, summary: &str) -> Result<()> {
+/// The page of a regularisation path.
+pub fn path(path: &RegularisationPath, summary: &str) -> String {
     let page = Page::new(&format!("The {} path", path.family)).facts([
         ("status", path.status().to_string()),
         ("worst relative gap", gap(path.relative_gap())),
         ("points", path.points.len().to_string()),
     ]);
     let page = path::add(page, path, None).charts(&path::certificates(path));
-    write(file, access, page.heading("Summary").verbatim(summary))
-}
-
-fn write(file: &Path, access: Access, page: Page) -> Result<()> {
-    Ok(write_atomic(file, access, |file| file.write_all(page.to_html().as_bytes()))?)
+    page.heading("Summary").verbatim(summary).to_html()
 }
 
 fn warnings<'a>(page: Page, notes: impl IntoIterator<Item = &'a Note>) -> Page {

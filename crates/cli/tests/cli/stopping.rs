@@ -1,5 +1,7 @@
 //! A fit that stops early keeps its best model, with its true gap, and can be carried on.
 
+use std::process::Stdio;
+
 use crate::{Sandbox, assert_close, noisy_table, number};
 
 #[test]
@@ -52,22 +54,91 @@ fn resuming_starts_from_the_saved_model() {
     sandbox.fails("fit t.csv --resume m.json --model logistic", 2, &["logistic", "svc"]);
 }
 
+/// Runs a long command, and signals it once it is at work, as its first warning shows. Returns its
+/// exit code and its further messages.
+#[cfg(unix)]
+fn interrupt(sandbox: &Sandbox, arguments: &str, signal: &str) -> (Option<i32>, String) {
+    use std::io::{BufRead, BufReader, read_to_string};
+    use std::process::Command;
+    let mut command = sandbox.command(arguments);
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut messages = BufReader::new(child.stderr.take().unwrap());
+    messages.read_line(&mut String::new()).unwrap();
+    assert!(
+        Command::new("kill").args([signal, &child.id().to_string()]).status().unwrap().success()
+    );
+    let said = read_to_string(messages).unwrap();
+    (child.wait().unwrap().code(), said)
+}
+
 #[cfg(unix)]
 #[test]
-fn ctrl_c_keeps_the_best_model_so_far() {
-    use std::io::{BufRead, BufReader};
-    use std::process::{Command, Stdio};
-
+fn a_signal_keeps_the_best_model_so_far_and_replaces_no_file() {
     let sandbox = Sandbox::new();
     sandbox.write("t.csv", noisy_table(30_000));
-    // The warning about the guessed target shows that the fit, which is a long one, has begun.
-    let mut command = sandbox.command("fit t.csv --ignore value --c 1e6 --gamma 30 -o m.json");
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    let mut messages = BufReader::new(child.stderr.take().unwrap()).lines();
-    assert!(messages.next().unwrap().unwrap().contains("is taken"));
-    assert!(
-        Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success()
-    );
-    assert_eq!(child.wait().unwrap().code(), Some(3));
+    let call = "fit t.csv --ignore value --c 1e6 --gamma 30 -o m.json";
+    assert_eq!(interrupt(&sandbox, call, "-INT").0, Some(3));
     assert_eq!(sandbox.json("verify m.json t.csv")["status"], "cancelled");
+
+    sandbox.write("m.json", "finished");
+    for (signal, beside) in [("-INT", "m.early.json"), ("-TERM", "m.early-2.json")] {
+        let (code, said) = interrupt(&sandbox, call, signal);
+        assert!(code == Some(3) && said.contains(&format!("--resume {beside}")), "{said}");
+        assert_eq!(sandbox.json(&format!("inspect {beside}"))["status"], "cancelled");
+    }
+    assert_eq!(sandbox.read("m.json"), "finished");
+}
+
+#[cfg(unix)]
+#[test]
+fn no_command_replaces_a_file_after_a_signal() {
+    let sandbox = Sandbox::new();
+    let table = noisy_table(20_000);
+    let line = |row: &str| {
+        let cells = Vec::from_iter(row.split(','));
+        format!("{} 1:{} 2:{}\n", u8::from(cells[2] == "yes"), cells[0], cells[1])
+    };
+    sandbox.write("t.svm", String::from_iter(table.lines().skip(1).map(line)));
+    sandbox.write("t.csv", table);
+    for call in [
+        "fit t.csv --ignore value --c 1e6 --gamma 30 -o old --report old.html",
+        "path t.csv --ignore value --features poly:6 --min-ratio 1e-9 -o old --report old.html",
+        "tune t.csv --ignore value --model svc --param c=1e6,1e7 -o old --report old.html",
+        "libsvm train -w7 1 -c 1e6 -g 30 t.svm old",
+    ] {
+        ["old", "old.html"].iter().for_each(|name| sandbox.write(name, "finished"));
+        let (code, said) = interrupt(&sandbox, call, "-TERM");
+        let told = match code {
+            Some(3) => said.contains("kept old, and saved"),
+            _ => code == Some(1) && said.contains(" before "),
+        };
+        assert!(told, "{call}: {code:?} {said}");
+        assert_eq!([sandbox.read("old"), sandbox.read("old.html")], ["finished"; 2], "{call}");
+    }
+}
+
+#[test]
+fn a_limit_that_was_asked_for_replaces_the_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("m.json", "finished");
+    let run = sandbox.run("fit penguins.csv --target sex --iteration-limit 0 --json -o m.json");
+    assert_eq!(run.json()["saved"], "m.json");
+    assert_eq!(sandbox.json("inspect m.json")["status"], "iteration-limit");
+}
+
+#[test]
+fn the_time_limit_holds_while_input_is_awaited() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old", "finished");
+    let waiting = ["fit", "tune", "path"].map(|name| {
+        let mut command = sandbox.command(&format!("{name} - --time-limit 0 --json -o old"));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
+    });
+    for mut child in waiting {
+        let _open = child.stdin.take();
+        let output = child.wait_with_output().unwrap();
+        let said: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert!(output.status.code() == Some(1) && said["status"] == "time-limit", "{said}");
+    }
+    assert_eq!(sandbox.read("old"), "finished");
 }

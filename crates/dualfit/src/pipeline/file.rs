@@ -45,13 +45,16 @@ impl Pipeline {
     /// Writes the model file, whole or not at all. It is no more open than the files that the
     /// pipeline was fitted to, resumed from or loaded from.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        write_atomic(path, self.access, |file| {
-            // A writer of known type takes the many small pieces several times as fast.
-            let mut file = io::BufWriter::with_capacity(1 << 16, file);
-            serde_json::to_writer(&mut file, self).map_err(io::Error::from)?;
-            io::Write::write_all(&mut file, b"\n")?;
-            Ok(io::Write::flush(&mut file)?)
-        })
+        Ok(write_atomic(path, self.access, |file| self.write(file))?)
+    }
+
+    /// Writes the contents of the model file.
+    pub fn write(&self, file: &mut dyn io::Write) -> io::Result<()> {
+        // A writer of known type takes the many small pieces several times as fast.
+        let mut file = io::BufWriter::with_capacity(1 << 16, file);
+        serde_json::to_writer(&mut file, self)?;
+        io::Write::write_all(&mut file, b"\n")?;
+        io::Write::flush(&mut file)
     }
 
     /// Reads a model file.

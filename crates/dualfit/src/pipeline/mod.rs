@@ -85,8 +85,8 @@ impl<'a> Problem<'a> {
                 return Err(Error::OneClass(only.clone()));
             }
         }
-        Preprocessing::check_memory(dataset, &settings, control.memory)?;
-        let (preprocessing, prepared) = Preprocessing::fit(dataset, None, &settings)?;
+        let (preprocessing, prepared) =
+            Preprocessing::fit_with(dataset, None, &settings, &control.monitor())?;
         let settings = settings.resolve(prepared.x.view(), dataset.response())?;
         Ok(Self { dataset, settings, preprocessing, prepared, response })
     }

@@ -2,6 +2,7 @@
 
 use dualfit_hpo::Range;
 use dualfit_kernels::Kernel;
+use dualfit_matrix::Monitor;
 
 use super::Param;
 use super::validation::Plan;
@@ -29,10 +30,13 @@ pub(super) fn params(
     settings: &Settings,
     dataset: &Dataset,
     plan: &Plan,
+    monitor: &Monitor,
 ) -> Result<Vec<Param>, Error> {
     use Family::*;
-    let (x, response) =
-        (Preprocessing::fit(dataset, Some(&plan.rows), settings)?.1.x, dataset.response());
+    let (x, response) = (
+        Preprocessing::fit_with(dataset, Some(&plan.rows), settings, monitor)?.1.x,
+        dataset.response(),
+    );
     let (x, response) = (x.view(), response.select(&plan.rows));
     // 1/(d · Var X), the reciprocal of a row's squared length.
     let unit = Kernel::default_gamma(x, response.weights.as_deref())?;

@@ -186,7 +186,7 @@ impl<'a> Designs<'a> {
         work: impl Fn(&Design<'_>, &Grid<'_>, &Control) -> Result<T, Halt> + Sync,
     ) -> Result<Vec<T>, Halt> {
         let one = |k: usize| {
-            Halt::poll(&self.control)?;
+            self.control.monitor().check()?;
             if let Some((design, grid)) = self.kept.get(k).zip(grids.get(k)) {
                 return work(design, grid, &self.control);
             }
@@ -221,8 +221,8 @@ impl<'a> Designs<'a> {
             [only] => sorted(&only.train, &only.test),
             _ => plan.rows.clone(),
         };
-        Preprocessing::check_memory(dataset, settings, self.evaluator.control.memory)?;
-        let preprocessing = Preprocessing::fit(dataset, Some(&folds[0].train), settings)?.0;
+        let (train, monitor) = (Some(&folds[0].train[..]), self.evaluator.control.monitor());
+        let preprocessing = Preprocessing::fit_with(dataset, train, settings, &monitor)?.0;
         let x = preprocessing.transform(dataset, (rows.len() < dataset.rows()).then_some(&rows))?.x;
 
         let place =

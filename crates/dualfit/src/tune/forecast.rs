@@ -147,12 +147,14 @@ impl Evaluator<'_> {
     /// Ridge's leave-one-out predictions, all from one factorisation. They are exact for fixed
     /// features, so here alone the preprocessing is fitted once, to all rows.
     pub fn closed_form(&self, trials: &[Settings]) -> Result<Vec<Vec<Forecast>>, Halt> {
-        Halt::poll(self.control)?;
+        let monitor = self.control.monitor();
+        monitor.check()?;
         let (dataset, rows) = (self.dataset, &self.plan.rows);
-        Preprocessing::check_memory(dataset, &trials[0], self.control.memory)?;
         let chosen = (rows.len() < dataset.rows()).then_some(&rows[..]);
-        let (x, response) =
-            (Preprocessing::fit(dataset, chosen, &trials[0])?.1.x, dataset.response().select(rows));
+        let (x, response) = (
+            Preprocessing::fit_with(dataset, chosen, &trials[0], &monitor)?.1.x,
+            dataset.response().select(rows),
+        );
         let (y, alphas) =
             (response.values()?, trials.iter().map(Settings::alpha).collect::<Vec<_>>());
         let forecast = |found: dualfit_regress::LeaveOneOut| {

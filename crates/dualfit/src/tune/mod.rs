@@ -32,7 +32,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use dualfit_hpo::{Sampler, Search, Study};
-use dualfit_opt_core::{Control, Progress, Status};
+use dualfit_opt_core::{Control, Status};
 
 pub use metric::Metric;
 pub use param::Param;
@@ -92,7 +92,7 @@ impl Tuning {
     ) -> Result<Tuned, Error> {
         let (control, metric) = (control.start()?, self.metric_for(dataset)?);
         let plan = self.validation.plan(dataset, control.seed)?;
-        let candidates = self.candidates(dataset, &plan, metric, control.memory)?;
+        let candidates = self.candidates(dataset, &plan, metric, &control.monitor())?;
         let sampler = self.sampler();
         if sampler == Sampler::Gradient {
             slope::check(&candidates)?;
@@ -124,7 +124,13 @@ impl Tuning {
         // The folds are prepared once for each run of sweeps that can share them.
         while let (Some(first), None) = (&waiting, stopped) {
             let designs = Designs::new(&evaluator, &first.settings[0]);
-            let grids = designs.grids()?;
+            let grids = match designs.grids() {
+                Ok(grids) => grids,
+                Err(error) => {
+                    stopped = Some(error.stopped().ok_or(error)?.into());
+                    break;
+                }
+            };
             while let Some(sweep) = waiting.take_if(|sweep| designs.suit(&sweep.settings[0])) {
                 match evaluator.outcomes(&designs, &grids, &sweep.settings) {
                     Ok(outcomes) => sweep.tell(outcomes, &mut study)?,
@@ -203,21 +209,16 @@ enum Halt {
     Stopped(Status),
 }
 
-impl<E: std::error::Error> From<E> for Halt {
+impl<E: Into<Error>> From<E> for Halt {
     fn from(error: E) -> Self {
-        Self::Failed(error.to_string())
+        let error = error.into();
+        error
+            .stopped()
+            .map_or_else(|| Self::Failed(error.to_string()), |why| Self::Stopped(why.into()))
     }
 }
 
 impl Halt {
-    /// Asks the observer and the clock, which a fit in closed form never does.
-    fn poll(control: &Control) -> Result<(), Self> {
-        match control.interrupt(Progress { iteration: 0, primal: 0.0, relative_gap: None }) {
-            Some(status @ (Status::Cancelled | Status::TimeLimit)) => Err(Self::Stopped(status)),
-            _ => Ok(()),
-        }
-    }
-
     /// The model of a fit that went as far as it could.
     fn finished<M>(fit: dualfit_opt_core::Fit<M>) -> Result<M, Self> {
         match fit.status {

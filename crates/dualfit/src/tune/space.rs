@@ -1,10 +1,11 @@
 //! The models and options that a search ranges over, as one conditional space.
 
 use dualfit_hpo::{Domain, Point, Space, Value};
+use dualfit_matrix::Monitor;
 
 use super::validation::Plan;
 use super::{Metric, Param, Tuning, defaults};
-use crate::{Dataset, Error, Family, Preprocessing, Settings};
+use crate::{Dataset, Error, Family, Settings};
 
 /// The options on whose values it depends whether others matter.
 const SELECTORS: [&str; 2] = ["kernel", "penalty"];
@@ -33,7 +34,7 @@ impl Tuning {
         dataset: &Dataset,
         plan: &Plan,
         metric: Metric,
-        memory: usize,
+        monitor: &Monitor,
     ) -> Result<Candidates, Error> {
         let mut fixed = Settings { model: None, ..self.settings.clone() };
         fixed.check()?;
@@ -51,8 +52,7 @@ impl Tuning {
                 |param: &&Param| variants.iter().any(|(_, settings)| settings.uses(&param.name));
             let mut params: Vec<Param> = self.params.iter().filter(used).cloned().collect();
             if params.is_empty() && !variants.is_empty() {
-                Preprocessing::check_memory(dataset, &variants[0].1, memory)?;
-                params = defaults::params(&variants[0].1, dataset, plan)?;
+                params = defaults::params(&variants[0].1, dataset, plan, monitor)?;
             }
             params.sort_by_key(|param| Some(param.name.as_str()) != selector);
             for Param { name: option, domain } in &params {

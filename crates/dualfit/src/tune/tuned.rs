@@ -1,6 +1,7 @@
 //! Choosing the winner, and what the user should know about it.
 
 use dualfit_hpo::{Outcome, Parameter, Sampler, Study, Trial};
+use dualfit_matrix::Stopped;
 use dualfit_opt_core::{Control, Status};
 
 use super::design::Designs;
@@ -43,13 +44,11 @@ impl Tuned {
         let simpler = |a: &Complexity, b: &Complexity| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1));
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0).then(simpler(&a.1, &b.1)));
         let Some(&(least, _, best)) = ranked.first() else {
-            return Err(Error::Described(match (failures(&study), stopped) {
-                (Some(failures), _) => failures,
-                (_, Some(Status::TimeLimit)) => {
-                    "the time limit passed before any trial had finished".into()
-                }
-                _ => "the search was stopped before any trial had finished".into(),
-            }));
+            return Err(match (failures(&study), stopped) {
+                (Some(failures), _) => Error::Described(failures),
+                (_, Some(Status::TimeLimit)) => Error::NoTrial(Stopped::TimeLimit),
+                _ => Error::NoTrial(Stopped::Cancelled),
+            });
         };
         let error = best.score().and_then(|score| score.standard_error);
         let bar = least + error.filter(|_| tuning.one_standard_error).unwrap_or(0.0);

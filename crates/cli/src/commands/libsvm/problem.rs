@@ -11,7 +11,7 @@ use dualfit::svm::{
 };
 use dualfit::{Control, Fit, Matrix, Status, Targets};
 
-use crate::output;
+use crate::{output, watch};
 
 pub struct Settings {
     pub kind: Kind,
@@ -104,8 +104,14 @@ impl Problem {
         };
         let mut error_scale = None;
         if probability {
-            let (predicted, status) = self.cross_validate(settings, FOLDS.min(y.len()))?;
-            error_scale = Some(laplace_scale(y, &predicted));
+            let status = match self.cross_validate(settings, FOLDS.min(y.len())) {
+                Ok((predicted, status)) => {
+                    error_scale = Some(laplace_scale(y, &predicted));
+                    status
+                }
+                Err(_) if watch::cancelled() => Status::Cancelled,
+                Err(error) => return Err(error),
+            };
             solved.0.status = solved.0.status.max(status);
         }
         let model = Model::from_regressor(&solved.0.model, error_scale, self.columns())?;
@@ -221,7 +227,12 @@ impl Settings {
                 }
                 return Ok((fit, anatomies));
             }
-            let finer = attempt(Some(&fit.model), &control)?;
+            let finer = match attempt(Some(&fit.model), &control) {
+                Err(_) if watch::cancelled() => {
+                    return Ok((Fit { status: Status::Cancelled, ..fit }, anatomies));
+                }
+                finer => finer?,
+            };
             fit = Fit { iterations: fit.iterations + finer.iterations, ..finer };
         }
     }

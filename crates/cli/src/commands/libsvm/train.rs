@@ -6,7 +6,7 @@ use clap::value_parser;
 use dualfit::datasets::libsvm;
 use dualfit::svm::Kernel;
 use dualfit::svm::libsvm::Kind;
-use dualfit::{Control, Status, write_atomic};
+use dualfit::{Control, Status};
 
 use super::problem::{Problem, Settings};
 use super::results;
@@ -113,7 +113,9 @@ impl Args {
             None => {
                 let trained = problem.train(&settings, self.probability == 1)?;
                 drop(watch);
-                write_atomic(&path, access, |file| write!(file, "{}", trained.model))?;
+                output::save(&path, access, trained.status, |file| {
+                    write!(file, "{}", trained.model)
+                })?;
                 output::text(if self.quiet { "" } else { &trained.log })?;
                 trained.status
             }

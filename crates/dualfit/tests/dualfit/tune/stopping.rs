@@ -3,8 +3,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use dualfit::Status;
+use dualfit::matrix::Stopped;
 use dualfit::tune::{Metric, Tuning};
+use dualfit::{Pipeline, Status};
 
 use super::{dataset, linear, losses, moons, search, tight, tuning};
 
@@ -49,4 +50,19 @@ fn a_lasso_path_goes_in_pieces_only_under_a_time_limit() {
     };
     assert_eq!(counts(tight()), [0, 7]);
     assert_eq!(counts(tight().time_limit(Duration::from_secs(86_400))), [0, 1, 3, 7]);
+}
+
+#[test]
+fn a_stop_during_preprocessing_is_no_failed_trial() {
+    // Enough values for preprocessing to look at the monitor.
+    let (x, target) = linear(60_000, 100, 1.0);
+    let data = dataset(x, target);
+    let folder = tempfile::tempdir().unwrap();
+    let journal = folder.path().join("journal");
+    let grid = Tuning { journal: Some(journal.clone()), ..tuning("model=ridge", "alpha=1,2") };
+    let control = tight().time_limit(Duration::ZERO);
+    let searched = grid.search(&data, &control, |_| ()).unwrap_err();
+    let fitted = Pipeline::fit(&data, &grid.settings, &control).unwrap_err();
+    assert_eq!([searched.stopped(), fitted.stopped()], [Some(Stopped::TimeLimit); 2]);
+    assert_eq!(std::fs::read_to_string(journal).unwrap().lines().count(), 1);
 }
