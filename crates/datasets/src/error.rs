@@ -132,7 +132,7 @@ pub enum Fault {
     NoLabel,
     #[error("{0:?} is not of the form index:value")]
     NotEntry(String),
-    #[error("feature index {0} is above the limit of {limit}", limit = limits::FEATURES)]
+    #[error("feature index {0} is above the limit of {limit}", limit = limits::INDEX)]
     LargeIndex(String),
     #[error("feature index {0} is given twice")]
     RepeatedIndex(u32),

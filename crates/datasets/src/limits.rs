@@ -4,9 +4,10 @@ use crate::Error;
 
 /// Rows of a file that is read whole. Batches have no such limit.
 pub const ROWS: usize = 1_000_000_000;
-/// Features, which is also the largest index in a LIBSVM file. A linear model holds several
-/// vectors of this length, at 400 MB each.
+/// Features of a table. A linear model holds several vectors of this length, at 400 MB each.
 pub const FEATURES: usize = 50_000_000;
+/// The largest index in a LIBSVM file, as in LIBSVM itself. The reader takes no memory by it.
+pub const INDEX: usize = i32::MAX as usize;
 /// Columns of a table.
 pub const COLUMNS: usize = 1_000_000;
 /// Classes of a target. One-vs-one makes half a million problems of them.

@@ -16,6 +16,7 @@ mod saved;
 mod stopping;
 mod tune;
 mod verify;
+mod wide;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -30,7 +30,7 @@ use crate::text::{Text, text};
 use crate::{Error, Fault, limits};
 
 /// Every index that a file may use.
-const ANY: RangeInclusive<u32> = 0..=limits::FEATURES as u32;
+const ANY: RangeInclusive<u32> = 0..=limits::INDEX as u32;
 
 /// The rows of a file, or a batch of them.
 #[derive(Debug, Clone, PartialEq)]
@@ -133,7 +133,7 @@ impl TryFrom<Columns> for Layout {
     fn try_from(columns: Columns) -> Result<Self, Error> {
         let sound = match &columns {
             Columns::Features { first_index, features } => {
-                *first_index <= 1 && (1..=limits::FEATURES + 1).contains(features)
+                *first_index <= 1 && (1..=limits::INDEX + 1).contains(features)
             }
             Columns::Kernel { serials } => !serials.is_empty() && !serials.contains(&0),
         };

@@ -158,7 +158,7 @@ fn entry(text: &[u8]) -> Option<(u32, f64, usize)> {
     while let Some(digit @ b'0'..=b'9') = text.get(digits) {
         index = 10 * index + usize::from(digit - b'0');
         digits += 1;
-        if index > limits::FEATURES {
+        if index > limits::INDEX {
             return None;
         }
     }

@@ -34,8 +34,12 @@ impl Preprocessing {
     fn input_names(&self, origin: &Origin) -> Vec<String> {
         let first =
             if let Origin::Libsvm(layout) = origin { layout.first_index() as usize } else { 1 };
-        let numbered = || (first..first + origin.features(None)).map(|j| format!("x{j}")).collect();
-        self.encoder.as_ref().map_or_else(numbered, |encoder| encoder.feature_names())
+        let name = |j: usize| format!("x{}", first + j);
+        match (&self.encoder, &self.wide) {
+            (Some(encoder), _) => encoder.feature_names(),
+            (_, Some(wide)) => wide.stored.columns().iter().map(|&j| name(j as usize)).collect(),
+            _ => (0..origin.features(None)).map(name).collect(),
+        }
     }
 
     pub(crate) fn feature_names(&self, origin: &Origin) -> Vec<String> {
@@ -58,6 +62,7 @@ impl Preprocessing {
 
 impl Pipeline {
     /// The features before scaling: a table's numbers, dates and indicators, or `x1`, `x2`, ….
+    /// Of a sparse matrix far wider than what it stores, only the columns in use are named.
     pub fn input_names(&self) -> Vec<String> {
         self.preprocessing.input_names(&self.input)
     }
@@ -100,6 +105,7 @@ impl Pipeline {
         // gives the errors in those, the intercept's too.
         let unscaled;
         if self.preprocessing.scaler.is_some() && !self.preprocessing.is_mapped() {
+            x = self.preprocessing.narrow(x)?;
             let control = Control::default().gap(self.training.target_gap);
             let fit = Model::fit(&self.settings, x.view(), &response, None, &control)?;
             if !fit.status.converged() {

@@ -118,7 +118,7 @@ impl Pipeline {
     /// Passes no rows through every step.
     fn check_widths(&self) -> Result<(), Error> {
         let inputs = self.input.features(self.preprocessing.encoder.as_ref());
-        let x = self.preprocessing.apply(Matrix::dense(0, inputs, Vec::new())?)?;
+        let x = self.preprocessing.apply(Matrix::csr(inputs, vec![0], Vec::new(), Vec::new())?)?;
         x.view().expect_features(self.training.features)?;
         self.model.predict(x.view()).map(drop)
     }

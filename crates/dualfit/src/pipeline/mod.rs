@@ -144,7 +144,9 @@ impl Pipeline {
         let control = control.start()?;
         let mut problem = Problem::new(dataset, settings, &control)?;
         let x = problem.prepared.x.view();
-        let start = earlier.map(|earlier| &earlier.model);
+        // Other columns in use give the coefficients another meaning.
+        let alike = |earlier: &&Self| earlier.preprocessing.wide == problem.preprocessing.wide;
+        let start = earlier.filter(alike).map(|earlier| &earlier.model);
         let attempt =
             |settings: &Settings| Model::fit(settings, x, &problem.response, start, &control);
         let (mut fit, mut notes) = (attempt(&problem.settings), problem.notes());

@@ -43,7 +43,8 @@ impl Pipeline {
         Ok(Predictions { counts: encoded.counts, ..self.predict_rows(encoded.x, outputs)? })
     }
 
-    /// Predicts for rows of the [`input_names`](Self::input_names), in their own units.
+    /// Predicts for rows of the [`input_names`](Self::input_names), in their own units. Very
+    /// wide sparse rows come at the full width of the training rows.
     pub fn predict(&self, x: MatrixView<'_>, outputs: Outputs) -> Result<Predictions, Error> {
         self.predict_rows(x.by_rows(), outputs)
     }

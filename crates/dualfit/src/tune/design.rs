@@ -116,7 +116,11 @@ pub(super) struct Recipe {
 impl Recipe {
     pub fn of(trial: &Settings, slopes: bool) -> Self {
         let Settings { model, penalty, no_intercept, scale, pca, features, .. } = *trial;
-        let kernel = trial.kernel.filter(|&kernel| kernel == KernelKind::Precomputed);
+        // Preprocessing is the same for every kernel that is computed and not linear.
+        let kernel = trial.uses("kernel").then(|| match trial.kernel_kind() {
+            kernel @ (KernelKind::Linear | KernelKind::Precomputed) => kernel,
+            _ => KernelKind::Rbf,
+        });
         let class_weight = trial.class_weight.clone();
         // These defaults come from the training rows, so they differ between folds.
         let learnt = (trial.uses("gamma") && trial.gamma.is_none())
@@ -217,7 +221,7 @@ impl<'a> Designs<'a> {
         let (Evaluator { dataset, plan, .. }, settings) = (self.evaluator, &self.recipe.settings);
         let folds: Vec<Fold> = folds.map(|k| plan.fold(k)).collect();
         let rows = match &folds[..] {
-            _ if settings.kernel.is_some() => (0..dataset.rows()).collect(),
+            _ if settings.kernel == Some(KernelKind::Precomputed) => (0..dataset.rows()).collect(),
             [only] => sorted(&only.train, &only.test),
             _ => plan.rows.clone(),
         };

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use dualfit::datasets::libsvm;
+use dualfit::matrix::StoredColumns;
 use dualfit::{Matrix, write_atomic};
 
 use super::results::{exact, short};
@@ -75,7 +76,7 @@ impl Args {
 
         let y_range = y.iter().fold([y[0]; 2], |range, &label| widen(range, label));
         let y_ranges = y_target.map(|target| (target, y_range));
-        let mut ranges = Ranges { y: y_ranges, target, features: feature_ranges(&x, first) };
+        let mut ranges = Ranges { y: y_ranges, target, features: feature_ranges(&x, first)? };
         if let Some(path) = &self.restore {
             let restored = Ranges::parse(&super::read_text(path)?);
             let restored =
@@ -98,14 +99,20 @@ impl Args {
 }
 
 /// The range of each feature that varies. An entry that a row lacks is a zero.
-fn feature_ranges(x: &Matrix, first: usize) -> BTreeMap<usize, Range> {
+fn feature_ranges(x: &Matrix, first: usize) -> Result<BTreeMap<usize, Range>> {
+    if let Some(stored) = StoredColumns::of(x.view()) {
+        let ranges = feature_ranges(&stored.select(x.view())?, 0)?.into_iter();
+        return Ok(ranges
+            .map(|(k, range)| (first + stored.columns()[k] as usize, range))
+            .collect());
+    }
     let mut columns = vec![(0, [0.0; 2]); x.ncols()];
     x.view().for_each(|_, j, value| {
         let (rows, range) = columns[j];
         columns[j] = (rows + 1, if rows == 0 { [value; 2] } else { widen(range, value) });
     });
     let range = |(rows, range)| if rows < x.nrows() { widen(range, 0.0) } else { range };
-    (first..).zip(columns.into_iter().map(range)).filter(|(_, [min, max])| min < max).collect()
+    Ok((first..).zip(columns.into_iter().map(range)).filter(|(_, [min, max])| min < max).collect())
 }
 
 impl Ranges {

@@ -1,5 +1,7 @@
 //! From rows as they were given to the features that a model sees.
 
+mod wide;
+
 use dualfit_datasets::{Coding, Counts, Encoder, Pca, Scaler, Scaling};
 use dualfit_kernels::PolynomialFeatures;
 use dualfit_matrix::{Monitor, RowMatrix};
@@ -7,11 +9,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Inputs, fingerprint};
 use crate::{Dataset, Error, Family, FeatureMap, Format, KernelKind, PenaltyKind, Scale, Settings};
+use wide::Wide;
 
 /// The fitted steps before the model, in their order. A step that was not asked for costs nothing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Preprocessing {
     pub(crate) encoder: Option<Encoder>,
+    #[serde(default)]
+    pub(crate) wide: Option<Wide>,
     pub(crate) scaler: Option<Scaler>,
     pub(crate) pca: Option<Pca>,
     pub(crate) polynomial: Option<PolynomialFeatures>,
@@ -54,7 +59,8 @@ impl Preprocessing {
         let check =
             |x: &RowMatrix<'_>| if x.values().len() < LONG { Ok(()) } else { monitor.check() };
         let encoder = dataset.encoder(rows, coding(settings))?;
-        let mut steps = Self { encoder, scaler: None, pca: None, polynomial: None };
+        let wide = Wide::of(dataset, settings);
+        let mut steps = Self { encoder, wide, scaler: None, pca: None, polynomial: None };
         let Prepared { mut x, counts, fingerprint } = steps.encode(dataset, rows)?;
         check(&x)?;
         let weights = dataset.response().weights.as_ref().map(|all| match rows {
@@ -69,12 +75,16 @@ impl Preprocessing {
             Scale::None => None,
         };
         if let Some(scaling) = scaling {
-            let scaler = Scaler::fit(scaling, x.view(), weights.as_deref())?;
+            let stored =
+                steps.wide.as_ref().map(|wide| wide.stored.select(x.view())).transpose()?;
+            let columns = stored.as_ref().map_or(x.view(), |stored| stored.view());
+            let scaler = Scaler::fit(scaling, columns, weights.as_deref())?;
             // A shift would bring the intercept back.
-            let scaler = if settings.no_intercept { scaler.without_shift() } else { scaler };
-            x = steps.scaler.insert(scaler).transform_owned(x)?;
-            check(&x)?;
+            steps.scaler =
+                Some(if settings.no_intercept { scaler.without_shift() } else { scaler });
         }
+        x = steps.scale(x)?;
+        check(&x)?;
         if let Some(components) = settings.pca {
             let pca = Pca::fit(x.view(), components, weights.as_deref())?;
             x = steps.pca.insert(pca).transform(x.view())?;
@@ -147,9 +157,7 @@ impl Preprocessing {
 
     /// Every step after the encoding.
     pub fn apply<'a>(&self, mut x: RowMatrix<'a>) -> Result<RowMatrix<'a>, Error> {
-        if let Some(scaler) = &self.scaler {
-            x = scaler.transform_owned(x)?;
-        }
+        x = self.scale(x)?;
         if let Some(pca) = &self.pca {
             x = pca.transform(x.view())?;
         }
@@ -157,6 +165,24 @@ impl Preprocessing {
             x = polynomial.transform(x.view())?;
         }
         Ok(x)
+    }
+
+    /// Leaves out the empty columns of very wide rows, unless the model is to see them.
+    pub(crate) fn narrow<'a>(&self, x: RowMatrix<'a>) -> Result<RowMatrix<'a>, Error> {
+        match &self.wide {
+            Some(Wide { stored, keep_others: false }) => Ok(stored.select(x.view())?),
+            _ => Ok(x),
+        }
+    }
+
+    fn scale<'a>(&self, x: RowMatrix<'a>) -> Result<RowMatrix<'a>, Error> {
+        match (&self.scaler, &self.wide) {
+            (None, _) => self.narrow(x),
+            (Some(scaler), Some(wide @ Wide { stored, keep_others: true })) => {
+                wide.replace(&x, &scaler.transform_owned(stored.select(x.view())?)?)
+            }
+            (Some(scaler), _) => Ok(scaler.transform_owned(self.narrow(x)?)?),
+        }
     }
 
     /// Whether the model sees other features than the input's own, scaled or not.
