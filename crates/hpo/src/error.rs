@@ -30,6 +30,14 @@ pub enum Error {
     /// An outcome was told for a trial that does not wait for one.
     #[error("trial {0} was not asked for, or has been told already")]
     NotPending(usize),
+    /// The objective had a value at none of the points.
+    #[error("all {trials} trials failed; the first: {first}")]
+    AllFailed {
+        /// Their number.
+        trials: usize,
+        /// Why the first did.
+        first: String,
+    },
     /// The journal could not be read or written.
     #[error("{}: {cause}", path.display())]
     Io {

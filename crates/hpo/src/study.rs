@@ -94,7 +94,8 @@ impl Study {
         Ok(())
     }
 
-    /// Asks, evaluates and tells until a budget is spent, on the current rayon pool.
+    /// Asks, evaluates and tells until a budget is spent, on the current rayon pool. It is an
+    /// error if there are trials and all of them failed; they are recorded all the same.
     pub fn run<T: Into<Outcome>>(
         &mut self,
         objective: impl Fn(&Point) -> T + Sync,
@@ -111,7 +112,12 @@ impl Study {
                 study().tell([(*number, outcome)])
             })?;
         }
-        Ok(())
+        match (self.best(), self.trials().next()) {
+            (None, Some(Trial { outcome: Outcome::Failure(first), .. })) => {
+                Err(Error::AllFailed { trials: self.finished.len(), first: first.clone() })
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The finished trials, by number.

@@ -145,3 +145,18 @@ fn bare_signs_are_labels_and_no_formulas() {
     let run = sandbox.pipe("x\n0\n10\n20\n30\n", "predict m.json -");
     assert_eq!(run.column("prediction"), ["+", "-", "+/-", "'-A1"]);
 }
+
+#[test]
+fn a_linear_one_class_model_is_not_centred_and_warns_if_it_is() {
+    let sandbox = Sandbox::new();
+    let row = |i: u32| format!("{},{}\n", 10.0 + f64::from(i).sin(), 300 + i * 37 % 50);
+    sandbox.write("t.csv", "a,b\n".to_owned() + &String::from_iter((0..100).map(row)));
+    for kernel in ["linear", "poly", "product"] {
+        let call = format!("fit t.csv --model one-class --nu 0.1 --kernel {kernel} -o m.json");
+        assert_eq!(sandbox.ok(&call).stderr, "");
+        let run = sandbox.pipe("a,b\n10.5,340\n5,100\n", "predict m.json -");
+        assert_eq!(run.column("prediction"), ["1", "-1"], "{kernel}");
+    }
+    let centred = sandbox.run("fit t.csv --model one-class --kernel linear --scale standard");
+    assert!(centred.stderr.contains("all but zero"), "{centred:?}");
+}

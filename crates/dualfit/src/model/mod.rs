@@ -1,5 +1,6 @@
 //! Any fitted model, applied to prepared features.
 
+mod doubt;
 mod fit;
 
 use dualfit_bayes::DiscriminantModel;

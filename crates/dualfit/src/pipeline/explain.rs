@@ -117,7 +117,9 @@ impl Problem<'_> {
                 );
             }
         }
-        doubts.into_iter().map(Note::warning).collect()
+        let finished = (!status.is_interrupted()).then_some(model);
+        let flat = finished.and_then(|model| model.degeneracy(self.prepared.x.view()));
+        doubts.into_iter().map(Note::warning).chain(flat).collect()
     }
 }
 

@@ -3,7 +3,7 @@
 mod wide;
 
 use dualfit_datasets::{Coding, Counts, Encoder, Pca, Scaler, Scaling};
-use dualfit_kernels::PolynomialFeatures;
+use dualfit_kernels::{Kernel, PolynomialFeatures};
 use dualfit_matrix::{Monitor, RowMatrix};
 use serde::{Deserialize, Serialize};
 
@@ -207,6 +207,21 @@ fn coding(settings: &Settings) -> Coding {
 impl Settings {
     pub(crate) fn scale_for(&self, dataset: &Dataset) -> Scale {
         let has_units = dataset.table().is_some() && self.kernel != Some(KernelKind::Precomputed);
-        self.scale.unwrap_or(if has_units { Scale::Standard } else { Scale::None })
+        let usual = if self.needs_origin() { Scale::MaxAbs } else { Scale::Standard };
+        self.scale.unwrap_or(if has_units { usual } else { Scale::None })
+    }
+
+    /// A one-class SVM parts the rows from the origin of its feature space. Under these kernels
+    /// centred rows surround that, and then a constant is optimal.
+    fn needs_origin(&self) -> bool {
+        self.model == Some(Family::OneClass)
+            && match self.kernel() {
+                Kernel::Poly { coef0, degree, .. } => {
+                    degree == 1 || (degree % 2 == 1 && coef0 == 0.0)
+                }
+                kernel => {
+                    matches!(kernel, Kernel::Linear | Kernel::Sigmoid { .. } | Kernel::Product)
+                }
+            }
     }
 }

@@ -69,7 +69,8 @@ pub struct Settings {
     pub no_intercept: bool,
     /// Factors on the weights of each class's rows.
     pub class_weight: Option<ClassWeight>,
-    /// The scaling: standard for tables, none for matrices.
+    /// The scaling: standard for tables, none for matrices. For `one-class` under a kernel that
+    /// centring would defeat, tables get maxabs.
     pub scale: Option<Scale>,
     /// The number of principal components to keep, after scaling.
     pub pca: Option<usize>,

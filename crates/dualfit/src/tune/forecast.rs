@@ -8,7 +8,7 @@ use dualfit_svm::Grid;
 use super::design::Design;
 use super::sweep::Evaluator;
 use super::{Halt, Metric, slope};
-use crate::{Error, Family, KernelKind, Model, Predicted, Preprocessing, Response, Settings};
+use crate::{Error, Family, Model, Predicted, Preprocessing, Response, Settings};
 
 /// What one fit says of its validation rows.
 pub(super) struct Forecast {
@@ -55,7 +55,7 @@ pub(super) fn has_grid(settings: &Settings) -> bool {
 }
 
 pub(super) fn is_convex(settings: &Settings) -> bool {
-    settings.model != Some(Family::Mlp) && settings.kernel != Some(KernelKind::Sigmoid)
+    settings.model != Some(Family::Mlp) && settings.kernel().is_always_positive_semidefinite()
 }
 
 impl Evaluator<'_> {

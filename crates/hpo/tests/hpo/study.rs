@@ -18,10 +18,11 @@ fn failed_trials_are_recorded_and_never_win() {
 }
 
 #[test]
-fn there_is_no_winner_when_every_trial_fails() {
+fn it_is_an_error_when_every_trial_fails() {
     for sampler in SAMPLERS {
         let mut study = Search::new(plane(), sampler).trials(10).start().unwrap();
-        study.run(|point: &Point| point.real("absent")).unwrap();
+        let error = study.run(|point: &Point| point.real("absent")).unwrap_err();
+        assert!(matches!(error, Error::AllFailed { first, .. } if first.contains("absent")));
         assert!(study.best().is_none() && study.trials().len() >= 5, "{sampler}");
     }
 }

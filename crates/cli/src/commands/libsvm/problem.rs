@@ -68,6 +68,9 @@ impl Problem {
                     (self.x.view(), OneClass::new(settings.kernel.clone()).nu(settings.nu));
                 let solved =
                     settings.solve(attempt!(svm, x, None), |m| Ok(vec![m.anatomy(x, None)?]))?;
+                if !solved.0.status.is_interrupted() {
+                    output::notes(&dualfit::Model::OneClass(solved.0.model.clone()).degeneracy(x));
+                }
                 let model = Model::from_one_class(&solved.0.model, self.columns())?;
                 self.finish(settings, model, solved.0.model.expansion(), &solved)
             }
