@@ -19,7 +19,10 @@ fn every_saved_model_opens_verifies_and_predicts_as_it_did() {
         let model = sandbox.json(&format!("inspect {name}.json"));
         kinds.insert(model["model"].as_str().unwrap().to_owned());
         let ending = if name.ends_with("libsvm") { "svm" } else { "csv" };
-        sandbox.ok(&format!("verify {name}.json train.{ending}"));
+        let call = format!("verify {name}.json train.{ending}");
+        sandbox.ok(&call);
+        let scalar = sandbox.command(&call).env("DUALFIT_SIMD", "scalar").output().unwrap();
+        assert!(scalar.status.success(), "{scalar:?}");
 
         let kept = Run {
             code: 0,

@@ -95,11 +95,12 @@ fn a_changed_claim_fails() {
     assert_fails_with(&sandbox, &file, "/certificate/relative_gap", |_| json!(1e-9));
 
     let (sandbox, file) = fitted("--target class");
-    for pointer in ["/certificate/primal", "/certificate/dual", "/settings/c"] {
+    for pointer in ["/certificate/primal", "/settings/c"] {
         assert_fails_with(&sandbox, &file, pointer, nudge);
     }
+    assert_fails_with(&sandbox, &file, "/certificate/dual", |dual| json!(number(dual) * 1.000_01));
+    assert_fails_with(&sandbox, &file, "/version", |_| json!(1));
     assert_fails_with(&sandbox, &file, "/certificate/dual", |_| Value::Null);
-    assert_fails_with(&sandbox, &file, "/certificate/kkt/stationarity", |_| json!(0.5));
     assert_fails_with(&sandbox, &file, "/preprocessing/encoder/columns/0/mean", nudge);
     assert_fails_with(&sandbox, &file, "/training/rows", |_| json!(121));
     assert_fails_with(&sandbox, &file, "/classes", |_| json!(["yes", "no"]));
@@ -122,4 +123,51 @@ fn other_data_fails_and_the_same_data_saved_otherwise_passes() {
     // Too small a change to move the certificate.
     sandbox.write("nudged.csv", table.replacen("\n0,", "\n1e-13,", 1));
     sandbox.fails("verify m.json nudged.csv", 1, &["other data"]);
+}
+
+#[test]
+fn a_file_that_claims_less_than_is_true_passes() {
+    let (sandbox, mut file) = fitted("--target class");
+    let claims = &mut file["certificate"];
+    claims["primal"] = json!(number(&claims["primal"]) * 1.01);
+    claims["dual"] = nudge(&claims["dual"]);
+    (claims["relative_gap"], claims["gap_to_gain"]) = (json!(0.02), json!(0.5));
+    claims["kkt"]["complementarity"] = json!(0.5);
+    file["status"] = json!("time-limit");
+    sandbox.write("modest.json", file.to_string());
+    sandbox.ok("verify modest.json t.csv");
+}
+
+#[test]
+fn coefficients_that_were_moved_within_the_null_space_fail() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "a,twin,y\n0,0,1\n1,1,2.5\n2,2,5\n4,4,9.5\n");
+    sandbox.ok("fit t.csv --target y --model ols -o m.json");
+    let file = serde_json::from_str(&sandbox.read("m.json")).unwrap();
+    let moved = |w: &Value| json!([number(&w[0]) + 0.25, number(&w[1]) - 0.25]);
+    assert_fails_with(&sandbox, &file, "/model/linear/coefficients", moved);
+}
+
+#[test]
+fn principal_components_verify_under_another_instruction_set() {
+    for options in ["svc", "nu-svc --nu 0.2", "kernel-ridge", "ols", "lda", "svr --features poly:2"]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.ok(&format!("fit penguins.csv --target year --pca 7 --model {options} -o m.json"));
+        let mut verify = sandbox.command("verify m.json penguins.csv");
+        let output = verify.env("DUALFIT_SIMD", "scalar").output().unwrap();
+        assert!(output.status.success(), "{options}: {output:?}");
+    }
+}
+
+#[test]
+fn a_file_of_version_1_fails_where_its_claims_are_false() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", std::fs::read(crate::fixture("models/train.csv")).unwrap());
+    sandbox.copy("models/svc.json");
+    let file = serde_json::from_str(&sandbox.read("svc.json")).unwrap();
+    assert_fails_with(&sandbox, &file, "/certificate/primal", nudge);
+    // The primal value itself, which is above the optimum by less than the default gap.
+    assert_fails_with(&sandbox, &file, "/certificate/dual", |_| json!(14.493_937_778));
+    assert_fails_with(&sandbox, &file, "/model/svc/expansion/machines/0/intercept", |_| json!(0.7));
 }

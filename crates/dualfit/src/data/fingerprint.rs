@@ -15,10 +15,14 @@ const WEIGHTS: usize = TARGET - 1;
 const LISTS: usize = TARGET - 2;
 
 /// The finaliser of SplitMix64 (Steele, Lea and Flood 2014).
-fn mix(z: u64) -> u64 {
+pub(super) fn mix(z: u64) -> u64 {
     let z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     z ^ (z >> 31)
+}
+
+pub(super) fn chain(hash: u64, next: u64) -> u64 {
+    mix(hash.wrapping_add(1) ^ next)
 }
 
 /// The sum over entries given as (row, column, value).
@@ -64,7 +68,6 @@ pub(crate) fn of_lists(lists: &[&[f64]]) -> u64 {
 
 /// An entry that is `null` counts as absent, so a later version can add optional ones.
 pub(crate) fn of_value(value: &Value) -> u64 {
-    let chain = |hash: u64, next: u64| mix(hash.wrapping_add(1) ^ next);
     let of_text = |text: &str| text.bytes().map(u64::from).fold(0, chain);
     match value {
         Value::String(text) => of_text(text),

@@ -1,5 +1,6 @@
 //! Rows to learn from, or to score a model on.
 
+mod digest;
 pub(crate) mod fingerprint;
 mod read;
 mod response;
@@ -8,6 +9,7 @@ mod source;
 use dualfit_datasets::{Coding, Encoder, Schema, Table};
 use dualfit_matrix::Matrix;
 
+pub(crate) use digest::digest;
 pub(crate) use read::{Wanted, ignored_entries};
 pub use response::{Response, Target};
 pub(crate) use source::Origin;

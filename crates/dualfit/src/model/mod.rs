@@ -188,9 +188,14 @@ impl Model {
 
     /// Whether the model contains rows of its training data.
     pub fn holds_rows(&self) -> bool {
+        self.held_rows().is_some_and(|(_, rows)| rows.view().stored() > 0)
+    }
+
+    /// Those rows, after their numbers in the training data.
+    pub(crate) fn held_rows(&self) -> Option<(Vec<usize>, &Matrix)> {
         match self {
-            Self::KernelRidge(model) => model.linear().is_none(),
-            _ => self.expansion().is_some_and(|expansion| expansion.vectors().view().stored() > 0),
+            Self::KernelRidge(model) => model.rows(),
+            _ => self.expansion().map(|machines| (machines.support().to_vec(), machines.vectors())),
         }
     }
 

@@ -1,9 +1,11 @@
 //! A model together with everything between it and a data file.
 
+mod claims;
 mod coefficients;
 mod evaluate;
 mod explain;
 mod file;
+mod fingerprint;
 mod predict;
 mod verify;
 
@@ -16,7 +18,7 @@ pub use evaluate::{ClassScores, Evaluation, Scores};
 pub use predict::{Outputs, Predictions};
 pub use verify::Verification;
 
-use crate::data::{Origin, fingerprint};
+use crate::data::Origin;
 use crate::{
     Access, Columns, Dataset, Error, Family, Model, Note, Prepared, Preprocessing, Response,
     Settings, Source, Task,
@@ -54,7 +56,7 @@ pub struct Training {
     pub iterations: usize,
     /// The relative gap that it was asked to reach.
     pub target_gap: f64,
-    /// Of the data, the settings and what no certificate covers, in hexadecimal.
+    /// Of the data, the settings, the preprocessing and the model, in hexadecimal.
     fingerprint: String,
 }
 
@@ -190,33 +192,6 @@ impl Pipeline {
         };
         pipeline.training.fingerprint = pipeline.fingerprint(&prepared, dataset.response());
         Ok(pipeline)
-    }
-
-    /// Of the training data, and of all in the file that recomputing the certificate cannot check.
-    fn fingerprint(&self, prepared: &Prepared<'_>, response: &Response) -> String {
-        let Preprocessing { encoder, scaler, pca, .. } = &self.preprocessing;
-        let unproven = self.certificate.dual.is_none().then_some(self.status);
-        let record = serde_json::json!([encoder, unproven]);
-        let sigmoids: Vec<f64> = match &self.model {
-            Model::Svc(model) => {
-                model.sigmoids().into_iter().flatten().flat_map(|s| [s.slope, s.offset]).collect()
-            }
-            _ => Vec::new(),
-        };
-        let mut lists = vec![&sigmoids[..]];
-        lists.extend(scaler.iter().flat_map(|scaler| [scaler.shift(), scaler.scale()]));
-        lists.extend(pca.iter().flat_map(|pca| [pca.mean(), pca.components().values()]));
-        if let Model::Perceptron(model) = &self.model {
-            lists.extend([model.coefficients().values(), model.intercepts()]);
-        }
-        let parts = [
-            prepared.fingerprint,
-            fingerprint::of_response(response),
-            fingerprint::of_settings(&self.settings),
-            fingerprint::of_value(&record),
-            fingerprint::of_lists(&lists),
-        ];
-        format!("{:016x}", parts.into_iter().fold(0, u64::wrapping_add))
     }
 
     /// The kind of model.

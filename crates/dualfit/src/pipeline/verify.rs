@@ -1,14 +1,11 @@
 //! Holding a model file's claims against its training data.
 
-use dualfit_opt_core::{Certificate, Kkt, Status};
+use dualfit_matrix::{Matrix, RowMatrix};
+use dualfit_opt_core::{Certificate, Control};
 
 use super::Pipeline;
 use crate::data::Wanted;
-use crate::{Columns, Dataset, Error, Source, Target, Task, significant};
-
-/// Two honest evaluations differ by rounding, which depends on the order of the sums and so on the
-/// processor. This share of the objective is far above that, and a hundredth of the default gap.
-const AGREEMENT: f64 = 1e-8;
+use crate::{Columns, Dataset, Error, Model, Response, Source, Target, Task};
 
 /// What a model and its training data show, beside what its file claims.
 #[derive(Debug, Clone, PartialEq)]
@@ -40,7 +37,8 @@ impl Pipeline {
         )
     }
 
-    /// Recomputes the certificate from the model and the data alone, and compares the claims.
+    /// Recomputes the certificate from the model and the data alone, and checks that what the file
+    /// claims is true. It may claim less than the data shows.
     pub fn verify(&self, dataset: &Dataset) -> Result<Verification, Error> {
         let prepared = self.preprocessing.transform(dataset, None)?;
         let mut response = self.aligned(dataset.response());
@@ -58,86 +56,49 @@ impl Pipeline {
                 .push("the fingerprint differs: this is other data, or the file was edited".into());
         }
         let weighted = response.class_weighted(&self.settings)?;
-        let certificate = self.model.certify(prepared.x.view(), &weighted);
+        let x = self.with_held_rows(prepared.x)?;
+        let certificate = self.model.certify(x.view(), &weighted);
         match &certificate {
-            Ok(found) => faults.extend(self.disagreements(found)),
+            Ok(found) => {
+                let in_doubt =
+                    self.version == 1 && faults.is_empty() && self.claims_higher_dual(found);
+                let other = in_doubt.then(|| self.second_opinion(&x, &weighted)).flatten();
+                faults.extend(self.false_claims(found, other.as_ref()));
+            }
             Err(error) => faults.push(format!("the certificate cannot be recomputed: {error}")),
         }
         Ok(Verification { certificate: certificate.ok(), faults })
     }
 
-    fn disagreements(&self, found: &Certificate) -> Vec<String> {
-        let claimed = &self.certificate;
-        // A solver that rounding stopped has shown, by its gap, how much rounding there is.
-        let rounding =
-            found.relative_gap().zip(claimed.relative_gap()).map(|(a, b)| a.abs().min(b.abs()));
-        let share =
-            AGREEMENT + rounding.filter(|_| self.status == Status::PrecisionLimit).unwrap_or(0.0);
-        let (slack, gap) = (share * size(found), found.relative_gap().unwrap_or(0.0).abs());
-
-        let mut faults = Vec::new();
-        let mut compare = |name: &str, claimed: Option<f64>, found: Option<f64>, slack: f64| {
-            let agree =
-                claimed.zip(found).map_or(claimed == found, |(a, b)| (a - b).abs() <= slack);
-            let text =
-                |value: Option<f64>| value.map_or("none".into(), |value| format!("{value:.11e}"));
-            if !agree {
-                faults.push(format!(
-                    "the {name} is {}, not {} as claimed",
-                    text(found),
-                    text(claimed)
-                ));
-            }
-        };
-        compare("primal value", Some(claimed.primal), Some(found.primal), slack);
-        compare("dual value", claimed.dual, found.dual, slack * (1.0 + gap));
-        compare(
-            "relative gap",
-            claimed.relative_gap(),
-            found.relative_gap(),
-            2.0 * share * (1.0 + gap),
-        );
-        for ((name, claimed), (_, found)) in
-            residuals(&claimed.kkt).into_iter().zip(residuals(&found.kkt))
-        {
-            // At an optimum a residual is itself rounding, of terms whose size is not known here.
-            let slack = claimed.abs().min(found.abs()) + slack.max(AGREEMENT);
-            compare(&format!("{name} residual"), Some(claimed), Some(found), slack);
-        }
-
-        let target = self.training.target_gap;
-        let borne_out = match (self.status, found.relative_gap()) {
-            (Status::Optimal, Some(_)) => gap <= target + 2.0 * share,
-            (Status::Optimal, None) => false,
-            (Status::Stationary, gap) => gap.is_none(),
-            (Status::Infeasible | Status::Unbounded | Status::NotConvex, _) => false,
-            _ => true,
-        };
-        if !borne_out {
-            let gap = found.relative_gap().map_or("none".into(), significant);
-            let (status, target) = (self.status, significant(target));
-            faults.push(format!(
-                "the status is not {status}: the gap is {gap}, for a target of {target}"
-            ));
-        }
-        faults
+    /// A dual value that was charged no rounding may be true or false, where the model's own
+    /// certificate falls short of it. That of a closer fit tells which.
+    fn second_opinion(&self, x: &RowMatrix<'_>, response: &Response) -> Option<Certificate> {
+        /// Below the agreement that is asked of two values.
+        const GAP: f64 = 1e-9;
+        let control = Control::default().gap(GAP);
+        let fit =
+            Model::fit(&self.settings, x.view(), response, Some(&self.model), &control).ok()?;
+        fit.model.certify(x.view(), response).ok()
     }
-}
 
-/// What the gap is relative to: the primal value, or the floor if that is nearly zero.
-fn size(certificate: &Certificate) -> f64 {
-    let floor = certificate
-        .dual
-        .zip(certificate.relative_gap())
-        .map(|(dual, gap)| (certificate.primal - dual) / gap);
-    certificate.primal.abs().max(floor.filter(|floor| floor.is_finite()).unwrap_or(0.0))
-}
-
-fn residuals(kkt: &Kkt) -> [(&'static str, f64); 4] {
-    [
-        ("stationarity", kkt.stationarity),
-        ("primal feasibility", kkt.primal_feasibility),
-        ("dual feasibility", kkt.dual_feasibility),
-        ("complementarity", kkt.complementarity),
-    ]
+    /// The last digits of principal components depend on the processor. Where a row that the model
+    /// holds differs from the prepared one by no more, it takes that one's place.
+    fn with_held_rows<'a>(&self, x: RowMatrix<'a>) -> Result<RowMatrix<'a>, Error> {
+        /// Of the largest feature: thousands of roundings, and far less than would move the gap.
+        const ROUNDING: f64 = 1e-12;
+        let held = self.preprocessing.pca.as_ref().and_then(|_| self.model.held_rows());
+        let Some((places, held)) = held.filter(|(_, held)| held.ncols() == x.ncols()) else {
+            return Ok(x);
+        };
+        let (rows, width) = (x.nrows(), x.ncols());
+        let (held, mut values) = (held.to_dense(), x.to_dense().into_values());
+        let slack = ROUNDING * values.iter().fold(0.0, |most: f64, value| most.max(value.abs()));
+        for (i, held) in places.into_iter().zip(held.rows()).filter(|&(i, _)| i < rows) {
+            let row = &mut values[i * width..][..width];
+            if row.iter().zip(held.values()).all(|(a, b)| (a - b).abs() <= slack) {
+                row.copy_from_slice(held.values());
+            }
+        }
+        Ok(Matrix::dense(rows, width, values)?)
+    }
 }

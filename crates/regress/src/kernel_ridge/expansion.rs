@@ -47,6 +47,10 @@ impl TryFrom<Parts> for Expansion {
 }
 
 impl Expansion {
+    pub fn rows(&self) -> Option<(Vec<usize>, &Matrix)> {
+        self.0.rows.as_ref().map(|rows| (support(&self.0.multipliers), rows))
+    }
+
     pub fn multipliers(&self) -> &[f64] {
         &self.0.multipliers
     }

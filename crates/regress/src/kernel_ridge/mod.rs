@@ -142,6 +142,11 @@ impl KernelRidgeModel {
         if let Function::Expansion(model) = &self.0 { Some(model.multipliers()) } else { None }
     }
 
+    /// The training rows that the model holds, after their numbers.
+    pub fn rows(&self) -> Option<(Vec<usize>, &dualfit_matrix::Matrix)> {
+        if let Function::Expansion(model) = &self.0 { model.rows() } else { None }
+    }
+
     /// The plain ridge model that a linear kernel gives.
     pub fn linear(&self) -> Option<&LinearModel> {
         if let Function::Linear(model) = &self.0 { Some(model) } else { None }
