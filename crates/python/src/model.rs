@@ -7,6 +7,7 @@ use dualfit::kernels::Kernel;
 use dualfit::svm::{self, SvcModel};
 use dualfit::{Fit, Matrix, Response, Settings, Target};
 use numpy::prelude::*;
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
@@ -138,9 +139,22 @@ impl Model {
 
     /// The coefficients, in a row for each linear function, and the intercepts.
     fn planes(&self) -> PyResult<(Dense, Flat)> {
+        if let Some(expansion) = self.0.model.expansion() {
+            // Sparse support vectors may be far too wide for this, and an allocation that fails
+            // would end the process. The planes are made, and then copied.
+            let values = expansion.machines().len().saturating_mul(expansion.vectors().ncols());
+            Vec::<[f64; 2]>::new().try_reserve_exact(values).map_err(|_| {
+                PyMemoryError::new_err(format!("there is no room for {values} coefficients"))
+            })?;
+        }
         let planes = self.0.model.planes().into_iter();
         let (rows, intercepts): (Vec<_>, _) = planes.map(|p| (p.coefficients, p.intercept)).unzip();
         Ok((Dense(Matrix::from_rows(&rows).map_err(value_error)?), Flat(intercepts)))
+    }
+
+    /// The warning for a one-class model that has learnt nothing from these rows.
+    fn degeneracy(&self, x: Array<'_>) -> PyResult<Option<String>> {
+        x.read(|x| Ok(self.0.model.degeneracy(x).map(|note| note.text)))
     }
 
     fn support(&self) -> PyResult<Support> {

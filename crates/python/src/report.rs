@@ -10,6 +10,9 @@ pub struct Report {
     primal: f64,
     dual: Option<f64>,
     relative_gap: Option<f64>,
+    gap_to_gain: Option<f64>,
+    /// The least target that the certificate reaches.
+    reached: f64,
     kkt: (f64, f64, f64, f64),
 }
 
@@ -23,6 +26,8 @@ impl Report {
             primal: certificate.primal,
             dual: certificate.dual,
             relative_gap: certificate.relative_gap(),
+            gap_to_gain: certificate.gap_to_gain(),
+            reached: certificate.reached(),
             kkt: (stationarity, primal_feasibility, dual_feasibility, complementarity),
         }
     }

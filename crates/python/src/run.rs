@@ -9,7 +9,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use dualfit::Control;
-use pyo3::exceptions::PyValueError;
+use dualfit::matrix::Stopped;
+use pyo3::exceptions::{PyTimeoutError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -17,10 +18,17 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 const POLL: Duration = Duration::from_millis(50);
 
 /// Any crate's error.
-pub type Failure = Box<dyn std::error::Error + Send + Sync>;
+pub type Failure = dualfit::Error;
 
 pub fn value_error(error: impl Display) -> PyErr {
     PyValueError::new_err(error.to_string())
+}
+
+fn exception(failure: Failure) -> PyErr {
+    match failure.stopped() {
+        Some(Stopped::TimeLimit) => PyTimeoutError::new_err(format!("{failure}; raise time_limit")),
+        _ => value_error(failure),
+    }
 }
 
 /// `dualfit._bridge.Limits`.
@@ -74,7 +82,7 @@ pub fn run<T: Send>(
             scope.spawn(move |_| drop(sender.send(work(&control))));
             loop {
                 match receiver.recv_timeout(POLL) {
-                    Ok(result) => return result.map_err(value_error),
+                    Ok(result) => return result.map_err(exception),
                     // The work panicked, which the scope passes on in place of this error.
                     Err(lost @ RecvTimeoutError::Disconnected) => return Err(value_error(lost)),
                     Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())

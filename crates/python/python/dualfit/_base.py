@@ -41,6 +41,7 @@ class Estimator(BaseEstimator):
         Stop when (primal − dual)/|primal| is at most this.
     time_limit : float or None
         Seconds after which `fit` keeps the best model so far, with a `ConvergenceWarning`.
+        If there is none yet, it raises a `TimeoutError`.
     max_iter : int or None
         The same for this solver's own iterations. None and -1 are no limit.
     tol : float

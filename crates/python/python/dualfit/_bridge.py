@@ -39,6 +39,8 @@ class Certificate:
 
     For several problems the values are sums, and the status, gap and residuals are the worst.
     `dual` and `relative_gap` are None where no bound exists, as under an indefinite kernel.
+    `gap_to_gain` is the gap as a share of what there was to gain over the intercept alone, where
+    the problem has such a baseline.
     """
 
     status: str
@@ -46,6 +48,7 @@ class Certificate:
     dual: float | None
     relative_gap: float | None
     kkt: Kkt
+    gap_to_gain: float | None = None
 
 
 class Report(TypedDict):
@@ -54,6 +57,8 @@ class Report(TypedDict):
     primal: float
     dual: float | None
     relative_gap: float | None
+    gap_to_gain: float | None
+    reached: float
     kkt: tuple[float, float, float, float]
 
 
@@ -67,14 +72,16 @@ class Limits(NamedTuple):
 
 def certificate(report: Report) -> Certificate:
     values = report["primal"], report["dual"], report["relative_gap"]
-    return Certificate(report["status"], *values, Kkt(*report["kkt"]))
+    return Certificate(report["status"], *values, Kkt(*report["kkt"]), report["gap_to_gain"])
 
 
 def warn_if_short(report: Report, gap: float, what: str) -> None:
     """Warns unless the solver finished, or reached `gap` on its way to a smaller one."""
     status, found = report["status"], report["relative_gap"]
-    if not report["converged"] and (found is None or abs(found) > gap):
+    if not report["converged"] and report["reached"] > gap:
         reached = "no dual bound" if found is None else f"a relative gap of {found:.3g}"
+        if found is not None and abs(found) <= gap:
+            reached += f", but {report['gap_to_gain']:.3g} of what there was to gain (gap_to_gain)"
         message = f"{what} stopped with status {status} and {reached}; the target was {gap:g}"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
 

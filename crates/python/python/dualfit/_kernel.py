@@ -1,5 +1,6 @@
 """What the kernel SVMs share: the kernel, and the support vectors in scikit-learn's layout."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -53,7 +54,11 @@ class KernelMachine(Estimator):
         self.shape_fit_: tuple[int, int] = X.shape
         self._training = X.copy() if callable(self.kernel) else None
         settings = self._kernel_options(X, gamma) | _bridge.options(**options)
-        self._solve(self._gram(X, X), [(settings, target)], weights)
+        gram = self._gram(X, X)
+        self._solve(gram, [(settings, target)], weights)
+        finished = target is None and self._model.report["converged"]
+        if finished and (doubt := self._model.degeneracy(_bridge.matrix(gram))):
+            warnings.warn(doubt, stacklevel=3)
         self._kernel = settings["kernel"]
         self.fit_status_ = int(not self._model.report["converged"])
         support = self._model.support()
@@ -64,7 +69,6 @@ class KernelMachine(Estimator):
         self._order = support["order"].astype(np.intp)
         # Above two classes, scikit-learn counts the earlier class of a pair as positive.
         self._sign = -1 if len(self.n_support_) > 2 else 1
-        self._coef = self._sign * self._model.planes()[0]
         self.dual_coef_ = read_only(self._sign * support["multipliers"])
         self.intercept_ = read_only(self._sign * support["intercepts"])
 
@@ -100,7 +104,7 @@ class KernelMachine(Estimator):
         check_is_fitted(self)
         if self._kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
-        return read_only(self._coef)
+        return read_only(self._sign * self._model.planes()[0])
 
 
 @parameters
