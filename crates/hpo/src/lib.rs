@@ -23,6 +23,7 @@
 
 mod domain;
 mod error;
+mod forms;
 mod journal;
 mod point;
 mod sampler;

@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 
 /// The value of one parameter.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Value {
     /// A whole number.
     Integer(i64),

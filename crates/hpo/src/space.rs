@@ -24,18 +24,17 @@ const EDGE: f64 = 0.02;
 pub struct Space(Vec<Parameter>);
 
 /// One dimension of a [`Space`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Parameter {
     /// The name under which a point holds its value.
     pub name: String,
     /// The values that it may take.
     pub domain: Domain,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    when: Vec<Condition>,
+    pub(crate) when: Vec<Condition>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Condition {
+pub(crate) struct Condition {
     parent: String,
     values: Vec<Value>,
 }

@@ -15,14 +15,13 @@ pub struct Proposal {
 }
 
 /// A point that has been evaluated.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Trial {
     /// Its place in the search, from 0.
     pub number: usize,
     /// Where the objective was evaluated.
     pub point: Point,
     /// What came of it.
-    #[serde(flatten)]
     pub outcome: Outcome,
 }
 
@@ -52,15 +51,13 @@ pub enum Outcome {
 }
 
 /// The value of the objective at a point.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Score {
     /// What the search minimises.
     pub loss: f64,
     /// The uncertainty of the loss, where it is a mean.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub standard_error: Option<f64>,
     /// What a gradient search follows.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slope: Option<Slope>,
 }
 

@@ -24,7 +24,7 @@ use std::ops::RangeInclusive;
 
 use dualfit_matrix::Matrix;
 use parse::Rows;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::text::{Text, text};
 use crate::{Error, Fault, limits};
@@ -46,12 +46,10 @@ pub struct Data {
 }
 
 /// How the indices of a training file became columns. Keep it with the model, for later files.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "Columns", into = "Columns")]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Layout(Columns);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(untagged)]
 enum Columns {
     Features {
         first_index: u32,
@@ -61,6 +59,14 @@ enum Columns {
     Kernel {
         serials: Vec<u32>,
     },
+}
+
+/// In text, the fields tell the two kinds apart.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Columns", untagged)]
+enum Untagged {
+    Features { first_index: u32, features: usize },
+    Kernel { serials: Vec<u32> },
 }
 
 impl Layout {
@@ -141,9 +147,17 @@ impl TryFrom<Columns> for Layout {
     }
 }
 
-impl From<Layout> for Columns {
-    fn from(layout: Layout) -> Self {
-        layout.0
+impl Serialize for Layout {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        if to.is_human_readable() { Untagged::serialize(&self.0, to) } else { self.0.serialize(to) }
+    }
+}
+
+impl<'de> Deserialize<'de> for Layout {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let text = from.is_human_readable();
+        let columns = if text { Untagged::deserialize(from) } else { Columns::deserialize(from) }?;
+        columns.try_into().map_err(serde::de::Error::custom)
     }
 }
 

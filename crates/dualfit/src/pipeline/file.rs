@@ -24,14 +24,23 @@ pub(super) fn given<S: Serializer>(settings: &Settings, target: S) -> Result<S::
     settings.given().serialize(target)
 }
 
+/// A binary format holds the text of the model file, which later versions can still read.
 impl Serialize for Pipeline {
     fn serialize<S: Serializer>(&self, target: S) -> Result<S::Ok, S::Error> {
-        Self::serialize(self, target)
+        if target.is_human_readable() {
+            return Self::serialize(self, target);
+        }
+        serde_json::to_string(self).map_err(serde::ser::Error::custom)?.serialize(target)
     }
 }
 
 impl<'de> Deserialize<'de> for Pipeline {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        if !source.is_human_readable() {
+            let json = String::deserialize(source)?;
+            return Self::from_json(json.as_bytes(), "the pipeline")
+                .map_err(serde::de::Error::custom);
+        }
         let pipeline = Self::deserialize(source)?;
         pipeline.check().map_err(serde::de::Error::custom)?;
         Ok(pipeline)

@@ -1,5 +1,6 @@
 //! The pipeline, as a program uses it.
 
+mod binary;
 mod damage;
 mod pipeline;
 mod tune;

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use dualfit_hpo::{Error, Outcome, Point, Range, Sampler, Search, Space};
+use dualfit_hpo::{Domain, Error, Outcome, Point, Range, Sampler, Score, Search, Space};
 
 use crate::{SAMPLERS, finished, plane, trials, valley};
 
@@ -56,4 +56,24 @@ fn a_time_limit_ends_an_endless_search() {
     let endless = Search::new(plane(), Sampler::Random).trials(usize::MAX);
     assert_eq!(finished(endless.clone().time_limit(Duration::ZERO)).trials().len(), 0);
     finished(endless.time_limit(Duration::from_millis(20)));
+}
+
+#[test]
+fn spaces_and_trials_read_back_from_postcard() {
+    let space = Space::new()
+        .with("kind", Domain::choice(["plain", "sloped", "broken"]))
+        .with("k", Range::integer(0, 1))
+        .with("x", Range::real(0.0, 1.0).points(2))
+        .when("kind", ["sloped"]);
+    let mut study = Search::new(space.clone(), Sampler::Grid).start().unwrap();
+    let objective = |point: &Point| match point.text("kind").unwrap() {
+        "plain" => Ok(Score::new(1.0)),
+        "sloped" => {
+            Ok(Score { standard_error: Some(0.1), ..Score::with_gradient(2.0, [("x", 3.0)]) })
+        }
+        _ => Err("diverged"),
+    };
+    study.run(objective).unwrap();
+    let all = (space, Sampler::Grid, Vec::from_iter(study.trials().cloned()));
+    assert_eq!(postcard::from_bytes(&postcard::to_allocvec(&all).unwrap()), Ok(all));
 }

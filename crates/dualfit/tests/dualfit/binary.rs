@@ -1,0 +1,33 @@
+//! What is `Serialize` reads back from a format that does not describe itself.
+
+use std::fs;
+
+use dualfit::datasets::libsvm::Layout;
+use dualfit::{Family, Pipeline};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::fixture;
+
+fn reads_back<T: Serialize + DeserializeOwned + PartialEq>(value: &T) -> bool {
+    let bytes = postcard::to_allocvec(value);
+    bytes.and_then(|bytes| postcard::from_bytes::<T>(&bytes)).is_ok_and(|back| back == *value)
+}
+
+/// A pipeline of every family.
+fn saved() -> Vec<Pipeline> {
+    let paths = fs::read_dir(fixture("models")).unwrap().map(|entry| entry.unwrap().path());
+    let files = paths.filter(|path| path.extension().is_some_and(|ending| ending == "json"));
+    let open = |path| Pipeline::from_json(&fs::read(path).unwrap(), "saved").unwrap();
+    let all: Vec<Pipeline> = files.map(open).collect();
+    assert!(Family::ALL.iter().all(|&family| all.iter().any(|one| one.family() == family)));
+    all
+}
+
+#[test]
+fn pipelines_settings_and_layouts_read_back_from_postcard() {
+    for pipeline in saved() {
+        assert!(reads_back(&pipeline) && reads_back(pipeline.settings()), "{}", pipeline.family());
+    }
+    assert!(reads_back(&Layout::new(1, 7).unwrap()));
+}
