@@ -142,3 +142,14 @@ fn the_time_limit_holds_while_input_is_awaited() {
     }
     assert_eq!(sandbox.read("old"), "finished");
 }
+
+#[test]
+fn principal_components_keep_to_the_memory_allowed() {
+    let sandbox = Sandbox::new();
+    let row = |i: u32| format!("{i} {}:1 {}:2\n", 1 + i % 300, 301 + i % 299);
+    sandbox.write("t.svm", String::from_iter((0..700).map(row)));
+    for command in ["fit", "tune", "path"] {
+        let call = format!("{command} t.svm --model ridge --pca 2 --memory 1MiB");
+        sandbox.fails(&call, 1, &["1 MiB allowed"]);
+    }
+}

@@ -78,7 +78,7 @@ impl Preprocessing {
             let stored =
                 steps.wide.as_ref().map(|wide| wide.stored.select(x.view())).transpose()?;
             let columns = stored.as_ref().map_or(x.view(), |stored| stored.view());
-            let scaler = Scaler::fit(scaling, columns, weights.as_deref())?;
+            let scaler = Scaler::fit_with(scaling, columns, weights.as_deref(), monitor)?;
             // A shift would bring the intercept back.
             steps.scaler =
                 Some(if settings.no_intercept { scaler.without_shift() } else { scaler });
@@ -86,9 +86,8 @@ impl Preprocessing {
         x = steps.scale(x)?;
         check(&x)?;
         if let Some(components) = settings.pca {
-            let pca = Pca::fit(x.view(), components, weights.as_deref())?;
-            x = steps.pca.insert(pca).transform(x.view())?;
-            check(&x)?;
+            let pca = Pca::fit_with(x.view(), components, weights.as_deref(), monitor)?;
+            x = steps.pca.insert(pca).transform_with(x.view(), monitor)?;
         }
         if let Some(FeatureMap::Poly(degree)) = settings.features {
             let map = steps.polynomial.insert(PolynomialFeatures::new(degree));
