@@ -14,17 +14,17 @@
 
 use std::fmt;
 
-use dualfit_matrix::dense::add_outer_lower;
+use dualfit_matrix::dense::add_outer_lower_metered;
 use dualfit_matrix::factor::{Cholesky, Eigen};
-use dualfit_matrix::{Mat, MatrixView, RowMatrix, vector};
+use dualfit_matrix::{Mat, MatrixView, Monitor, RowMatrix, vector};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::descent::Differentiable;
+use crate::ldl::Ldl;
 use crate::qp::{check_finite, check_length, check_memory};
 use crate::row_space::RowSpace;
-use crate::sparse::{self, Ldl};
-use crate::{Control, QpError};
+use crate::{Control, QpError, sparse};
 
 /// Curvature counts as zero within this of zero, once P is scaled to a unit diagonal. Rounding in
 /// a matrix of order n, such as a Gram matrix, moves its eigenvalues by about 1e-16 n.
@@ -55,17 +55,18 @@ pub enum Convexity {
 /// Unless P is positive definite or, with no equalities, semidefinite, this takes dense matrices
 /// of its order, and refuses if they pass the default [`Control::memory`].
 pub fn quadratic(p: MatrixView<'_>, a: Option<MatrixView<'_>>) -> Result<Convexity, QpError> {
-    let (p, memory) = (p.by_rows(), Control::default().memory);
+    let (p, monitor) = (p.by_rows(), Control::default().monitor());
     let a = a.map_or_else(|| sparse::zeros(0, p.ncols()), MatrixView::by_rows);
     check_length("rows of the Hessian", p.ncols(), p.nrows())?;
     check_length("columns of A", p.ncols(), a.ncols())?;
-    check_symmetric(&p)?;
-    if is_definite(&p, -TOLERANCE, memory)? {
+    let sizes = sizes(&p, &vec![1.0; p.nrows()]);
+    check_symmetric(&p, &sizes)?;
+    if is_definite(&p, &sizes, -TOLERANCE, &monitor)? {
         Ok(Convexity::Strict)
-    } else if a.nrows() == 0 && is_definite(&p, TOLERANCE, memory)? {
+    } else if a.nrows() == 0 && is_definite(&p, &sizes, TOLERANCE, &monitor)? {
         Ok(Convexity::Convex)
     } else {
-        on_null_space(&p, &a, memory)
+        on_null_space(&p, &sizes, &a, &monitor)
     }
 }
 
@@ -161,14 +162,21 @@ pub fn sampled(
 }
 
 /// The size of each variable's curvature, by which tolerances are relative.
-fn sizes(p: &RowMatrix<'_>) -> Vec<f64> {
-    let largest = vector::norm_max(p.values());
-    let least = if largest > 0.0 { LEAST_DIAGONAL * largest } else { 1.0 };
-    p.rows().enumerate().map(|(j, row)| sparse::entry(row, j).abs().max(least)).collect()
+///
+/// A tiny diagonal entry may be the rounding of the largest, or belong to a variable with other
+/// `units`. So it counts for no more than the largest does in those units.
+pub(crate) fn sizes(p: &RowMatrix<'_>, units: &[f64]) -> Vec<f64> {
+    let (largest, mut in_units) = (vector::norm_max(p.values()), 0.0_f64);
+    if largest == 0.0 {
+        return vec![1.0; p.nrows()];
+    }
+    p.view().for_each(|i, j, value| in_units = in_units.max(value.abs() * units[i] * units[j]));
+    let least = |j: usize| (LEAST_DIAGONAL * largest).min(in_units / units[j] / units[j]);
+    p.rows().enumerate().map(|(j, row)| sparse::entry(row, j).abs().max(least(j))).collect()
 }
 
-pub(crate) fn check_symmetric(p: &RowMatrix<'_>) -> Result<(), QpError> {
-    let roots: Vec<f64> = sizes(p).into_iter().map(f64::sqrt).collect();
+pub(crate) fn check_symmetric(p: &RowMatrix<'_>, sizes: &[f64]) -> Result<(), QpError> {
+    let roots: Vec<f64> = sizes.iter().map(|size| size.sqrt()).collect();
     for (row, entries) in p.rows().enumerate() {
         for (column, value) in entries.iter() {
             let mirror = sparse::entry(p.row(column), row);
@@ -181,42 +189,74 @@ pub(crate) fn check_symmetric(p: &RowMatrix<'_>) -> Result<(), QpError> {
 }
 
 /// Whether P is positive definite once each diagonal entry is raised by `shift` of its size.
-pub(crate) fn is_definite(p: &RowMatrix<'_>, shift: f64, memory: usize) -> Result<bool, QpError> {
-    let (n, sizes) = (p.nrows(), sizes(p));
+pub(crate) fn is_definite(
+    p: &RowMatrix<'_>,
+    sizes: &[f64],
+    shift: f64,
+    monitor: &Monitor,
+) -> Result<bool, QpError> {
+    let n = p.nrows();
     if sparse::is_filled(p) {
-        check_memory("the check of convexity", n * n, memory)?;
-        return Ok(Cholesky::new(sparse::dense_symmetric(p, |j| shift * sizes[j])).is_ok());
+        check_memory("the check of convexity", n * n, monitor.memory())?;
+        let shifted = sparse::dense_symmetric(p, |j| shift * sizes[j]);
+        return Ok(Cholesky::new_with(shifted, monitor)?.is_ok());
     }
-    let mut factors = Ldl::new(p.rows().map(|row| row.iter()), memory)?;
-    Ok(factors.factorise(|j| sparse::entry(p.row(j), j) + shift * sizes[j], n))
+    let mut factors = Ldl::new(p.rows().map(|row| row.iter()), monitor)?;
+    Ok(factors.factorise(|j| sparse::entry(p.row(j), j) + shift * sizes[j], n, monitor)?)
+}
+
+/// The null space of A, in the variables x/s that give P a unit diagonal.
+pub(crate) struct NullSpace {
+    /// s.
+    pub scale: Vec<f64>,
+    /// The rows of A diag(s).
+    pub rows: RowSpace,
+}
+
+impl NullSpace {
+    /// The space, and Π P Π in its variables, where Π projects on it.
+    pub fn new(
+        p: &RowMatrix<'_>,
+        sizes: &[f64],
+        a: &RowMatrix<'_>,
+        monitor: &Monitor,
+    ) -> Result<(Self, Mat<f64>), QpError> {
+        let (n, m) = (p.nrows(), a.nrows());
+        let task = "the Hessian is not positive definite, and the search for negative curvature";
+        check_memory(task, 4 * n * (n + m), monitor.memory())?;
+        let scale: Vec<f64> = sizes.iter().map(|size| 1.0 / size.sqrt()).collect();
+        let (mut scaled, mut gradients) = (Mat::zeros(n, n), Mat::zeros(n, m));
+        p.view().for_each(|i, j, value| scaled[(j, i)] = value * scale[i] * scale[j]);
+        a.view().for_each(|i, j, value| gradients[(j, i)] = value * scale[j]);
+        let rows = RowSpace::new(gradients, monitor)?;
+        rows.project_matrix(&mut scaled, monitor)?;
+        Ok((Self { scale, rows }, scaled))
+    }
+
+    /// diag(s) v, which takes a point out of the space's variables, and a gradient into them.
+    pub fn scaled(&self, v: &[f64]) -> Vec<f64> {
+        v.iter().zip(&self.scale).map(|(v, scale)| v * scale).collect()
+    }
 }
 
 /// Classifies Π P Π + (I − Π), where Π projects on the null space of A.
 pub(crate) fn on_null_space(
     p: &RowMatrix<'_>,
+    sizes: &[f64],
     a: &RowMatrix<'_>,
-    memory: usize,
+    monitor: &Monitor,
 ) -> Result<Convexity, QpError> {
-    let (n, m) = (p.nrows(), a.nrows());
-    let task = "the Hessian is not positive definite, and the search for negative curvature";
-    check_memory(task, 4 * n * (n + m), memory)?;
-    let scale: Vec<f64> = sizes(p).iter().map(|size| 1.0 / size.sqrt()).collect();
-    let (mut scaled, mut gradients) = (Mat::zeros(n, n), Mat::zeros(n, m));
-    p.view().for_each(|i, j, value| scaled[(j, i)] = value * scale[i] * scale[j]);
-    a.view().for_each(|i, j, value| gradients[(j, i)] = value * scale[j]);
-    let rows = RowSpace::new(gradients)?;
-    rows.project_matrix(&mut scaled);
-    add_outer_lower(scaled.as_mut(), 1.0, rows.basis.as_ref());
-
+    let (space, mut scaled) = NullSpace::new(p, sizes, a, monitor)?;
+    add_outer_lower_metered(scaled.as_mut(), 1.0, space.rows.basis.as_ref(), &monitor.meter())?;
     for (shift, verdict) in [(-TOLERANCE, Convexity::Strict), (TOLERANCE, Convexity::Convex)] {
         let mut shifted = scaled.clone();
-        (0..n).for_each(|j| shifted[(j, j)] += shift);
-        if Cholesky::new(shifted).is_ok() {
+        (0..p.nrows()).for_each(|j| shifted[(j, j)] += shift);
+        if Cholesky::new_with(shifted, monitor)?.is_ok() {
             return Ok(verdict);
         }
     }
-    let mut direction = rows.project(Eigen::new(scaled.as_ref())?.vectors.col_as_slice(0));
-    direction.iter_mut().zip(&scale).for_each(|(d, scale)| *d *= scale);
+    let eigen = Eigen::new_with(scaled.as_ref(), monitor)??;
+    let mut direction = space.scaled(&space.rows.project(eigen.vectors.col_as_slice(0)));
     let length = vector::norm(&direction);
     direction.iter_mut().for_each(|d| *d /= length);
     let curvature = vector::dot(&direction, &p.view().mul_vec(&direction));

@@ -35,6 +35,7 @@ mod control;
 pub mod convexity;
 mod decomposition;
 pub mod descent;
+mod ldl;
 mod program;
 mod qp;
 mod quantile;

@@ -1,6 +1,6 @@
 //! The Lagrangian and the Karush-Kuhn-Tucker conditions of any smooth problem.
 
-use dualfit_matrix::{Mat, vector};
+use dualfit_matrix::{Mat, Monitor, vector};
 
 use crate::descent::Differentiable;
 use crate::qp::{check_finite, check_length};
@@ -98,8 +98,10 @@ impl<'a> Program<'a> {
         let (objective, constraints) =
             (self.objective, [&self.equalities[..], &self.inequalities].concat());
         Ok(move |x: &[f64], gradient: &mut [f64]| {
+            gradient.fill(0.0);
             let (mut value, mut part) = (objective.evaluate(x, gradient), vec![0.0; x.len()]);
             for (constraint, &weight) in constraints.iter().zip(&weights) {
+                part.fill(0.0);
                 value += weight * constraint.evaluate(x, &mut part);
                 vector::axpy(weight, &part, gradient);
             }
@@ -141,7 +143,8 @@ impl<'a> Program<'a> {
         normals.iter().try_for_each(|normal| check_finite("a constraint's gradient", normal))?;
 
         let m = self.equalities.len();
-        let span = RowSpace::new(Mat::from_fn(x.len(), normals.len(), |i, k| normals[k][i]))?;
+        let gradients = Mat::from_fn(x.len(), normals.len(), |i, k| normals[k][i]);
+        let span = RowSpace::new(gradients, &Monitor::default())?;
         let mut found = span.multipliers(&slope);
         if found[m..].iter().any(|&alpha| alpha < 0.0) {
             found = signed_multipliers(&slope, &normals, m)?;

@@ -1,8 +1,8 @@
 //! The span of some constraint gradients, which need not be independent.
 
-use dualfit_matrix::dense::{add_product, product};
+use dualfit_matrix::dense::{add_product_metered, product};
 use dualfit_matrix::factor::Svd;
-use dualfit_matrix::{Mat, MatRef, vector};
+use dualfit_matrix::{Mat, MatRef, Monitor, Stopped, vector};
 
 use crate::QpError;
 
@@ -20,7 +20,7 @@ pub(crate) struct RowSpace {
 
 impl RowSpace {
     /// Takes Aᵀ: a gradient in each column.
-    pub fn new(mut gradients: Mat<f64>) -> Result<Self, QpError> {
+    pub fn new(mut gradients: Mat<f64>, monitor: &Monitor) -> Result<Self, QpError> {
         let (n, m) = gradients.shape();
         if n == 0 || m == 0 {
             return Ok(Self { weights: Mat::zeros(m, 0), basis: Mat::zeros(n, 0) });
@@ -30,7 +30,7 @@ impl RowSpace {
         let lengths: Vec<f64> = (0..m).map(|i| length(i).unwrap_or(1.0)).collect();
         (0..m)
             .for_each(|i| gradients.col_as_slice_mut(i).iter_mut().for_each(|g| *g /= lengths[i]));
-        let Svd { left, values, right } = Svd::new(gradients.as_ref())?;
+        let Svd { left, values, right } = Svd::new_with(gradients.as_ref(), monitor)??;
         let rank = values.partition_point(|&value| value > DEPENDENT);
         let weights = Mat::from_fn(m, rank, |i, k| right[(i, k)] / (lengths[i] * values[k]));
         Ok(Self { weights, basis: left.subcols(0, rank).to_owned() })
@@ -54,12 +54,14 @@ impl RowSpace {
     }
 
     /// M ← Π M Π.
-    pub fn project_matrix(&self, m: &mut Mat<f64>) {
-        let v = self.basis.as_ref();
-        let across = product(m.as_ref(), v);
-        add_product(m.as_mut(), -1.0, across.as_ref(), v.transpose());
-        let down = product(v.transpose(), m.as_ref());
-        add_product(m.as_mut(), -1.0, v, down.as_ref());
+    pub fn project_matrix(&self, m: &mut Mat<f64>, monitor: &Monitor) -> Result<(), Stopped> {
+        let (v, meter) = (self.basis.as_ref(), monitor.meter());
+        let mut across = Mat::zeros(v.nrows(), v.ncols());
+        add_product_metered(across.as_mut(), 1.0, m.as_ref(), v, &meter)?;
+        add_product_metered(m.as_mut(), -1.0, across.as_ref(), v.transpose(), &meter)?;
+        let mut down = Mat::zeros(v.ncols(), v.nrows());
+        add_product_metered(down.as_mut(), 1.0, v.transpose(), m.as_ref(), &meter)?;
+        add_product_metered(m.as_mut(), -1.0, v, down.as_ref(), &meter)
     }
 }
 

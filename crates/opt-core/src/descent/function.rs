@@ -5,7 +5,9 @@ use dualfit_matrix::Mat;
 /// A closure `|x: &[f64], gradient: &mut [f64]| -> f64` is one. Outside its domain a function
 /// returns infinity, and line searches step back.
 pub trait Differentiable {
-    /// Returns f(x), and overwrites `gradient` with ∇f(x). At a kink, any subgradient will do.
+    /// Returns f(x), and writes ∇f(x) to `gradient`. At a kink, any subgradient will do.
+    ///
+    /// This crate always hands over a `gradient` of zeros, so only its other entries need writing.
     fn evaluate(&self, x: &[f64], gradient: &mut [f64]) -> f64;
 
     /// f(x).

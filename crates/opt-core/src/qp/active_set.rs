@@ -1,14 +1,14 @@
 //! The finish: hold the variables that belong on a bound exactly there, and solve for the rest.
 
-use dualfit_matrix::vector;
+use dualfit_matrix::{Monitor, vector};
 
+use super::QpError;
+use super::candidate::Candidate;
+use super::certify::Certifier;
 use super::interior::Interior;
 use super::newton::Newton;
 use super::reduce::{gather, scatter};
-use super::solution::Candidate;
 use super::units::Units;
-use super::{Qp, QpError};
-use crate::Control;
 
 /// The most guesses at the active set. If these fail, another interior step is the better help.
 const GUESSES: usize = 3;
@@ -20,12 +20,13 @@ const BARRIER_SHARE: f64 = 1e-6;
 
 /// The best point found from the active set that an interior iterate suggests.
 pub(super) fn finish(
-    qp: &Qp,
+    certifier: &Certifier<'_>,
     units: &Units,
     iterate: &Interior<'_>,
-    control: &Control,
+    gap: f64,
+    monitor: &Monitor,
 ) -> Result<Option<Candidate>, QpError> {
-    let n = qp.variables();
+    let (qp, n) = (certifier.qp, iterate.x.len());
     let mut held: Vec<Option<f64>> = vec![None; n];
     for bound in iterate.bounds.iter().filter(|bound| bound.active) {
         let distance = |value: f64| (iterate.x[bound.variable] - value).abs();
@@ -39,8 +40,8 @@ pub(super) fn finish(
         let free: Vec<usize> = (0..n).filter(|&j| held[j].is_none()).collect();
         let x: Vec<f64> = held.iter().zip(&iterate.x).map(|(held, &x)| held.unwrap_or(x)).collect();
         let (part, part_units) = (qp.restrict(&free, &x)?, units.select(&free));
-        let mut newton = Newton::new(&part, &part_units, control.memory)?;
-        if newton.factorise(gather(&barrier, &free), iterate.ratio).is_none() {
+        let mut newton = Newton::new(&part, &part_units, monitor)?;
+        if !newton.factorise(gather(&barrier, &free), iterate.ratio, monitor)? {
             break;
         }
         let mut point = [gather(&x, &free), iterate.y.clone()].concat();
@@ -58,7 +59,7 @@ pub(super) fn finish(
         let y = point.split_off(free.len());
         let x = scatter(x, &free, &point);
         let inside = qp.clamp(&x);
-        let candidate = qp.assess(inside.clone(), y);
+        let candidate = certifier.assess(inside.clone(), y);
 
         let slopes = &candidate.solution;
         let next = |j: usize| match held[j] {
@@ -69,8 +70,8 @@ pub(super) fn finish(
             Some(value) => (slopes.upper_multipliers[j] > 0.0).then_some(value),
         };
         let next: Vec<Option<f64>> = (0..n).map(next).collect();
-        let shortfall = candidate.shortfall(control.gap);
-        if best.as_ref().is_none_or(|best| shortfall < best.shortfall(control.gap)) {
+        let shortfall = candidate.shortfall(gap);
+        if best.as_ref().is_none_or(|best| shortfall < best.shortfall(gap)) {
             best = Some(candidate);
         }
         if next == held || (shortfall <= 1.0 && inside == x) {

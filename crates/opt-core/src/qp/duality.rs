@@ -56,7 +56,10 @@ impl DualQp {
 impl Qp {
     /// f(x) = ½xᵀPx + qᵀx + r.
     pub fn objective(&self, x: &[f64]) -> Result<f64, QpError> {
-        Ok(self.certify(x, &vec![0.0; self.b.len()])?.primal)
+        self.check()?;
+        check_length("values in x", self.variables(), x.len())?;
+        check_finite("x", x)?;
+        Ok(self.value(x, &self.p.terms(x)).value())
     }
 
     /// L(x, y) = f(x) + yᵀ(Ax − b). The bounds get no multipliers: they are the set on which the
@@ -69,9 +72,7 @@ impl Qp {
     /// −∞, and no feasible point has a smaller objective: the difference is their duality gap.
     pub fn dual_function(&self, y: &[f64], control: &Control) -> Result<f64, QpError> {
         match self.relax(y)?.solve_with(control)? {
-            QpOutcome::Solved(fit) if fit.certificate.kkt.stationarity <= Self::FEASIBILITY => {
-                Ok(fit.certificate.dual.unwrap_or(f64::NEG_INFINITY))
-            }
+            QpOutcome::Solved(fit) => Ok(fit.certificate.dual.unwrap_or(f64::NEG_INFINITY)),
             QpOutcome::NotConvex { .. } => Err(QpError::NotConvex),
             _ => Ok(f64::NEG_INFINITY),
         }
@@ -84,19 +85,20 @@ impl Qp {
         check_finite("the multipliers", y)?;
         let pull = self.a.view().transpose().mul_vec(y);
         let q = self.q.iter().zip(pull).map(|(q, pull)| q + pull).collect();
-        let relaxed = Self { q, r: self.r - compensated::dot(y, &self.b), ..self.clone() };
-        Ok(relaxed.equalities(sparse::zeros(0, self.variables()), Vec::new()))
+        let (r, a) = (self.r - compensated::dot(y, &self.b), sparse::zeros(0, self.variables()));
+        Ok(Self { q, r, a, b: Vec::new(), ..self.clone() })
     }
 
     /// Builds the dual problem.
     pub fn dual(&self) -> Result<DualQp, QpError> {
-        self.check()?;
+        self.prepare()?;
         let (n, k, m) = (self.variables(), self.p.factor.ncols(), self.b.len());
         let finite = |bounds: &[f64]| Vec::from_iter((0..n).filter(|&j| bounds[j].is_finite()));
         let (below, above) = (finite(&self.lower), finite(&self.upper));
         let (first_z, size) = (n + k + m, n + k + m + below.len() + above.len());
 
-        let (explicit, transposed) = (self.p.assemble(false)?, self.a.view().transpose().by_rows());
+        let (explicit, transposed) =
+            (self.p.without_factor()?, self.a.view().transpose().by_rows());
         let stationarity = |j: usize| {
             let lower = below.binary_search(&j).map(|at| (first_z + at, -1.0));
             let upper = above.binary_search(&j).map(|at| (first_z + below.len() + at, 1.0));

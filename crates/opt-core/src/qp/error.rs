@@ -1,4 +1,5 @@
 use dualfit_matrix::factor::NoConvergence;
+use dualfit_matrix::{Error, Stopped};
 
 use crate::ControlError;
 
@@ -18,7 +19,7 @@ pub enum QpError {
          ({column}, {row}) is {mirror}; give both triangles"
     )]
     NotSymmetric { row: usize, column: usize, value: f64, mirror: f64 },
-    #[error("{task} needs {} MiB of work space, and {} MiB are allowed", needed >> 20, allowed >> 20)]
+    #[error("{task} needs {} MiB of work space, and {} MiB are allowed", needed.div_ceil(1 << 20), allowed >> 20)]
     Memory { task: &'static str, needed: usize, allowed: usize },
     #[error("the objective is not convex, so its dual function cannot be evaluated")]
     NotConvex,
@@ -26,6 +27,19 @@ pub enum QpError {
     Overflow,
     #[error(transparent)]
     Control(#[from] ControlError),
+    #[error(transparent)]
+    Stopped(#[from] Stopped),
+}
+
+impl From<Error> for QpError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Memory { what, needed, allowed } => Self::Memory { task: what, needed, allowed },
+            Error::Stopped(reason) => reason.into(),
+            // The solver builds its matrices from checked ones, so only their values can be bad.
+            _ => Self::Overflow,
+        }
+    }
 }
 
 impl From<NoConvergence> for QpError {

@@ -1,7 +1,7 @@
-use dualfit_matrix::compensated::Sum;
-use dualfit_matrix::{Matrix, MatrixView, simd, vector};
+use dualfit_matrix::{Matrix, Monitor, vector};
 
-use super::{QpError, check_finite, check_length};
+use super::terms::{Terms, terms};
+use super::{QpError, check_finite, check_length, check_memory};
 use crate::sparse;
 
 /// The matrix P of a [`Qp`](super::Qp), as E + diag(d) + VVᵀ.
@@ -60,19 +60,27 @@ impl Hessian {
         self.own_diagonal(j) + self.factor.row(j).norm_squared()
     }
 
-    /// P as one matrix, with or without VVᵀ.
-    pub(super) fn assemble(&self, with_factor: bool) -> Result<Matrix, QpError> {
+    /// E + diag(d) as one matrix.
+    pub(super) fn without_factor(&self) -> Result<Matrix, QpError> {
         let n = self.diagonal.len();
-        if with_factor && self.factor.ncols() > 0 {
-            let column = |j| self.mul(&Vec::from_iter((0..n).map(|i| f64::from(i == j))));
-            return sparse::assemble(n, (0..n).map(|j| column(j).into_iter().enumerate()));
-        }
         let row = |i: usize| {
             let entries = self.explicit.row(i).iter();
             let before = entries.clone().filter(move |&(j, _)| j < i);
             before.chain([(i, self.own_diagonal(i))]).chain(entries.filter(move |&(j, _)| j > i))
         };
         sparse::assemble(n, (0..n).map(row))
+    }
+
+    /// P as one matrix.
+    pub(super) fn whole(&self, monitor: &Monitor) -> Result<Matrix, QpError> {
+        let n = self.diagonal.len();
+        if self.factor.ncols() == 0 {
+            return self.without_factor();
+        }
+        check_memory("the check of convexity", 2 * n * n, monitor.memory())?;
+        let mut p = self.factor.view().transpose().gram_with(None, None, monitor)?;
+        self.without_factor()?.view().for_each(|i, j, value| p[(j, i)] += value);
+        sparse::assemble(n, (0..n).map(|j| p.col_as_slice(j).iter().copied().enumerate()))
     }
 
     /// Px.
@@ -89,50 +97,7 @@ impl Hessian {
         let mut product = terms(self.explicit.view(), x);
         product.iter_mut().zip(&self.diagonal).zip(x).for_each(|((p, &d), &x)| p.add(d, x));
         let inner = terms(self.factor.view().transpose(), x);
-        self.factor.view().for_each(|j, k, v| {
-            product[j].sum.add_product(v, inner[k].value());
-            product[j].size += v.abs() * inner[k].size;
-        });
+        self.factor.view().for_each(|j, k, v| product[j].add_sum(v, &inner[k]));
         product
     }
-}
-
-/// A compensated sum of products, and the sum of their sizes, to which its residual is relative.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Terms {
-    pub sum: Sum,
-    pub size: f64,
-}
-
-impl Terms {
-    #[inline(always)]
-    pub fn add(&mut self, a: f64, x: f64) {
-        self.sum.add_product(a, x);
-        self.size += (a * x).abs();
-    }
-
-    pub fn value(&self) -> f64 {
-        self.sum.value()
-    }
-}
-
-/// Ax, accurately.
-pub(super) fn terms(a: MatrixView<'_>, x: &[f64]) -> Vec<Terms> {
-    let mut product = vec![Terms::default(); a.nrows()];
-    let rows = a.by_rows();
-    // The closure consumes this, which gets it inlined and so compiled with fused multiply-adds.
-    let pairs = product.iter_mut().zip(rows.rows());
-    simd::arch().dispatch(
-        #[inline(always)]
-        || {
-            for (total, row) in pairs {
-                let mut sum = Terms::default();
-                for (j, value) in row.iter() {
-                    sum.add(value, x[j]);
-                }
-                *total = sum;
-            }
-        },
-    );
-    product
 }

@@ -6,7 +6,7 @@
 //! Here each iterate is divided by its τ, so that it is a point of the problem itself, and runs
 //! off along the witness in that case.
 
-use dualfit_matrix::vector;
+use dualfit_matrix::{Monitor, vector};
 
 use super::newton::Newton;
 use super::units::Units;
@@ -70,13 +70,15 @@ struct Step {
 
 impl<'a> Interior<'a> {
     /// Starts near the shortest solution of the equalities, well inside the box and exactly centred.
-    pub fn new(qp: &'a Qp, units: &'a Units, memory: usize) -> Result<Self, QpError> {
+    pub fn new(qp: &'a Qp, units: &'a Units, monitor: &Monitor) -> Result<Self, QpError> {
         let n = qp.variables();
         let positive = |size: f64| Some(size).filter(|&size| size > 0.0);
-        let mut newton = Newton::new(qp, units, memory)?;
+        let mut newton = Newton::new(qp, units, monitor)?;
         let pull = positive(units.curvature).unwrap_or(1.0);
         let barrier = units.columns.iter().map(|unit| pull / (unit * unit)).collect();
-        newton.factorise(barrier, pull).ok_or(QpError::Overflow)?;
+        if !newton.factorise(barrier, pull, monitor)? {
+            return Err(QpError::Overflow);
+        }
         let mut x = qp.origin();
         let mut right = vec![0.0; n];
         right.extend(qp.residuals(&x).iter().map(|residual| -residual.value()));
@@ -124,9 +126,11 @@ impl<'a> Interior<'a> {
         self.bounds.iter().map(|bound| bound.slack * bound.multiplier).sum()
     }
 
-    /// Whether x has shrunk to the rounding of where it started.
+    /// Whether x has come as near to the origin as the rounding of its start.
     pub fn has_vanished(&self) -> bool {
-        self.units.primal(&self.x) <= f64::EPSILON * self.first_sizes.0
+        let mut moved = self.qp.clamp(&self.x);
+        vector::axpy(-1.0, &self.qp.origin(), &mut moved);
+        self.units.primal(&moved) <= f64::EPSILON * self.first_sizes.0
     }
 
     /// The Hessian of the barrier.
@@ -139,13 +143,15 @@ impl<'a> Interior<'a> {
     }
 
     /// Takes a step and returns its length, or `None` if the numbers overflow.
-    pub fn step(&mut self) -> Option<f64> {
+    pub fn step(&mut self, monitor: &Monitor) -> Result<Option<f64>, QpError> {
         let (qp, units) = (self.qp, self.units);
         let (px, pull) = (qp.p.mul(&self.x), qp.a.view().transpose().mul_vec(&self.y));
         // Aᵀy is left out: where the feasible set has no interior, y grows without meaning.
         let dual = units.dual(&px).max(units.dual(&qp.q)).max(LEAST_SIZE * self.first_sizes.1);
         self.ratio = dual / units.primal(&self.x).max(LEAST_SIZE * self.first_sizes.0);
-        self.newton.factorise(self.barrier(), self.ratio)?;
+        if !self.newton.factorise(self.barrier(), self.ratio, monitor)? {
+            return Ok(None);
+        }
         let mut right: Vec<f64> = (0..px.len()).map(|j| -(px[j] + qp.q[j] + pull[j])).collect();
         right.extend(qp.residuals(&self.x).iter().map(|residual| -residual.value()));
 
@@ -156,7 +162,7 @@ impl<'a> Interior<'a> {
         };
         let share = length / (1.0 + length * step.tau);
         if !step.point.iter().all(|change| (share * change).abs() < RUNAWAY) {
-            return None;
+            return Ok(None);
         }
         let (dx, dy) = step.point.split_at(self.x.len());
         vector::axpy(share, dx, &mut self.x);
@@ -167,7 +173,7 @@ impl<'a> Interior<'a> {
             bound.slack += share * ds;
             bound.multiplier += share * dz;
         }
-        Some(length)
+        Ok(Some(length))
     }
 
     /// Each slack with its multiplier, and last τ with κ.

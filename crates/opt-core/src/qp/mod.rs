@@ -1,18 +1,25 @@
 //! The general convex quadratic program.
 //!
-//! [`solve`] drives the rest: [`interior`] follows the central path with the linear algebra of
-//! [`newton`], [`active_set`] makes the answer exact, [`solution`] certifies it, and [`witness`]
-//! explains a failure.
+//! [`solve`] drives the rest. [`reduce`] makes the problem open and convex, and [`path`] takes the
+//! steps of [`interior`], with the linear algebra of [`newton`] in the [`units`] of the problem.
+//! [`active_set`] makes the answer exact, [`certify`] proves it, and [`witness`] and [`auxiliary`]
+//! explain a failure.
 
 mod active_set;
+mod auxiliary;
+mod candidate;
+mod certify;
 mod duality;
+mod equilibration;
 mod error;
 mod hessian;
 mod interior;
 mod newton;
+mod path;
 mod reduce;
 mod solution;
 mod solve;
+mod terms;
 mod units;
 mod witness;
 
@@ -24,7 +31,8 @@ pub(crate) use error::{check_finite, check_length, check_memory};
 pub use hessian::Hessian;
 pub use solution::{QpOutcome, QpSolution};
 
-use crate::sparse;
+use crate::{convexity, sparse};
+use units::Units;
 
 /// Minimise ½xᵀPx + qᵀx + r subject to Ax = b and lower ≤ x ≤ upper.
 ///
@@ -54,28 +62,48 @@ pub struct Qp {
     lower: Vec<f64>,
     upper: Vec<f64>,
     known_convex: bool,
+    /// Why equalities that were given could not be added.
+    misfit: Option<QpError>,
 }
 
 impl Qp {
     /// The relative residual up to which a point counts as feasible.
     pub const FEASIBILITY: f64 = 1e-9;
 
+    /// The iterations allowed from one start, unless [`Control`](crate::Control) sets a limit of
+    /// its own. Problems take 10 to 50.
+    pub const ITERATIONS: usize = 200;
+
     /// The objective ½xᵀPx + qᵀx, with no constraints yet.
     pub fn new(p: Hessian, q: Vec<f64>) -> Self {
         let n = q.len();
         let (lower, upper) = (vec![f64::NEG_INFINITY; n], vec![f64::INFINITY; n]);
         let a = sparse::zeros(0, n);
-        Self { p, q, r: 0.0, a, b: Vec::new(), lower, upper, known_convex: false }
+        Self { p, q, r: 0.0, a, b: Vec::new(), lower, upper, known_convex: false, misfit: None }
     }
 
-    /// Sets the constant r, which counts in the relative gap.
+    /// Sets the constant r, which counts in the relative gap but not in the gap to the gain.
     pub fn constant(self, r: f64) -> Self {
         Self { r, ..self }
     }
 
-    /// Sets the equalities Ax = b.
-    pub fn equalities(self, a: Matrix, b: Vec<f64>) -> Self {
-        Self { a, b, ..self }
+    /// Adds the equalities Ax = b. Their multipliers follow those of any that were added before.
+    pub fn equalities(mut self, a: Matrix, b: Vec<f64>) -> Self {
+        if let Err(error) = self.append(a, b) {
+            self.misfit.get_or_insert(error);
+        }
+        self
+    }
+
+    fn append(&mut self, a: Matrix, b: Vec<f64>) -> Result<(), QpError> {
+        check_length("columns of A", self.variables(), a.ncols())?;
+        check_length("values in b", a.nrows(), b.len())?;
+        self.a = match self.b.len() {
+            0 => a,
+            _ => sparse::assemble(a.ncols(), self.a.rows().chain(a.rows()).map(|row| row.iter()))?,
+        };
+        self.b.extend(b);
+        Ok(())
     }
 
     /// Sets the bounds, which may be infinite.
@@ -83,8 +111,8 @@ impl Qp {
         Self { lower, upper, ..self }
     }
 
-    /// Vouches that P is symmetric and positive semidefinite, which saves a factorisation. The
-    /// dual value is a bound only if that is so.
+    /// Vouches that P is positive semidefinite, which saves a factorisation. The dual value is a
+    /// bound only if that is so. P still has to hold both triangles.
     pub fn assume_convex(self) -> Self {
         Self { known_convex: true, ..self }
     }
@@ -97,8 +125,7 @@ impl Qp {
     fn check(&self) -> Result<(), QpError> {
         let n = self.variables();
         self.p.check(n)?;
-        check_length("columns of A", n, self.a.ncols())?;
-        check_length("values in b", self.a.nrows(), self.b.len())?;
+        self.misfit.clone().map_or(Ok(()), Err)?;
         check_length("lower bounds", n, self.lower.len())?;
         check_length("upper bounds", n, self.upper.len())?;
         check_finite("q", &self.q)?;
@@ -110,6 +137,18 @@ impl Qp {
             }
         }
         Ok(())
+    }
+
+    /// Checks the problem, the symmetry of P included, and finds its units.
+    fn prepare(&self) -> Result<Units, QpError> {
+        self.check()?;
+        let (p, units) = (&self.p.explicit, Units::of(self));
+        convexity::check_symmetric(p, &convexity::sizes(p, &units.columns))?;
+        Ok(units)
+    }
+
+    fn is_fixed(&self, j: usize) -> bool {
+        self.lower[j] == self.upper[j]
     }
 
     /// The nearest point of the box.

@@ -4,12 +4,13 @@
 //! few Krylov steps remove the regularisation from the answer. A low-rank part VVᵀ of P enters as
 //! further rows Vᵀx − t = 0, so that both factorisations see just B = [A; Vᵀ].
 
-use dualfit_matrix::factor::{Cholesky, solve_lower, solve_upper};
-use dualfit_matrix::{MatMut, Matrix, vector, zeroed};
+use dualfit_matrix::factor::{Cholesky, solve_lower, solve_lower_metered, solve_upper};
+use dualfit_matrix::{MatMut, Matrix, Monitor, vector, zeroed};
 
 use super::units::Units;
 use super::{Qp, QpError, check_memory};
-use crate::sparse::{self, Ldl};
+use crate::ldl::Ldl;
+use crate::sparse;
 
 /// The first regularisation tried, relative to the sizes of the variables and multipliers.
 const LEAST_REGULARISATION: f64 = 1e-9;
@@ -50,7 +51,7 @@ enum Method {
 }
 
 impl<'a> Newton<'a> {
-    pub fn new(qp: &'a Qp, units: &'a Units, memory: usize) -> Result<Self, QpError> {
+    pub fn new(qp: &'a Qp, units: &'a Units, monitor: &Monitor) -> Result<Self, QpError> {
         let (n, m, p) = (qp.variables(), qp.b.len(), &qp.p);
         let (transposed, k) = (qp.a.view().transpose().by_rows(), m + p.factor.ncols());
         let column = |j| transposed.row(j).iter().chain(sparse::shifted(p.factor.row(j), m));
@@ -65,20 +66,25 @@ impl<'a> Newton<'a> {
         let method = if schur {
             // The finish on the active set holds a part of P and its factors beside these.
             let values = usize::from(dense) * 3 * n * n + 3 * n * k + k * k;
-            check_memory("the dense factorisation", values, memory)?;
+            check_memory("the dense factorisation", values, monitor.memory())?;
             Method::Schur { dense, factors: None }
         } else {
             let column = |j| p.explicit.row(j).iter().chain(sparse::shifted(columns.row(j), n));
             let all = (0..n + k).map(|j| (j < n).then(|| column(j)).into_iter().flatten());
-            Method::Sparse(Box::new(Ldl::new(all, memory)?))
+            Method::Sparse(Box::new(Ldl::new(all, monitor)?))
         };
         let (regularisation, barrier, weights) = (LEAST_REGULARISATION, Vec::new(), Vec::new());
         Ok(Self { qp, units, columns, method, regularisation, barrier, weights })
     }
 
     /// Factorises the system for D = `barrier`. `ratio` is the size of the gradients over that of
-    /// the variables. Fails only if the numbers overflow or P is not semidefinite.
-    pub fn factorise(&mut self, barrier: Vec<f64>, ratio: f64) -> Option<()> {
+    /// the variables. It gives false only if the numbers overflow or P is not semidefinite.
+    pub fn factorise(
+        &mut self,
+        barrier: Vec<f64>,
+        ratio: f64,
+        monitor: &Monitor,
+    ) -> Result<bool, QpError> {
         let (n, p, units) = (self.qp.variables(), &self.qp.p, self.units);
         let natural: Vec<f64> = units.columns.iter().map(|unit| ratio / (unit * unit)).collect();
         let primal = natural.iter().zip(&barrier).map(|(natural, d)| 1.0 / (natural + d).sqrt());
@@ -94,20 +100,23 @@ impl<'a> Newton<'a> {
                 Method::Schur { dense, factors } => {
                     // The old factors go first, to make room.
                     *factors = None;
-                    *factors = Schur::new(self.qp, &self.columns, *dense, diagonal, row, own)
-                        .map(Box::new);
+                    *factors =
+                        Schur::new(self.qp, &self.columns, *dense, diagonal, row, own, monitor)?
+                            .map(Box::new);
                     factors.is_some()
                 }
-                Method::Sparse(factors) => {
-                    factors.factorise(|j| if j < n { diagonal(j) } else { -row(j - n) }, n)
-                }
+                Method::Sparse(factors) => factors.factorise(
+                    |j| if j < n { diagonal(j) } else { -row(j - n) },
+                    n,
+                    monitor,
+                )?,
             };
             if done {
-                return Some(());
+                return Ok(true);
             }
             self.regularisation *= RAISE;
         }
-        None
+        Ok(false)
     }
 
     /// Solves for (Δx, Δy), by generalised conjugate residuals with the factors as preconditioner.
@@ -179,22 +188,18 @@ enum Root {
 }
 
 impl Root {
-    /// b ← L⁻¹b or L⁻ᵀb, for a b of `width` columns stored row after row.
-    fn divide(&self, b: &mut [f64], width: usize, transposed: bool) {
+    /// b ← L⁻¹b or L⁻ᵀb.
+    fn divide(&self, b: &mut [f64], transposed: bool) {
         match self {
             Self::Dense(h) => {
-                let b = MatMut::from_row_major_slice_mut(b, h.lower().nrows(), width);
+                let b = MatMut::from_row_major_slice_mut(b, h.lower().nrows(), 1);
                 if transposed {
                     solve_upper(h.lower().transpose(), b)
                 } else {
                     solve_lower(h.lower(), b)
                 }
             }
-            Self::Diagonal(roots) => {
-                for (row, root) in b.chunks_mut(width.max(1)).zip(roots) {
-                    row.iter_mut().for_each(|value| *value /= root);
-                }
-            }
+            Self::Diagonal(roots) => b.iter_mut().zip(roots).for_each(|(b, root)| *b /= root),
         }
     }
 }
@@ -207,32 +212,43 @@ impl Schur {
         diagonal: impl Fn(usize) -> f64,
         softness: impl Fn(usize) -> f64,
         own: f64,
-    ) -> Option<Self> {
+        monitor: &Monitor,
+    ) -> Result<Option<Self>, QpError> {
         let (n, k) = (columns.nrows(), columns.ncols());
+        let mut w = zeroed(n * k);
+        columns.view().for_each(|j, i, value| w[j * k + i] = value);
         let root = if dense {
             let mut h = sparse::dense_symmetric(&qp.p.explicit, |_| 0.0);
             (0..n).for_each(|j| h[(j, j)] = diagonal(j));
-            Root::Dense(Cholesky::new(h).ok()?)
+            let Ok(h) = Cholesky::new_with(h, monitor)? else { return Ok(None) };
+            let w = MatMut::from_row_major_slice_mut(&mut w, n, k);
+            solve_lower_metered(h.lower(), w, &monitor.meter())?;
+            Root::Dense(h)
         } else {
-            Root::Diagonal((0..n).map(|j| diagonal(j).sqrt()).collect())
+            let roots: Vec<f64> = (0..n).map(|j| diagonal(j).sqrt()).collect();
+            for (row, root) in w.chunks_mut(k.max(1)).zip(&roots) {
+                row.iter_mut().for_each(|value| *value /= root);
+            }
+            Root::Diagonal(roots)
         };
-        let mut w = zeroed(n * k);
-        columns.view().for_each(|j, i, value| w[j * k + i] = value);
-        root.divide(&mut w, k, false);
-        let w = Matrix::dense(n, k, w).ok()?;
-        let mut complement = w.view().gram(None, None);
+        let Ok(w) = Matrix::dense(n, k, w) else { return Ok(None) };
+        let mut complement = w.view().gram_with(None, None, monitor)?;
         for i in 0..k {
             complement[(i, i)] += own * complement[(i, i)] + softness(i);
         }
-        Some(Self { root, w, complement: Cholesky::new(complement).ok()? })
+        Ok(Cholesky::new_with(complement, monitor)?.ok().map(|complement| Self {
+            root,
+            w,
+            complement,
+        }))
     }
 
     fn solve(&self, v: &mut [f64]) {
         let (x, y) = v.split_at_mut(self.w.nrows());
-        self.root.divide(x, 1, false);
+        self.root.divide(x, false);
         y.iter_mut().zip(self.w.view().transpose().mul_vec(x)).for_each(|(y, wx)| *y = wx - *y);
         self.complement.solve(y);
         vector::axpy(-1.0, &self.w.view().mul_vec(y), x);
-        self.root.divide(x, 1, true);
+        self.root.divide(x, true);
     }
 }

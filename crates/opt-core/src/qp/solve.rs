@@ -1,26 +1,12 @@
 //! From a problem as given to its outcome.
 
-use dualfit_matrix::vector;
-
-use super::interior::Interior;
-use super::reduce::scatter;
-use super::solution::Candidate;
+use super::candidate::Candidate;
+use super::certify::{Certifier, Convex};
+use super::path::follow;
+use super::reduce::{Open, Projected};
 use super::units::Units;
-use super::{Qp, QpError, QpOutcome, QpSolution, active_set, check_memory, witness};
-use crate::convexity::{self, Convexity};
-use crate::{Certificate, Control, Fit, Progress, Status};
-
-/// Problems take 10 to 50 iterations; one that takes this many is going nowhere.
-const MOST_ITERATIONS: usize = 120;
-/// The active set is usually plain once the complementarity is this share of the objective.
-const ENDGAME: f64 = 1e-8;
-/// The iterations in a row that may fail to make progress.
-const PATIENCE: usize = 5;
-/// A step this short makes none.
-const SHORT_STEP: f64 = 1e-4;
-/// Of two points that fall short, the one exactly on its bounds is kept unless it is this many
-/// times worse.
-const EXACT_BONUS: f64 = 4.0;
+use super::{Qp, QpError, QpOutcome, QpSolution, auxiliary, witness};
+use crate::{Control, Fit, Progress, Status};
 
 impl Qp {
     /// Solves the problem to the default gap.
@@ -30,155 +16,155 @@ impl Qp {
 
     /// Solves the problem by a primal-dual interior-point method, and finishes on the active set,
     /// so that variables lie exactly on their bounds and the gap is usually mere rounding.
+    ///
+    /// If the time limit or the observer stops it before the first iteration, the answer is the
+    /// point of the box that is nearest to zero.
     pub fn solve_with(&self, control: &Control) -> Result<QpOutcome, QpError> {
         let control = control.start()?;
-        self.check()?;
-        if !self.known_convex {
-            convexity::check_symmetric(&self.p.explicit)?;
+        let units = self.prepare()?;
+        match self.solve_prepared(&units, &control) {
+            Err(QpError::Stopped(reason)) => {
+                let certifier = Certifier::new(self, &units, Convex::Unproven);
+                let origin = certifier.assess_origin(vec![0.0; self.b.len()]);
+                Ok(QpOutcome::Solved(origin.into_fit(control.gap, reason.into(), 0)))
+            }
+            outcome => outcome,
         }
-        let n = self.variables();
-        let free: Vec<usize> = (0..n).filter(|&j| self.lower[j] < self.upper[j]).collect();
-        if free.len() == n {
-            return self.solve_open(&control);
-        }
-        let point = |x: &[f64]| scatter(self.lower.clone(), &free, x);
-        let direction = |d: &[f64]| scatter(vec![0.0; n], &free, d);
-        Ok(match self.restrict(&free, &self.lower)?.solve_open(&control)? {
-            QpOutcome::Solved(fit) => {
-                self.recertify(fit.map(|part| QpSolution { x: point(&part.x), ..part }), &control)
-            }
-            QpOutcome::Unbounded { point: x, direction: d } => {
-                QpOutcome::Unbounded { point: point(&x), direction: direction(&d) }
-            }
-            QpOutcome::NotConvex { direction: d } => {
-                QpOutcome::NotConvex { direction: direction(&d) }
-            }
-            infeasible @ QpOutcome::Infeasible { .. } => infeasible,
+    }
+
+    fn solve_prepared(&self, units: &Units, control: &Control) -> Result<QpOutcome, QpError> {
+        let (open, monitor) = (self.open(units)?, control.monitor());
+        let convex = match open.convexity(&monitor)? {
+            Ok(convex) => convex,
+            Err(direction) => return Ok(open.lift(QpOutcome::NotConvex { direction })),
+        };
+        let Open { qp, units: open_units, .. } = &open;
+        let outcome = if convex == Convex::Everywhere {
+            qp.solve_convex(open_units, control)?
+        } else {
+            let projected = Projected::new(&open, &monitor)?;
+            projected.lift(projected.qp.solve_convex(&Units::of(&projected.qp), control)?)
+        };
+        let is_same_problem = convex == Convex::Everywhere && qp.variables() == self.variables();
+        Ok(match open.lift(outcome) {
+            solved @ QpOutcome::Solved(_) if is_same_problem => solved,
+            outcome => confirm(&Certifier::new(self, units, convex), outcome, control.gap),
         })
     }
 
-    /// Solves a problem with no fixed variable.
-    fn solve_open(&self, control: &Control) -> Result<QpOutcome, QpError> {
-        if self.known_convex
-            || convexity::is_definite(
-                &self.p.assemble(false)?,
-                convexity::TOLERANCE,
-                control.memory,
-            )?
+    /// Solves a problem that has no fixed variable and a semidefinite P. Units are a guess, and a
+    /// bad one stalls the method, so a failure gets a second start in others.
+    fn solve_convex(&self, units: &Units, control: &Control) -> Result<QpOutcome, QpError> {
+        let certifier = Certifier::new(self, units, Convex::Everywhere);
+        let is_good = |fit: &Fit<QpSolution>| fit.certificate.reaches(Control::default().gap);
+        let first = match attempt(&certifier, units, 0, control)? {
+            QpOutcome::Solved(fit) if has_stalled(fit.status, control) && !is_good(&fit) => fit,
+            outcome => return Ok(outcome),
+        };
+        let second =
+            match attempt(&certifier, &Units::second_choice(self), first.iterations, control) {
+                Ok(QpOutcome::Solved(fit)) => fit,
+                Err(QpError::Overflow) => return Ok(QpOutcome::Solved(first)),
+                outcome => return outcome,
+            };
+        let (status, iterations) = (second.status, second.iterations);
+        let [first, second] = [first, second].map(|fit| certifier.reassess(fit.model));
+        let better = std::cmp::min_by(second, first, Candidate::by_shortfall(control.gap));
+        Ok(QpOutcome::Solved(better.into_fit(control.gap, status, iterations)))
+    }
+}
+
+/// Whether the method ended short of an optimum, and at no limit of the caller's.
+fn has_stalled(status: Status, control: &Control) -> bool {
+    status == Status::PrecisionLimit
+        || (status == Status::IterationLimit && control.iteration_limit.is_none())
+}
+
+/// Follows the path, after so many `iterations` on another. If that ends with neither an optimum
+/// nor a whole witness, it looks for one.
+fn attempt(
+    certifier: &Certifier<'_>,
+    units: &Units,
+    iterations: usize,
+    control: &Control,
+) -> Result<QpOutcome, QpError> {
+    let (outcome, iterations) = follow(certifier, units, iterations, control)?;
+    let (mut fit, direction) = match outcome {
+        QpOutcome::Solved(fit) if has_stalled(fit.status, control) => (fit, None),
+        QpOutcome::Unbounded { direction, .. } => {
+            let origin = certifier.assess_origin(vec![0.0; certifier.qp.b.len()]);
+            (origin.into_fit(control.gap, Status::PrecisionLimit, iterations), Some(direction))
+        }
+        outcome => return Ok(outcome),
+    };
+    let control = control.nested(Progress::new(fit.iterations, &fit.certificate));
+    match complete_witness(certifier, units, &fit, direction, &control) {
+        Ok(Some(witness)) => return Ok(witness),
+        // The search is an extra, so a lack of memory for it is no reason to withhold the point.
+        Ok(None) | Err(QpError::Memory { .. } | QpError::Overflow) => {}
+        Err(QpError::Stopped(reason)) => fit.status = reason.into(),
+        Err(error) => return Err(error),
+    }
+    Ok(QpOutcome::Solved(fit))
+}
+
+/// Looks for Farkas' multipliers, or for whichever of a feasible point and a ray is missing.
+fn complete_witness(
+    certifier: &Certifier<'_>,
+    units: &Units,
+    best: &Fit<QpSolution>,
+    direction: Option<Vec<f64>>,
+    control: &Control,
+) -> Result<Option<QpOutcome>, QpError> {
+    let qp = certifier.qp;
+    // A ray makes the problem unbounded only if there is a feasible point to start it from.
+    let point = if best.certificate.kkt.primal_feasibility <= Qp::FEASIBILITY {
+        best.model.x.clone()
+    } else {
+        let Some(nearest) = auxiliary::least_violation(qp, units, control)? else {
+            return Ok(None);
+        };
+        let y = &nearest.equality_multipliers;
+        if let Some(multipliers) = witness::infeasibility(qp, units, y, &control.monitor())? {
+            return Ok(Some(QpOutcome::Infeasible { multipliers }));
+        }
+        let nearest = certifier.reassess(nearest);
+        if !nearest.is_feasible() {
+            return Ok(None);
+        }
+        nearest.solution.x
+    };
+    let direction = match direction {
+        None if !best.certificate.reaches(Control::default().gap) => {
+            auxiliary::steepest_ray(qp, units, control)?
+        }
+        known => known,
+    };
+    Ok(direction.map(|direction| QpOutcome::Unbounded { point, direction }))
+}
+
+/// Holds an outcome against the problem as the caller gave it. A point is certified afresh, and a
+/// witness that fails there proves nothing.
+fn confirm(certifier: &Certifier<'_>, outcome: QpOutcome, gap: f64) -> QpOutcome {
+    let qp = certifier.qp;
+    let no_multipliers = vec![0.0; qp.b.len()];
+    let (candidate, status, iterations) = match outcome {
+        QpOutcome::Solved(fit) => {
+            (certifier.reassess(fit.model), fit.status.max(Status::PrecisionLimit), fit.iterations)
+        }
+        QpOutcome::Infeasible { ref multipliers }
+            if !witness::proves_infeasible(qp, multipliers) =>
         {
-            return self.solve_convex(control);
+            (certifier.assess_origin(no_multipliers), Status::PrecisionLimit, 0)
         }
-        if self.p.factor.ncols() > 0 {
-            check_memory("the check of convexity", 2 * self.variables().pow(2), control.memory)?;
+        QpOutcome::Unbounded { ref point, ref direction } => {
+            let start = certifier.assess(point.clone(), no_multipliers);
+            if start.is_feasible() && witness::proves_unbounded(qp, point, direction) {
+                return outcome;
+            }
+            (start, Status::PrecisionLimit, 0)
         }
-        let p = self.p.assemble(true)?;
-        if let Convexity::Not { direction, .. } =
-            convexity::on_null_space(&p, &self.a, control.memory)?
-        {
-            return Ok(QpOutcome::NotConvex { direction });
-        }
-        let (projected, rows) = self.project(&p)?;
-        let outcome = projected.solve_convex(control)?;
-        let QpOutcome::Solved(mut fit) = outcome else { return Ok(outcome) };
-        // The projection dropped the part of the gradient that lies in the span of A's rows.
-        let mut gradient = self.p.mul(&fit.model.x);
-        vector::axpy(1.0, &self.q, &mut gradient);
-        vector::axpy(1.0, &rows.multipliers(&gradient), &mut fit.model.equality_multipliers);
-        Ok(self.recertify(fit, control))
-    }
-
-    /// Iterates, and if that ends with neither an optimum nor a whole witness, looks for one.
-    fn solve_convex(&self, control: &Control) -> Result<QpOutcome, QpError> {
-        let units = Units::of(self);
-        let outcome = self.iterate(&units, control)?;
-        let is_feasible = |found: &Certificate| found.kkt.primal_feasibility <= Self::FEASIBILITY;
-        let (direction, feasible) = match &outcome {
-            QpOutcome::Unbounded { direction, .. } => (Some(direction.clone()), None),
-            QpOutcome::Solved(fit) if fit.status == Status::PrecisionLimit => {
-                (None, is_feasible(&fit.certificate).then(|| fit.model.x.clone()))
-            }
-            _ => return Ok(outcome),
-        };
-        // A ray makes the problem unbounded only if there is a feasible point to start it from.
-        let point = match feasible {
-            Some(point) => point,
-            None => {
-                let nearest = witness::least_violation(self, &units, control)?;
-                let y = &nearest.model.equality_multipliers;
-                if let Some(multipliers) = witness::infeasibility(self, &units, y) {
-                    return Ok(QpOutcome::Infeasible { multipliers });
-                }
-                if !is_feasible(&self.certify(&nearest.model.x, y)?) {
-                    return Ok(self.recertify(outcome.solved().unwrap_or(nearest), control));
-                }
-                nearest.model.x
-            }
-        };
-        let direction = match direction {
-            None => witness::steepest_ray(self, &units, control)?,
-            known => known,
-        };
-        Ok(direction.map_or(outcome, |direction| QpOutcome::Unbounded { point, direction }))
-    }
-
-    /// Iterates until a point exactly on its bounds is optimal, a witness appears or progress ends.
-    /// A ray comes without its feasible point.
-    pub(super) fn iterate(&self, units: &Units, control: &Control) -> Result<QpOutcome, QpError> {
-        let shortfall = |candidate: &Candidate| candidate.shortfall(control.gap);
-        let mut best = self.assess(self.origin(), vec![0.0; self.b.len()]);
-        if best.shortfall(f64::EPSILON) <= f64::EPSILON {
-            return Ok(QpOutcome::Solved(best.into_fit(control.gap, Status::Optimal, 0)));
-        }
-        let mut iterate = Interior::new(self, units, control.memory)?;
-        let (mut exact, mut status) = (None, Status::PrecisionLimit);
-        let (mut iterations, mut idle, mut record) = (0, 0, f64::INFINITY);
-        while idle < PATIENCE && iterations < MOST_ITERATIONS {
-            if let Some(reason) = control.interrupt(Progress::new(iterations, &best.certificate)) {
-                status = reason;
-                break;
-            }
-            let Some(length) = iterate.step() else { break };
-            iterations += 1;
-            if let Some(multipliers) = witness::infeasibility(self, units, &iterate.y) {
-                return Ok(QpOutcome::Infeasible { multipliers });
-            }
-            if let Some(direction) = witness::ray(self, units, &iterate.x) {
-                return Ok(QpOutcome::Unbounded { point: Vec::new(), direction });
-            }
-            let current = self.assess(self.clamp(&iterate.x), iterate.y.clone());
-            let error = shortfall(&current);
-            let settled = iterate.complementarity() <= ENDGAME * current.size
-                || current.shortfall(ENDGAME) <= 1.0
-                || iterate.has_vanished();
-            if error <= shortfall(&best) {
-                best = current;
-            }
-            if settled && let Some(finished) = active_set::finish(self, units, &iterate, control)? {
-                // An optimum at the origin has no scale by which rounding could be forgiven.
-                let y = finished.solution.equality_multipliers.clone();
-                let snapped = (shortfall(&finished) > 1.0).then(|| self.assess(self.origin(), y));
-                let found = [Some(finished), snapped, exact].into_iter().flatten();
-                exact = found.min_by(|a, b| shortfall(a).total_cmp(&shortfall(b)));
-                if exact.as_ref().is_some_and(|exact| shortfall(exact) <= 1.0) {
-                    break;
-                }
-            }
-            let stuck = length < SHORT_STEP || (settled && (error > record / 2.0 || record <= 1.0));
-            idle = if stuck { idle + 1 } else { 0 };
-            record = if settled { record.min(error) } else { record };
-        }
-        let enough = if shortfall(&best) <= 1.0 { 1.0 } else { EXACT_BONUS * shortfall(&best) };
-        let best = exact.filter(|exact| shortfall(exact) <= enough).unwrap_or(best);
-        if !best.certificate.primal.is_finite() {
-            return Err(QpError::Overflow);
-        }
-        Ok(QpOutcome::Solved(best.into_fit(control.gap, status, iterations)))
-    }
-
-    /// Certifies a point that was found by solving another problem.
-    fn recertify(&self, fit: Fit<QpSolution>, control: &Control) -> QpOutcome {
-        let candidate = self.assess(fit.model.x, fit.model.equality_multipliers);
-        let otherwise = fit.status.max(Status::PrecisionLimit);
-        QpOutcome::Solved(candidate.into_fit(control.gap, otherwise, fit.iterations))
-    }
+        proven => return proven,
+    };
+    QpOutcome::Solved(candidate.into_fit(gap, status, iterations))
 }

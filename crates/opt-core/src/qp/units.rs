@@ -1,12 +1,12 @@
 //! The units in which a problem's numbers are all of about one size.
 
+use dualfit_matrix::vector;
+
 use super::Qp;
+use super::equilibration::Equilibration;
+use super::reduce::gather;
 
-/// Passes of each method. One of Ruiz's halves the exponent of an imbalance.
-const PASSES: usize = 10;
-
-/// An equilibration of the problem: by geometric means (Curtis and Reid, 1972), which undoes any
-/// change of units, and then by largest entries (Ruiz, 2001), which stray tiny ones do not sway.
+/// A unit for each variable and each equality.
 ///
 /// Newton's method does not depend on units, so the problem is never rescaled. These only shape
 /// what does: the starting point, the regularisation and the norms.
@@ -21,30 +21,34 @@ pub(super) struct Units {
 }
 
 impl Units {
+    /// By geometric means if they can be trusted, since they owe nothing to the caller's units, and
+    /// otherwise by robust means.
     pub fn of(qp: &Qp) -> Self {
-        let (n, m) = (qp.variables(), qp.b.len());
-        let diagonal: Vec<f64> = (0..n).map(|j| qp.p.curvature(j).max(0.0)).collect();
-        let scaled = |columns: &[f64], j: usize| diagonal[j] * columns[j] * columns[j];
-        let largest = |columns: &[f64]| (0..n).map(|j| scaled(columns, j)).fold(0.0, f64::max);
-        let (mut columns, mut rows) = geometric(qp, &diagonal);
-        let objective = largest(&columns).max(f64::MIN_POSITIVE);
-        for _ in 0..PASSES {
-            // No entry of a semidefinite matrix exceeds those on its diagonal.
-            let mut down = Vec::from_iter((0..n).map(|j| scaled(&columns, j) / objective));
-            let mut across = vec![0.0; m];
-            qp.a.view().for_each(|i, j, value| {
-                let size: f64 = value.abs() * rows[i] * columns[j];
-                (down[j], across[i]) = (size.max(down[j]), size.max(across[i]));
-            });
-            let all = rows.iter_mut().zip(across).chain(columns.iter_mut().zip(down));
-            all.filter(|(_, size)| *size > 0.0).for_each(|(unit, size)| *unit /= size.sqrt());
+        Self::new(qp, |trusted| !trusted)
+    }
+
+    /// By the means that [`of`](Self::of) passes over.
+    pub fn second_choice(qp: &Qp) -> Self {
+        Self::new(qp, |trusted| trusted)
+    }
+
+    fn new(qp: &Qp, takes_robust: impl Fn(bool) -> bool) -> Self {
+        let mut scaling = Equilibration::new(qp);
+        if takes_robust(scaling.scale_by_means()) {
+            scaling.scale_by_robust_means();
         }
-        Self { curvature: largest(&columns), columns, rows }
+        scaling.scale_by_largest();
+        let factors = |logarithms: &[f64]| Vec::from_iter(logarithms.iter().map(|l| l.exp()));
+        let (columns, rows) = (factors(&scaling.columns), factors(&scaling.rows[..qp.b.len()]));
+        let open = (0..qp.variables()).filter(|&j| !qp.is_fixed(j));
+        let curvature =
+            open.map(|j| qp.p.curvature(j) * columns[j] * columns[j]).fold(0.0, f64::max);
+        Self { columns, rows, curvature }
     }
 
     /// The units of a problem that keeps some of the variables.
     pub fn select(&self, kept: &[usize]) -> Self {
-        Self { columns: kept.iter().map(|&j| self.columns[j]).collect(), ..self.clone() }
+        Self { columns: gather(&self.columns, kept), ..self.clone() }
     }
 
     /// The largest entry of a point.
@@ -56,43 +60,27 @@ impl Units {
     pub fn dual(&self, g: &[f64]) -> f64 {
         g.iter().zip(&self.columns).fold(0.0, |most, (g, unit)| most.max(g.abs() * unit))
     }
-}
 
-/// A mean of logarithms of sizes, to which zeros add nothing.
-#[derive(Clone, Copy, Default)]
-struct Mean {
-    sum: f64,
-    count: f64,
-}
-
-impl Mean {
-    fn add(&mut self, logarithm: f64) {
-        if logarithm.is_finite() {
-            (self.sum, self.count) = (self.sum + logarithm, self.count + 1.0);
-        }
+    /// The size of a point, as each of its entries sees it.
+    pub fn primal_sizes(&self, x: &[f64]) -> Vec<f64> {
+        sizes(x, self.columns.iter().copied())
     }
 
-    fn value(&self) -> f64 {
-        self.sum / self.count.max(1.0)
+    /// The same for a gradient.
+    pub fn dual_sizes(&self, g: &[f64]) -> Vec<f64> {
+        sizes(g, self.columns.iter().map(|unit| unit.recip()))
+    }
+
+    /// The same for the residuals of the equalities.
+    pub fn residual_sizes(&self, residuals: &[f64]) -> Vec<f64> {
+        sizes(residuals, self.rows.iter().map(|unit| unit.recip()))
     }
 }
 
-/// Column and row factors that give each row and column of [A; qᵀ; √diag(P)ᵀ] a geometric mean of 1.
-fn geometric(qp: &Qp, diagonal: &[f64]) -> (Vec<f64>, Vec<f64>) {
-    let (n, m) = (qp.variables(), qp.b.len());
-    let mut entries = Vec::new();
-    qp.a.view()
-        .for_each(|i, j, value| entries.extend((value != 0.0).then(|| (i, j, value.abs().ln()))));
-    entries.extend(
-        (0..n).flat_map(|j| [(m, j, qp.q[j].abs().ln()), (m + 1, j, diagonal[j].ln() / 2.0)]),
-    );
-    let (mut down, mut across) = (vec![Mean::default(); n], Vec::new());
-    for _ in 0..PASSES {
-        across = vec![Mean::default(); m + 2];
-        entries.iter().for_each(|&(i, j, size)| across[i].add(size - down[j].value()));
-        down.fill(Mean::default());
-        entries.iter().for_each(|&(i, j, size)| down[j].add(size - across[i].value()));
-    }
-    let factors = |means: &[Mean]| means.iter().map(|mean| (-mean.value()).exp()).collect();
-    (factors(&down), factors(&across[..m]))
+/// The largest entry of v in these units or in the caller's, whichever makes less in each place.
+/// What is negligible beside that is so in both.
+fn sizes(v: &[f64], units: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
+    let ours = v.iter().zip(units.clone()).fold(0.0, |most, (v, unit)| (v.abs() / unit).max(most));
+    let theirs = vector::norm_max(v);
+    units.map(|unit| theirs.min(ours * unit)).collect()
 }

@@ -1,123 +1,236 @@
-//! Witnesses that a problem has no optimum.
+//! Witnesses that a problem has no optimum, and their checks.
 //!
-//! An iterate that runs off is usually one. Where rounding stops it first, an auxiliary linear
-//! program finds one. Either way it is checked against the problem itself.
+//! A check knows no units. Each sum that has to vanish is held against its own terms, so a witness
+//! is exact for a problem whose entries each differ from the given ones in their last digits. Units
+//! serve only to tell when an iterate is worth sharpening into one, and to withhold a verdict.
 
-use dualfit_matrix::vector;
+use dualfit_matrix::{Matrix, Monitor, vector};
 
-use super::hessian::{Terms, terms};
-use super::reduce::scatter;
+use super::certify::NOISE;
+use super::newton::Newton;
+use super::terms::{Terms, terms};
 use super::units::Units;
-use super::{Hessian, Qp, QpError, QpOutcome, QpSolution};
-use crate::{Control, Fit, sparse};
+use super::{Hessian, Qp, QpError};
+use crate::sparse;
 
-/// What a witness needs to be zero may be this share of its largest term: rounding, with some
-/// room for the conditioning of the steps that found it.
-const ZERO: f64 = 1e-12;
-/// A witness must rule out every point up to this many times the size of the problem's data.
+/// What a witness needs to be zero may be this share of its terms: the rounding of data that was
+/// itself computed.
+const ZERO: f64 = 64.0 * f64::EPSILON;
+/// What it needs to be positive must be this share of its terms.
+const MARGIN: f64 = 1e-12;
+/// It must also outweigh what was taken for zero, out to this many times the size of the data.
 const FAR: f64 = 1e6;
 /// Curvature below this share of its terms is within the rounding of P's own entries.
 const FLAT: f64 = 4.0 * f64::EPSILON;
+/// An iterate is sharpened once it is a witness to this share of its largest entry.
+const NEARLY: f64 = 1e-10;
+/// Rounds of sharpening. Each may uncover further entries that stand for zero.
+const ROUNDS: usize = 6;
+/// An entry stands for zero if a round leaves no more than this share of it.
+const VANISHED: f64 = 1e-4;
 
-/// y, scaled to a largest entry of 1, if yᵀ(Ax − b) > 0 throughout the box.
-pub(super) fn infeasibility(qp: &Qp, units: &Units, y: &[f64]) -> Option<Vec<f64>> {
-    let largest =
-        y.iter().zip(&units.rows).fold(0.0, |most: f64, (y, unit)| most.max(y.abs() / unit));
-    let mut least = Terms::default();
-    y.iter().zip(&qp.b).for_each(|(&y, &b)| least.add(-y, b));
-    // How far out a feasible point would have to lie, were the slopes taken for zero not so.
-    let mut leak = 0.0;
-    for (j, slope) in terms(qp.a.view().transpose(), y).iter().map(Terms::value).enumerate() {
-        if slope.abs() * units.columns[j] > ZERO * largest {
-            least.add(slope, qp.downhill(j, slope));
-        } else {
-            least.add(slope, 0.0_f64.clamp(qp.lower[j], qp.upper[j]));
-            leak += slope.abs() * units.columns[j];
-        }
+/// Whether yᵀ(Ax − b) > 0 throughout the box.
+pub(super) fn proves_infeasible(qp: &Qp, y: &[f64]) -> bool {
+    separation(qp, y).is_some()
+}
+
+/// The least of yᵀ(Ax − b) over the box, if it is positive beyond doubt.
+fn separation(qp: &Qp, y: &[f64]) -> Option<f64> {
+    let slopes = terms(qp.a.view().transpose(), y);
+    let is_zero = |j: usize| slopes[j].relative() <= ZERO;
+    let leak =
+        slopes.iter().map(Terms::relative).filter(|&share| share <= ZERO).fold(0.0, f64::max);
+    let least = least_over_box(qp, y, &slopes, is_zero);
+    is_clear(&least, leak).then(|| least.value())
+}
+
+/// Whether the objective falls for ever from `point` along d: no bound stops it, Ad = 0, dᵀPd ≤ 0
+/// and the slope is negative.
+pub(super) fn proves_unbounded(qp: &Qp, point: &[f64], d: &[f64]) -> bool {
+    let (px, pd) = (qp.p.terms(point), qp.p.terms(d));
+    let (mut fall, mut curvature) = (Terms::default(), Terms::default());
+    for j in 0..d.len() {
+        fall.add(-d[j], qp.q[j]);
+        fall.add(-d[j], px[j].value());
+        curvature.add_sum(d[j], &pd[j]);
     }
-    let reach =
-        qp.b.iter()
-            .zip(&units.rows)
-            .fold(units.primal(&qp.origin()), |most, (b, unit)| most.max(b.abs() * unit));
-    let doubt = ZERO * (least.size + largest * reach) + FAR * leak * reach;
-    (least.value() > doubt).then(|| unit(y))
+    let leak = largest_share(&terms(qp.a.view(), d));
+    unstopped(qp, d) == d
+        && leak <= ZERO
+        && curvature.value() <= FLAT * curvature.size
+        && is_clear(&fall, leak)
 }
 
-/// The part d of x that no bound stops, scaled to a largest entry of 1, if Ad = 0, dᵀPd = 0 and
-/// qᵀd < 0.
-pub(super) fn ray(qp: &Qp, units: &Units, x: &[f64]) -> Option<Vec<f64>> {
-    let open = |(j, &x): (usize, &f64)| if qp.downhill(j, -x).is_finite() { 0.0 } else { x };
-    let d: Vec<f64> = x.iter().enumerate().map(open).collect();
-    let length = units.primal(&d);
-    let falls = vector::dot(&qp.q, &d) < -Qp::FEASIBILITY * units.dual(&qp.q) * length;
-    let level = || {
-        let mut rows = terms(qp.a.view(), &d).into_iter().zip(&units.rows);
-        rows.all(|(row, unit)| row.value().abs() <= ZERO * (row.size + length / unit))
-    };
-    let flat = || {
-        let pd = qp.p.terms(&d);
-        let curvature: f64 = pd.iter().zip(&d).map(|(pd, d)| pd.value() * d).sum();
-        let size: f64 = pd.iter().zip(&d).map(|(pd, d)| pd.size * d.abs()).sum();
-        curvature <= FLAT * size + ZERO * ZERO * units.curvature * length * length
-    };
-    (falls && level() && flat()).then(|| unit(&d))
-}
-
-/// Minimises the sum of the equalities' violations within the bounds. That linear program always
-/// has an optimum: a feasible point, or else one whose multipliers are Farkas' y.
-pub(super) fn least_violation(
+/// A y that [`proves_infeasible`], if this one is close to it.
+pub(super) fn infeasibility(
     qp: &Qp,
     units: &Units,
-    control: &Control,
-) -> Result<Fit<QpSolution>, QpError> {
-    let (n, m) = (qp.variables(), qp.b.len());
-    let row = |i: usize| {
-        let unit = 1.0 / units.rows[i];
-        qp.a.row(i).iter().chain([(n + i, unit), (n + m + i, -unit)])
-    };
-    let extend = |head: &[f64], tail: f64| [head, &vec![tail; 2 * m]].concat();
-    let program = Qp::new(Hessian::zero(n + 2 * m), extend(&vec![0.0; n], 1.0))
-        .equalities(sparse::assemble(n + 2 * m, (0..m).map(row))?, qp.b.clone())
-        .bounds(extend(&qp.lower, 0.0), extend(&qp.upper, f64::INFINITY));
-    let mut fit = solve(&program, control)?;
-    fit.model.x.truncate(n);
-    Ok(fit)
-}
-
-/// Minimises qᵀd over the directions in a unit box that stay feasible and have Pd = 0.
-pub(super) fn steepest_ray(
-    qp: &Qp,
-    units: &Units,
-    control: &Control,
+    y: &[f64],
+    monitor: &Monitor,
 ) -> Result<Option<Vec<f64>>, QpError> {
-    let n = qp.variables();
-    let side = |bounds: &[f64]| {
-        let side = |(bound, unit): (&f64, &f64)| {
-            if bound.is_finite() { 0.0 } else { unit.copysign(*bound) }
-        };
-        bounds.iter().zip(&units.columns).map(side).collect::<Vec<f64>>()
-    };
-    let (lower, upper) = (side(&qp.lower), side(&qp.upper));
-    let open: Vec<usize> = (0..n).filter(|&j| lower[j] < upper[j]).collect();
-    if open.is_empty() {
+    let largest = y.iter().zip(&units.rows).fold(0.0, |most, (y, unit)| (y.abs() / unit).max(most));
+    let slopes = terms(qp.a.view().transpose(), y);
+    let is_small = |j: usize| slopes[j].value().abs() * units.columns[j] <= NEARLY * largest;
+    if !is_clear(&least_over_box(qp, y, &slopes, is_small), 0.0) {
         return Ok(None);
     }
-    let (explicit, factor) = (qp.p.assemble(false)?, qp.p.factor.view().transpose().by_rows());
-    // On these variables alone P is semidefinite too, so its other rows add nothing.
-    let rows = qp.a.rows().chain(open.iter().map(|&j| explicit.row(j))).chain(factor.rows());
-    let a = sparse::assemble(n, rows.filter(|row| row.norm_squared() > 0.0).map(|row| row.iter()))?;
-    let (b, origin) = (vec![0.0; a.nrows()], vec![0.0; n]);
-    let program = Qp::new(Hessian::zero(n), qp.q.clone()).equalities(a, b).bounds(lower, upper);
-    let steepest = solve(&program.restrict(&open, &origin)?, control)?.model.x;
-    Ok(ray(qp, units, &scatter(origin, &open, &steepest)))
+    // An entry of b may be noise that stands for zero, so a contradiction must not rest on it.
+    let misses: Vec<f64> = qp.residuals(&qp.origin()).iter().map(Terms::value).collect();
+    let sizes = units.residual_sizes(&misses);
+    let holds = |y: &[f64]| separation(qp, y).is_some_and(|least| least > noise(y, &sizes));
+    let columns = qp.a.view().transpose().to_matrix();
+    let must_vanish = |j: usize, slope: &Terms| {
+        slope.relative() <= NEARLY || qp.downhill(j, slope.value()).is_infinite()
+    };
+    sharpen(&columns, y, &units.rows, must_vanish, |_| {}, holds, monitor)
 }
 
-fn solve(program: &Qp, control: &Control) -> Result<Fit<QpSolution>, QpError> {
-    let outcome = program.iterate(&Units::of(program), &control.clone().gap(Qp::FEASIBILITY))?;
-    QpOutcome::solved(outcome).ok_or(QpError::Overflow)
+/// A d with Pd = 0 that [`proves_unbounded`] from any feasible point, if the part of x that no
+/// bound stops is close to it. P is semidefinite.
+pub(super) fn ray(
+    qp: &Qp,
+    units: &Units,
+    x: &[f64],
+    monitor: &Monitor,
+) -> Result<Option<Vec<f64>>, QpError> {
+    let d = unstopped(qp, x);
+    let length = units.primal(&d);
+    let level = || {
+        let mut rows = qp.a.view().mul_vec(&d).into_iter().zip(&units.rows);
+        rows.all(|(row, unit)| row.abs() * unit <= NEARLY * length)
+    };
+    let flat = || vector::dot(&d, &qp.p.mul(&d)) <= ZERO * units.curvature * length * length;
+    if !(vector::dot(&qp.q, &d) < 0.0 && level() && flat()) {
+        return Ok(None);
+    }
+    let (rows, zero) = (vanishing_rows(qp)?, vec![0.0; d.len()]);
+    // Nor must a fall rest on noise in q.
+    let sizes = units.dual_sizes(&qp.q);
+    let holds = |d: &[f64]| {
+        let (leak, mut fall) = (largest_share(&terms(rows.view(), d)), Terms::default());
+        d.iter().zip(&qp.q).for_each(|(&d, &q)| fall.add(-d, q));
+        fall.value() > noise(d, &sizes) && is_clear(&fall, leak) && proves_unbounded(qp, &zero, d)
+    };
+    sharpen(&rows, &d, &units.columns, |_, _| true, |d| take_up(qp, &rows, d), holds, monitor)
 }
 
-fn unit(v: &[f64]) -> Vec<f64> {
-    let largest = vector::norm_max(v);
-    v.iter().map(|value| value / largest).collect()
+/// Lets each slack, a variable that is in one of the `rows` only, take up what is left in that row,
+/// if no bound stops it. That may be far less than an iterate resolves.
+fn take_up(qp: &Qp, rows: &Matrix, d: &mut [f64]) {
+    let mut counts = vec![0; d.len()];
+    rows.view().for_each(|_, j, _| counts[j] += 1);
+    for row in rows.rows() {
+        let is_slack = |&(j, _): &(usize, f64)| counts[j] == 1 && d[j] == 0.0;
+        let rest = row.dot(d);
+        let mut moves = row.iter().filter(is_slack).map(|(j, a)| (j, -rest / a));
+        if let Some((j, change)) = moves.find(|&(j, change)| qp.downhill(j, -change).is_infinite())
+        {
+            d[j] = change;
+        }
+    }
+}
+
+/// The rows that vanish on a ray: those of A, of E + diag(d) and of Vᵀ.
+pub(super) fn vanishing_rows(qp: &Qp) -> Result<Matrix, QpError> {
+    let (explicit, factor) = (qp.p.without_factor()?, qp.p.factor.view().transpose().by_rows());
+    let rows = qp.a.rows().chain(explicit.rows()).chain(factor.rows());
+    let filled = rows.filter(|row| vector::norm_max(row.values()) > 0.0);
+    sparse::assemble(qp.variables(), filled.map(|row| row.iter()))
+}
+
+/// Makes v a witness that `holds`, with a largest entry of 1, by the least relative changes that
+/// bring to zero the entries of Mv that `must_vanish`. Each trial is given to `repair` first.
+///
+/// Entries that are small in v's `units` are usually noise, but may have to balance tiny entries
+/// of M. So v is tried without them, and then whole.
+fn sharpen(
+    m: &Matrix,
+    v: &[f64],
+    units: &[f64],
+    must_vanish: impl Fn(usize, &Terms) -> bool,
+    repair: impl Fn(&mut [f64]),
+    holds: impl Fn(&[f64]) -> bool,
+    monitor: &Monitor,
+) -> Result<Option<Vec<f64>>, QpError> {
+    let largest = v.iter().zip(units).fold(0.0, |most, (v, unit)| (v.abs() / unit).max(most));
+    let kept = |(&v, unit): (&f64, &f64)| if v.abs() > NEARLY * largest * unit { v } else { 0.0 };
+    let mut starts = vec![v.iter().zip(units).map(kept).collect(), v.to_vec()];
+    starts.dedup();
+    for mut v in starts {
+        let mut chosen = vec![false; m.nrows()];
+        for _ in 0..ROUNDS {
+            let largest = vector::norm_max(&v);
+            if !largest.is_normal() {
+                break;
+            }
+            v.iter_mut().for_each(|v| *v /= largest);
+            repair(&mut v);
+            if holds(&v) {
+                return Ok(Some(v));
+            }
+            let sums = terms(m.view(), &v);
+            (0..sums.len()).for_each(|i| chosen[i] |= must_vanish(i, &sums[i]));
+            let rows = Vec::from_iter((0..sums.len()).filter(|&i| chosen[i] && sums[i].size > 0.0));
+            if rows.iter().all(|&i| sums[i].relative() <= f64::EPSILON) {
+                break;
+            }
+            let Some(changes) = relative_changes(m, &v, &sums, &rows, monitor)? else { break };
+            for (v, change) in v.iter_mut().zip(changes) {
+                *v = if 1.0 + change > VANISHED { *v + *v * change } else { 0.0 };
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// The shortest δ with Σⱼ Mᵢⱼ vⱼ (1 + δⱼ) = 0 in these `rows`, where `sums` is Mv.
+fn relative_changes(
+    m: &Matrix,
+    v: &[f64],
+    sums: &[Terms],
+    rows: &[usize],
+    monitor: &Monitor,
+) -> Result<Option<Vec<f64>>, QpError> {
+    let n = v.len();
+    let shares = |&i: &usize| m.row(i).iter().map(move |(j, m)| (j, m * v[j] / sums[i].size));
+    let Ok(shares) = sparse::assemble(n, rows.iter().map(shares)) else { return Ok(None) };
+    let misses: Vec<f64> = rows.iter().map(|&i| -sums[i].value() / sums[i].size).collect();
+    let right = [&vec![0.0; n][..], &misses].concat();
+    let shortest =
+        Qp::new(Hessian::diagonal(vec![1.0; n]), vec![0.0; n]).equalities(shares, misses);
+    let units = Units { columns: vec![1.0; n], rows: vec![1.0; rows.len()], curvature: 1.0 };
+    let mut newton = Newton::new(&shortest, &units, monitor)?;
+    Ok(newton.factorise(vec![0.0; n], 1.0, monitor)?.then(|| newton.solve(&right)))
+}
+
+/// The least of yᵀ(Ax − b) over the box, given the `slopes` Aᵀy. One that `is_zero` is followed
+/// only to the origin.
+fn least_over_box(qp: &Qp, y: &[f64], slopes: &[Terms], is_zero: impl Fn(usize) -> bool) -> Terms {
+    let mut least = Terms::default();
+    y.iter().zip(&qp.b).for_each(|(&y, &b)| least.add(-y, b));
+    for (j, slope) in slopes.iter().enumerate() {
+        let origin = 0.0_f64.clamp(qp.lower[j], qp.upper[j]);
+        least.add_sum(if is_zero(j) { origin } else { qp.downhill(j, slope.value()) }, slope);
+    }
+    least
+}
+
+/// Whether a sum is positive beyond doubt, when sums of relative size `leak` were taken for zero.
+fn is_clear(sum: &Terms, leak: f64) -> bool {
+    sum.value() > (MARGIN + FAR * leak) * sum.size
+}
+
+/// What noise in a vector of these `sizes` adds to its product with v.
+fn noise(v: &[f64], sizes: &[f64]) -> f64 {
+    NOISE * v.iter().zip(sizes).map(|(v, size)| v.abs() * size).sum::<f64>()
+}
+
+fn largest_share(sums: &[Terms]) -> f64 {
+    sums.iter().map(Terms::relative).fold(0.0, f64::max)
+}
+
+/// The part of a direction that no bound stops.
+fn unstopped(qp: &Qp, d: &[f64]) -> Vec<f64> {
+    let open = |(j, &d): (usize, &f64)| if qp.downhill(j, -d).is_finite() { 0.0 } else { d };
+    d.iter().enumerate().map(open).collect()
 }

@@ -1,9 +1,13 @@
 //! Tests of the solvers and checks, through the public interface.
 
+mod certify;
 mod convexity;
 mod decomposition;
 mod descent;
 mod duality;
+mod limits;
 mod planted;
 mod program;
 mod qp;
+mod units;
+mod verdicts;

@@ -1,4 +1,4 @@
-use dualfit_opt_core::descent::Descent;
+use dualfit_opt_core::descent::{Descent, Regulariser};
 use dualfit_opt_core::matrix::vector;
 use dualfit_opt_core::{Kkt, Multipliers, Program};
 
@@ -83,4 +83,36 @@ fn dependent_constraints_can_still_have_multipliers() {
             && report.residuals.stationarity < 1e-9
             && report.residuals.dual_feasibility == 0.0
     );
+}
+
+#[test]
+fn functions_need_write_only_the_gradient_entries_that_they_have() {
+    let at_least = |j: usize, least: f64| {
+        move |x: &[f64], gradient: &mut [f64]| {
+            gradient[j] = -1.0;
+            least - x[j]
+        }
+    };
+    let (first, second) = (at_least(0, 1.0), at_least(1, 2.0));
+    let report = Program::new(&half_square)
+        .inequality(&first)
+        .inequality(&second)
+        .check(&[1.0, 2.0])
+        .unwrap();
+    assert_near(&report.multipliers.inequalities, &[1.0, 2.0], 1e-14);
+    assert!(report.residuals.stationarity < 1e-14);
+}
+
+#[test]
+fn descent_methods_hand_out_gradients_of_zeros() {
+    let f = |x: &[f64], gradient: &mut [f64]| {
+        assert!(gradient.iter().all(|&g| g == 0.0));
+        half_square(x, gradient)
+    };
+    let (descent, start) = (Descent::new(), [1.0, -2.0]);
+    descent.gradient(&f, &start).unwrap();
+    descent.lbfgs(&f, &start).unwrap();
+    descent.newton(&f, &start).unwrap();
+    descent.subgradient(&f, &start, 0.1).unwrap();
+    descent.fista(&f, &Regulariser::l1(0.1).unwrap(), &start).unwrap();
 }

@@ -5,9 +5,9 @@ use dualfit_opt_core::{Control, Fit, Hessian, Qp, QpError, QpOutcome, QpSolution
 
 use crate::planted::{Fault, Planted};
 
-const INFINITY: f64 = f64::INFINITY;
+pub const INFINITY: f64 = f64::INFINITY;
 
-fn rows<const N: usize>(rows: &[[f64; N]]) -> Matrix {
+pub fn rows<const N: usize>(rows: &[[f64; N]]) -> Matrix {
     Matrix::from_rows(rows).unwrap()
 }
 
@@ -32,7 +32,12 @@ fn planted_optima_are_found_in_any_units_and_any_form() {
             let Fit { model, certificate, .. } = optimum(&qp);
             let slack = 1e-6 * planted.optimum.abs().max(1e-3);
             assert_near(&[certificate.primal], &[planted.optimum], slack);
-            assert!(certificate.dual.unwrap() <= planted.optimum + slack / 10.0, "seed {seed}");
+            let bracket = certificate.dual.unwrap()..=certificate.primal;
+            assert!(
+                bracket.contains(&planted.optimum),
+                "seed {seed}: {bracket:?} misses {}",
+                planted.optimum
+            );
             assert_eq!(qp.certify(&model.x, &model.equality_multipliers), Ok(certificate));
             assert!(
                 model
@@ -138,7 +143,7 @@ fn bounds_that_stand_for_infinity_do_no_harm() {
 }
 
 /// A chain of 3,000 springs held at both ends, pushed up against a ceiling.
-fn springs() -> Qp {
+pub fn springs() -> Qp {
     let n: usize = 3000;
     let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
     for i in 0..n {
@@ -188,6 +193,24 @@ fn a_wrong_point_is_not_certified() {
 }
 
 #[test]
+fn equalities_add_up() {
+    let qp = Qp::new(Hessian::diagonal(vec![1.0; 3]), vec![0.0; 3])
+        .equalities(rows(&[[1.0, 0.0, 0.0]]), vec![1.0])
+        .equalities(rows(&[[0.0, 1.0, 1.0]]).to_sparse(), vec![4.0]);
+    let fit = optimum(&qp);
+    assert_near(&fit.model.x, &[1.0, 2.0, 2.0], 1e-14);
+    assert_near(&fit.model.equality_multipliers, &[-1.0, -2.0], 1e-14);
+}
+
+#[test]
+fn one_triangle_is_refused_even_if_convexity_is_assumed() {
+    let qp = Qp::new(Hessian::full(rows(&[[2.0, 1.0], [0.0, 2.0]])), vec![1.0; 2]).assume_convex();
+    assert!(matches!(qp.solve(), Err(QpError::NotSymmetric { .. })));
+    assert!(matches!(qp.certify(&[-0.25, -0.5], &[]), Err(QpError::NotSymmetric { .. })));
+    assert!(matches!(qp.dual(), Err(QpError::NotSymmetric { .. })));
+}
+
+#[test]
 fn bad_problems_are_refused_by_name() {
     let plain = || Qp::new(Hessian::zero(2), vec![0.0; 2]);
     for (qp, words) in [
@@ -195,6 +218,12 @@ fn bad_problems_are_refused_by_name() {
         (Qp::new(Hessian::zero(2), vec![0.0, f64::NAN]), "entry 1 of q"),
         (Qp::new(Hessian::full(rows(&[[2.0, 1.0], [0.0, 2.0]])), vec![0.0; 2]), "both triangles"),
         (plain().equalities(rows(&[[1.0, 1.0]]), Vec::new()), "0 values in b"),
+        (
+            plain()
+                .equalities(rows(&[[1.0]]), vec![1.0])
+                .equalities(rows(&[[1.0, 1.0]]), vec![1.0]),
+            "1 columns of A",
+        ),
         (plain().bounds(vec![0.0, 2.0], vec![1.0; 2]), "variable 1"),
         (plain().bounds(vec![f64::NAN; 2], vec![1.0; 2]), "variable 0"),
     ] {

@@ -19,6 +19,7 @@ class QpResult:
     At an optimum, Px + q + Aᵀ equality_multipliers − lower_multipliers + upper_multipliers = 0.
     If the status is "infeasible", `witness` is a y with yᵀ(Ax − b) > 0 for all x within the bounds.
     If it is "unbounded" or "not-convex", `witness` is a direction in which that shows.
+    A point that is not yet feasible has no gap, and one that is not yet stationary no dual bound.
     """
 
     status: str
@@ -64,7 +65,6 @@ def solve_qp(
     )
     if report is None:
         return QpResult(status, None, **vectors)
-    # The gap alone does not show convergence here: the point has to be feasible too.
     if not report["converged"]:
         warnings.warn(f"solve_qp stopped with status {status}", ConvergenceWarning, stacklevel=2)
     return QpResult(status, _bridge.certificate(report), **vectors)
