@@ -19,6 +19,8 @@ pub struct Fitted<'a> {
     pub dataset: &'a Dataset,
     pub read_seconds: f64,
     pub fit_seconds: f64,
+    /// The bytes allowed for work space.
+    pub memory: usize,
     /// The solver's progress.
     pub history: Vec<Progress>,
     /// The search that chose the settings, if there was one.

@@ -46,6 +46,15 @@ pub fn cancelled() -> bool {
     CANCELLED.load(Ordering::Relaxed)
 }
 
+/// The same control, which now stops work when the user asks.
+pub fn cancellable(control: Control) -> Control {
+    control.observer(|_| go_on())
+}
+
+fn go_on() -> ControlFlow<()> {
+    if cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+}
+
 /// Takes a request to stop as met, so that the next Ctrl-C is a first one again.
 pub fn carry_on() {
     CANCELLED.store(false, Ordering::Relaxed);
@@ -111,7 +120,7 @@ impl Watch {
             if shown && started.elapsed() > QUIET {
                 if set_up { bar.tick() } else { draw(&bar, progress, target) }
             }
-            if cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            go_on()
         });
         (watch, control)
     }

@@ -82,6 +82,7 @@ impl Args {
             dataset,
             read_seconds,
             fit_seconds,
+            memory: control.memory,
             history,
             tuned: None,
             heading,

@@ -1,4 +1,3 @@
-use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -167,9 +166,19 @@ impl Args {
             "notes": dataset.notes().iter().chain(&tuned.notes).chain(pipeline.notes()).collect::<Vec<_>>(),
         }));
         let heading = leaderboard(&tuned) + &summary(&tuning, &tuned, test);
-        let tuned = Some(&tuned);
-        Fitted { pipeline, dataset, read_seconds, fit_seconds, history, tuned, heading, extra }
-            .deliver(&self.output, access)
+        let (tuned, memory) = (Some(&tuned), control.memory);
+        Fitted {
+            pipeline,
+            dataset,
+            read_seconds,
+            fit_seconds,
+            memory,
+            history,
+            tuned,
+            heading,
+            extra,
+        }
+        .deliver(&self.output, access)
     }
 
     fn tuning(&self) -> Tuning {
@@ -196,9 +205,7 @@ impl Args {
     fn search(&self, tuning: &Tuning, dataset: &Dataset, control: Control) -> Result<Tuned> {
         /// Often enough for the bar's clock to look alive during a long trial.
         const TICK: Duration = Duration::from_millis(250);
-        let go_on =
-            || if watch::cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-        let control = control.observer(move |_| go_on());
+        let control = watch::cancellable(control);
         let (bar, metric) = (watch::bar(0), tuning.metric_for(dataset)?);
         bar.enable_steady_tick(TICK);
         let show = |study: &Study| {

@@ -16,6 +16,7 @@ use dualfit::{
 use dualfit_plot::{Axis, Chart, Page, Style, number};
 
 use crate::fitted::Fitted;
+use crate::watch;
 use sample::Sample;
 
 /// Where a gap of zero is drawn on a logarithmic axis: below anything that `f64` resolves.
@@ -74,11 +75,11 @@ fn gap(gap: Option<f64>) -> String {
 }
 
 /// Shows where a sparse fit lies on its path, if that path is quick to follow.
-fn own_path(page: Page, Fitted { pipeline, dataset, .. }: &Fitted<'_>) -> Page {
+fn own_path(page: Page, Fitted { pipeline, dataset, memory, .. }: &Fitted<'_>) -> Page {
     /// A picture is not worth a longer wait.
     const PATIENCE: Duration = Duration::from_secs(5);
     let settings = Settings { alpha: None, ..pipeline.settings().clone() };
-    let control = Control::default().time_limit(PATIENCE);
+    let control = watch::cancellable(Control::default().time_limit(PATIENCE).memory(*memory));
     match RegularisationPath::fit(dataset, &settings, 60, 1e-3, &control) {
         Ok(mut path) => {
             path.points.retain(|point| point.fit.status.converged());

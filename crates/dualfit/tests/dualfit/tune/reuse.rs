@@ -48,6 +48,8 @@ fn a_grid_of_classifiers_scores_as_separate_cold_fits() {
         (moons(100), "model=svc probability=true", "c=0.1,10", Metric::LogLoss),
         (moons(100), "model=linear-svc", "c=10,0.1", Metric::Auc),
         (iris(), "model=logistic class-weight=balanced", "c=1,0.1 penalty=l1,l2", Metric::LogLoss),
+        // This kernel is indefinite, so a warm start would end at another stationary point.
+        (moons(100), "model=svc kernel=poly gamma=1 coef0=-1", "c=0.1,1,10", Metric::Auc),
         (iris(), "model=qda", "shrinkage=0,0.5", Metric::Auc),
     ];
     for (data, fixed, params, metric) in cases {
