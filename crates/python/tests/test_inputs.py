@@ -3,6 +3,7 @@
 import copy
 import pickle
 import tracemalloc
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -182,3 +183,23 @@ def test_coefficients_cannot_be_changed_to_no_effect() -> None:
         model.coef_[0] = 0
     with pytest.raises(AttributeError):
         model.intercept_ = 0
+
+
+def test_a_one_class_fit_that_has_learnt_nothing_warns() -> None:
+    centred, model = X - X.mean(axis=0), dualfit.OneClassSVM(kernel="linear")
+    with pytest.warns(UserWarning, match="all but zero"):
+        model.fit(centred)
+    with warnings.catch_warnings(action="error"):
+        model.fit(X)
+
+
+def test_the_certificate_holds_its_gap_against_the_gain() -> None:
+    share = LogisticRegression().fit(X, Y).certificate_.gap_to_gain
+    assert share is not None
+    assert 0 <= share <= 1e-4
+
+
+def test_a_time_limit_that_leaves_no_model_is_a_timeout() -> None:
+    rows = np.random.default_rng(0).normal(size=(2000, 800))
+    with pytest.raises(TimeoutError, match="time_limit"):
+        dualfit.RidgeCV(time_limit=0).fit(rows, rows[:, 0])

@@ -112,3 +112,30 @@ def test_results_have_the_same_bits_on_any_threads() -> None:
     with ThreadPoolExecutor(3) as executor:
         for found in executor.map(decision, range(3)):
             assert_array_equal(found, expected)
+
+
+WIDE = """
+import resource
+from scipy import sparse
+import dualfit
+
+resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
+X = sparse.csr_array(([1.0] * 4, [0, 1, 2, 2**30 - 1], range(5)), (4, 2**30))
+for name in dualfit.__all__:
+    estimator = getattr(dualfit, name)
+    if hasattr(estimator, "fit"):
+        known = estimator().get_params()
+        for options in ({"cv": 2}, {"cv": 2, "kernel": "linear"}):
+            try:
+                model = estimator(**{key: options[key] for key in options.keys() & known})
+                model.fit(X, [0, 1, 0, 1]).predict(X)
+                getattr(model, "coef_", None)
+            except (ValueError, MemoryError):
+                pass
+"""
+
+
+@linux
+def test_a_huge_sparse_width_gives_a_fit_or_an_exception() -> None:
+    with_few_stacks = os.environ | {"OMP_NUM_THREADS": "2", "RAYON_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", WIDE], check=True, timeout=PATIENCE, env=with_few_stacks)
