@@ -103,7 +103,9 @@ impl Error {
         use dualfit_opt_core::descent::Error::Data as InDescent;
         use {dualfit_regress::Error as Regress, dualfit_svm::Error as Svm};
         let cause = match self {
-            Self::NoTrial(reason) => return Some(*reason),
+            Self::NoTrial(reason) | Self::Qp(dualfit_opt_core::QpError::Stopped(reason)) => {
+                return Some(*reason);
+            }
             Self::Matrix(cause)
             | Self::Data(dualfit_datasets::Error::Data(cause))
             | Self::Kernel(InKernel(cause))

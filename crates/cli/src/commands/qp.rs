@@ -1,5 +1,5 @@
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{fs, io};
 
@@ -10,7 +10,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::control::ControlArgs;
-use crate::watch::Watch;
+use crate::fitted::witnessed;
+use crate::watch::{self, Watch};
 use crate::{describe, exit, output};
 
 const HELP: &str = r#"The problem is: minimise ½xᵀPx + qᵀx + r subject to Ax = b and lower ≤ x ≤ upper.
@@ -37,8 +38,10 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let name = || self.problem.display().to_string();
-        let qp = self.read().with_context(name)?;
-        let (watch, control) = Watch::start(self.control.control());
+        let (control, problem) = (self.control.control().start()?, self.problem.clone());
+        let qp = witnessed(watch::read(&control, move || Ok(Self::read(&problem))), self.json)?;
+        let qp = qp.with_context(name)?;
+        let (watch, control) = Watch::start(control);
         let outcome = qp.solve_with(&control);
         watch.finish();
         let (status, object, text) = match outcome {
@@ -51,13 +54,10 @@ impl Args {
         Ok(exit::code(status))
     }
 
-    fn read(&self) -> Result<Qp> {
-        let stdin = self.problem.as_os_str() == "-";
-        let text = if stdin {
-            io::read_to_string(io::stdin())
-        } else {
-            fs::read_to_string(&self.problem)
-        }?;
+    fn read(problem: &Path) -> Result<Qp> {
+        let stdin = problem.as_os_str() == "-";
+        let text =
+            if stdin { io::read_to_string(io::stdin()) } else { fs::read_to_string(problem) }?;
         serde_json::from_str::<Problem>(text.trim_start_matches('\u{feff}'))?.into_qp()
     }
 }

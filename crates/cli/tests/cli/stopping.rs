@@ -130,8 +130,8 @@ fn a_limit_that_was_asked_for_replaces_the_file() {
 fn the_time_limit_holds_while_input_is_awaited() {
     let sandbox = Sandbox::new();
     sandbox.write("old", "finished");
-    let waiting = ["fit", "tune", "path"].map(|name| {
-        let mut command = sandbox.command(&format!("{name} - --time-limit 0 --json -o old"));
+    let waiting = ["fit -o old", "tune -o old", "path -o old", "qp"].map(|name| {
+        let mut command = sandbox.command(&format!("{name} - --time-limit 0 --json"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
     });
     for mut child in waiting {
