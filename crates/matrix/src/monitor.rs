@@ -2,7 +2,10 @@
 
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
+use std::thread;
+use std::time::Duration;
 
 use crate::Error;
 
@@ -51,6 +54,32 @@ impl Monitor {
     /// Counts one job's work, to check after each [`PIECE`](Self::PIECE) of it.
     pub fn meter(&self) -> Meter<'_> {
         Meter { monitor: Some(self), ..Meter::default() }
+    }
+
+    /// Runs a `job` of so many multiply-adds that cannot be interrupted. A long one gets a thread
+    /// of its own, and is left to finish alone if the monitor stops the waiting.
+    pub fn wait_for<T: Send + 'static>(
+        &self,
+        work: usize,
+        job: impl Fn() -> T + Send + Sync + 'static,
+    ) -> Result<T, Stopped> {
+        /// About the time of a piece.
+        const POLL: Duration = Duration::from_millis(20);
+        if work <= Self::PIECE {
+            return Ok(job());
+        }
+        self.check()?;
+        let (job, (sender, receiver)) = (Arc::new(job), mpsc::channel());
+        let shared = Arc::clone(&job);
+        // If there is no thread to be had, the sender is dropped and the job runs here.
+        let _detached = thread::Builder::new().spawn(move || sender.send(shared()).is_ok());
+        loop {
+            match receiver.recv_timeout(POLL) {
+                Ok(result) => return Ok(result),
+                Err(RecvTimeoutError::Timeout) => self.check()?,
+                Err(RecvTimeoutError::Disconnected) => return Ok(job()),
+            }
+        }
     }
 
     /// Fails if `values` numbers, which `what` needs, exceed the memory allowed.

@@ -3,17 +3,12 @@
 //! From order 128 on faer divides and conquers, with tolerances that take the matrix's norm to be
 //! near 1. So every matrix is first divided by a power of two, which rounds nothing.
 
-use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
-use std::time::Duration;
-
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::{evd, svd};
 use faer::{ColMut, Mat, MatRef, Par, Spec};
 
 use crate::monitor::unlimited;
-use crate::{Error, Monitor, Stopped, vector};
+use crate::{Error, Monitor, vector};
 
 /// Sizes that differ by more than this make a matrix graded: an error of a few ε in the largest
 /// would take half the digits of the smallest.
@@ -21,8 +16,6 @@ const GRADED: f64 = (1 << 24) as f64;
 /// A decomposition of m × n values, m ≥ n, takes as long as this many times mn² multiply-adds in a
 /// product.
 const COST: usize = 8;
-/// About the time of a [`Monitor::PIECE`].
-const POLL: Duration = Duration::from_millis(20);
 
 /// An iterative decomposition failed, which takes values that overflow or are not numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -71,7 +64,7 @@ impl Eigen {
 
         let lower = Mat::from_fn(n, n, |i, j| if i >= j { a[(i, j)] } else { 0.0 });
         let Some((a, unit)) = normalised(lower) else { return Ok(Err(NoConvergence)) };
-        Ok(watched(COST * n * n * n, monitor, move || {
+        Ok(monitor.wait_for(COST * n * n * n, move || {
             let (mut values, mut vectors) = (vec![0.0; n], Mat::zeros(n, n));
             evd::self_adjoint_evd(
                 a.as_ref(),
@@ -136,7 +129,7 @@ impl Svd {
 
         let sorted = Mat::from_fn(m, n, |i, j| a[(rows.indices[i], columns.indices[j])]);
         let Some((a, unit)) = normalised(sorted) else { return Ok(Err(NoConvergence)) };
-        Ok(watched(COST * m * n * k, monitor, move || {
+        Ok(monitor.wait_for(COST * m * n * k, move || {
             let (mut left, mut values, mut right) =
                 (Mat::zeros(m, k), vec![0.0; k], Mat::zeros(n, k));
             svd::svd(
@@ -194,28 +187,4 @@ fn normalised(mut a: Mat<f64>) -> Option<(Mat<f64>, f64)> {
 fn times(unit: f64, mut values: Vec<f64>) -> Result<Vec<f64>, NoConvergence> {
     values.iter_mut().for_each(|value| *value *= unit);
     if values.iter().all(|value| value.is_finite()) { Ok(values) } else { Err(NoConvergence) }
-}
-
-/// Waits for a `job` of so many multiply-adds that cannot be interrupted, until the monitor stops
-/// the waiting. The job owns all that it touches, so it can be left to finish alone.
-fn watched<T: Send + 'static>(
-    work: usize,
-    monitor: &Monitor,
-    job: impl Fn() -> T + Send + Sync + 'static,
-) -> Result<T, Stopped> {
-    if work <= Monitor::PIECE {
-        return Ok(job());
-    }
-    monitor.check()?;
-    let (job, (sender, receiver)) = (Arc::new(job), mpsc::channel());
-    let shared = Arc::clone(&job);
-    // If there is no thread to be had, the sender is dropped and the job runs here.
-    let _detached = thread::Builder::new().spawn(move || sender.send(shared()).is_ok());
-    loop {
-        match receiver.recv_timeout(POLL) {
-            Ok(result) => return Ok(result),
-            Err(RecvTimeoutError::Timeout) => monitor.check()?,
-            Err(RecvTimeoutError::Disconnected) => return Ok(job()),
-        }
-    }
 }

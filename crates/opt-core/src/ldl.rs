@@ -3,10 +3,7 @@
 //! Nothing here depends on the matrix's scale. faer's ordering reads only the pattern, its dynamic
 //! regularisation is off by default, and it refuses only a pivot that is zero or not finite.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread;
-use std::time::Duration;
 
 use dualfit_matrix::{Monitor, Stopped};
 use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
@@ -19,9 +16,6 @@ use faer::{ColMut, Conj, Par, Side};
 
 use crate::QpError;
 use crate::qp::check_memory;
-
-/// About the time of a [`Monitor::PIECE`].
-const POLL: Duration = Duration::from_millis(20);
 
 /// M = L D Lᵀ in a fill-reducing order, for a symmetric M whose diagonal changes.
 ///
@@ -78,21 +72,8 @@ impl Ldl {
             symbolic.len_val()
         };
         // A factor of this many entries takes the most work if they form one dense triangle.
-        if stored.saturating_mul(stored.isqrt()) / 2 <= Monitor::PIECE {
-            return Ok(self.lock().factorise(positive));
-        }
-        monitor.check()?;
-        let (shared, (sender, receiver)) = (Self(Arc::clone(&self.0)), mpsc::channel());
-        let job = move || sender.send(shared.lock().factorise(positive)).is_ok();
-        // If there is no thread to be had, the sender is dropped and the work is done here.
-        let _detached = thread::Builder::new().spawn(job);
-        loop {
-            match receiver.recv_timeout(POLL) {
-                Ok(done) => return Ok(done),
-                Err(RecvTimeoutError::Timeout) => monitor.check()?,
-                Err(RecvTimeoutError::Disconnected) => return Ok(self.lock().factorise(positive)),
-            }
-        }
+        let (work, shared) = (stored.saturating_mul(stored.isqrt()) / 2, Self(Arc::clone(&self.0)));
+        monitor.wait_for(work, move || shared.lock().factorise(positive))
     }
 
     /// b ← M⁻¹ b.
