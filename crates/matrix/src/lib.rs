@@ -23,6 +23,7 @@ pub mod compensated;
 pub mod dense;
 mod error;
 pub mod factor;
+mod forms;
 mod gram;
 mod memory;
 mod monitor;
