@@ -1,4 +1,4 @@
-use dualfit_matrix::{Matrix, RowMatrix, sum_parts, vector};
+use dualfit_matrix::{Matrix, Monitor, RowMatrix, Stopped, sum_parts, vector};
 use rayon::prelude::*;
 
 use crate::features::check_size;
@@ -42,6 +42,12 @@ impl Points<'_> {
         if self.method == Method::Table {
             return Err(Error::Precomputed);
         }
+        if let Some(stored) = &self.stored {
+            // A column that only z uses adds to its norm, and to no inner product.
+            let norms = chosen.iter().map(|&j| z.row(j).norm_squared()).collect();
+            let z = stored.select(z.select_rows(chosen).view())?;
+            return Ok(self.pack(&z, &Vec::from_iter(0..chosen.len()), norms));
+        }
         z.view().expect_features(self.rows.ncols())?;
         if !self.rows.is_sparse() || matches!(self.method, Method::Panels(_)) {
             check_size(chosen.len(), z.ncols())?;
@@ -57,13 +63,34 @@ impl Points<'_> {
 
     /// Σᵣ `coefficients[r]` · k(x at `rows[r]`, x at j), for each j of `columns`.
     pub fn combination(&self, rows: &[usize], coefficients: &[f64], columns: &[usize]) -> Vec<f64> {
-        // So many points stay in the processor's cache when they are packed.
-        let batch = if self.is_wide() { 128 } else { 1024 };
-        let mut sums = vec![0.0; columns.len()];
+        let (batch, mut sums) = (self.batch(), vec![0.0; columns.len()]);
         let batches = columns.par_chunks(batch).zip(sums.par_chunks_mut(batch)).with_max_len(1);
         batches
             .for_each(|(batch, sum)| self.columns(batch).add_combination(rows, coefficients, sum));
         sums
+    }
+
+    /// Writes k(x at `rows[r]`, x at `columns[j]`), row after row, unless the monitor stops it.
+    pub fn fill_block(
+        &self,
+        rows: &[usize],
+        columns: &[usize],
+        out: &mut [f64],
+        monitor: &Monitor,
+    ) -> Result<(), Stopped> {
+        /// Rows that are filled together: enough to keep the threads busy.
+        const ROWS: usize = 768;
+        let (packed, width, meter) = (self.columns(columns), columns.len().max(1), monitor.meter());
+        rows.chunks(ROWS).zip(out.chunks_mut(ROWS * width)).try_for_each(|(rows, out)| {
+            meter.spend(out.len() * self.cost() as usize)?;
+            packed.fill(rows, out.chunks_mut(width).collect());
+            Ok(())
+        })
+    }
+
+    /// So many points stay in the processor's cache when they are packed.
+    pub(crate) fn batch(&self) -> usize {
+        if self.is_wide() { 128 } else { 1024 }
     }
 
     fn pack(&self, z: &RowMatrix<'_>, chosen: &[usize], norms: Vec<f64>) -> Columns<'_> {
@@ -81,6 +108,10 @@ impl Points<'_> {
 }
 
 impl Columns<'_> {
+    pub(crate) fn count(&self) -> usize {
+        self.norms.len()
+    }
+
     /// `out[r][j]` = k(x at `rows[r]`, zⱼ). The slices are equally long, and may stop short.
     pub fn fill(&self, rows: &[usize], out: Vec<&mut [f64]>) {
         let Some(nonzeros) = &self.points.nonzeros else {

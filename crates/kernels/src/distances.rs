@@ -9,8 +9,8 @@ use crate::{Error, Kernel, Points};
 #[derive(Debug)]
 pub struct Distances {
     table: RowMatrix<'static>,
-    /// The largest γ that they are accurate enough for.
-    limit: f64,
+    /// ‖xᵢ‖², which the rounding of the distances follows.
+    norms: Vec<f64>,
 }
 
 impl Distances {
@@ -21,8 +21,7 @@ impl Distances {
         let points = Points { link: Link::Distance, ..Points::new(&Kernel::Linear, x, memory)? };
         let mut table = zeroed(n * n);
         points.fill_square(&Vec::from_iter(0..n), table.chunks_mut(n.max(1)).collect());
-        let limit = EXPANSION_LIMIT / vector::norm_max(&points.norms);
-        Ok(Self { table: RowMatrix::dense(n, n, table)?, limit })
+        Ok(Self { table: RowMatrix::dense(n, n, table)?, norms: points.norms })
     }
 
     /// The rows under the RBF kernel of this γ, unless it is so large that it would magnify the
@@ -30,7 +29,8 @@ impl Distances {
     pub fn rbf(&self, gamma: f64) -> Result<Option<Points<'_>>, Error> {
         let kernel = Kernel::rbf(gamma);
         kernel.check()?;
-        let points = || Points::table(kernel, self.table.view().by_rows(), Link::Decay(gamma));
-        Ok((gamma <= self.limit).then(points))
+        let table = self.table.view().by_rows();
+        let points = || Points::table(kernel, table, self.norms.clone(), Link::Decay(gamma));
+        Ok((gamma * vector::norm_max(&self.norms) <= EXPANSION_LIMIT).then(points))
     }
 }

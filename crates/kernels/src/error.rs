@@ -23,6 +23,8 @@ pub enum Error {
     Indefinite { eigenvalue: f64 },
     #[error("a precomputed kernel has no function to apply to new rows")]
     Precomputed,
+    #[error("this kernel has no short feature map on so many inputs")]
+    NoFeatures,
     #[error(
         "the feature map would have {features:.3e} features, and the limit is {limit}; \
          lower the degree or use a kernel",
@@ -34,4 +36,10 @@ pub enum Error {
         limit = crate::MAX_VALUES
     )]
     TooLarge { rows: usize, columns: usize },
+}
+
+impl From<dualfit_matrix::Stopped> for Error {
+    fn from(reason: dualfit_matrix::Stopped) -> Self {
+        Self::Data(reason.into())
+    }
 }

@@ -61,6 +61,11 @@ impl<'a> Gram<'a> {
         self.own.borrow().members.len()
     }
 
+    /// The time of one value that is not in the cache, in multiply-adds.
+    pub fn cost(&self) -> f64 {
+        self.own.borrow().points.cost()
+    }
+
     /// The principal submatrix on `subset`. It shares the whole matrix's cache, and has one of its
     /// own in the memory that is left. If that cache is far too small, it is given up instead.
     pub fn restrict(&self, subset: &[usize]) -> Self {

@@ -1,15 +1,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use dualfit_matrix::{Matrix, MatrixView, Row, Targets, zeroed};
-use serde::{Deserialize, Serialize};
+use dualfit_matrix::{Matrix, MatrixView, Row, Targets, forms, zeroed};
 
 use crate::features::check_size;
 use crate::{Error, Points};
 
 /// A kernel function k(x, z).
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "kebab-case")]
+#[derive(Debug, Clone, PartialEq)]
 #[allow(missing_docs, reason = "the fields are the symbols of each formula")]
 pub enum Kernel {
     /// xᵀz.
@@ -25,8 +23,19 @@ pub enum Kernel {
     /// The data are kernel values already: column j holds k(x, training row j).
     Precomputed,
     /// The user's own function. A model that holds one cannot be serialised.
-    #[serde(skip)]
     Custom(Arc<dyn KernelFunction>),
+}
+
+forms! {
+    [serde(tag = "kind", rename_all = "kebab-case")] enum Kernel = "Kernel" {
+        Linear,
+        Poly { gamma: f64, coef0: f64, degree: u32 },
+        Rbf { gamma: f64 },
+        Sigmoid { gamma: f64, coef0: f64 },
+        Product,
+        Precomputed,
+        #[serde(skip)] Custom => Arc<dyn KernelFunction>,
+    }
 }
 
 /// A symmetric function of two rows. Closures implement it.
@@ -160,7 +169,7 @@ pub(crate) fn distance(x: Row<'_>, z: Row<'_>) -> f64 {
 }
 
 /// (xₖ, zₖ) for each column k that either row stores.
-fn pairs<'a>(x: Row<'a>, z: Row<'a>) -> impl Iterator<Item = (f64, f64)> + 'a {
+pub(crate) fn pairs<'a>(x: Row<'a>, z: Row<'a>) -> impl Iterator<Item = (f64, f64)> + 'a {
     let (mut x, mut z) = (x.iter().peekable(), z.iter().peekable());
     std::iter::from_fn(move || {
         let k = x.peek().into_iter().chain(z.peek()).map(|entry| entry.0).min()?;

@@ -1,7 +1,7 @@
 //! Rows prepared for a kernel: the choice of how their kernel values are computed.
 
 use dualfit_matrix::simd::{self, Arch};
-use dualfit_matrix::{MatrixView, RowMatrix};
+use dualfit_matrix::{MatrixView, RowMatrix, StoredColumns};
 use rayon::prelude::*;
 
 use crate::cache::Pool;
@@ -35,6 +35,8 @@ pub struct Points<'a> {
     pub(crate) rows: RowMatrix<'a>,
     /// What has been subtracted from each of `rows`.
     pub(crate) origin: Option<Origin>,
+    /// The columns that `rows` keeps, where an index of all would be mostly empty.
+    pub(crate) stored: Option<StoredColumns>,
     /// ‖xᵢ‖².
     pub(crate) norms: Vec<f64>,
     pub(crate) nonzeros: Option<Nonzeros>,
@@ -63,17 +65,15 @@ impl<'a> Points<'a> {
         kernel.check()?;
         let (n, d, rows) = (x.nrows(), x.ncols(), x.by_rows());
         if *kernel == Kernel::Precomputed {
-            check_size(n, d)?;
-            let rows = if rows.is_sparse() { rows.to_dense() } else { rows };
-            crate::definite::check_symmetric(&rows)?;
-            return Ok(Self::table(kernel.clone(), rows, Link::Identity));
+            let rows = crate::definite::symmetric(rows)?;
+            return Ok(Self::table(kernel.clone(), rows, vec![0.0; n], Link::Identity));
         }
         let (origin, rows) = match *kernel {
             Kernel::Rbf { gamma } => Origin::sparsify(rows, gamma, memory),
             _ => (None, rows),
         };
-        let (norms, stored) = measure(&rows);
-        let density = stored as f64 / (n * d).max(1) as f64;
+        let (norms, nonzeros) = measure(&rows);
+        let density = nonzeros as f64 / (n * d).max(1) as f64;
         let longest = norms.iter().fold(0.0, |most: f64, &norm| most.max(norm));
         let (pairing, link) = match *kernel {
             Kernel::Poly { gamma, coef0, degree } => {
@@ -102,20 +102,26 @@ impl<'a> Points<'a> {
             (true, false) => check_size(n, d).map(|()| rows.to_dense())?,
             _ => rows,
         };
+        let stored = StoredColumns::of(rows.view()).filter(|_| method == Method::InvertedIndex);
+        let rows = match &stored {
+            Some(stored) => stored.select(rows.view())?,
+            None => rows,
+        };
         let skips = matches!(method, Method::Panels(Pairing::Dot | Pairing::Product));
         let nonzeros = skips.then(|| Nonzeros::of(&rows, density)).flatten();
         let (kernel, arch, pool) = (kernel.clone(), simd::arch(), Pool::default());
-        let points = Self { kernel, rows, origin, norms, nonzeros, method, link, arch, pool };
+        let points =
+            Self { kernel, rows, origin, stored, norms, nonzeros, method, link, arch, pool };
         let overflow = (0..n).find(|&i| !points.diagonal(i).is_finite());
         overflow.map_or(Ok(points), |row| Err(Error::Overflow { row }))
     }
 
-    pub(crate) fn table(kernel: Kernel, rows: RowMatrix<'a>, link: Link) -> Self {
-        let norms = vec![0.0; rows.nrows()];
+    pub(crate) fn table(kernel: Kernel, rows: RowMatrix<'a>, norms: Vec<f64>, link: Link) -> Self {
         Self {
             kernel,
             rows,
             origin: None,
+            stored: None,
             norms,
             nonzeros: None,
             method: Method::Table,
@@ -175,7 +181,7 @@ impl<'a> Points<'a> {
         matches!(self.method, Method::Panels(_)) && self.cost() >= WIDE
     }
 
-    fn stored_per_row(&self) -> f64 {
+    pub(crate) fn stored_per_row(&self) -> f64 {
         self.rows.values().len() as f64 / self.rows.nrows().max(1) as f64
     }
 }

@@ -2,3 +2,4 @@
 
 mod blocks;
 mod maps;
+mod products;

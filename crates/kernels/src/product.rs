@@ -1,0 +1,99 @@
+//! The product Kβ that a certificate rests on, with a bound on its rounding.
+
+use dualfit_matrix::compensated::Sum;
+use dualfit_matrix::{Monitor, Stopped};
+use rayon::prelude::*;
+
+use crate::link::Link;
+use crate::{Kernel, Points};
+
+/// u, the largest relative error of one rounding.
+const UNIT: f64 = f64::EPSILON / 2.0;
+/// Terms that are added plainly. The sums of such runs are added with compensation, so that the
+/// rounding does not grow with the number of points.
+const RUN: usize = 384;
+
+/// Kβ on some points.
+#[derive(Debug, Clone, PartialEq, Default)]
+pub struct Product {
+    /// The entries, as computed.
+    pub values: Vec<f64>,
+    /// How far each can be from the exact one.
+    pub errors: Vec<f64>,
+}
+
+impl Points<'_> {
+    /// Kβ on the points `members`, which have one multiplier each.
+    pub fn product(
+        &self,
+        members: &[usize],
+        beta: &[f64],
+        monitor: &Monitor,
+    ) -> Result<Product, Stopped> {
+        let ((support, terms), meter) = (support(members, beta), monitor.meter());
+        let (batch, mut values) = (self.batch(), vec![0.0; members.len()]);
+        let batches = members.par_chunks(batch).zip(values.par_chunks_mut(batch)).with_max_len(1);
+        batches.filter(|_| !terms.is_empty()).try_for_each(|(batch, values)| {
+            let (columns, mut sums) = (self.columns(batch), vec![Sum::default(); batch.len()]);
+            for (rows, terms) in support.chunks(RUN).zip(terms.chunks(RUN)) {
+                meter.spend(rows.len() * batch.len() * self.cost() as usize)?;
+                values.fill(0.0);
+                columns.add_combination(rows, terms, values);
+                sums.iter_mut().zip(&*values).for_each(|(sum, &run)| sum.add(run));
+            }
+            values.iter_mut().zip(sums).for_each(|(value, sum)| *value = sum.value());
+            Ok(())
+        })?;
+        Ok(Product { values, errors: self.rounding(members, beta, RUN.min(terms.len()), 0.0) })
+    }
+
+    /// The multiply-adds of that product.
+    pub fn work(&self, beta: &[f64]) -> f64 {
+        (beta.iter().filter(|&&beta| beta != 0.0).count() * beta.len()) as f64 * self.cost()
+    }
+
+    /// Bounds the error in each entry of Kβ, when up to `run` terms are added plainly. A product
+    /// that was updated step by step also holds terms that cancelled: their ‖·‖₁ is `detour`.
+    ///
+    /// With |Kᵢⱼ| ≤ σᵢσⱼ, a term is off by (ρᵢ + ρⱼ + √run) u σᵢσⱼ|βⱼ|. Here and in ρ, k roundings
+    /// in a row count as √k (Higham and Mary, 2019), and all else as its worst case.
+    pub fn rounding(&self, members: &[usize], beta: &[f64], run: usize, detour: f64) -> Vec<f64> {
+        let bounds = Vec::from_iter(members.iter().map(|&i| self.size_and_roundings(i)));
+        let (mut mass, mut weighted, mut largest) = (0.0, 0.0, 0.0_f64);
+        for (&(size, roundings), beta) in bounds.iter().zip(beta) {
+            mass += size * beta.abs();
+            weighted += size * beta.abs() * roundings;
+            largest = largest.max(size);
+        }
+        let shared = 2.0 + (run as f64).sqrt() + if mass > 0.0 { weighted / mass } else { 0.0 };
+        let mass = mass + largest * detour;
+        bounds.iter().map(|(size, roundings)| UNIT * (roundings + shared) * size * mass).collect()
+    }
+
+    /// σᵢ and ρᵢ.
+    fn size_and_roundings(&self, i: usize) -> (f64, f64) {
+        let (norm, dot) = (self.norms[i], 1.0 + self.stored_per_row().sqrt());
+        match self.kernel {
+            Kernel::Linear => (norm.sqrt(), dot / 2.0),
+            Kernel::Poly { gamma, coef0, degree } => {
+                let half = f64::from(degree) / 2.0;
+                ((gamma * norm + coef0.abs()).sqrt().powi(degree as i32), half * (dot + 2.0))
+            }
+            // The error of a distance that is taken directly is relative, and t·exp(−t) < ½.
+            Kernel::Rbf { .. } if self.takes_differences() => (1.0, 2.0 + dot / 2.0),
+            Kernel::Rbf { gamma } => (1.0, 2.0 + 2.0 * gamma * norm * (dot + 1.0)),
+            Kernel::Sigmoid { gamma, coef0 } => (1.0, 1.0 + (gamma * norm + coef0.abs()) * dot),
+            Kernel::Product => (self.diagonal(i).sqrt(), dot),
+            Kernel::Precomputed | Kernel::Custom(_) => (self.diagonal(i).abs().sqrt(), 0.0),
+        }
+    }
+
+    fn takes_differences(&self) -> bool {
+        matches!(self.link, Link::Decay(_)) && self.method != crate::points::Method::Table
+    }
+}
+
+/// The points whose multiplier is not zero, and those multipliers.
+pub(crate) fn support(members: &[usize], beta: &[f64]) -> (Vec<usize>, Vec<f64>) {
+    members.iter().zip(beta).filter(|(_, beta)| **beta != 0.0).unzip()
+}
