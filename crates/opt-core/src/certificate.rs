@@ -37,6 +37,15 @@ impl Status {
     pub fn is_interrupted(self) -> bool {
         matches!(self, Self::IterationLimit | Self::TimeLimit | Self::Cancelled)
     }
+
+    /// The reason to drop work that is under way, if this is one.
+    pub(crate) fn stopped(self) -> Option<Stopped> {
+        match self {
+            Self::TimeLimit => Some(Stopped::TimeLimit),
+            Self::Cancelled => Some(Stopped::Cancelled),
+            _ => None,
+        }
+    }
 }
 
 impl From<Stopped> for Status {
@@ -126,6 +135,17 @@ impl Certificate {
         // A model that is no better than the intercept has all of the gain still to make.
         let share = if open > 0.0 { open / gain.max(open) } else { 0.0 };
         Self { gap_to_gain: self.dual.map(|_| share), ..self }
+    }
+
+    /// The same bracket, moved apart by further errors in the primal and the dual value.
+    pub fn widened(self, up: f64, down: f64) -> Self {
+        let more = (up + down) / self.primal.abs().max(f64::MIN_POSITIVE);
+        Self {
+            primal: self.primal + up,
+            dual: self.dual.map(|dual| dual - down),
+            relative_gap: self.relative_gap.map(|gap| gap + more),
+            ..self
+        }
     }
 
     /// The largest [`gap_to_gain`](Self::gap_to_gain) that goes with a target `gap`: its 2/3

@@ -3,7 +3,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use dualfit_matrix::{Monitor, Stopped};
+use dualfit_matrix::Monitor;
 
 use crate::{Certificate, Status};
 
@@ -136,13 +136,8 @@ impl Control {
     /// The time limit, the observer and the memory budget, for work that has no iterations of its
     /// own. The observer sees [`Progress::SET_UP`].
     pub fn monitor(&self) -> Monitor {
-        let control = Self { iteration_limit: None, ..self.clone() };
-        Monitor::new(self.memory, move || {
-            control.interrupt(Progress::SET_UP).map(|status| match status {
-                Status::TimeLimit => Stopped::TimeLimit,
-                _ => Stopped::Cancelled,
-            })
-        })
+        let control = self.clone();
+        Monitor::new(self.memory, move || control.interrupt(Progress::SET_UP)?.stopped())
     }
 
     /// Shows the observer an iteration, and gives the reason to stop short, if there is one.

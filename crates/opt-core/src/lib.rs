@@ -30,6 +30,7 @@
 //! Every solver stops as a [`Control`] says, and returns a [`Fit`]: its best point, a [`Status`]
 //! and a [`Certificate`].
 
+pub mod audit;
 mod certificate;
 mod control;
 pub mod convexity;

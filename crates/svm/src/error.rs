@@ -1,3 +1,6 @@
+use dualfit_matrix::Stopped;
+use dualfit_opt_core::BoxQpError;
+
 /// Why an SVM cannot be fitted or applied. Rows count from 0.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -10,7 +13,7 @@ pub enum Error {
     #[error(transparent)]
     Control(#[from] dualfit_opt_core::ControlError),
     #[error(transparent)]
-    Dual(#[from] dualfit_opt_core::BoxQpError),
+    Dual(BoxQpError),
     #[error(transparent)]
     Calibration(#[from] dualfit_opt_core::descent::Error),
     #[error("{name} must be {expected}, not {value}")]
@@ -45,6 +48,18 @@ pub enum Error {
     LibsvmFile { line: usize, what: String },
     #[error("the model is damaged: {0}")]
     Damaged(&'static str),
+}
+
+impl From<Stopped> for Error {
+    fn from(reason: Stopped) -> Self {
+        Self::Data(reason.into())
+    }
+}
+
+impl From<BoxQpError> for Error {
+    fn from(error: BoxQpError) -> Self {
+        if let BoxQpError::Stopped(reason) = error { reason.into() } else { Self::Dual(error) }
+    }
 }
 
 fn list(rows: &[usize]) -> String {

@@ -1,7 +1,7 @@
 //! Fitted functions as sums over support vectors, and their values on new rows.
 
 use dualfit_kernels::{Kernel, Points};
-use dualfit_matrix::{Matrix, MatrixView, Row, compensated, vector};
+use dualfit_matrix::{Matrix, MatrixView, Monitor, Row, compensated, forms, vector};
 use dualfit_opt_core::{Certificate, Control};
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ use crate::reduction::{Point, Reduction};
 use crate::training::{Data, Task};
 
 /// One function f(x) = Σ βᵢ k(xᵢ, x) + b.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Machine {
     /// The support vector of each term, as a position in the [`Expansion`]'s list.
     pub terms: Vec<usize>,
@@ -20,11 +20,20 @@ pub struct Machine {
     /// b.
     pub intercept: f64,
     /// What a ν-SVM chose: the margin ρ of a classifier, or the half-width ε of a tube.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub width: Option<f64>,
-    /// w, where the kernel is linear and the solver kept it. It then takes the place of the sum.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// w over the kernel's [features](Kernel::features), where the solver kept it, as it does for
+    /// the linear kernel. It then takes the place of the sum.
     pub coefficients: Option<Vec<f64>>,
+}
+
+forms! {
+    struct Machine = "Machine" {
+        terms: Vec<usize>,
+        multipliers: Vec<f64>,
+        intercept: f64,
+        [serde(default, skip_serializing_if = "Option::is_none")] width: Option<f64>,
+        [serde(default, skip_serializing_if = "Option::is_none")] coefficients: Option<Vec<f64>>,
+    }
 }
 
 impl Machine {
@@ -82,7 +91,7 @@ impl Expansion {
         for Machine { terms, multipliers, intercept, width, coefficients } in &machines {
             require(terms.len() == multipliers.len(), "each term needs one multiplier")?;
             require(terms.iter().all(|&t| t < support.len()), "a term has no support vector")?;
-            let fits = |w: &Vec<f64>| kernel == Kernel::Linear && w.len() == vectors.ncols();
+            let fits = |w: &Vec<f64>| kernel.feature_count(vectors.ncols()) == Some(w.len());
             require(
                 coefficients.as_ref().is_none_or(fits),
                 "the coefficients do not fit the kernel",
@@ -112,7 +121,7 @@ impl Expansion {
     /// Gathers machines whose terms are training rows.
     pub(crate) fn gather(data: &Data<'_>, mut machines: Vec<Machine>) -> Result<Self, Error> {
         let support = renumber(&mut machines, data.x.nrows());
-        let kernel = data.points.kernel().clone();
+        let kernel = data.kernel.clone();
         let vectors = match kernel {
             Kernel::Precomputed => {
                 Matrix::csr(data.x.ncols(), vec![0; support.len() + 1], vec![], vec![])?
@@ -156,9 +165,10 @@ impl Expansion {
         finish: impl Fn(&mut [f64], &mut [f64]) + Sync,
     ) -> Result<Matrix, Error> {
         x.expect_features(self.vectors.ncols())?;
-        let (x, machines) = (x.by_rows(), &self.machines);
+        let (planes, machines) = (self.has_planes(), &self.machines);
+        let x = if planes { self.kernel.features(x)? } else { x.by_rows() };
         let all = Vec::from_iter(0..x.nrows());
-        let direct = |m: &Machine, row: Row<'_>| match &m.coefficients {
+        let direct = |m: &Machine, row: Row<'_>| match m.coefficients.as_ref().filter(|_| planes) {
             Some(w) => row.dot(w),
             None => m
                 .terms
@@ -167,7 +177,6 @@ impl Expansion {
                 .map(|(&t, beta)| beta * entry(row, self.support[t]))
                 .sum(),
         };
-        let planes = machines.iter().all(|m| m.coefficients.is_some());
         if planes || self.kernel == Kernel::Precomputed {
             let sums = |batch: &[usize]| {
                 Ok(machines
@@ -183,6 +192,11 @@ impl Expansion {
         in_batches(&all, machines, width, &sums, &finish)
     }
 
+    /// Whether every machine keeps w itself.
+    fn has_planes(&self) -> bool {
+        self.machines.iter().all(|machine| machine.coefficients.is_some())
+    }
+
     /// Machine `m` on the rows of its task. Fails if it has a term on any other row.
     pub(crate) fn point(&self, m: usize, task: &Task) -> Result<Point, Error> {
         let Machine { terms, multipliers: beta, intercept, width, coefficients } =
@@ -192,7 +206,7 @@ impl Expansion {
             multipliers[task.rows.binary_search(&row).map_err(|_| Error::OtherData { row })?] +=
                 beta;
         }
-        Ok(Point { multipliers, product: Vec::new(), intercept, width, coefficients })
+        Ok(Point { multipliers, intercept, width, coefficients, ..Point::default() })
     }
 
     /// Machine `m`'s multipliers on the rows of a task, as a warm start. Any data will do.
@@ -230,11 +244,16 @@ impl Expansion {
         reduction.check()?;
         let x = x.by_rows();
         self.check_training_rows(&x)?;
-        let data = Data::new(&self.kernel, &x, Control::default().memory)?;
+        let data = if self.has_planes() {
+            Data::of_features(&self.kernel, &x)?
+        } else {
+            let points = Points::new(&self.kernel, x.view(), Control::default().memory)?;
+            Data::of_points(&self.kernel, &x, points, tasks, &Monitor::default())?
+        };
         let parts = tasks
             .iter()
             .enumerate()
-            .map(|(m, task)| data.certify(reduction, task, self.point(m, task)?));
+            .map(|(m, task)| data.certify(reduction, (m, task), self.point(m, task)?));
         Ok(Certificate::combine(parts.collect::<Result<Vec<_>, _>>()?))
     }
 

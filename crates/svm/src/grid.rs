@@ -11,7 +11,7 @@ use crate::evaluation::{Shares, in_batches, renumber};
 use crate::reduction::{Point, Reduction, Sample};
 use crate::regress::Tube;
 use crate::solver::Solver;
-use crate::training::{Data, Task};
+use crate::training::{Data, Space, Task};
 use crate::{Error, Machine, Svc, Svr};
 
 /// Fits one data set under many splits, kernels and values of C.
@@ -107,7 +107,8 @@ impl<'a> Grid<'a> {
         width: usize,
     ) -> Result<Table<Matrix>, Error> {
         path.iter().try_for_each(|(_, reduction)| reduction.check())?;
-        let (data, control) = self.data(kernel)?;
+        let Some(&(_, dearest)) = path.last() else { return Ok(Vec::new()) };
+        let (data, control) = self.data(kernel, dearest, tasks)?;
         let mut fits = data.solve_each(tasks, &control, |t, solver| {
             let split = |(training, validation): &(Vec<usize>, Vec<usize>)| {
                 walk(solver, &tasks[t], training, validation, path, classes)
@@ -134,7 +135,12 @@ impl<'a> Grid<'a> {
     }
 
     /// The rows under `kernel`, and a control with the memory that is left beside them.
-    fn data(&self, kernel: &Kernel) -> Result<(Data<'_>, Control), Error> {
+    fn data<'s>(
+        &'s self,
+        kernel: &'s Kernel,
+        reduction: &dyn Reduction,
+        tasks: &[Task],
+    ) -> Result<(Data<'s>, Control), Error> {
         /// With fewer values in a row than this, computing a distance is quicker than fetching it.
         const WIDE: usize = 64;
         let (x, memory) = (&self.x, self.control.memory);
@@ -144,10 +150,13 @@ impl<'a> Grid<'a> {
         if let (&Kernel::Rbf { gamma }, true) = (kernel, pays) {
             let distances = self.distances.get_or_init(|| Distances::new(x.view(), memory));
             if let Some(points) = distances.as_ref().map_err(Clone::clone)?.rbf(gamma)? {
-                return Ok((Data { x, points }, control));
+                return Ok((
+                    Data::of_points(kernel, x, points, tasks, &control.monitor())?,
+                    control,
+                ));
             }
         }
-        Ok((Data::new(kernel, x, control.memory)?, control))
+        Ok((Data::new(kernel, x, reduction, tasks, &control)?, control))
     }
 }
 
@@ -218,18 +227,19 @@ fn validate(
 ) -> Result<Matrix, Error> {
     let support = renumber(&mut machines, data.x.nrows());
     let at_hand: Option<Vec<_>> = at_hand.iter().map(Option::as_ref).collect();
-    let linear = machines.iter().all(|m| m.coefficients.is_some() || m.terms.is_empty());
     let shares = Shares::new(&machines, support);
     let sums = |batch: &[usize]| {
         let rows: Vec<_> = batch.iter().map(|&k| validation[k]).collect();
-        let plane =
-            |m: &Machine, i: usize| m.coefficients.as_ref().map_or(0.0, |w| data.x.row(i).dot(w));
-        Ok(match &at_hand {
-            Some(all) => all.iter().flat_map(|values| batch.iter().map(|&k| values[k])).collect(),
-            None if linear => {
-                machines.iter().flat_map(|m| rows.iter().map(|&i| plane(m, i))).collect()
+        Ok(match (&at_hand, &data.space) {
+            (Some(all), _) => {
+                all.iter().flat_map(|values| batch.iter().map(|&k| values[k])).collect()
             }
-            None => shares.sums(&data.points.columns(&rows), rows.len()),
+            (None, Space::Features(x)) => {
+                let value =
+                    |m: &Machine, i| m.coefficients.as_ref().map_or(0.0, |w| x.row(i).dot(w));
+                machines.iter().flat_map(|m| rows.iter().map(|&i| value(m, i))).collect()
+            }
+            (None, Space::Kernel { points, .. }) => shares.sums(&points.columns(&rows), rows.len()),
         })
     };
     let finish = |values: &mut [f64], out: &mut [f64]| {

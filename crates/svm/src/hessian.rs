@@ -60,6 +60,10 @@ impl<'a> HessianOperator for Hessian<'a> {
         self.rows.as_ref().map_or(self.gram.order(), Vec::len)
     }
 
+    fn entry_cost(&self) -> f64 {
+        self.gram.cost()
+    }
+
     fn block(&self, subset: &[usize], out: &mut [f64], stride: usize) {
         let (distinct, places) = self.distinct(subset);
         self.gram.block(&distinct, out, stride);

@@ -27,7 +27,9 @@
 //! validates many hyperparameters at a fraction of the cost of separate fits.
 
 mod anatomy;
+mod certificate;
 mod classify;
+mod dual_solver;
 mod error;
 mod evaluation;
 mod expansion;

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::anatomy::Anatomy;
 use crate::error::check_nu;
-use crate::reduction::{Point, Reduction, Sample};
+use crate::linear::PlaneLoss;
+use crate::reduction::{PlaneForm, Point, Reduction, Sample, checked};
 use crate::training::{Task, fit_one};
 use crate::{Error, Expansion};
 
@@ -30,17 +31,32 @@ impl Reduction for Region {
     }
 
     fn dual(&self, sample: Sample<'_>, diagonal: f64) -> Result<BoxQp, Error> {
-        let ((lower, upper), total) =
-            (sample.signed_box(1.0), self.nu * sample.weights.iter().sum::<f64>());
+        let ((lower, upper), total) = (sample.signed_box(1.0), self.nu * sample.count());
         // The optimum is zero when the rows' reduced hull holds the origin.
         let scale = diagonal * total * total;
         Ok(BoxQp { scale, ..BoxQp::new(vec![0.0; lower.len()], lower, upper).sum(total) })
     }
 
-    fn primal(&self, sample: Sample<'_>, point: &Point) -> f64 {
+    fn primal(&self, sample: Sample<'_>, point: &Point, errors: &[f64]) -> f64 {
         let rho = -point.intercept;
-        point.half_norm()
-            + sample.total(point, |_, product| (rho - product).max(0.0) - self.nu * rho)
+        sample.objective(point, errors, 1.0, |_, product| (rho - product).max(0.0) - self.nu * rho)
+    }
+
+    fn plane(&self, sample: Sample<'_>) -> Result<PlaneForm, Error> {
+        Ok(PlaneForm {
+            loss: PlaneLoss::Hinge,
+            c: 1.0,
+            intercept: false,
+            budget: Some(self.nu * sample.count()),
+        })
+    }
+
+    /// A constant in the kernel is one in the objective, which w = 0 does not take out. Learning
+    /// nothing is here the even multipliers ν · weightᵢ, and by convexity the dual has gained at
+    /// least this on them.
+    fn gain(&self, sample: Sample<'_>, _dual: &BoxQp, x: &[f64], point: &Point) -> f64 {
+        let value = |i: usize| point.product[i] + point.intercept;
+        (0..x.len()).map(|i| (self.nu * sample.weights[i] - x[i]) * value(i)).sum()
     }
 
     fn shortfall(&self, _y: f64, value: f64, _width: Option<f64>) -> f64 {
@@ -105,6 +121,7 @@ fn task(weights: Option<&[f64]>, rows: usize) -> Result<Task, Error> {
 /// A fitted [`OneClass`]. Its machine's intercept is −ρ.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct OneClassModel {
+    #[serde(deserialize_with = "checked")]
     objective: Region,
     #[serde(deserialize_with = "Expansion::deserialize_one")]
     expansion: Expansion,

@@ -1,11 +1,14 @@
-//! What every kernel SVM has in common: a dual in the signed multipliers β, so that
-//! f(x) = Σ βᵢ k(xᵢ, x) + b, and a certificate that compares it with the primal.
+//! What every kernel SVM has in common: a primal, and a dual in the signed multipliers β, so that
+//! f(x) = Σ βᵢ k(xᵢ, x) + b.
 
-use dualfit_matrix::{compensated, vector};
-use dualfit_opt_core::{BoxQp, BoxSolution, Certificate, Fit, Kkt};
+use dualfit_matrix::compensated;
+use dualfit_opt_core::audit::at_worst;
+use dualfit_opt_core::{BoxQp, BoxSolution, Fit};
+use serde::{Deserialize, Deserializer};
 
 use crate::Error;
-use crate::linear::PlaneLoss;
+use crate::certificate::gap_without_features;
+use crate::linear::{Plane, PlaneLoss, Problem};
 
 /// The targets of one machine (±1 for a classifier) and their weights. Weight 0 holds a row out.
 #[derive(Debug, Clone, Copy)]
@@ -15,11 +18,24 @@ pub(crate) struct Sample<'a> {
 }
 
 impl Sample<'_> {
-    /// Σ weightᵢ · loss(yᵢ, Kβᵢ).
-    pub(crate) fn total(&self, point: &Point, loss: impl Fn(f64, f64) -> f64) -> f64 {
-        let rows =
-            self.y.iter().zip(self.weights).zip(&point.product).filter(|((_, w), _)| **w > 0.0);
-        compensated::sum(rows.map(|((&y, w), &product)| w * loss(y, product)))
+    /// The most that ½‖w‖² + `cost` Σ weightᵢ · loss(yᵢ, Kβᵢ) can be, if Kβ has these errors.
+    pub(crate) fn objective(
+        &self,
+        point: &Point,
+        errors: &[f64],
+        cost: f64,
+        loss: impl Fn(f64, f64) -> f64,
+    ) -> f64 {
+        let present = (0..self.y.len()).filter(|&i| self.weights[i] > 0.0);
+        let loss =
+            |i: usize| at_worst(|product| loss(self.y[i], product), point.product[i], errors[i]);
+        point.largest_half_norm(errors)
+            + cost * compensated::sum(present.map(|i| self.weights[i] * loss(i)))
+    }
+
+    /// n, the sum of the weights.
+    pub(crate) fn count(&self) -> f64 {
+        compensated::sum(self.weights.iter().copied())
     }
 
     /// The bounds 0 ≤ yᵢβᵢ ≤ `cost` · weightᵢ, lower and upper.
@@ -41,11 +57,15 @@ pub(crate) struct Point {
     pub(crate) multipliers: Vec<f64>,
     /// Kβ, which is f − b.
     pub(crate) product: Vec<f64>,
+    /// How far each of those can be from the exact value.
+    pub(crate) errors: Vec<f64>,
+    /// The length of the steps whose products were added up to it.
+    pub(crate) travel: f64,
     /// b.
     pub(crate) intercept: f64,
     /// ρ or ε, where the problem chooses it.
     pub(crate) width: Option<f64>,
-    /// w, where the machine is a plane in the space of the data.
+    /// w, where the machine is kept as a plane in the kernel's feature space.
     pub(crate) coefficients: Option<Vec<f64>>,
 }
 
@@ -53,6 +73,35 @@ impl Point {
     /// ½‖w‖² = ½ βᵀKβ.
     pub(crate) fn half_norm(&self) -> f64 {
         0.5 * compensated::dot(&self.multipliers, &self.product)
+    }
+
+    /// The most that ½‖w‖² can be, if Kβ has these errors.
+    pub(crate) fn largest_half_norm(&self, errors: &[f64]) -> f64 {
+        let terms = self.multipliers.iter().zip(errors).map(|(beta, error)| beta.abs() * error);
+        self.half_norm() + 0.5 * terms.sum::<f64>()
+    }
+
+    /// The machine of a plane. Where that has a width and no intercept, the intercept is −width.
+    pub(crate) fn of_plane(plane: &Plane, width: Option<f64>, problem: Problem<'_>) -> Self {
+        let margin = width.filter(|_| !problem.intercept);
+        Self {
+            multipliers: plane.multipliers().to_vec(),
+            product: problem.x.view().mul_vec(plane.coefficients()),
+            intercept: plane.intercept() - margin.unwrap_or(0.0),
+            width: width.filter(|_| problem.intercept),
+            coefficients: Some(plane.coefficients().to_vec()),
+            ..Self::default()
+        }
+    }
+
+    /// The reverse.
+    pub(crate) fn into_plane(self, problem: Problem<'_>) -> Result<(Plane, Option<f64>), Error> {
+        let (intercept, width) = match problem.budget {
+            Some(_) if !problem.intercept => (0.0, Some(0.0 - self.intercept)),
+            Some(_) => (self.intercept, Some(self.width.unwrap_or(0.0))),
+            None => (self.intercept, None),
+        };
+        Ok((Plane::new(self.coefficients.unwrap_or_default(), intercept, self.multipliers)?, width))
     }
 
     /// Reads a solution whose groups have the multipliers b − `centre` ∓ width.
@@ -64,13 +113,32 @@ impl Point {
         };
         solution.product.truncate(rows);
         let (multipliers, product) = (fold(&solution.x, rows), solution.product);
-        Self { multipliers, product, intercept: intercept + centre, width, coefficients: None }
+        let (intercept, travel) = (intercept + centre, solution.travel);
+        Self { multipliers, product, travel, intercept, width, ..Self::default() }
     }
 }
 
 /// β from the dual's variables, which for regression are its positive and negative parts.
-fn fold(variables: &[f64], rows: usize) -> Vec<f64> {
+pub(crate) fn fold(variables: &[f64], rows: usize) -> Vec<f64> {
     (0..rows).map(|i| variables[i..].iter().step_by(rows).sum()).collect()
+}
+
+/// A machine's problem in terms of w itself.
+pub(crate) struct PlaneForm {
+    pub(crate) loss: PlaneLoss,
+    pub(crate) c: f64,
+    pub(crate) intercept: bool,
+    /// ‖β‖₁, if the problem chooses the width of its tube or margin.
+    pub(crate) budget: Option<f64>,
+}
+
+/// Reads a model's objective, and refuses settings out of range.
+pub(crate) fn checked<'de, D: Deserializer<'de>, R: Reduction + Deserialize<'de>>(
+    source: D,
+) -> Result<R, D::Error> {
+    let reduction = R::deserialize(source)?;
+    reduction.check().map_err(serde::de::Error::custom)?;
+    Ok(reduction)
 }
 
 /// Solves a dual problem from a starting point.
@@ -84,8 +152,23 @@ pub(crate) trait Reduction: Sync {
     /// The dual, as a minimisation: its optimum is minus the primal's.
     fn dual(&self, sample: Sample<'_>, diagonal: f64) -> Result<BoxQp, Error>;
 
-    /// The objective that the user asked to minimise.
-    fn primal(&self, sample: Sample<'_>, point: &Point) -> f64;
+    /// The objective that the user asked to minimise: the most that it can be, if the point's
+    /// product has these errors.
+    fn primal(&self, sample: Sample<'_>, point: &Point, errors: &[f64]) -> f64;
+
+    /// The same problem, for a kernel whose features are at hand.
+    fn plane(&self, sample: Sample<'_>) -> Result<PlaneForm, Error>;
+
+    /// What there was to gain: the objective of the intercept alone, less the dual at x.
+    fn gain(&self, _sample: Sample<'_>, dual: &BoxQp, x: &[f64], point: &Point) -> f64 {
+        let least_half_norm = 2.0 * point.half_norm() - point.largest_half_norm(&point.errors);
+        gap_without_features(dual, x) + least_half_norm.max(0.0)
+    }
+
+    /// Refuses a width that the problem has chosen, if no model can have it.
+    fn check_width(&self, _width: f64) -> Result<(), Error> {
+        Ok(())
+    }
 
     /// The dual's variables for the multipliers β.
     fn variables(&self, _sample: Sample<'_>, multipliers: &[f64]) -> Vec<f64> {
@@ -98,18 +181,13 @@ pub(crate) trait Reduction: Sync {
     }
 
     /// The most by which the primal's constraints are broken. Slacks take up all but hard ones.
-    fn infeasibility(&self, _sample: Sample<'_>, _point: &Point) -> f64 {
+    fn infeasibility(&self, _sample: Sample<'_>, _point: &Point, _errors: &[f64]) -> f64 {
         0.0
     }
 
     /// How far a row with the value f falls short of the margin; negative if it is clear of it.
     fn shortfall(&self, y: f64, value: f64, width: Option<f64>) -> f64 {
         width.unwrap_or(1.0) - y * value
-    }
-
-    /// The loss, C and whether there is an intercept, if a linear kernel can keep w itself.
-    fn plane(&self) -> Option<(PlaneLoss, f64, bool)> {
-        None
     }
 
     /// Finds the machine, starting from the multipliers `start`.
@@ -122,56 +200,5 @@ pub(crate) trait Reduction: Sync {
     ) -> Result<Fit<Point>, Error> {
         let fit = run(self.dual(sample, diagonal)?, &self.variables(sample, start))?;
         Ok(fit.map(|solution| Point::read(solution, sample.y.len(), self.centre(sample))))
-    }
-
-    /// The primal value at `point`, and the dual function at a feasible point next to it.
-    fn certify(
-        &self,
-        sample: Sample<'_>,
-        diagonal: f64,
-        convex: bool,
-        point: &Point,
-    ) -> Result<Certificate, Error> {
-        let (n, dual) = (sample.y.len(), self.dual(sample, diagonal)?);
-        let given = self.variables(sample, &point.multipliers);
-        let feasible = dual.feasible(&given)?;
-        let repair: Vec<_> = feasible.iter().zip(&given).map(|(z, x)| z - x).collect();
-        // ½(β + δ)ᵀK(β + δ) ≤ ½βᵀKβ + δᵀKβ + ½‖δ‖₁² max Kᵢᵢ, so a repair δ needs no new product.
-        let delta = fold(&repair, n);
-        let length: f64 = delta.iter().map(|d| d.abs()).sum();
-        let quadratic = point.half_norm()
-            + vector::dot(&delta, &point.product)
-            + 0.5 * diagonal * length * length;
-        let bound = 0.0 - quadratic - compensated::dot(&dual.linear, &feasible);
-
-        let (level, width) = (point.intercept - self.centre(sample), point.width.unwrap_or(0.0));
-        let largest = vector::norm_max(&feasible);
-        let slackness = |(v, &x): (usize, &f64)| {
-            let multiplier = if dual.groups[v] == 0 { level - width } else { level + width };
-            let reduced = point.product[v % n] + dual.linear[v] + multiplier;
-            let room = if reduced > 0.0 { x - dual.lower[v] } else { dual.upper[v] - x };
-            reduced.abs() * room.min(largest)
-        };
-        let sum = compensated::sum(point.multipliers.iter().copied());
-        let kkt = Kkt {
-            // w = Σ βᵢφ(xᵢ) by construction, which leaves the derivative in b.
-            stationarity: if dual.sums.is_empty() {
-                0.0
-            } else {
-                (sum - dual.sums.iter().sum::<f64>()).abs()
-            },
-            primal_feasibility: self.infeasibility(sample, point),
-            dual_feasibility: vector::norm_max(&repair),
-            complementarity: feasible.iter().enumerate().map(slackness).fold(0.0, f64::max),
-        };
-        let primal = self.primal(sample, point);
-        if !primal.is_finite() {
-            return Err(dualfit_opt_core::BoxQpError::Overflow.into());
-        }
-        Ok(if convex && kkt.primal_feasibility < 1.0 {
-            Certificate::new(primal, bound, dual.scale, kkt)
-        } else {
-            Certificate::without_dual(primal, kkt)
-        })
     }
 }

@@ -1,33 +1,43 @@
-use dualfit_kernels::{Gram, Kernel};
-use dualfit_matrix::{RowMatrix, vector};
-use dualfit_opt_core::{BoxQp, BoxSolution, Control, Fit, Status};
+//! Fitting the machines of one set of rows, as planes or through their duals.
+
+use dualfit_matrix::RowMatrix;
+use dualfit_opt_core::{BoxSolution, Control, Fit, Status};
 
 use crate::Error;
-use crate::hessian::Hessian;
-use crate::linear::Plane;
+use crate::dual_solver::DualSolver;
+use crate::linear::Problem;
 use crate::reduction::{Point, Reduction, Sample};
-use crate::training::{Data, with_problem};
+use crate::training::{Data, Space};
 
-/// Solves problems on one set of rows, keeping kernel values from one to the next.
+/// Solves problems on one set of rows.
 pub(crate) struct Solver<'a> {
     data: &'a Data<'a>,
     rows: &'a [usize],
-    hessian: Hessian<'a>,
-    diagonal: f64,
-    convex: bool,
-    last: Option<BoxSolution>,
+    method: Method<'a>,
     control: Control,
 }
 
+enum Method<'a> {
+    /// The features of the rows.
+    Planes(RowMatrix<'a>),
+    Dual(Box<DualSolver<'a>>),
+}
+
 impl<'a> Solver<'a> {
+    /// A solver for the rows of task number `task`.
     pub(crate) fn new(
         data: &'a Data<'a>,
+        task: usize,
         rows: &'a [usize],
         control: &Control,
-    ) -> Result<Self, Error> {
-        let hessian = Hessian::new(Gram::new(&data.points, rows.to_vec(), control.memory / 4 * 3));
-        let (diagonal, convex) = (data.largest_diagonal(rows), data.is_convex(rows)?);
-        Ok(Self { data, rows, hessian, diagonal, convex, last: None, control: control.clone() })
+    ) -> Self {
+        let method = match &data.space {
+            Space::Features(features) => Method::Planes(select(features, rows)),
+            Space::Kernel { points, convex } => {
+                Method::Dual(Box::new(DualSolver::new(data.x, points, rows, convex[task], control)))
+            }
+        };
+        Self { data, rows, method, control: control.clone() }
     }
 
     /// Fits one machine, from the multipliers `start` if there are any.
@@ -37,15 +47,14 @@ impl<'a> Solver<'a> {
         sample: Sample<'_>,
         start: Option<&[f64]>,
     ) -> Result<Fit<Point>, Error> {
-        let linear = *self.data.points.kernel() == Kernel::Linear;
-        let fit = match reduction.plane().filter(|_| linear) {
-            Some(plane) => {
-                let x = self.data.select(self.rows);
-                let fit =
-                    with_problem(&x, plane, sample, |problem| problem.solve(start, &self.control));
-                fit.map(|fit| fit.map(|plane| point_of(&plane, &x)))
-            }
-            None => self.solve_dual(reduction, sample, start),
+        let fit = match &mut self.method {
+            Method::Planes(x) => self.data.with_problem(x, reduction, sample, |problem| {
+                let fit = problem.solve_with_width(start, &self.control)?;
+                fit.model.1.map_or(Ok(()), |width| reduction.check_width(width))?;
+                let fit = fit.map(|(plane, width)| Point::of_plane(&plane, width, problem));
+                centred(fit, reduction, sample, problem, self.control.gap)
+            }),
+            Method::Dual(solver) => solver.solve(reduction, sample, start),
         };
         fit.map_err(|error| match error {
             Error::Inseparable { rows } => {
@@ -55,94 +64,50 @@ impl<'a> Solver<'a> {
         })
     }
 
-    /// At a huge C, a row that rounding leaves just short of its margin costs more than the whole
-    /// gap. If that happens, the margins are moved out by a hair and the dual is solved again.
-    fn solve_dual(
-        &mut self,
-        reduction: &dyn Reduction,
-        sample: Sample<'_>,
-        start: Option<&[f64]>,
-    ) -> Result<Fit<Point>, Error> {
-        /// The share of the gap that moving the margins may cost.
-        const SHARE: f64 = 0.25;
-        let first = self.decompose(reduction, sample, start, 0.0)?;
-        let beta = &first.model.multipliers;
-        let size =
-            first.certificate.dual.unwrap_or(0.0) / beta.iter().map(|b| b.abs()).sum::<f64>();
-        let hair = SHARE * self.control.gap * size;
-        if !(first.status == Status::PrecisionLimit
-            && reduction.plane().is_some()
-            && hair.is_normal()
-            && hair > 0.0)
-        {
-            return Ok(first);
-        }
-        let second = self.decompose(reduction, sample, Some(beta), hair)?;
-        let gap = |fit: &Fit<Point>| fit.certificate.relative_gap().map_or(f64::INFINITY, f64::abs);
-        let iterations = first.iterations + second.iterations;
-        Ok(Fit { iterations, ..if gap(&second) < gap(&first) { second } else { first } })
-    }
-
-    fn decompose(
-        &mut self,
-        reduction: &dyn Reduction,
-        sample: Sample<'_>,
-        start: Option<&[f64]>,
-        hair: f64,
-    ) -> Result<Fit<Point>, Error> {
-        let zeros = vec![0.0; self.rows.len()];
-        // Rows have to land within the hair of their moved margins, which takes a smaller gap.
-        let gap = if hair > 0.0 { self.control.gap * 1e-3 } else { self.control.gap };
-        let control = self.control.clone().memory(self.control.memory / 4).gap(gap);
-        let mut run = |dual: BoxQp, start: &[f64]| {
-            let hessian = self.hessian.with_variables(start.len());
-            let mut dual = BoxQp { convex: self.convex, ..dual };
-            if hair > 0.0 {
-                widen_margins(&mut dual, hair, start);
-            }
-            let fit = match self.last.take().filter(|last| last.x == start) {
-                Some(last) => dual.follow(&last, hessian, &control)?,
-                None => dual.resume(start, hessian, &control)?,
-            };
-            self.last = Some(fit.model.clone());
-            Ok(fit)
-        };
-        let mut fit = reduction.solve(sample, self.diagonal, start.unwrap_or(&zeros), &mut run)?;
-        if self.last.as_ref().is_some_and(|last| last.noisy) {
-            // The order of summation shows in the gap, so take the order that `certify` takes.
-            fit.model.product = self.data.product(self.rows, &fit.model.multipliers);
-        }
-        fit.certificate = reduction.certify(sample, self.diagonal, self.convex, &fit.model)?;
-        if fit.certificate.reaches(self.control.gap) {
-            fit.status = Status::Optimal;
-        } else if fit.status == Status::Optimal {
-            fit.status = Status::PrecisionLimit;
-        }
-        Ok(fit)
-    }
-
     pub(crate) fn seed(&self) -> u64 {
         self.control.seed
     }
 }
 
-/// Rewards each variable by `hair` for its distance from 0, and draws in bounds that lie far
-/// beyond the solution `near`, so that they no longer magnify rounding in the solver's own gap.
-fn widen_margins(dual: &mut BoxQp, hair: f64, near: &[f64]) {
-    let reach = 2.0 * vector::norm_max(near);
-    for ((linear, lower), upper) in dual.linear.iter_mut().zip(&mut dual.lower).zip(&mut dual.upper)
+/// Where a whole range of widths and intercepts is best, the search for a width ends anywhere in
+/// it. This moves them to the middle, where the dual solver puts them.
+fn centred(
+    fit: Fit<Point>,
+    reduction: &dyn Reduction,
+    sample: Sample<'_>,
+    problem: Problem<'_>,
+    target: f64,
+) -> Result<Fit<Point>, Error> {
+    let beta = &fit.model.multipliers;
+    let free = |sign: f64| {
+        beta.iter().zip(problem.costs).any(|(beta, &cost)| 0.0 < sign * beta && sign * beta < cost)
+    };
+    if problem.budget.is_none()
+        || fit.status.is_interrupted()
+        || (free(1.0) && (free(-1.0) || !problem.intercept))
     {
-        *linear += if *upper > 0.0 { -hair } else { hair };
-        (*lower, *upper) = (lower.max(-reach), upper.min(reach));
+        return Ok(fit);
     }
+    let (n, dual) = (beta.len(), reduction.dual(sample, 1.0)?);
+    let x = dual.feasible(&reduction.variables(sample, beta))?;
+    let product = fit.model.product.repeat(x.len() / n);
+    let multipliers = dual.best_multipliers(&x, &product);
+    let Point { intercept, width, .. } = Point::read(
+        BoxSolution { x, product, multipliers, travel: 0.0 },
+        n,
+        reduction.centre(sample),
+    );
+    let model = Point { intercept, width, ..fit.model.clone() };
+    let (plane, width) = model.clone().into_plane(problem)?;
+    let valid = width.is_some_and(|width| width >= 0.0 && reduction.check_width(width).is_ok());
+    let certificate = valid.then(|| problem.certify_with_width(&plane, width)).transpose()?;
+    Ok(match certificate.filter(|certificate| certificate.reaches(target)) {
+        Some(certificate) => Fit { model, certificate, status: Status::Optimal, ..fit },
+        None => fit,
+    })
 }
 
-fn point_of(plane: &Plane, x: &RowMatrix<'_>) -> Point {
-    Point {
-        multipliers: plane.multipliers().to_vec(),
-        product: x.view().mul_vec(plane.coefficients()),
-        intercept: plane.intercept(),
-        width: None,
-        coefficients: Some(plane.coefficients().to_vec()),
-    }
+/// Some rows, which rise, without a copy if they are all.
+pub(crate) fn select<'a>(x: &'a RowMatrix<'_>, rows: &[usize]) -> RowMatrix<'a> {
+    if rows.len() == x.nrows() { x.view().by_rows() } else { x.select_rows(rows) }
 }

@@ -2,14 +2,15 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use dualfit_kernels::{Kernel, Points, is_positive_semidefinite};
-use dualfit_matrix::{Matrix, MatrixView, RowMatrix, Targets, zeroed};
+use dualfit_kernels::{Kernel, Points, Product};
+use dualfit_matrix::{MatrixView, Monitor, RowMatrix, Targets};
 use dualfit_opt_core::{Certificate, Control, Fit};
 use rayon::prelude::*;
 
-use crate::linear::{Plane, PlaneLoss, Problem};
-use crate::reduction::{Point, Reduction, Sample};
-use crate::solver::Solver;
+use crate::certificate::{Curvature, audit};
+use crate::linear::Problem;
+use crate::reduction::{PlaneForm, Point, Reduction, Sample};
+use crate::solver::{Solver, select};
 use crate::{Error, Expansion, Machine};
 
 /// The largest Gram matrix that is factorised to learn whether its problem is convex.
@@ -52,8 +53,9 @@ pub(crate) fn fit_one(
     reduction.check()?;
     let (control, x, start) =
         (control.start()?, x.by_rows(), start.map(|start| start.start(0, &task)));
-    let data = Data::new(kernel, &x, control.memory)?;
-    let fits = data.solve_each(std::slice::from_ref(&task), &control, |_, solver| {
+    let tasks = std::slice::from_ref(&task);
+    let data = Data::new(kernel, &x, reduction, tasks, &control)?;
+    let fits = data.solve_each(tasks, &control, |_, solver| {
         let fit = solver.solve(reduction, task.sample(), start.as_deref())?;
         Ok(fit.map(|point| Machine::of(&task.rows, point)))
     })?;
@@ -65,12 +67,57 @@ pub(crate) fn fit_one(
 /// The training rows, under a kernel.
 pub(crate) struct Data<'a> {
     pub(crate) x: &'a RowMatrix<'a>,
-    pub(crate) points: Points<'a>,
+    pub(crate) kernel: &'a Kernel,
+    pub(crate) space: Space<'a>,
+}
+
+/// How the kernel's feature space is reached.
+pub(crate) enum Space<'a> {
+    /// φ(x) of each row. Machines are planes, and no Gram matrix is formed.
+    Features(RowMatrix<'a>),
+    /// Kernel values, and whether each task's Gram matrix is positive semidefinite.
+    Kernel { points: Box<Points<'a>>, convex: Vec<bool> },
 }
 
 impl<'a> Data<'a> {
-    pub(crate) fn new(kernel: &Kernel, x: &'a RowMatrix<'a>, memory: usize) -> Result<Self, Error> {
-        Ok(Self { x, points: Points::new(kernel, x.view(), memory)? })
+    /// The rows for fitting `tasks`: as features if the kernel is linear, or if rounding would spoil
+    /// its sums and it has few.
+    pub(crate) fn new(
+        kernel: &'a Kernel,
+        x: &'a RowMatrix<'a>,
+        reduction: &dyn Reduction,
+        tasks: &[Task],
+        control: &Control,
+    ) -> Result<Self, Error> {
+        kernel.check()?;
+        let sample = tasks[0].sample();
+        let mass = reduction.plane(sample)?.c * sample.count();
+        if *kernel == Kernel::Linear || kernel.needs_features(x.view(), mass, control.memory) {
+            return Self::of_features(kernel, x);
+        }
+        let points = Points::new(kernel, x.view(), control.memory)?;
+        Self::of_points(kernel, x, points, tasks, &control.monitor())
+    }
+
+    pub(crate) fn of_features(kernel: &'a Kernel, x: &'a RowMatrix<'a>) -> Result<Self, Error> {
+        Ok(Self { x, kernel, space: Space::Features(kernel.features(x.view())?) })
+    }
+
+    pub(crate) fn of_points(
+        kernel: &'a Kernel,
+        x: &'a RowMatrix<'a>,
+        mut points: Points<'a>,
+        tasks: &[Task],
+        monitor: &Monitor,
+    ) -> Result<Self, Error> {
+        let most = MAX_CHECKED_ROWS.min((monitor.memory() / size_of::<f64>()).isqrt());
+        let known =
+            |task: &Task| kernel.is_always_positive_semidefinite() || task.rows.len() <= most;
+        let sets =
+            Vec::from_iter(tasks.iter().filter(|task| known(task)).map(|task| &task.rows[..]));
+        let mut found = points.ensure_semidefinite(&sets, monitor)?.into_iter();
+        let convex = tasks.iter().map(|task| known(task) && found.next() == Some(true)).collect();
+        Ok(Self { x, kernel, space: Space::Kernel { points: Box::new(points), convex } })
     }
 
     /// Calls `work` with a solver for each task, several at once if memory allows. How memory is
@@ -88,14 +135,18 @@ impl<'a> Data<'a> {
         let mut order = Vec::from_iter(0..tasks.len());
         order.sort_by_key(|&t| std::cmp::Reverse(tasks[t].rows.len()));
         // A task needs its points packed twice, and a cache that grows with the cost of a row.
-        let (n, packed) = (tasks[order[0]].rows.len(), self.points.packed_bytes());
+        let packed = match &self.space {
+            Space::Features(x) => size_of_val(x.values()) / x.nrows(),
+            Space::Kernel { points, .. } => points.packed_bytes(),
+        };
+        let n = tasks[order[0]].rows.len();
         let wanted = n * (2 * packed + (n * size_of::<f64>()).min(4 * packed));
         let lanes = (control.memory / wanted.max(LEAST_MEMORY)).clamp(1, tasks.len());
         let control = control.clone().memory(control.memory / lanes);
         let next = AtomicUsize::new(0);
         let lane = |_| {
             let queue = std::iter::from_fn(|| order.get(next.fetch_add(1, Ordering::Relaxed)));
-            let run = |t: usize| work(t, &mut Solver::new(self, &tasks[t].rows, &control)?);
+            let run = |t: usize| work(t, &mut Solver::new(self, t, &tasks[t].rows, &control));
             queue.map(|&t| (t, run(t))).collect::<Vec<_>>()
         };
         let mut results = if n * n * tasks.len() <= SERIAL {
@@ -109,66 +160,49 @@ impl<'a> Data<'a> {
         results.into_iter().map(|(_, result)| result).collect()
     }
 
-    /// The certificate of a machine, from its multipliers and the data alone.
+    /// The certificate of the machine of task number `t`, from its numbers and the data alone.
     pub(crate) fn certify(
         &self,
         reduction: &dyn Reduction,
-        task: &Task,
+        (t, task): (usize, &Task),
         mut point: Point,
     ) -> Result<Certificate, Error> {
-        if let (Some(plane), Some(w)) = (reduction.plane(), point.coefficients.take()) {
-            let plane_of = Plane::new(w, point.intercept, point.multipliers)?;
-            let x = self.select(&task.rows);
-            return with_problem(&x, plane, task.sample(), |problem| problem.certify(&plane_of));
-        }
-        point.product = self.product(&task.rows, &point.multipliers);
-        let convex = self.is_convex(&task.rows)?;
-        reduction.certify(task.sample(), self.largest_diagonal(&task.rows), convex, &point)
-    }
-
-    /// Kβ on `rows`, with no cache.
-    pub(crate) fn product(&self, rows: &[usize], multipliers: &[f64]) -> Vec<f64> {
-        let terms = rows.iter().zip(multipliers).filter(|(_, beta)| **beta != 0.0);
-        let (support, beta): (Vec<usize>, Vec<f64>) = terms.unzip();
-        self.points.combination(&support, &beta, rows)
-    }
-
-    pub(crate) fn largest_diagonal(&self, rows: &[usize]) -> f64 {
-        rows.iter().map(|&i| self.points.diagonal(i).abs()).fold(0.0, f64::max)
-    }
-
-    /// Whether the Gram matrix of `rows` is known or shown to be positive semidefinite.
-    pub(crate) fn is_convex(&self, rows: &[usize]) -> Result<bool, Error> {
-        /// An indefinite kernel nearly always shows it on this many rows.
-        const FIRST_LOOK: usize = 256;
-        let check = |rows: &[usize]| -> Result<bool, Error> {
-            let (n, mut gram) = (rows.len(), zeroed(rows.len().pow(2)));
-            self.points.columns(rows).fill(rows, gram.chunks_mut(n).collect());
-            Ok(is_positive_semidefinite(Matrix::dense(n, n, gram)?.view())?)
+        let (rows, sample, monitor) = (&task.rows, task.sample(), Monitor::default());
+        let (points, curvature) = match &self.space {
+            Space::Kernel { points, convex } => (points, Curvature::of(points, rows, convex[t])),
+            Space::Features(x) => {
+                return self.with_problem(&select(x, rows), reduction, sample, |problem| {
+                    let (plane, width) = point.into_plane(problem)?;
+                    problem.certify_with_width(&plane, width)
+                });
+            }
         };
-        let n = rows.len();
-        Ok(self.points.kernel().is_always_positive_semidefinite()
-            || (n <= MAX_CHECKED_ROWS
-                && check(&rows[..n.min(FIRST_LOOK)])?
-                && (n <= FIRST_LOOK || check(rows)?)))
-    }
-
-    pub(crate) fn select(&self, rows: &[usize]) -> RowMatrix<'a> {
-        if rows.len() == self.x.nrows() {
-            self.x.view().by_rows()
-        } else {
-            self.x.select_rows(rows)
+        Product { values: point.product, errors: point.errors } =
+            points.product(rows, &point.multipliers, &monitor)?;
+        let plain = audit(reduction, sample, curvature, &point)?;
+        if !plain.calls_for_precision(points.work(&point.multipliers)) {
+            return Ok(plain.certificate());
         }
+        Product { values: point.product, errors: point.errors } =
+            points.precise_product(self.x, rows, &point.multipliers, &monitor)?;
+        Ok(audit(reduction, sample, curvature, &point)?.certificate())
     }
-}
 
-/// Calls `work` on the linear problem of a [`Reduction::plane`].
-pub(crate) fn with_problem<T>(
-    x: &RowMatrix<'_>,
-    (loss, c, intercept): (PlaneLoss, f64, bool),
-    sample: Sample<'_>,
-    work: impl FnOnce(Problem<'_>) -> T,
-) -> T {
-    let costs: Vec<_> = sample.weights.iter().map(|weight| c * weight).collect();
-    work(Problem { x, y: sample.y, costs: &costs, loss, intercept })
+    /// Calls `work` on the problem of a plane over the features `x` of a sample's rows.
+    pub(crate) fn with_problem<T>(
+        &self,
+        x: &RowMatrix<'_>,
+        reduction: &dyn Reduction,
+        sample: Sample<'_>,
+        work: impl FnOnce(Problem<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let PlaneForm { loss, c, intercept, budget } = reduction.plane(sample)?;
+        let costs: Vec<_> = sample.weights.iter().map(|weight| c * weight).collect();
+        let feature_error = self.kernel.feature_error();
+        work(Problem {
+            budget,
+            feature_error,
+            ..Problem::new(x, sample.y, &costs, loss, intercept)
+        })
+    }
 }

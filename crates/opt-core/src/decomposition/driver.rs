@@ -1,8 +1,10 @@
 //! The outer loop: the whole problem's gap, its best point so far, and the decision to stop.
 
+use dualfit_matrix::Stopped;
+
 use super::block::Block;
 use super::level::{Level, Survey};
-use super::moves::Plan;
+use super::moves::{Move, Plan};
 use super::newton::Newton;
 use super::{BoxQp, BoxQpError, BoxSolution, HessianOperator};
 use crate::{Certificate, Control, Fit, Progress, Status};
@@ -11,6 +13,9 @@ use crate::{Certificate, Control, Fit, Progress, Status};
 const AIM: f64 = 0.95;
 /// Rounding that may reach this share of the target gap calls for a fresh gradient.
 const NOISE_SHARE: f64 = 0.01;
+/// The multiply-adds in one piece of a long product, about a quarter of a second of them. Shorter
+/// pieces would lose what rows gain from being computed together.
+const PIECE: f64 = (1u64 << 34) as f64;
 
 pub(super) struct Driver<'a> {
     pub(super) problem: &'a BoxQp,
@@ -20,7 +25,7 @@ pub(super) struct Driver<'a> {
     pub(super) rounds: usize,
     /// The work done so far, in passes over one value.
     pub(super) work: f64,
-    /// Σ‖Δx‖₁ since the gradient was last computed afresh.
+    /// ‖x‖₁ when the gradient was last computed afresh, and Σ‖Δx‖₁ since.
     pub(super) travel: f64,
     /// ‖x‖₁ of the whole problem, when it was last known.
     pub(super) length: f64,
@@ -33,7 +38,6 @@ pub(super) struct Driver<'a> {
 
 impl<'a> Driver<'a> {
     pub(super) fn new(problem: &'a BoxQp, control: Control) -> Self {
-        let progress = Progress { iteration: 0, primal: 0.0, relative_gap: None };
         let block = Block::default();
         Self {
             problem,
@@ -45,7 +49,7 @@ impl<'a> Driver<'a> {
             travel: 0.0,
             length: 0.0,
             curvature: 0.0,
-            progress,
+            progress: Progress::SET_UP,
             halt: None,
         }
     }
@@ -57,17 +61,17 @@ impl<'a> Driver<'a> {
         hessian: &mut dyn HessianOperator,
     ) -> Result<Fit<BoxSolution>, BoxQpError> {
         let mut level = self.problem.level(x, Vec::new());
-        match known.filter(|known| !known.noisy && known.product.len() == level.len()) {
+        match known.filter(|known| known.product.len() == level.len()) {
             Some(known) => {
-                let x = std::mem::replace(&mut level.x, known.x.clone());
-                level.product.clone_from(&known.product);
-                self.travel = length(&known.x)
-                    + level.update(&Vec::from_iter(0..x.len()), &x, None, hessian).1;
+                let values = std::mem::replace(&mut level.x, known.x.clone());
+                (level.product, self.travel) = (known.product.clone(), known.travel);
+                let subset = Vec::from_iter(0..values.len());
+                self.apply(&mut level, Move { subset, values, change: None }, hessian)?;
             }
-            None => self.refresh(&mut level, hessian),
+            None => self.refresh(&mut level, hessian)?,
         }
-        level.stretch();
-        let (mut plan, mut best) = (Plan::default(), None::<(f64, Vec<f64>, Vec<f64>)>);
+        self.travel *= level.stretch();
+        let (mut plan, mut best) = (Plan::default(), None::<(f64, Vec<f64>, Vec<f64>, f64)>);
         let status = loop {
             let survey = level.survey();
             self.length = length(&level.x);
@@ -80,14 +84,14 @@ impl<'a> Driver<'a> {
             let floor = (Certificate::FLOOR * self.problem.scale).max(f64::MIN_POSITIVE);
             let target = AIM * self.control.gap * far.min(near).max(floor);
             let gap = survey.gap / far.max(near).max(floor);
-            let stale =
-                self.travel > 0.0 && self.noise(&survey, self.travel) > NOISE_SHARE * target;
-            if stale && (survey.gap <= target || plan.watch.wants_rescue()) {
-                self.refresh(&mut level, hessian);
+            let stale = self.travel > self.length
+                && self.noise(&survey, self.travel) > NOISE_SHARE * target;
+            let due = survey.gap <= target || plan.watch.wants_rescue();
+            if stale && due && self.halt.is_none() && self.refresh(&mut level, hessian).is_ok() {
                 continue;
             }
             if best.as_ref().is_none_or(|best| gap < best.0) && survey.gap > target {
-                best = Some((gap, level.x.clone(), level.product.clone()));
+                best = Some((gap, level.x.clone(), level.product.clone(), self.travel));
             }
             let relative_gap =
                 self.problem.convex.then_some(best.as_ref().map_or(gap, |best| best.0.min(gap)));
@@ -104,18 +108,15 @@ impl<'a> Driver<'a> {
                 break Status::PrecisionLimit;
             }
         };
-        if let Some((_, x, product)) = best {
-            (level.x, level.product) = (x, product);
+        if let Some((_, x, product, travel)) = best {
+            (level.x, level.product, self.travel) = (x, product, travel);
         }
         let survey = level.survey();
-        let size = self.problem.objective(&level.x, &level.product).abs();
-        let travel = self.travel + length(&level.x);
-        let noisy = self.noise(&survey, travel) > NOISE_SHARE * self.control.gap * size;
         let model = BoxSolution {
             x: level.x,
             product: level.product,
             multipliers: survey.multipliers,
-            noisy,
+            travel: self.travel,
         };
         let certificate = self.problem.certificate(&model, survey.gap);
         Ok(Fit { model, certificate, status, iterations: self.rounds })
@@ -134,12 +135,60 @@ impl<'a> Driver<'a> {
     }
 
     /// Computes Hx afresh.
-    fn refresh(&mut self, level: &mut Level, hessian: &mut dyn HessianOperator) {
+    fn refresh(
+        &mut self,
+        level: &mut Level,
+        hessian: &mut dyn HessianOperator,
+    ) -> Result<(), Stopped> {
         let (support, values): (Vec<_>, Vec<_>) =
             level.x.iter().copied().enumerate().filter(|&(_, x)| x != 0.0).unzip();
-        level.product = vec![0.0; level.len()];
-        hessian.add_product(&support, &values, &mut level.product);
-        self.travel = 0.0;
+        level.product = self.product(vec![0.0; level.len()], &support, &values, None, hessian)?;
+        self.travel = length(&level.x);
+        Ok(())
+    }
+
+    /// Makes a move. If that is stopped, the level stays as it was.
+    pub(super) fn apply(
+        &mut self,
+        level: &mut Level,
+        Move { subset, values, change }: Move,
+        hessian: &mut dyn HessianOperator,
+    ) -> Result<(), Stopped> {
+        let steps = subset.iter().zip(&values).map(|(&i, new)| (i, new - level.x[i]));
+        let (changed, steps): (Vec<_>, Vec<_>) = steps.filter(|&(_, step)| step != 0.0).unzip();
+        let known = change.map(|change| (&subset[..], change));
+        level.product = self.product(level.product.clone(), &changed, &steps, known, hessian)?;
+        subset.iter().zip(values).for_each(|(&i, new)| level.x[i] = new);
+        self.travel += length(&steps);
+        self.work += (changed.len() * level.len()) as f64;
+        Ok(())
+    }
+
+    /// `sum` + H v, where some entries of H v may be `known`. It looks at the limits between pieces.
+    fn product(
+        &mut self,
+        mut sum: Vec<f64>,
+        indices: &[usize],
+        values: &[f64],
+        mut known: Option<(&[usize], Vec<f64>)>,
+        hessian: &mut dyn HessianOperator,
+    ) -> Result<Vec<f64>, Stopped> {
+        let rows = (PIECE / (hessian.entry_cost() * sum.len() as f64).max(1.0)) as usize + 1;
+        for (piece, (indices, values)) in indices.chunks(rows).zip(values.chunks(rows)).enumerate()
+        {
+            if piece > 0 {
+                self.poll();
+                self.halt.and_then(Status::stopped).map_or(Ok(()), Err)?;
+            }
+            match &mut known {
+                Some((places, entries)) => {
+                    hessian.extend_product(indices, values, (places, entries), &mut sum);
+                    entries.fill(0.0);
+                }
+                None => hessian.add_product(indices, values, &mut sum),
+            }
+        }
+        Ok(sum)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use dualfit_matrix::{compensated, vector};
 
-use super::{BoxQp, HessianOperator};
+use super::BoxQp;
 use crate::weighted_quantile;
 
 /// The whole problem, or what is left of it when some variables are held fixed.
@@ -75,29 +75,6 @@ impl Level {
         Self { problem, x, product: vec![0.0; subset.len()] }
     }
 
-    /// Gives the variables `subset` new values. `change` is that of their gradient, if it is known.
-    /// Returns how many moved, and ‖Δx‖₁.
-    pub(super) fn update(
-        &mut self,
-        subset: &[usize],
-        values: &[f64],
-        change: Option<&[f64]>,
-        hessian: &mut dyn HessianOperator,
-    ) -> (usize, f64) {
-        let moved = subset
-            .iter()
-            .zip(values)
-            .map(|(&i, &new)| (i, new - std::mem::replace(&mut self.x[i], new)));
-        let (changed, steps): (Vec<_>, Vec<_>) = moved.filter(|&(_, step)| step != 0.0).unzip();
-        match change {
-            Some(change) => {
-                hessian.extend_product(&changed, &steps, (subset, change), &mut self.product)
-            }
-            None => hessian.add_product(&changed, &steps, &mut self.product),
-        }
-        (changed.len(), steps.iter().map(|step| step.abs()).sum())
-    }
-
     /// How much the objective has fallen since the point `x`, where `survey` was taken.
     pub(super) fn gain_since(&self, x: &[f64], survey: &Survey) -> f64 {
         let gain = |i: usize| {
@@ -110,7 +87,10 @@ impl Level {
 
     /// Moves a starting point along its own ray to the least objective, where the sums allow that.
     /// When the bounds have been scaled up, this carries the variables that were on them along.
-    pub(super) fn stretch(&mut self) {
+    /// Returns the factor.
+    pub(super) fn stretch(&mut self) -> f64 {
+        /// A smaller factor gains little, and would round a product that may have been exact.
+        const LEAST: f64 = 1.001;
         let Level { problem, x, product } = self;
         let room = |(i, &x): (usize, &f64)| {
             if x > 0.0 { problem.upper[i] / x } else { problem.lower[i] / x }
@@ -122,13 +102,15 @@ impl Level {
             .map(room)
             .fold(f64::INFINITY, f64::min);
         let t = (-vector::dot(&problem.linear, x) / vector::dot(x, product)).min(most);
-        if t > 1.0 && t.is_finite() && problem.sums.iter().all(|&sum| sum == 0.0) {
+        let stretches = t > LEAST && t.is_finite() && problem.sums.iter().all(|&sum| sum == 0.0);
+        if stretches {
             product.iter_mut().for_each(|value| *value *= t);
             for (i, x) in x.iter_mut().enumerate().filter(|(_, x)| **x != 0.0) {
                 let bound = if *x > 0.0 { problem.upper[i] } else { problem.lower[i] };
                 *x = if t * *x / bound < 1.0 - 4.0 * f64::EPSILON { t * *x } else { bound };
             }
         }
+        if stretches { t } else { 1.0 }
     }
 
     pub(super) fn survey(&self) -> Survey {

@@ -34,11 +34,11 @@ const ENTRY_COST: usize = 8;
 const STEP_COST: usize = 64;
 
 /// Some variables, and their new values.
-struct Move {
-    subset: Vec<usize>,
-    values: Vec<f64>,
+pub(super) struct Move {
+    pub(super) subset: Vec<usize>,
+    pub(super) values: Vec<f64>,
     /// The change in their gradient, where finding the values gave it.
-    change: Option<Vec<f64>>,
+    pub(super) change: Option<Vec<f64>>,
 }
 
 /// What one level remembers from round to round.
@@ -92,10 +92,9 @@ impl Driver<'_> {
             self.newton(level, survey, target, plan, hessian)
                 .or_else(|| self.round(level, survey, target, plan, hessian))
         };
-        if let Some(Move { subset, values, change }) = step {
-            let (changed, distance) = level.update(&subset, &values, change.as_deref(), hessian);
-            self.travel += distance;
-            self.work += (changed * n) as f64;
+        if step.is_some_and(|step| self.apply(level, step, hessian).is_err()) {
+            // The caller sees the halt.
+            return true;
         }
         self.work += (SURVEY_COST * n) as f64;
         let noise = self.noise(survey, self.length.max(length(&level.x)));
@@ -201,8 +200,8 @@ impl Driver<'_> {
         let subset =
             (self.problem.convex && due).then(|| level.active_set(survey, survey.unsettled))?;
         self.work += newton::cost(subset.len());
-        let values =
-            self.newton.step(&level.restrict(&subset, survey), &subset, hessian, self.curvature)?;
+        let (part, monitor) = (level.restrict(&subset, survey), self.control.monitor());
+        let values = self.newton.step(&part, &subset, hessian, self.curvature, &monitor)?;
         Some(Move { subset, values, change: None })
     }
 

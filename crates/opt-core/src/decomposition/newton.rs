@@ -6,7 +6,7 @@
 //! and YᵀY μ = −t − Yᵀz. Holding one more variable only adds a column to Y.
 
 use dualfit_matrix::factor::{self, Cholesky};
-use dualfit_matrix::{Mat, MatMut, MatRef, dense, vector, zeroed};
+use dualfit_matrix::{Mat, MatMut, MatRef, Monitor, dense, vector, zeroed};
 
 use super::HessianOperator;
 use super::level::{Level, Survey};
@@ -68,6 +68,7 @@ impl Newton {
         subset: &[usize],
         hessian: &dyn HessianOperator,
         curvature: f64,
+        monitor: &Monitor,
     ) -> Option<Vec<f64>> {
         let m = subset.len();
         if self.buffer.len() < m * m {
@@ -79,7 +80,8 @@ impl Newton {
         let damping = curvature * DAMPING * DAMPING_FACTOR.powi(self.failures.min(1));
         block.iter_mut().step_by(m + 1).for_each(|entry| *entry += damping);
         // The updates of a row-major factor are products along contiguous rows, which are quicker.
-        let factored = factor::cholesky_in_place(MatMut::from_row_major_slice_mut(block, m, m));
+        let lower = MatMut::from_row_major_slice_mut(block, m, m);
+        let factored = factor::cholesky_in_place_metered(lower, &monitor.meter()).ok()?;
         let moved =
             factored.ok().and_then(|()| minimise(part, MatRef::from_row_major_slice(block, m, m)));
         self.failures = (self.failures + if moved.is_some() { -1 } else { 1 }).max(-4);

@@ -7,6 +7,12 @@ pub trait HessianOperator {
     /// The number of rows, and of columns.
     fn order(&self) -> usize;
 
+    /// About how many multiply-adds an entry takes. The solver looks at its limits between the
+    /// pieces of a long product, and sizes them by this.
+    fn entry_cost(&self) -> f64 {
+        1.0
+    }
+
     /// Writes the principal submatrix on `subset`, its rows `stride` values apart.
     fn block(&self, subset: &[usize], out: &mut [f64], stride: usize);
 

@@ -1,4 +1,4 @@
-use dualfit_matrix::compensated;
+use dualfit_matrix::{Stopped, compensated};
 
 use super::HessianOperator;
 use super::driver::Driver;
@@ -49,8 +49,8 @@ pub struct BoxSolution {
     pub product: Vec<f64>,
     /// The best λ of each group; the middle one, where a whole interval is best.
     pub multipliers: Vec<f64>,
-    /// Whether rounding in Hx is large enough to show in the gap.
-    pub noisy: bool,
+    /// Σ‖Δx‖₁ over the steps whose products were added up to Hx, which its rounding follows.
+    pub travel: f64,
 }
 
 /// Why a [`BoxQp`] cannot be solved.
@@ -68,6 +68,8 @@ pub enum BoxQpError {
     Infeasible(usize),
     #[error("the objective overflows; scale the problem down")]
     Overflow,
+    #[error(transparent)]
+    Stopped(#[from] Stopped),
 }
 
 impl BoxQp {
@@ -161,6 +163,11 @@ impl BoxQp {
     /// ½ xᵀHx + qᵀx, given the product Hx.
     pub fn objective(&self, x: &[f64], product: &[f64]) -> f64 {
         0.5 * compensated::dot(x, product) + compensated::dot(x, &self.linear)
+    }
+
+    /// The multiplier of each group that makes the gap at a feasible x least, given the product Hx.
+    pub fn best_multipliers(&self, x: &[f64], product: &[f64]) -> Vec<f64> {
+        self.level(x.to_vec(), product.to_vec()).survey().multipliers
     }
 
     /// The number of groups that have both a sum and members, and their rows of ones and zeros.

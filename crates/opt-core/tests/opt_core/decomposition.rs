@@ -1,7 +1,14 @@
 //! The decomposition solver against the interior-point method, which shares no code with it.
 
-use dualfit_opt_core::matrix::{Mat, Matrix};
-use dualfit_opt_core::{BoxQp, BoxQpError, Control, Hessian, HessianOperator, Qp, Status};
+use std::cell::Cell;
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use dualfit_opt_core::matrix::{Mat, Matrix, Stopped};
+use dualfit_opt_core::{
+    BoxQp, BoxQpError, BoxSolution, Control, Fit, Hessian, HessianOperator, Qp, Status,
+};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -67,6 +74,102 @@ fn both_solvers_find_one_optimum_with_none_one_or_two_sums() {
             assert!(certificate.kkt.primal_feasibility < 1e-11);
         }
     }
+}
+
+/// FFᵀ, which counts the parts that are taken of it and says that its entries cost `cost`.
+struct Factored<'a> {
+    factor: Matrix,
+    parts: &'a Cell<usize>,
+    cost: f64,
+}
+
+impl HessianOperator for Factored<'_> {
+    fn order(&self) -> usize {
+        self.factor.nrows()
+    }
+
+    fn entry_cost(&self) -> f64 {
+        self.cost
+    }
+
+    fn block(&self, subset: &[usize], out: &mut [f64], stride: usize) {
+        let gram = self.factor.select_rows(subset).view().transpose().gram(None, None);
+        gram.block(&Vec::from_iter(0..subset.len()), out, stride);
+    }
+
+    fn add_product(&mut self, indices: &[usize], values: &[f64], sum: &mut [f64]) {
+        let w = self.factor.select_rows(indices).view().transpose().mul_vec(values);
+        sum.iter_mut().zip(self.factor.view().mul_vec(&w)).for_each(|(sum, value)| *sum += value);
+    }
+
+    fn restrict(&self, subset: &[usize]) -> Box<dyn HessianOperator + '_> {
+        self.parts.set(self.parts.get() + 1);
+        Box::new(Factored { factor: self.factor.select_rows(subset), ..*self })
+    }
+}
+
+/// A problem made to have a known optimum, with `free` variables between their bounds, and F with
+/// columns of these sizes. Gives the problem, F and the optimal value.
+fn planted(n: usize, free: usize, sizes: &[f64]) -> (BoxQp, Matrix, f64) {
+    let mut rng = ChaCha8Rng::seed_from_u64(n as u64);
+    let values = (0..n).flat_map(|_| sizes).map(|size| size * rng.random_range(-1.0..1.0));
+    let factor = Matrix::dense(n, sizes.len(), values.collect()).unwrap();
+    let point = |i: usize| if i < free { rng.random_range(-0.9..0.9) } else { [-1.0, 1.0][i % 2] };
+    let x = Vec::from_iter((0..n).map(point));
+    let product = factor.view().mul_vec(&factor.view().transpose().mul_vec(&x));
+    // The gradient is a constant, but for a push against each bound that holds.
+    let push = |i: usize| if i < free { 0.0 } else { x[i] * rng.random_range(0.1..1.0) };
+    let linear = (0..n).map(push).zip(&product).map(|(push, p)| 0.3 - push - p).collect();
+    let problem = BoxQp::new(linear, vec![-1.0; n], vec![1.0; n]).sum(x.iter().sum());
+    let optimum = problem.objective(&x, &product);
+    (problem, factor, optimum)
+}
+
+#[track_caller]
+fn assert_brackets(fit: &Fit<BoxSolution>, optimum: f64, gap: f64) {
+    let (certificate, slack) = (fit.certificate, 1e-12 * optimum.abs());
+    assert!(fit.status == Status::Optimal && certificate.reaches(gap), "{certificate:?}");
+    assert!(certificate.dual.unwrap() - slack <= optimum && optimum <= certificate.primal + slack);
+}
+
+#[test]
+fn shrunken_problems_lead_to_the_planted_optimum_whether_products_come_whole_or_in_pieces() {
+    let (problem, factor, optimum) = planted(6000, 20, &[0.3; 30]);
+    for cost in [1.0, 1e6] {
+        let hessian = &mut Factored { factor: factor.clone(), parts: &Cell::new(0), cost };
+        let fit = problem.solve(hessian, &Control::default().gap(1e-10)).unwrap();
+        assert_brackets(&fit, optimum, 1e-10);
+        assert!(hessian.parts.get() > 0, "the problem was never shrunk");
+    }
+}
+
+#[test]
+fn the_interior_point_method_rescues_rounds_that_stall() {
+    // Far more curvature than push, in few directions: nearly a linear program.
+    let (problem, factor, optimum) = planted(200, 4, &[1e4, 1e3, 1e2, 1e1]);
+    // A round is shown once. During a rescue the same one is shown at every inner step.
+    let shown = Arc::new(Mutex::new(Vec::new()));
+    let record = Arc::clone(&shown);
+    let control = Control::default().gap(1e-11).observer(move |progress| {
+        record.lock().unwrap().push(progress.iteration);
+        ControlFlow::Continue(())
+    });
+    let fit = problem.solve(&mut Factored { factor, parts: &Cell::new(0), cost: 1.0 }, &control);
+    assert_brackets(&fit.unwrap(), optimum, 1e-11);
+    let shown = shown.lock().unwrap();
+    assert!(shown.chunk_by(|a, b| a == b).any(|run| run.len() > 5), "there was no rescue");
+}
+
+#[test]
+fn a_first_product_of_several_pieces_keeps_the_time_limit() {
+    let (problem, factor, _) = planted(100, 10, &[1.0; 3]);
+    let control = Control::default().time_limit(Duration::ZERO);
+    let solve = |cost: f64| {
+        let hessian = &mut Factored { factor: factor.clone(), parts: &Cell::new(0), cost };
+        problem.resume(&[0.5; 100], hessian, &control).map(|fit| fit.status)
+    };
+    assert_eq!(solve(1.0), Ok(Status::TimeLimit));
+    assert_eq!(solve(1e8), Err(BoxQpError::Stopped(Stopped::TimeLimit)));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Tests of the solvers and checks, through the public interface.
 
+mod certificate;
 mod certify;
 mod convexity;
 mod decomposition;

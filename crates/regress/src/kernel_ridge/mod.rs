@@ -1,6 +1,8 @@
 //! Ridge regression in a kernel's feature space.
 
 mod expansion;
+mod explicit;
+mod problem;
 mod solver;
 
 use dualfit_kernels::Kernel;
@@ -8,7 +10,9 @@ use dualfit_matrix::{MatrixView, Targets};
 use dualfit_opt_core::{Certificate, Control, Fit};
 use serde::{Deserialize, Serialize};
 
-use self::expansion::{Expansion, Problem};
+use self::expansion::Expansion;
+use self::explicit::Explicit;
+use self::problem::Problem;
 use crate::{Error, LinearModel, Ridge};
 
 /// Kernel ridge regression, with f(x) = Σ βᵢ k(xᵢ, x) + b.
@@ -32,7 +36,8 @@ pub struct KernelRidge {
     intercept: bool,
 }
 
-/// A fitted [`KernelRidge`]. Under any kernel but the linear one it holds the training rows.
+/// A fitted [`KernelRidge`]. It holds the training rows, unless it was fitted to the kernel's
+/// [features](Kernel::features).
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct KernelRidgeModel(Function);
 
@@ -41,6 +46,7 @@ pub struct KernelRidgeModel(Function);
 enum Function {
     Linear(LinearModel),
     Expansion(Expansion),
+    Explicit(Explicit),
 }
 
 impl KernelRidge {
@@ -92,15 +98,20 @@ impl KernelRidge {
         control: &Control,
     ) -> Result<Fit<KernelRidgeModel>, Error> {
         Error::check_setting("alpha", self.alpha, self.alpha > 0.0, "above 0")?;
+        y.check_finite(x.nrows())?;
+        // Residuals of 1 make multipliers of this 1-norm.
+        let mass = (0..x.nrows()).map(|i| y.weight(i)).sum::<f64>() / self.alpha;
         let function = if self.kernel == Kernel::Linear {
             let ridge = Ridge::new(self.alpha).intercept(self.intercept);
             match start.and_then(KernelRidgeModel::linear) {
                 Some(start) => ridge.resume(start, x, y, control)?.map(Function::Linear),
                 None => ridge.fit_with(x, y, control)?.map(Function::Linear),
             }
+        } else if self.kernel.needs_features(x, mass, control.memory) {
+            Explicit::fit(self, x, y, control)?.map(Function::Explicit)
         } else {
-            let control = control.start()?;
-            let problem = Problem::new(self, x, y, control.memory)?;
+            let (control, x) = (control.start()?, x.by_rows());
+            let problem = Problem::new(self, &x, y, control.monitor())?;
             let start = start.and_then(KernelRidgeModel::multipliers);
             solver::solve(&problem, start, &control)?.map(Function::Expansion)
         };
@@ -114,6 +125,7 @@ impl KernelRidgeModel {
         match &self.0 {
             Function::Linear(model) => model.predict(x),
             Function::Expansion(model) => model.predict(x),
+            Function::Explicit(model) => model.predict(x),
         }
     }
 
@@ -126,6 +138,7 @@ impl KernelRidgeModel {
         match &self.0 {
             Function::Linear(model) => model.certify(x, y),
             Function::Expansion(model) => model.certify(x, y.into()),
+            Function::Explicit(model) => model.certify(x, y.into()),
         }
     }
 
@@ -134,17 +147,32 @@ impl KernelRidgeModel {
         match &self.0 {
             Function::Linear(model) => model.intercept(),
             Function::Expansion(model) => model.intercept(),
+            Function::Explicit(model) => model.plane.intercept(),
         }
     }
 
     /// β, one for each training row, unless the kernel is linear.
     pub fn multipliers(&self) -> Option<&[f64]> {
-        if let Function::Expansion(model) = &self.0 { Some(model.multipliers()) } else { None }
+        match &self.0 {
+            Function::Linear(_) => None,
+            Function::Expansion(model) => Some(model.multipliers()),
+            Function::Explicit(model) => Some(&model.multipliers),
+        }
     }
 
     /// The training rows that the model holds, after their numbers.
     pub fn rows(&self) -> Option<(Vec<usize>, &dualfit_matrix::Matrix)> {
         if let Function::Expansion(model) = &self.0 { model.rows() } else { None }
+    }
+
+    /// w over the kernel's [features](Kernel::features), where the model was fitted to those. It
+    /// then takes the place of the sum.
+    pub fn coefficients(&self) -> Option<&[f64]> {
+        match &self.0 {
+            Function::Linear(model) => Some(model.coefficients()),
+            Function::Expansion(_) => None,
+            Function::Explicit(model) => Some(model.plane.coefficients()),
+        }
     }
 
     /// The plain ridge model that a linear kernel gives.

@@ -1,6 +1,11 @@
 //! Kernel ridge.
 
-use dualfit_regress::{Control, Error, Kernel, KernelRidge, KernelRidgeModel, Ridge, Status};
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use dualfit_regress::{
+    Control, Error, Kernel, KernelRidge, KernelRidgeModel, Matrix, Ridge, Status,
+};
 
 use crate::sample::{Sample, assert_close};
 
@@ -72,4 +77,54 @@ fn an_indefinite_kernel_is_refused() {
     let sample = Sample::random(20, 2, 1.0, 4);
     let fit = KernelRidge::new(Kernel::sigmoid(1.0, -1.0), 1.0).fit(sample.x.view(), &sample.y);
     assert_eq!(fit, Err(Error::IndefiniteKernel));
+}
+
+#[test]
+fn a_gram_matrix_printed_to_six_digits_gives_plain_ridge() {
+    let sample = Sample::random(40, 3, 1.0, 5);
+    let (x, y) = (sample.x.view(), &sample.y);
+    let gram = Kernel::Linear.gram(x, x).unwrap().into_values();
+    let printed = gram.iter().map(|value| format!("{value:.5e}").parse().unwrap());
+    let gram = Matrix::dense(40, 40, printed.collect()).unwrap();
+    let fit = KernelRidge::new(Kernel::Precomputed, 1.0).fit(gram.view(), y).unwrap();
+    assert!(fit.model.certify(gram.view(), y).unwrap().reaches(1e-6));
+    let expected = Ridge::new(1.0).fit(x, y).unwrap().model.predict(x).unwrap();
+    assert_close(&fit.model.predict(gram.view()).unwrap(), &expected, 1e-4);
+}
+
+#[test]
+fn a_polynomial_kernel_on_large_values_is_ridge_on_its_monomials() {
+    let sample = Sample::random(40, 1, 1.0, 6).edited(|row| row[0] *= 1e4);
+    let (x, y, root) = (sample.x.view(), sample.targets(), 3.0_f64.sqrt());
+    let monomials = sample.x.values().iter().map(|x| [root * x, root * x * x, x * x * x]);
+    let monomials = Matrix::from_rows(&Vec::from_iter(monomials)).unwrap();
+    let plane = Ridge::new(0.5).fit(monomials.view(), y).unwrap().model;
+    let fit = KernelRidge::new(Kernel::poly(1.0, 1.0, 3), 0.5).fit(x, y).unwrap();
+    assert_eq!(fit.status, Status::Optimal);
+    assert!(fit.model.certify(x, y).unwrap().reaches(1e-6));
+    assert_close(&fit.model.predict(x).unwrap(), &plane.predict(monomials.view()).unwrap(), 1e-6);
+}
+
+#[test]
+fn a_stop_keeps_the_steps_so_far_with_true_bounds() {
+    let sample = Sample::random(6000, 2, 1.0, 7);
+    let (x, y, ridge) = (sample.x.view(), &sample.y, KernelRidge::new(Kernel::rbf(1.0), 1.0));
+    let unstarted = ridge.fit_with(x, y, &Control::default().time_limit(Duration::ZERO)).unwrap();
+    assert_eq!((unstarted.status, unstarted.iterations), (Status::TimeLimit, 0));
+
+    let steps = std::sync::atomic::AtomicUsize::new(0);
+    let control = Control::default().memory(500_000).observer(move |progress| {
+        let before = steps.fetch_max(progress.iteration, std::sync::atomic::Ordering::Relaxed);
+        if before.max(progress.iteration) < 3 {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    });
+    let fit = ridge.fit_with(x, y, &control).unwrap();
+    let (claimed, found) = (fit.certificate, fit.model.certify(x, y).unwrap());
+    assert_eq!((fit.status, fit.iterations), (Status::Cancelled, 3));
+    assert!(claimed.primal < unstarted.certificate.primal, "{claimed:?}");
+    assert!(found.primal <= claimed.primal && claimed.dual <= found.dual, "{claimed:?} {found:?}");
+    assert_close(&[claimed.primal], &[found.primal], 1e-6);
 }

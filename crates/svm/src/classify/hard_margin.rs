@@ -6,7 +6,7 @@ use super::soft_margin::Hinge;
 use super::{HULLS_MEET, Objective};
 use crate::Error;
 use crate::linear::PlaneLoss;
-use crate::reduction::{Point, Reduction, Run, Sample};
+use crate::reduction::{PlaneForm, Point, Reduction, Run, Sample};
 
 /// Maximum-margin classifier for separable classes.
 ///
@@ -43,11 +43,11 @@ pub(crate) struct Separation {
     intercept: bool,
 }
 
-/// min yᵢ f(xᵢ).
-fn least_margin(sample: Sample<'_>, point: &Point) -> f64 {
+/// The least that min yᵢ f(xᵢ) can be.
+fn least_margin(sample: Sample<'_>, point: &Point, errors: &[f64]) -> f64 {
     let present = (0..sample.y.len()).filter(|&i| sample.weights[i] > 0.0);
     present
-        .map(|i| sample.y[i] * (point.product[i] + point.intercept))
+        .map(|i| sample.y[i] * (point.product[i] + point.intercept) - errors[i])
         .fold(f64::INFINITY, f64::min)
 }
 
@@ -66,17 +66,22 @@ impl Reduction for Separation {
     }
 
     /// The objective at the point scaled just enough to be feasible, if it separates at all.
-    fn primal(&self, sample: Sample<'_>, point: &Point) -> f64 {
-        let least = least_margin(sample, point);
-        point.half_norm() / if least > 0.0 { least.min(1.0).powi(2) } else { 1.0 }
+    fn primal(&self, sample: Sample<'_>, point: &Point, errors: &[f64]) -> f64 {
+        let least = least_margin(sample, point, errors);
+        point.largest_half_norm(errors) / if least > 0.0 { least.min(1.0).powi(2) } else { 1.0 }
     }
 
-    fn infeasibility(&self, sample: Sample<'_>, point: &Point) -> f64 {
-        (1.0 - least_margin(sample, point)).max(0.0)
+    fn infeasibility(&self, sample: Sample<'_>, point: &Point, errors: &[f64]) -> f64 {
+        (1.0 - least_margin(sample, point, errors)).max(0.0)
     }
 
-    fn plane(&self) -> Option<(PlaneLoss, f64, bool)> {
-        Some((PlaneLoss::HardMargin, 1.0, self.intercept))
+    fn plane(&self, _sample: Sample<'_>) -> Result<PlaneForm, Error> {
+        Ok(PlaneForm {
+            loss: PlaneLoss::HardMargin,
+            c: 1.0,
+            intercept: self.intercept,
+            budget: None,
+        })
     }
 
     fn solve(
@@ -106,7 +111,7 @@ impl Reduction for Separation {
         }
         let stretch = 1.0 / if rho > 0.0 { rho } else { half_norm.abs().max(f64::EPSILON) };
         let values = point.multipliers.iter_mut().chain(&mut point.product);
-        values.chain([&mut point.intercept]).for_each(|value| *value *= stretch);
+        values.chain([&mut point.intercept, &mut point.travel]).for_each(|value| *value *= stretch);
         Ok(fit)
     }
 }

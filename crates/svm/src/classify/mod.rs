@@ -7,9 +7,8 @@ mod probability;
 mod soft_margin;
 
 use dualfit_kernels::Kernel;
-use dualfit_matrix::{Classes, Label, MatrixView, Targets};
+use dualfit_matrix::{Classes, Label, MatrixView, Targets, forms};
 use dualfit_opt_core::{Control, Fit};
-use serde::{Deserialize, Serialize};
 
 pub use hard_margin::HardMargin;
 pub use model::{SvcModel, class_pairs};
@@ -27,12 +26,19 @@ use crate::{Error, Expansion, Machine};
 /// what rounding alone puts there.
 const HULLS_MEET: f64 = 1e-14;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Objective {
     SoftMargin(Hinge),
     Nu(nu::NuHinge),
     HardMargin(hard_margin::Separation),
+}
+
+forms! {
+    [serde(tag = "kind", rename_all = "kebab-case")] enum Objective = "Objective" {
+        SoftMargin => Hinge,
+        Nu => nu::NuHinge,
+        HardMargin => hard_margin::Separation,
+    }
 }
 
 impl Objective {
@@ -142,7 +148,7 @@ fn train_pairs(
 ) -> Result<Fit<Trained>, Error> {
     let (reduction, control, x) = (objective.reduction(), control.start()?, x.by_rows());
     reduction.check()?;
-    let data = Data::new(kernel, &x, control.memory)?;
+    let data = Data::new(kernel, &x, reduction, tasks, &control)?;
     let fits = data.solve_each(tasks, &control, |m, solver| {
         let (task, start) = (&tasks[m], start.map(|start| start.start(m, &tasks[m])));
         let mut fit = solver.solve(reduction, task.sample(), start.as_deref())?;

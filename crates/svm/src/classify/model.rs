@@ -14,7 +14,6 @@ pub struct SvcModel<L> {
     pub(super) classes: Classes<L>,
     pub(super) objective: Objective,
     pub(super) expansion: Expansion,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) sigmoids: Option<Vec<Sigmoid>>,
 }
 

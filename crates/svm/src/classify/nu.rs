@@ -1,11 +1,13 @@
 use dualfit_kernels::Kernel;
+use dualfit_matrix::compensated;
 use dualfit_opt_core::{BoxQp, Certificate, Fit};
 use serde::{Deserialize, Serialize};
 
 use super::{HULLS_MEET, Objective};
 use crate::Error;
 use crate::error::check_nu;
-use crate::reduction::{Point, Reduction, Run, Sample};
+use crate::linear::PlaneLoss;
+use crate::reduction::{PlaneForm, Point, Reduction, Run, Sample};
 
 /// ν-classifier: at most a share ν of the rows fall short of the margin, and at least that share
 /// are support vectors. Its decision values are f/ρ.
@@ -49,7 +51,8 @@ impl Reduction for NuHinge {
 
     fn dual(&self, sample: Sample<'_>, _diagonal: f64) -> Result<BoxQp, Error> {
         let (lower, upper) = sample.signed_box(1.0);
-        let (negative, positive) = (-lower.iter().sum::<f64>(), upper.iter().sum::<f64>());
+        let (negative, positive) =
+            (-compensated::sum(lower.iter().copied()), compensated::sum(upper.iter().copied()));
         let (smaller, n) = (negative.min(positive), negative + positive);
         if self.nu > 2.0 * smaller / n {
             return Err(Error::NuTooLarge { nu: self.nu, largest: 2.0 * smaller / n });
@@ -59,11 +62,24 @@ impl Reduction for NuHinge {
             .sums(sample.groups(), vec![half, -half]))
     }
 
-    fn primal(&self, sample: Sample<'_>, point: &Point) -> f64 {
+    fn primal(&self, sample: Sample<'_>, point: &Point, errors: &[f64]) -> f64 {
         let rho = point.width.unwrap_or(0.0);
         let loss =
             |y: f64, product: f64| (rho - y * (product + point.intercept)).max(0.0) - self.nu * rho;
-        point.half_norm() + sample.total(point, loss)
+        sample.objective(point, errors, 1.0, loss)
+    }
+
+    fn plane(&self, sample: Sample<'_>) -> Result<PlaneForm, Error> {
+        Ok(PlaneForm {
+            loss: PlaneLoss::Hinge,
+            c: 1.0,
+            intercept: true,
+            budget: Some(2.0 * self.dual(sample, 0.0)?.sums[0]),
+        })
+    }
+
+    fn check_width(&self, width: f64) -> Result<(), Error> {
+        if width > 0.0 { Ok(()) } else { Err(Error::NuTooSmall { nu: self.nu }) }
     }
 
     fn solve(

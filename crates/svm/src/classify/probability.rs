@@ -102,6 +102,9 @@ pub(super) fn calibrate(
             Some(&fit.model.multipliers),
         ) {
             Ok(rest) if rest.status.is_interrupted() => fit.status = fit.status.max(rest.status),
+            Err(Error::Data(dualfit_matrix::Error::Stopped(reason))) => {
+                fit.status = fit.status.max(reason.into());
+            }
             Ok(rest) => held_out.for_each(|i| values[i] = value(&rest.model, i)),
             Err(Error::NuTooLarge { .. } | Error::NuTooSmall { .. }) => {}
             Err(error) => return Err(error),

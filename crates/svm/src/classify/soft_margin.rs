@@ -6,7 +6,7 @@ use super::Objective;
 use crate::Error;
 use crate::error::check_cost;
 use crate::linear::PlaneLoss;
-use crate::reduction::{Point, Reduction, Sample};
+use crate::reduction::{PlaneForm, Point, Reduction, Sample};
 
 /// Soft-margin classifier; one machine for each pair of classes.
 ///
@@ -61,12 +61,12 @@ impl Reduction for Hinge {
         Ok(if self.intercept { dual.sum(0.0) } else { dual })
     }
 
-    fn primal(&self, sample: Sample<'_>, point: &Point) -> f64 {
+    fn primal(&self, sample: Sample<'_>, point: &Point, errors: &[f64]) -> f64 {
         let hinge = |y: f64, product: f64| (1.0 - y * (product + point.intercept)).max(0.0);
-        point.half_norm() + self.c * sample.total(point, hinge)
+        sample.objective(point, errors, self.c, hinge)
     }
 
-    fn plane(&self) -> Option<(PlaneLoss, f64, bool)> {
-        Some((PlaneLoss::Hinge, self.c, self.intercept))
+    fn plane(&self, _sample: Sample<'_>) -> Result<PlaneForm, Error> {
+        Ok(PlaneForm { loss: PlaneLoss::Hinge, c: self.c, intercept: self.intercept, budget: None })
     }
 }

@@ -24,6 +24,9 @@ pub enum Columns<'a> {
 fn as_sums(expansion: &Expansion) -> Result<Cow<'_, Expansion>, Error> {
     /// A share of w that changes no digit that LIBSVM's own files keep.
     const NEGLIGIBLE: f64 = 1e-10;
+    if *expansion.kernel() != Kernel::Linear {
+        return Ok(Cow::Borrowed(expansion));
+    }
     let (vectors, mut machines) = (expansion.vectors(), expansion.machines().to_vec());
     let mut rests = Vec::new();
     for machine in &mut machines {

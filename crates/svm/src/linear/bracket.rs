@@ -1,9 +1,10 @@
 //! The best plane and the best multipliers so far, which bracket the optimum.
 
-use dualfit_opt_core::{Certificate, Control, Fit, Progress, Status};
+use dualfit_opt_core::audit::{Audit, FEW_ROUNDINGS};
+use dualfit_opt_core::{Control, Fit, Progress, Status};
 
 use super::Plane;
-use super::rows::{Dual, Primal, Rows, balance};
+use super::rows::{Dual, Primal, Rows, balance, balance_all};
 use crate::Error;
 
 /// A plane that separates is scaled up by this share of the gap more than it needs, so that
@@ -16,19 +17,18 @@ pub(super) struct Bracket<'a> {
     pub primal: Primal,
     pub dual: Dual,
     pub iterations: usize,
-    /// The certificate at the last [`verdict`](Self::verdict).
-    certificate: Certificate,
+    /// What the last [`verdict`](Self::verdict) found.
+    pub audit: Audit,
 }
 
 impl<'a> Bracket<'a> {
     /// Starts from w = 0 and β = 0.
     pub fn new(rows: &'a Rows<'a>, control: &'a Control) -> Self {
         let zeros = vec![0.0; rows.y.len()];
-        let b = rows.intercept.then(|| rows.best_intercept(&zeros)).flatten();
-        let primal = rows.primal(vec![0.0; rows.x.ncols()], b.unwrap_or(0.0), &zeros);
+        let primal = rows.primal(vec![0.0; rows.x.ncols()], rows.baseline, &zeros);
         let dual = rows.dual(zeros);
-        let certificate = rows.certificate(&primal, &dual);
-        Self { rows, control, primal, dual, iterations: 0, certificate }
+        let audit = rows.audit(&primal, &dual, control.gap);
+        Self { rows, control, primal, dual, iterations: 0, audit }
     }
 
     /// Considers the coefficients w, with the best intercept that it can find or else with b.
@@ -51,9 +51,10 @@ impl<'a> Bracket<'a> {
 
     fn keep_if_better(&mut self, w: Vec<f64>, b: f64, xw: &[f64]) {
         // The intercept is judged as the model will hold it, after rounding.
-        let b = self.rows.centred_intercept(&w, self.rows.given_intercept(&w, b));
-        let primal = self.rows.primal(w, b, xw);
-        if primal.value <= self.primal.value {
+        let intercept = self.rows.given_intercept(&w, b);
+        let primal = self.rows.primal(w, intercept, xw);
+        // Where a constant in the objective hides the difference, the later point is the better.
+        if primal.value <= self.primal.value * (1.0 + FEW_ROUNDINGS) {
             self.primal = primal;
         }
     }
@@ -65,41 +66,57 @@ impl<'a> Bracket<'a> {
         if self.rows.intercept {
             // Multipliers on a bound stay exactly there if the others can restore the balance.
             balance(&mut beta, |i, beta| lower[i] < beta && beta < upper[i]);
-            balance(&mut beta, |_, _| true);
+            balance_all(&mut beta);
         }
         let dual = self.rows.dual(beta);
         let w = dual.w.clone();
-        if dual.value >= self.dual.value {
+        if dual.value >= self.dual.value * (1.0 - FEW_ROUNDINGS) {
             self.dual = dual;
         }
         w
     }
 
-    /// The relative gap at the last verdict, and 1 before there is a bound.
+    /// The gap reached at the last verdict, and 1 before there is a bound.
     pub fn gap(&self) -> f64 {
-        self.certificate.relative_gap().map_or(1.0, f64::abs)
+        self.audit.certificate().reached().min(1.0)
+    }
+
+    /// What the target gap is a share of, for an objective of this size: less than that, where
+    /// there was little to gain.
+    pub fn scale(&self, size: f64) -> f64 {
+        size.min(self.audit.allowed_by_gain(self.control.gap) / self.control.gap)
+    }
+
+    /// What a step's rounding is a share of, likewise: no constant of the objective enters a step.
+    pub fn magnitude(&self, size: f64) -> f64 {
+        size.min(self.audit.gain + self.audit.floor / f64::EPSILON)
     }
 
     /// Certifies the best points, and gives the reason to stop, if there is one.
     pub fn verdict(&mut self) -> Option<Status> {
-        self.certificate = self.rows.certificate(&self.primal, &self.dual);
-        self.control.verdict(self.iterations, &self.certificate)
+        self.audit = self.rows.audit(&self.primal, &self.dual, self.control.gap);
+        self.control.verdict(self.iterations, &self.audit.certificate())
     }
 
     /// Counts an iteration, and tells whether to stop short.
     pub fn tick(&mut self) -> Option<Status> {
         self.iterations += 1;
-        self.control.interrupt(Progress::new(self.iterations, &self.certificate))
+        self.control.interrupt(Progress::new(self.iterations, &self.audit.certificate()))
     }
 
     pub fn into_fit(self, status: Status) -> Result<Fit<Plane>, Error> {
-        let Self { rows, primal, dual, certificate, iterations, .. } = self;
+        let Self { rows, primal, dual, audit, iterations, .. } = self;
+        let certificate = audit.certificate();
         if !certificate.primal.is_finite() {
             return Err(Error::Overflow);
         }
         let mut multipliers = vec![0.0; rows.given];
         rows.present.iter().zip(dual.beta).for_each(|(&i, beta)| multipliers[i] = beta);
-        let b = rows.given_intercept(&primal.w, primal.b);
-        Ok(Fit { model: Plane::new(primal.w, b, multipliers)?, certificate, status, iterations })
+        Ok(Fit {
+            model: Plane::new(primal.w, primal.intercept, multipliers)?,
+            certificate,
+            status,
+            iterations,
+        })
     }
 }

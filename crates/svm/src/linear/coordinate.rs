@@ -38,7 +38,7 @@ pub(super) fn descend(bracket: &mut Bracket<'_>) -> Option<Status> {
     let mut descent = Descent::new(bracket);
     let mut reach = f64::INFINITY;
     loop {
-        let (before, mut active) = (bracket.gap().min(1.0), Vec::from_iter(0..n));
+        let (before, mut active) = (bracket.gap(), Vec::from_iter(0..n));
         let (mut closed, mut interrupted) = (false, None);
         descent.visits = 0;
         while descent.visits < BUDGET * n && !closed && interrupted.is_none() {
@@ -50,7 +50,7 @@ pub(super) fn descend(bracket: &mut Bracket<'_>) -> Option<Status> {
             let size =
                 bracket.dual.value.max(vector::dot(&descent.w, &descent.w) / 2.0 + sweep.losses);
             // The sweep's gap is that of the point before it, and so errs on the safe side.
-            closed = sweep.gap <= target * size
+            closed = sweep.gap <= target * bracket.scale(size)
                 && (rows.loss != PlaneLoss::HardMargin || reach <= target / 2.0);
             interrupted = bracket.tick();
         }

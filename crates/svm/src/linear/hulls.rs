@@ -7,7 +7,7 @@ use super::rows::{Dual, Rows};
 
 /// Hulls closer than this share of each column's size meet. A margin that thin could not be
 /// certified either, since decision values round at 1e-16 of that size.
-const TOUCHING: f64 = 1e-11;
+pub(super) const TOUCHING: f64 = 1e-11;
 /// The most entries in the linear program that thins a witness out, which then takes a second or so.
 const MOST_ENTRIES: usize = 4 << 20;
 
@@ -17,9 +17,9 @@ const MOST_ENTRIES: usize = 4 << 20;
 /// point in the hull of the yᵢxᵢ, and no plane through the origin separates if that is 0.
 pub(super) fn meeting(rows: &Rows<'_>, dual: &Dual, control: &Control) -> Option<Vec<usize>> {
     let mass: f64 = dual.beta.iter().map(|beta| beta.abs()).sum();
-    let mut sizes = vec![0.0_f64; dual.w.len()];
-    rows.x.view().for_each(|_, j, value| sizes[j] = sizes[j].max(value.abs()));
-    if mass == 0.0 || dual.w.iter().zip(sizes).any(|(w, size)| w.abs() > TOUCHING * mass * size) {
+    if mass == 0.0
+        || dual.w.iter().zip(&rows.sizes).any(|(w, size)| w.abs() > TOUCHING * mass * size)
+    {
         return None;
     }
     let support: Vec<usize> = (0..dual.beta.len()).filter(|&i| dual.beta[i] != 0.0).collect();

@@ -14,8 +14,10 @@
 //!
 //! [`coordinate`] descent on the dual suits wide data, and [`newton`]'s method on a smoothed primal
 //! all the rest. Both hand their points to a [`bracket`], which keeps the best of each side.
+//! The ν-problems search for the [`width`] of their tube or margin.
 
 mod bracket;
+mod certificate;
 mod coordinate;
 mod hulls;
 mod intercept;
@@ -28,6 +30,7 @@ mod rows;
 mod svc;
 mod svr;
 mod system;
+mod width;
 
 pub use plane::Plane;
 pub(crate) use problem::{PlaneLoss, Problem};

@@ -8,7 +8,7 @@
 //! of the columns, so neither unscaled data nor a huge C slows it much.
 
 use dualfit_matrix::vector;
-use dualfit_opt_core::Status;
+use dualfit_opt_core::{Status, weighted_quantile};
 
 use super::bracket::Bracket;
 use super::round::{Point, Round};
@@ -63,10 +63,13 @@ pub(super) fn descend(bracket: &mut Bracket<'_>) -> Result<Status, Error> {
             return Err(Error::Inseparable { rows });
         }
 
-        let gap = bracket.primal.value - bracket.dual.value;
-        let biased = unbounded || bias > bracket.control.gap * bracket.primal.value / 4.0;
+        let hard = rows.loss == PlaneLoss::HardMargin;
+        let gap = if hard { bracket.primal.value - bracket.dual.value } else { bracket.audit.gap };
+        let biased =
+            unbounded || bias > bracket.control.gap * bracket.scale(bracket.dual.value) / 4.0;
         // Narrower zones only cost digits once the rounds converge fast, or move by mere rounding.
-        let slow = stride > FAST * last_stride && stride > STILL * bracket.dual.value;
+        let slow =
+            stride > FAST * last_stride && stride > STILL * bracket.magnitude(bracket.dual.value);
         if biased && slow && width > narrowest {
             width *= (NARROWING.0 * steps.max(1) as f64).min(NARROWING.1);
             idle = 0;
@@ -85,10 +88,15 @@ pub(super) fn descend(bracket: &mut Bracket<'_>) -> Result<Status, Error> {
 fn first_width(bracket: &Bracket<'_>) -> Result<f64, Error> {
     let (rows, n) = (bracket.rows, bracket.rows.y.len() as f64);
     let residual = match rows.loss {
-        PlaneLoss::Tube(_) => bracket.primal.residuals.iter().map(|r| r.abs()).sum::<f64>() / n,
-        _ => 1.0,
+        PlaneLoss::Tube(_) => {
+            let missed = bracket.primal.residuals.iter().filter(|&&r| r != 0.0);
+            let mut sizes = Vec::from_iter(missed.map(|r| (r.abs(), 1.0)));
+            let half = sizes.len() as f64 / 2.0;
+            weighted_quantile(&mut sizes, half)
+        }
+        _ => rows.y[0].abs(),
     };
     let norm = vector::dot(rows.x.values(), rows.x.values()) / n;
     let width = residual.max(STIFFNESS * norm * rows.costs.iter().sum::<f64>() / n);
-    if width.is_finite() { Ok(width * bracket.gap().min(1.0).sqrt()) } else { Err(Error::Overflow) }
+    if width.is_finite() { Ok(width * bracket.gap().sqrt()) } else { Err(Error::Overflow) }
 }

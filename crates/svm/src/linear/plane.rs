@@ -39,6 +39,11 @@ impl Plane {
         Ok(Self { coefficients, intercept, multipliers })
     }
 
+    /// The same intercept and multipliers, with other finite coefficients.
+    pub(super) fn with_coefficients(&self, coefficients: Vec<f64>) -> Self {
+        Self { coefficients, intercept: self.intercept, multipliers: self.multipliers.clone() }
+    }
+
     /// w.
     pub fn coefficients(&self) -> &[f64] {
         &self.coefficients

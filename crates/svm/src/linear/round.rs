@@ -19,8 +19,6 @@ const INEXACT: f64 = 0.03;
 const LEVEL: f64 = 1e-2;
 /// It takes about five trials, and this many span the range of floating point that matters.
 const MOST_TRIALS: usize = 60;
-/// A residual is uncertain by this share of the largest target and decision value.
-const ROUNDING: f64 = 16.0 * f64::EPSILON;
 
 /// A point of the primal, with its residuals and the multipliers that go with it.
 pub(super) struct Point {
@@ -57,12 +55,13 @@ impl<'a> Round<'a> {
         let offsets: Vec<f64> = (0..n).map(|i| width * centre[i] / rows.costs[i]).collect();
         // A row on its kink pays C times the rounding that puts it on the wrong side. Where β is
         // far below C, as at a huge C, it is much cheaper to aim just past the kink.
-        let largest = vector::norm_max(&rows.y) + vector::norm_max(&residuals) + b.abs();
-        let rounding = ROUNDING * largest + f64::EPSILON * rows.given_intercept(&w, b).abs();
+        let (intercept, reach) = (rows.given_intercept(&w, b), rows.reach(&w));
         let light = |i: usize| {
             centre[i] != 0.0 && rows.lower[i] < 2.0 * centre[i] && 2.0 * centre[i] < rows.upper[i]
         };
-        let past = |i: usize| if light(i) { rounding.copysign(centre[i]) } else { 0.0 };
+        let past = |i: usize| {
+            if light(i) { rows.noise(i, b, intercept, reach).copysign(centre[i]) } else { 0.0 }
+        };
         let shifted = (0..n).map(|i| residuals[i] + offsets[i] + past(i)).collect();
         let (curvature, gradient) = (1.0 / (width + rows.softness), w.clone());
         let mut round =
@@ -93,18 +92,20 @@ impl<'a> Round<'a> {
                 return Some(status);
             }
 
-            if length < FULL_STEP && decrement > f64::EPSILON * bracket.dual.value {
+            if length < FULL_STEP
+                && decrement > f64::EPSILON * bracket.magnitude(bracket.dual.value)
+            {
                 continue;
             }
             // The gap is the bias plus the gradient's share, which counts once the bias is small.
             let size = self.size();
-            let allowed = bracket.control.gap * size / 2.0;
+            let allowed = bracket.control.gap * bracket.scale(size) / 2.0;
             let rest = vector::dot(&self.gradient, &self.gradient)
                 + (self.excess() / self.curvature).abs();
             if rest <= allowed || (decrement <= INEXACT * self.stride() && self.bias() > allowed) {
                 break;
             }
-            if decrement <= f64::EPSILON * size && decrement > last / 4.0 {
+            if decrement <= f64::EPSILON * bracket.magnitude(size) && decrement > last / 4.0 {
                 break;
             }
             last = decrement;

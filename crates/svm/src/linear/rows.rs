@@ -2,9 +2,8 @@
 
 use dualfit_matrix::compensated::{self, Sum};
 use dualfit_matrix::{Matrix, MatrixView, Row, RowMatrix, vector};
-use dualfit_opt_core::{Certificate, Kkt};
 
-use super::{PlaneLoss, Problem};
+use super::{Plane, PlaneLoss, Problem};
 use crate::Error;
 
 /// Data with a greater share of nonzeros is faster as a dense matrix, and at most twice the size.
@@ -13,6 +12,8 @@ const DENSE: f64 = 1.0 / 3.0;
 const SPARSE: f64 = 1.0 / 8.0;
 /// The rows from which that share is estimated.
 const SAMPLE: usize = 64;
+/// A residual that a solver has worked on is uncertain by this share of its terms.
+const NOISE: f64 = 16.0 * f64::EPSILON;
 
 /// The rows of x, stored as their density suggests.
 pub(super) fn repack(x: MatrixView<'_>, memory: usize) -> RowMatrix<'_> {
@@ -43,6 +44,12 @@ pub(super) struct Rows<'a> {
     /// s.
     pub softness: f64,
     pub intercept: bool,
+    pub budget: Option<f64>,
+    pub feature_error: f64,
+    /// The best intercept for w = 0.
+    pub baseline: f64,
+    /// The largest value in each column, that its rounding follows.
+    pub sizes: Vec<f64>,
     /// Where each row stands among the `given`.
     pub present: Vec<usize>,
     pub given: usize,
@@ -50,33 +57,36 @@ pub(super) struct Rows<'a> {
     centre: Vec<(usize, f64)>,
 }
 
-/// A plane on the moved rows, with its residuals and an upper bound on the optimum.
+/// A plane on the moved rows, with its residuals and its objective.
 pub(super) struct Primal {
     pub w: Vec<f64>,
     pub b: f64,
+    /// The intercept on the rows as given.
+    pub intercept: f64,
     pub residuals: Vec<f64>,
     pub value: f64,
 }
 
-/// Feasible multipliers, with Σ βᵢxᵢ and a lower bound on the optimum.
+/// Feasible multipliers, with Σ βᵢxᵢ and the dual function there.
 pub(super) struct Dual {
     pub beta: Vec<f64>,
     pub w: Vec<f64>,
     pub value: f64,
     /// How far from feasible the multipliers were as given.
-    violation: f64,
+    pub violation: f64,
 }
 
 impl<'a> Rows<'a> {
     pub fn new(problem: Problem<'a>) -> Result<Self, Error> {
-        let Problem { x, loss, intercept, .. } = problem;
+        let Problem { x, loss, intercept, budget, feature_error, .. } = problem;
         let given = problem.y.len();
         let present: Vec<usize> = (0..given).filter(|&i| problem.costs[i] > 0.0).collect();
         let x = if present.len() < given { x.select_rows(&present) } else { x.view().by_rows() };
         let y: Vec<f64> = present.iter().map(|&i| problem.y[i]).collect();
         let cost = |&i: &usize| if loss == PlaneLoss::HardMargin { 1.0 } else { problem.costs[i] };
         let costs: Vec<f64> = present.iter().map(cost).collect();
-        let one_sided = |y: f64, most: f64| if y > 0.0 { (0.0, most) } else { (-most, 0.0) };
+        let one_sided =
+            |y: f64, most: f64| if y.is_sign_positive() { (0.0, most) } else { (-most, 0.0) };
         let interval = |(&y, &cost): (&f64, &f64)| match loss {
             PlaneLoss::Hinge => one_sided(y, cost),
             PlaneLoss::SquaredHinge | PlaneLoss::HardMargin => one_sided(y, f64::INFINITY),
@@ -90,7 +100,11 @@ impl<'a> Rows<'a> {
         }
         let centre = if intercept { far_columns(&x) } else { Vec::new() };
         let x = if centre.is_empty() { x } else { moved(&x, &centre)? };
-        Ok(Self {
+        let mut sizes = column_sizes(&x);
+        if feature_error > 0.0 {
+            centre.iter().for_each(|&(j, offset)| sizes[j] += offset.abs());
+        }
+        let mut rows = Self {
             x,
             y,
             costs,
@@ -100,10 +114,16 @@ impl<'a> Rows<'a> {
             epsilon,
             softness,
             intercept,
+            budget,
+            feature_error,
+            baseline: 0.0,
+            sizes,
             present,
             given,
             centre,
-        })
+        };
+        rows.baseline = rows.best_constant();
+        Ok(rows)
     }
 
     /// The values of the rows that are present.
@@ -112,19 +132,30 @@ impl<'a> Rows<'a> {
     }
 
     /// The intercept on the moved rows of a plane that has intercept b on the given ones.
-    pub fn centred_intercept(&self, w: &[f64], b: f64) -> f64 {
+    pub fn centred_intercept(&self, w: &[f64], b: f64) -> Sum {
         self.shift(w, b, 1.0)
     }
 
-    /// The reverse.
+    /// The reverse, rounded.
     pub fn given_intercept(&self, w: &[f64], b: f64) -> f64 {
-        self.shift(w, b, -1.0)
+        self.shift(w, b, -1.0).value()
     }
 
-    fn shift(&self, w: &[f64], b: f64, sign: f64) -> f64 {
+    fn shift(&self, w: &[f64], b: f64, sign: f64) -> Sum {
         let mut sum = Sum { high: b, low: 0.0 };
         self.centre.iter().for_each(|&(j, centre)| sum.add_product(sign * centre, w[j]));
-        sum.value()
+        sum
+    }
+
+    /// The most that Σⱼ |xᵢⱼwⱼ| can be.
+    pub fn reach(&self, w: &[f64]) -> f64 {
+        w.iter().zip(&self.sizes).map(|(w, size)| w.abs() * size).sum()
+    }
+
+    /// How near a solver can bring row i's residual to a kink, given a plane's [`reach`](Self::reach).
+    #[inline(always)]
+    pub fn noise(&self, i: usize, b: f64, intercept: f64, reach: f64) -> f64 {
+        NOISE * (self.y[i].abs() + b.abs() + reach) + f64::EPSILON * intercept.abs()
     }
 
     /// The part of a residual that lies outside the tube.
@@ -133,10 +164,16 @@ impl<'a> Rows<'a> {
         excess(residual, self.epsilon)
     }
 
+    /// How far a classifier's row falls short of the margin.
+    #[inline(always)]
+    fn violation(&self, i: usize, residual: f64) -> f64 {
+        if self.y[i].is_sign_positive() { residual } else { -residual }
+    }
+
     /// ℓᵢ(r). A hard margin's is left to [`primal`](Self::primal).
     #[inline(always)]
     pub fn loss_at(&self, i: usize, residual: f64) -> f64 {
-        let slack = (self.y[i] * residual).max(0.0);
+        let slack = self.violation(i, residual).max(0.0);
         match self.loss {
             PlaneLoss::Hinge => self.costs[i] * slack,
             PlaneLoss::SquaredHinge => self.costs[i] * slack * slack,
@@ -147,14 +184,26 @@ impl<'a> Rows<'a> {
 
     /// βr − ε|β| − sβ²/(2Cᵢ), of which ℓᵢ(r) is the largest.
     #[inline(always)]
-    fn gain(&self, i: usize, residual: f64, beta: f64) -> f64 {
+    pub fn gain(&self, i: usize, residual: f64, beta: f64) -> f64 {
         beta * (residual - self.softness / 2.0 * beta / self.costs[i]) - self.epsilon * beta.abs()
     }
 
-    /// Row i's share of the duality gap. For a hard margin, only what its multiplier accounts for.
+    /// Row i's share of the duality gap, ℓᵢ(r) less the gain, in a form in which nothing cancels.
+    /// For a hard margin, only what its multiplier accounts for.
     #[inline(always)]
     pub fn gap_at(&self, i: usize, residual: f64, beta: f64) -> f64 {
-        (self.loss_at(i, residual) - self.gain(i, residual, beta)).abs()
+        let (cost, alpha, violation) = (self.costs[i], beta.abs(), self.violation(i, residual));
+        let (short, clear) = (violation.max(0.0), (-violation).max(0.0));
+        match self.loss {
+            PlaneLoss::Hinge => (cost - alpha) * short + alpha * clear,
+            PlaneLoss::SquaredHinge => (cost * short - alpha / 2.0).powi(2) / cost + alpha * clear,
+            PlaneLoss::HardMargin => alpha * residual.abs(),
+            PlaneLoss::Tube(epsilon) => {
+                let (outside, inside) =
+                    (self.excess(residual), residual.max(-epsilon).min(epsilon));
+                (cost.copysign(outside) - beta) * outside + (epsilon * alpha - beta * inside)
+            }
+        }
     }
 
     /// The most by which a row falls short of yf = 1.
@@ -167,10 +216,14 @@ impl<'a> Rows<'a> {
         self.y.iter().zip(xw).map(|(y, xw)| (y - b) - xw).collect()
     }
 
-    /// The objective of a plane, given Xw. For a hard margin it is that of the plane scaled up
-    /// until it is feasible, and infinite if it does not separate the classes.
-    pub fn primal(&self, w: Vec<f64>, b: f64, xw: &[f64]) -> Primal {
-        let residuals = self.residuals(b, xw);
+    /// The objective of a plane, from its intercept on the given rows and Xw. For a hard margin it
+    /// is that of the plane scaled up until it is feasible, and infinite if none is.
+    pub fn primal(&self, w: Vec<f64>, intercept: f64, xw: &[f64]) -> Primal {
+        let mut rest = self.centred_intercept(&w, intercept);
+        let b = rest.value();
+        rest.add(-b);
+        let mut residuals = self.residuals(b, xw);
+        residuals.iter_mut().for_each(|residual| *residual -= rest.value());
         let penalty = vector::dot(&w, &w) / 2.0;
         let value = match self.loss {
             PlaneLoss::HardMargin => match 1.0 - self.shortfall(&residuals) {
@@ -184,7 +237,7 @@ impl<'a> Rows<'a> {
                     )
             }
         };
-        Primal { w, b, residuals, value }
+        Primal { w, b, intercept, residuals, value }
     }
 
     /// The dual function, at multipliers that are first shrunk until they are feasible.
@@ -198,37 +251,21 @@ impl<'a> Rows<'a> {
         beta.iter_mut().for_each(|beta| *beta *= shrink);
         if self.intercept {
             violation = violation.max(compensated::sum(beta.iter().copied()).abs());
-            balance(&mut beta, |_, _| true);
+            balance_all(&mut beta);
         }
         let w = self.x.view().transpose().mul_vec(&beta);
-        // Σβ = 0, so the targets can be measured from one of them, and a common offset cancels.
-        let origin = if self.intercept { self.y[0] } else { 0.0 };
+        // Σβ = 0, so the targets can be measured from the baseline, and a common offset cancels.
         let gains =
-            beta.iter().enumerate().map(|(i, &beta)| self.gain(i, self.y[i] - origin, beta));
+            beta.iter().enumerate().map(|(i, &beta)| self.gain(i, self.y[i] - self.baseline, beta));
         let value = compensated::sum(gains) - vector::dot(&w, &w) / 2.0;
         Dual { beta, w, value, violation }
     }
 
-    pub fn certificate(&self, primal: &Primal, dual: &Dual) -> Certificate {
-        let gaps = (0..self.y.len()).map(|i| self.gap_at(i, primal.residuals[i], dual.beta[i]));
-        let hard = self.loss == PlaneLoss::HardMargin;
-        let kkt = Kkt {
-            stationarity: primal
-                .w
-                .iter()
-                .zip(&dual.w)
-                .fold(0.0, |most, (a, b)| (a - b).abs().max(most)),
-            primal_feasibility: if hard { self.shortfall(&primal.residuals) } else { 0.0 },
-            dual_feasibility: dual.violation,
-            complementarity: gaps.fold(0.0, f64::max),
-        };
-        let norm = vector::dot(&primal.w, &primal.w);
-        if hard && primal.value.is_infinite() {
-            return Certificate::without_dual(norm / 2.0, kkt);
-        }
-        // The optimum can be zero only at w = 0, where the targets' rounding is all that is left.
-        let sizes = self.costs.iter().zip(&self.y).map(|(cost, y)| cost * y.abs());
-        Certificate::new(primal.value, dual.value, if norm == 0.0 { sizes.sum() } else { 0.0 }, kkt)
+    /// The two points that a plane holds.
+    pub fn points(&self, plane: &Plane) -> (Primal, Dual) {
+        let w = plane.coefficients();
+        let primal = self.primal(w.to_vec(), plane.intercept(), &self.x.view().mul_vec(w));
+        (primal, self.dual(self.gather(plane.multipliers())))
     }
 }
 
@@ -246,6 +283,29 @@ pub(super) fn balance(beta: &mut [f64], chosen: impl Fn(usize, f64) -> bool) {
         beta.iter().enumerate().map(|(i, &b)| if shrinks(i, b) { b } else { 0.0 }).sum();
     let factor = (1.0 - excess / mass).max(0.0);
     beta.iter_mut().enumerate().filter(|(i, b)| shrinks(*i, **b)).for_each(|(_, b)| *b *= factor);
+}
+
+/// The same with all multipliers, unless Σβ is mere rounding, for which none should leave a bound.
+pub(super) fn balance_all(beta: &mut [f64]) {
+    let mass: f64 = beta.iter().map(|beta| beta.abs()).sum();
+    if compensated::sum(beta.iter().copied()).abs() > 2.0 * f64::EPSILON * mass {
+        balance(beta, |_, _| true);
+    }
+}
+
+/// max |xᵢⱼ| of each column.
+pub(super) fn column_sizes(x: &RowMatrix<'_>) -> Vec<f64> {
+    let mut sizes = vec![0.0; x.ncols()];
+    let raise = |size: &mut f64, x: &f64| *size = if x.abs() > *size { x.abs() } else { *size };
+    for row in x.rows() {
+        match row {
+            Row::Dense(values) => sizes.iter_mut().zip(values).for_each(|(size, x)| raise(size, x)),
+            Row::Sparse(indices, values) => {
+                indices.iter().zip(values).for_each(|(&j, x)| raise(&mut sizes[j as usize], x));
+            }
+        }
+    }
+    sizes
 }
 
 /// The columns whose values all lie within a factor 2 of the first, with that first value.
@@ -272,8 +332,13 @@ fn far_columns(x: &RowMatrix<'_>) -> Vec<(usize, f64)> {
 fn moved(x: &RowMatrix<'_>, centre: &[(usize, f64)]) -> Result<Matrix, Error> {
     let mut offset = vec![0.0; x.ncols()];
     centre.iter().for_each(|&(j, value)| offset[j] = value);
+    mapped(x, |j, value| value - offset[j])
+}
+
+/// The matrix of `map`(column, value) for each value that x stores.
+pub(super) fn mapped(x: &RowMatrix<'_>, map: impl Fn(usize, f64) -> f64) -> Result<Matrix, Error> {
     let mut values = Vec::with_capacity(x.values().len());
-    x.rows().for_each(|row| values.extend(row.iter().map(|(j, value)| value - offset[j])));
+    x.rows().for_each(|row| values.extend(row.iter().map(|(j, value)| map(j, value))));
     Ok(match x.view().storage() {
         dualfit_matrix::Storage::Csr(x) => {
             Matrix::csr(x.width, x.offsets.into(), x.indices.into(), values)?

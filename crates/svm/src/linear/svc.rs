@@ -159,7 +159,7 @@ impl LinearSvc {
             let positive = if count == 1 { 1 } else { k };
             let signs: Vec<f64> =
                 y.values.iter().map(|&y| if y == positive { 1.0 } else { -1.0 }).collect();
-            work(k, Problem { x, y: &signs, costs: &costs, loss, intercept: self.intercept })
+            work(k, Problem::new(x, &signs, &costs, loss, self.intercept))
         };
         if count == 1 || x.values().len() < TASK {
             (0..count).map(one).collect()
@@ -229,7 +229,7 @@ impl<L: Label> LinearSvcModel<L> {
         Ok(Matrix::dense(x.nrows(), columns.len(), values.collect())?)
     }
 
-    /// The class with the largest decision value. With two classes, 0 counts as positive.
+    /// The class with the largest decision value. A tie goes to the first.
     pub fn predict(&self, x: MatrixView<'_>) -> Result<Vec<L>, Error> {
         Ok(self.classes.highest(&self.decision(x)?))
     }

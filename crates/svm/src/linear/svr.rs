@@ -1,6 +1,6 @@
 use dualfit_matrix::{MatrixView, Targets};
 use dualfit_opt_core::{Certificate, Control, Fit};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Plane, PlaneLoss, Problem};
 use crate::Error;
@@ -88,24 +88,35 @@ impl LinearSvr {
         Ok(fit.map(|plane| LinearSvrModel { settings: *self, plane }))
     }
 
+    fn check(&self) -> Result<(), Error> {
+        check_cost(self.c).and(check_epsilon(self.epsilon))
+    }
+
+    /// Reads a model's settings, and refuses any out of range.
+    fn checked<'de, D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        let settings = Self::deserialize(source)?;
+        settings.check().map_err(serde::de::Error::custom)?;
+        Ok(settings)
+    }
+
     fn with_problem<T>(
         &self,
         x: MatrixView<'_>,
         y: Targets<'_>,
         work: &dyn Fn(Problem<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        check_cost(self.c)?;
-        check_epsilon(self.epsilon)?;
+        self.check()?;
         y.check_finite(x.nrows())?;
         let costs: Vec<f64> = (0..x.nrows()).map(|i| self.c * y.weight(i)).collect();
         let (loss, intercept) = (PlaneLoss::Tube(self.epsilon), self.intercept);
-        work(Problem { x: &x.by_rows(), y: y.values, costs: &costs, loss, intercept })
+        work(Problem::new(&x.by_rows(), y.values, &costs, loss, intercept))
     }
 }
 
 /// A fitted [`LinearSvr`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LinearSvrModel {
+    #[serde(deserialize_with = "LinearSvr::checked")]
     settings: LinearSvr,
     plane: Plane,
 }

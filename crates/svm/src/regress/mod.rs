@@ -4,7 +4,7 @@ mod nu;
 mod tube;
 
 use dualfit_kernels::Kernel;
-use dualfit_matrix::{MatrixView, Targets};
+use dualfit_matrix::{MatrixView, Targets, forms};
 use dualfit_opt_core::{Certificate, Control, Fit};
 use serde::{Deserialize, Serialize};
 
@@ -14,15 +14,21 @@ pub(crate) use tube::Tube;
 
 use crate::anatomy::Anatomy;
 use crate::hypergradient::{self, Hypergradient};
-use crate::reduction::Reduction;
+use crate::reduction::{Reduction, checked};
 use crate::training::{Task, fit_one};
 use crate::{Error, Expansion};
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq)]
 enum Objective {
     Epsilon(Tube),
     Nu(nu::NuTube),
+}
+
+forms! {
+    [serde(tag = "kind", rename_all = "kebab-case")] enum Objective = "Objective" {
+        #[serde(deserialize_with = "checked")] Epsilon => Tube,
+        #[serde(deserialize_with = "checked")] Nu => nu::NuTube,
+    }
 }
 
 impl Objective {

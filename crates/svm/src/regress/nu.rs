@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::{Objective, Tube};
 use crate::Error;
 use crate::error::{check_cost, check_nu};
-use crate::reduction::{Point, Reduction, Run, Sample};
+use crate::linear::PlaneLoss;
+use crate::reduction::{PlaneForm, Point, Reduction, Run, Sample};
 
 /// Regression that chooses its own tube, so that at most a share ν of the rows lie outside it.
 ///
@@ -56,7 +57,7 @@ impl NuTube {
 
     /// Cνn.
     fn budget(&self, sample: Sample<'_>) -> f64 {
-        self.c * self.nu * sample.weights.iter().sum::<f64>()
+        self.c * self.nu * sample.count()
     }
 }
 
@@ -71,9 +72,18 @@ impl Reduction for NuTube {
         Ok(self.fixed(None).dual(sample, diagonal)?.sums(groups, vec![-half, half]))
     }
 
-    fn primal(&self, sample: Sample<'_>, point: &Point) -> f64 {
+    fn primal(&self, sample: Sample<'_>, point: &Point, errors: &[f64]) -> f64 {
         let tube = self.fixed(point.width);
-        tube.primal(sample, point) + self.budget(sample) * tube.epsilon
+        tube.primal(sample, point, errors) + self.budget(sample) * tube.epsilon
+    }
+
+    fn plane(&self, sample: Sample<'_>) -> Result<PlaneForm, Error> {
+        Ok(PlaneForm {
+            loss: PlaneLoss::Tube(0.0),
+            c: self.c,
+            intercept: true,
+            budget: Some(self.budget(sample)),
+        })
     }
 
     /// What β leaves of the budget goes into both parts of some rows, where it cancels.

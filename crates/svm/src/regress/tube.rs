@@ -6,7 +6,7 @@ use super::Objective;
 use crate::Error;
 use crate::error::{check_cost, check_epsilon};
 use crate::linear::PlaneLoss;
-use crate::reduction::{Point, Reduction, Sample};
+use crate::reduction::{PlaneForm, Point, Reduction, Sample};
 
 /// Regression that ignores errors of up to ε.
 ///
@@ -75,11 +75,11 @@ impl Reduction for Tube {
         Ok(if self.intercept { dual.sum(0.0) } else { dual })
     }
 
-    fn primal(&self, sample: Sample<'_>, point: &Point) -> f64 {
+    fn primal(&self, sample: Sample<'_>, point: &Point, errors: &[f64]) -> f64 {
         let excess = |y: f64, product: f64| {
             (((y - point.intercept) - product).abs() - self.epsilon).max(0.0)
         };
-        point.half_norm() + self.c * sample.total(point, excess)
+        sample.objective(point, errors, self.c, excess)
     }
 
     fn variables(&self, _sample: Sample<'_>, multipliers: &[f64]) -> Vec<f64> {
@@ -87,12 +87,22 @@ impl Reduction for Tube {
         positive.chain(multipliers.iter().map(|beta| beta.min(0.0))).collect()
     }
 
+    /// The median, which a wild target cannot draw so far that the others lose their digits.
     fn centre(&self, sample: Sample<'_>) -> f64 {
-        if self.intercept { sample.y.iter().sum::<f64>() / sample.y.len() as f64 } else { 0.0 }
+        if !self.intercept {
+            return 0.0;
+        }
+        let mut y = sample.y.to_vec();
+        *y.select_nth_unstable_by(sample.y.len() / 2, f64::total_cmp).1
     }
 
-    fn plane(&self) -> Option<(PlaneLoss, f64, bool)> {
-        Some((PlaneLoss::Tube(self.epsilon), self.c, self.intercept))
+    fn plane(&self, _sample: Sample<'_>) -> Result<PlaneForm, Error> {
+        Ok(PlaneForm {
+            loss: PlaneLoss::Tube(self.epsilon),
+            c: self.c,
+            intercept: self.intercept,
+            budget: None,
+        })
     }
 
     fn shortfall(&self, y: f64, value: f64, _width: Option<f64>) -> f64 {

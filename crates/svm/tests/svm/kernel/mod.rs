@@ -3,6 +3,7 @@ mod control;
 mod peers;
 mod properties;
 mod reuse;
+mod rounding;
 
 use dualfit_svm::{Control, Matrix};
 use rand::{RngExt, SeedableRng};
