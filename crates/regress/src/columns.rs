@@ -1,6 +1,6 @@
 //! X̃ stored by columns, for the methods that work a feature at a time.
 
-use dualfit_matrix::{Mat, Matrix, dense, vector, zeroed};
+use dualfit_matrix::{Mat, Matrix, Monitor, dense, vector, zeroed};
 use rayon::prelude::*;
 
 use crate::Error;
@@ -56,15 +56,15 @@ impl Columns {
     }
 
     /// X̃X̃ᵀ.
-    pub fn outer(&self) -> Mat<f64> {
+    pub fn outer(&self, monitor: &Monitor) -> Result<Mat<f64>, Error> {
         // ZᵀZ − tqᵀ − qtᵀ + ‖m‖²qqᵀ with t = Zᵀm, as one symmetric update of rank two.
         let mut t = self.z.view().transpose().mul_vec(&self.means);
         vector::axpy(-0.5 * vector::dot(&self.means, &self.means), &self.roots, &mut t);
         let pair = |a: &[f64], b: &[f64]| Mat::from_fn(t.len(), 2, |i, k| [a, b][k][i]);
         let (left, right) = (pair(&t, &self.roots), pair(&self.roots, &t));
-        let mut outer = self.z.view().gram(None, None);
+        let mut outer = self.z.view().gram_with(None, None, monitor)?;
         dense::add_product(outer.as_mut(), -1.0, left.as_ref(), right.transpose());
-        outer
+        Ok(outer)
     }
 }
 

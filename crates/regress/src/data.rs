@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use dualfit_matrix::compensated::Sum;
-use dualfit_matrix::{Mat, MatrixView, Row, RowMatrix, Targets, simd, sum_parts, vector};
+use dualfit_matrix::{Mat, MatrixView, Monitor, Row, RowMatrix, Targets, simd, sum_parts, vector};
 
 use crate::Error;
+use crate::features::Features;
 
 /// The error that a column's values may carry, as a fraction of their size: a few roundings.
 const STORAGE_NOISE: f64 = 4.0 * f64::EPSILON;
@@ -19,6 +20,10 @@ const PARTS: usize = 16;
 /// The rows of positive weight. Below, X̃ has the rows √sᵢ (xᵢ − centre), and ỹ likewise.
 pub(crate) struct Data<'a> {
     pub x: RowMatrix<'a>,
+    /// Which of the caller's columns those of `x` are.
+    pub features: Features,
+    /// Their penalty factors.
+    pub factors: Option<Vec<f64>>,
     pub y: Vec<f64>,
     pub weights: Vec<f64>,
     /// Where each row stood in the caller's data.
@@ -28,42 +33,77 @@ pub(crate) struct Data<'a> {
     pub total: f64,
     /// The columns' means; zeros without an intercept.
     pub centre: Vec<f64>,
+    /// What rounding took from each mean.
+    pub centre_low: Vec<f64>,
     /// The norms of the columns of X̃, exactly 0 for a constant one.
     pub norms: Vec<f64>,
+    /// Bounds on the columns' norms before centring.
+    pub lengths: Vec<f64>,
     /// The norm of a change to each column that rounding alone could have made. It scales with
     /// the column, so whatever it decides is independent of units.
     pub noise: Vec<f64>,
+    /// 1, unless a few rows so outweigh the rest that the noise says nothing of those. It is then
+    /// the share of the noise that does.
+    pub evenness: f64,
     pub y_centre: f64,
     /// ‖ỹ‖².
     pub y_squares: f64,
+    /// A lower bound on the loss of the intercept alone.
+    pub baseline: f64,
 }
 
 impl<'a> Data<'a> {
+    /// Every column, with no penalty factors.
     pub fn new(x: MatrixView<'a>, y: Targets<'_>, intercept: bool) -> Result<Self, Error> {
+        Self::on(Features::every(x.ncols()), x, y, intercept, None)
+    }
+
+    /// The given features, with checked `factors` for all the caller's columns.
+    pub fn on(
+        features: Features,
+        x: MatrixView<'a>,
+        y: Targets<'_>,
+        intercept: bool,
+        factors: Option<&[f64]>,
+    ) -> Result<Self, Error> {
         y.check_finite(x.nrows())?;
         let rows: Vec<usize> = (0..x.nrows()).filter(|&i| y.weight(i) > 0.0).collect();
-        let x = if rows.len() < x.nrows() { x.by_rows().select_rows(&rows) } else { x.by_rows() };
+        let (x, factors) = (features.select(x)?, factors.map(|factors| features.gather(factors)));
+        let x = if rows.len() < x.nrows() { x.select_rows(&rows) } else { x };
         let weights: Vec<f64> = rows.iter().map(|&i| y.weight(i)).collect();
         let y: Vec<f64> = rows.iter().map(|&i| y.values[i]).collect();
         let mut total = Sum::default();
         weights.iter().for_each(|&s| total.add(s));
 
-        let (centre, squares) = moments(&x, &weights, total, intercept);
+        let [centre, centre_low, squares] = moments(&x, &weights, total, intercept);
         let target = MatrixView::row_major(y.len(), 1, &y)?.by_rows();
-        let (y_centre, y_squares) = moments(&target, &weights, total, intercept);
-        if !(squares.iter().sum::<f64>() + y_squares[0] + total.value()).is_finite() {
+        let [y_centre, y_low, y_squares] =
+            moments(&target, &weights, total, intercept).map(|moment| moment[0]);
+        if !(squares.iter().sum::<f64>() + y_squares + total.value()).is_finite() {
             return Err(Error::Overflow);
         }
         let norms: Vec<f64> = squares.iter().map(|square| square.sqrt()).collect();
+        // A row that outweighs the rest takes the centre along when it is rounded.
+        let mut rest = total;
+        rest.add(-vector::norm_max(&weights));
         let total = total.value();
+        let (root, movable) = (total.sqrt(), total.min(2.0 * rest.value()).sqrt());
         let noise = |(norm, mean): (&f64, &f64)| {
-            let noise = ARITHMETIC_NOISE * norm + STORAGE_NOISE * total.sqrt() * mean.abs();
+            let noise = ARITHMETIC_NOISE * norm + STORAGE_NOISE * movable * mean.abs();
             noise.max(f64::MIN_POSITIVE.sqrt())
         };
         let noise = norms.iter().zip(&centre).map(noise).collect();
-        let (y_centre, y_squares) = (y_centre[0], y_squares[0]);
+        let lengths = norms.iter().zip(&centre).map(|(norm, c)| norm + root * c.abs()).collect();
+        let evenness = evenness(&weights, x.ncols(), intercept);
+        let baseline = y_squares * (1.0 - sum_error(y.len())) - total * y_low * y_low;
         Ok(Self {
             x,
+            features,
+            factors,
+            centre_low,
+            lengths,
+            baseline,
+            evenness,
             y,
             weights,
             rows,
@@ -111,11 +151,15 @@ impl<'a> Data<'a> {
         };
         Ok(Data {
             x,
+            features: Features::every(features.len()),
+            factors: None,
             y: self.y.clone(),
             weights: self.weights.clone(),
             rows: self.rows.clone(),
             centre: gather(&self.centre, features),
+            centre_low: gather(&self.centre_low, features),
             norms: gather(&self.norms, features),
+            lengths: gather(&self.lengths, features),
             noise: gather(&self.noise, features),
             ..*self
         })
@@ -127,9 +171,16 @@ impl<'a> Data<'a> {
         self.y_squares + f64::EPSILON * self.total * self.y_centre.powi(2)
     }
 
+    /// The size of the terms that cancel in the residual of w, before centring. w is zero outside
+    /// `features`.
+    pub fn size(&self, w: &[f64], features: impl Iterator<Item = usize>) -> f64 {
+        let terms: f64 = features.map(|j| w[j].abs() * self.lengths[j]).sum();
+        self.y_squares.sqrt() + self.total.sqrt() * self.y_centre.abs() + terms
+    }
+
     /// X̃ᵀX̃.
-    pub fn gram(&self) -> Mat<f64> {
-        self.x.view().gram(Some(&self.weights), Some(&self.centre))
+    pub fn gram(&self, monitor: &Monitor) -> Result<Mat<f64>, Error> {
+        Ok(self.x.view().gram_with(Some(&self.weights), Some(&self.centre), monitor)?)
     }
 
     /// X̃ᵀX̃ v.
@@ -153,6 +204,29 @@ impl<'a> Data<'a> {
     }
 }
 
+/// The largest error of a plain sum of so many products, in any order, as a share of the sum of
+/// their magnitudes. Its square is that of a compensated sum before its last rounding.
+pub(crate) fn sum_error(terms: usize) -> f64 {
+    /// The roundings that go into one term: centring, weighting and multiplying.
+    const EACH: usize = 8;
+    0.5 * f64::EPSILON * (terms + EACH) as f64
+}
+
+/// See [`Data::evenness`]. A few rows are as many as `features` coefficients can fit exactly.
+fn evenness(weights: &[f64], features: usize, intercept: bool) -> f64 {
+    /// Up to this ratio of weights the noise is below 1e-5 of the lighter rows.
+    const RATIO: f64 = 1e16;
+    let limit = weights.iter().fold(f64::INFINITY, |least, &s| s.min(least)) * RATIO;
+    if weights.iter().all(|&s| s <= limit) {
+        return 1.0;
+    }
+    let mut falling = weights.to_vec();
+    falling.sort_by(|a, b| b.total_cmp(a));
+    // Centring takes the heaviest row out of the columns.
+    let rest = &falling[usize::from(intercept)..];
+    (RATIO * rest[features.min(rest.len() - 1)] / rest[0]).sqrt().min(1.0)
+}
+
 /// The entries of `values` at `places`.
 pub(crate) fn gather(values: &[f64], places: &[usize]) -> Vec<f64> {
     places.iter().map(|&j| values[j]).collect()
@@ -166,6 +240,13 @@ pub(crate) fn over_rows<T: Send>(
 ) -> T {
     let parts = (x.values().len() / TASK.max(32 * x.ncols())).min(PARTS);
     sum_parts(0..x.nrows(), parts, &part, &add)
+}
+
+/// a + b in doubled precision.
+#[inline(always)]
+pub(crate) fn plus(mut a: Sum, b: Sum) -> Sum {
+    a.add(b.high);
+    Sum { high: a.high, low: a.low + b.low }
 }
 
 /// A sum for each column in doubled precision, laid out for vector instructions.
@@ -208,22 +289,22 @@ impl Sums {
 
     pub fn merged(mut self, other: Self) -> Self {
         for j in 0..self.high.len() {
-            let mut sum = self.get(j);
-            sum.add(other.high[j]);
-            (self.high[j], self.low[j]) = (sum.high, sum.low + other.low[j]);
+            Sum { high: self.high[j], low: self.low[j] } = plus(self.get(j), other.get(j));
         }
         self
     }
 }
 
-/// The columns' weighted means (zeros unless `centred`), and their sums of squares about them.
-fn moments(x: &RowMatrix<'_>, weights: &[f64], total: Sum, centred: bool) -> (Vec<f64>, Vec<f64>) {
+/// The columns' weighted means (zeros unless `centred`), what rounding took from those, and their
+/// sums of squares about them.
+fn moments(x: &RowMatrix<'_>, weights: &[f64], total: Sum, centred: bool) -> [Vec<f64>; 3] {
     let (n, d) = (x.nrows(), x.ncols());
-    let centre = if centred { means(x, weights, total) } else { vec![0.0; d] };
+    let (centre, low) =
+        if centred { means(x, weights, total) } else { (vec![0.0; d], vec![0.0; d]) };
     // Beside the squares: how many entries a sparse column stores, and their weight.
     let part = |range: Range<usize>| {
         let (mut squares, mut stored) =
-            (vec![0.0; d], vec![(0, 0.0); if x.is_sparse() { d } else { 0 }]);
+            (vec![0.0; d], vec![(0, Sum::default()); if x.is_sparse() { d } else { 0 }]);
         for (row, s) in range.map(|i| (x.row(i), weights[i])) {
             match row {
                 Row::Dense(x) => {
@@ -232,7 +313,8 @@ fn moments(x: &RowMatrix<'_>, weights: &[f64], total: Sum, centred: bool) -> (Ve
                 }
                 Row::Sparse(..) => row.iter().for_each(|(j, x)| {
                     squares[j] += s * (x - centre[j]) * (x - centre[j]);
-                    stored[j] = (stored[j].0 + 1, stored[j].1 + s);
+                    stored[j].0 += 1;
+                    stored[j].1.add(s);
                 }),
             }
         }
@@ -240,17 +322,19 @@ fn moments(x: &RowMatrix<'_>, weights: &[f64], total: Sum, centred: bool) -> (Ve
     };
     let (mut squares, stored) = over_rows(x, part, |mut a, b| {
         vector::axpy(1.0, &b.0, &mut a.0);
-        a.1.iter_mut().zip(b.1).for_each(|(a, b)| *a = (a.0 + b.0, a.1 + b.1));
+        a.1.iter_mut().zip(b.1).for_each(|(a, b)| *a = (a.0 + b.0, plus(a.1, b.1)));
         a
     });
     for j in (0..d).filter(|&j| x.is_sparse() && stored[j].0 < n) {
-        squares[j] += (total.value() - stored[j].1).max(0.0) * centre[j] * centre[j];
+        let absent = plus(total, Sum { high: -stored[j].1.high, low: -stored[j].1.low });
+        squares[j] += absent.value().max(0.0) * centre[j] * centre[j];
     }
-    (centre, squares)
+    [centre, low, squares]
 }
 
-/// Means that are rounded once, so that a constant column is its own mean to the last bit.
-fn means(x: &RowMatrix<'_>, weights: &[f64], total: Sum) -> Vec<f64> {
+/// Means that are rounded once, so that a constant column is its own mean to the last bit, and
+/// what that rounding took.
+fn means(x: &RowMatrix<'_>, weights: &[f64], total: Sum) -> (Vec<f64>, Vec<f64>) {
     let part = |range: Range<usize>| {
         let mut sums = Sums::zeros(x.ncols());
         simd::arch().dispatch(
@@ -269,7 +353,9 @@ fn means(x: &RowMatrix<'_>, weights: &[f64], total: Sum) -> Vec<f64> {
         let guess = sum.value() / total.value();
         sum.add_product(-guess, total.high);
         sum.add(-guess * total.low);
-        guess + sum.value() / total.value()
+        let mut mean = Sum { high: guess, low: 0.0 };
+        mean.add(sum.value() / total.value());
+        (mean.high, mean.low)
     };
-    (0..x.ncols()).map(mean).collect()
+    (0..x.ncols()).map(mean).unzip()
 }

@@ -1,6 +1,6 @@
 use dualfit_matrix::Stopped;
 use dualfit_matrix::factor::NoConvergence;
-use dualfit_opt_core::ControlError;
+use dualfit_opt_core::{ControlError, Status};
 
 /// Why a model could not be fitted, applied or loaded. Rows and features count from 0.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -49,6 +49,14 @@ impl From<Stopped> for Error {
 }
 
 impl Error {
+    /// The status of a fit whose work a monitor stopped. Any other error stays one.
+    pub(crate) fn into_status(self) -> Result<Status, Self> {
+        match self {
+            Self::Data(dualfit_matrix::Error::Stopped(reason)) => Ok(reason.into()),
+            error => Err(error),
+        }
+    }
+
     /// Refuses a setting that is not `valid`.
     pub(crate) fn check_setting(
         name: &'static str,

@@ -8,6 +8,7 @@ use dualfit_matrix::{MatrixView, Targets, vector};
 use dualfit_opt_core::Control;
 
 use crate::data::gather;
+use crate::features::Features;
 use crate::model::Objective;
 use crate::squares::inverse::Normal;
 use crate::{Error, LinearModel};
@@ -41,8 +42,9 @@ impl LinearModel {
         if self.alpha().is_none() {
             return Err(Error::WrongModel { what: "a hypergradient", needs: "a penalised model" });
         }
-        let (control, data) = (control.start()?, self.data(x, y.into())?);
-        let (w, penalty) = (self.coefficients(), self.penalty(&data));
+        let control = control.start()?;
+        let data = self.data(Features::all(x, &control.monitor())?, x, y.into())?;
+        let (w, penalty) = (self.coefficients(), self.0.objective.penalty(&data));
         let (loss, gradient) = self.validation_error(x_valid, y_valid.into(), &data.centre)?;
 
         let support: Vec<usize> =
@@ -51,7 +53,8 @@ impl LinearModel {
         let normal = Normal::new(selected.as_ref().unwrap_or(&data), &control);
         let c = support.iter().map(|&j| penalty.of(j).1).collect();
         let uniform = penalty.factors.is_none() && penalty.l2 > 0.0;
-        let adjoint = normal.inverse(c, uniform)?.apply(&gather(&gradient, &support));
+        let adjoint =
+            normal.inverse(c, uniform)?.apply(&gather(&gradient, &support), &normal.monitor)?;
 
         let (mut log_factors, mut l1_ratio) = (vec![0.0; w.len()], 0.0);
         for (&j, v) in support.iter().zip(adjoint) {

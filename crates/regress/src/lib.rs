@@ -19,6 +19,7 @@
 mod columns;
 mod data;
 mod error;
+mod features;
 mod hypergradient;
 mod kernel_ridge;
 mod lasso;

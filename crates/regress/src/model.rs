@@ -2,16 +2,16 @@
 
 use dualfit_matrix::{MatrixView, Targets};
 use dualfit_opt_core::{Certificate, Fit};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::data::Data;
+use crate::features::Features;
 use crate::penalty::{Penalty, check_factors};
 use crate::residual::{Point, Residual};
 use crate::{Error, pursuit};
 
 /// f(x) = wᵀx + b, with the problem that it solves.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Parts")]
+#[derive(Debug, Clone, PartialEq)]
 pub struct LinearModel(pub(crate) Parts);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -35,9 +35,54 @@ pub(crate) enum Objective {
     BasisPursuit { multipliers: Vec<f64> },
 }
 
+/// The layout for binary formats, which may know fields and variants by position alone.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Parts")]
+struct PositionalParts {
+    #[serde(with = "PositionalObjective")]
+    objective: Objective,
+    penalty_factors: Option<Vec<f64>>,
+    coefficients: Vec<f64>,
+    intercept: Option<f64>,
+    corrections: Vec<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Objective")]
+enum PositionalObjective {
+    LeastSquares { rank: Option<usize> },
+    Ridge { alpha: f64, noise_variance: Option<f64> },
+    ElasticNet { alpha: f64, l1_ratio: f64 },
+    BasisPursuit { multipliers: Vec<f64> },
+}
+
+impl Serialize for LinearModel {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match serializer.is_human_readable() {
+            true => self.0.serialize(serializer),
+            false => PositionalParts::serialize(&self.0, serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for LinearModel {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let parts = match deserializer.is_human_readable() {
+            true => Parts::deserialize(deserializer),
+            false => PositionalParts::deserialize(deserializer),
+        };
+        parts?.try_into().map_err(de::Error::custom)
+    }
+}
+
 impl Objective {
     pub fn check(&self) -> Result<(), Error> {
         match *self {
+            Self::BasisPursuit { ref multipliers }
+                if multipliers.iter().any(|v| !v.is_finite()) =>
+            {
+                Err(Error::Overflow)
+            }
             Self::LeastSquares { .. } | Self::BasisPursuit { .. } => Ok(()),
             Self::Ridge { alpha, noise_variance } => {
                 let noise = noise_variance.unwrap_or(1.0);
@@ -53,7 +98,8 @@ impl Objective {
         }
     }
 
-    pub fn penalty<'a>(&self, factors: Option<&'a [f64]>, data: &Data<'_>) -> Penalty<'a> {
+    pub fn penalty<'a>(&self, data: &'a Data<'_>) -> Penalty<'a> {
+        let factors = data.factors.as_deref();
         match *self {
             Self::LeastSquares { .. } | Self::BasisPursuit { .. } => Penalty::ridge(0.0, None),
             Self::Ridge { alpha, .. } => Penalty::ridge(alpha, factors),
@@ -82,20 +128,31 @@ impl TryFrom<Parts> for LinearModel {
 }
 
 impl LinearModel {
+    /// The vectors with a value for each column that a model holds.
+    pub(crate) const VECTORS: usize = 2;
+
+    /// The model of a fit to `data`, on all the caller's columns and with their `factors`.
     pub(crate) fn from_fit(
         fit: Fit<Point>,
         objective: Objective,
         factors: Option<&[f64]>,
         data: &Data<'_>,
     ) -> Result<Fit<Self>, Error> {
-        let Fit { model: Point { high: mut coefficients, low }, certificate, status, iterations } =
-            fit;
+        let Fit { model: Point { mut high, mut low }, certificate, status, iterations } = fit;
         if !certificate.primal.is_finite() {
             return Err(Error::Overflow);
         }
-        let intercept = coefficients.pop().filter(|_| data.intercept);
-        let penalty_factors = factors.map(<[f64]>::to_vec);
-        let corrections = if low.iter().all(|&low| low == 0.0) { Vec::new() } else { low };
+        let intercept = high.pop().filter(|_| data.intercept);
+        let coefficients = data.features.scatter(high)?;
+        let mut corrections = Vec::new();
+        if low.iter().any(|&low| low != 0.0) {
+            let of_intercept = low.pop();
+            corrections = data.features.scatter(low)?;
+            corrections.reserve_exact(1);
+            corrections.extend(of_intercept);
+        }
+        let penalised = !matches!(objective, Objective::LeastSquares { .. });
+        let penalty_factors = factors.filter(|_| penalised).map(<[f64]>::to_vec);
         let parts = Parts { objective, penalty_factors, coefficients, intercept, corrections };
         Ok(Fit { model: parts.try_into()?, certificate, status, iterations })
     }
@@ -138,35 +195,37 @@ impl LinearModel {
         x: MatrixView<'_>,
         y: impl Into<Targets<'y>>,
     ) -> Result<Certificate, Error> {
-        let data = self.data(x, y.into())?;
-        let certificate = match &self.0.objective {
-            Objective::BasisPursuit { multipliers } if multipliers.len() != data.y.len() => {
+        x.expect_features(self.coefficients().len())?;
+        let (features, y) = (Features::of_model(x, self.coefficients())?, y.into());
+        let certificate = if let Objective::BasisPursuit { multipliers } = &self.0.objective {
+            let weights = pursuit::presence(y, x.nrows())?;
+            let data = self.data(features, x, Targets::weighted(y.values, &weights))?;
+            if multipliers.len() != data.y.len() {
                 return Err(Error::OtherData);
             }
-            Objective::BasisPursuit { multipliers } => {
-                pursuit::certify(&data, &self.point(), multipliers)?
-            }
-            _ => self.certificate(&data),
+            pursuit::certify(&data, &self.point(&data), multipliers)?
+        } else {
+            let data = self.data(features, x, y)?;
+            let point = self.point(&data);
+            let evidence = Residual::new(&data, &point).evidence;
+            self.0.objective.penalty(&data).certificate(&data, point.coefficients(), &evidence)
         };
         if certificate.primal.is_finite() { Ok(certificate) } else { Err(Error::Overflow) }
     }
 
-    pub(crate) fn certificate(&self, data: &Data<'_>) -> Certificate {
-        let residual = Residual::new(data, &self.point());
-        self.penalty(data).certificate(data, self.coefficients(), &residual.evidence)
-    }
-
-    pub(crate) fn data<'a>(&self, x: MatrixView<'a>, y: Targets<'_>) -> Result<Data<'a>, Error> {
+    pub(crate) fn data<'a>(
+        &self,
+        features: Features,
+        x: MatrixView<'a>,
+        y: Targets<'_>,
+    ) -> Result<Data<'a>, Error> {
         x.expect_features(self.coefficients().len())?;
-        Data::new(x, y, self.0.intercept.is_some())
+        Data::on(features, x, y, self.0.intercept.is_some(), self.0.penalty_factors.as_deref())
     }
 
-    pub(crate) fn penalty(&self, data: &Data<'_>) -> Penalty<'_> {
-        self.0.objective.penalty(self.0.penalty_factors.as_deref(), data)
-    }
-
-    pub(crate) fn point(&self) -> Point {
-        let high = [self.coefficients(), &[self.intercept()]].concat();
-        Point { high, low: self.0.corrections.clone() }
+    pub(crate) fn point(&self, data: &Data<'_>) -> Point {
+        let narrow = |w: &[f64], b: f64| [data.features.gather(w), vec![b]].concat();
+        let low = self.0.corrections.split_last().map_or(Vec::new(), |(&b, w)| narrow(w, b));
+        Point { high: narrow(self.coefficients(), self.intercept()), low }
     }
 }

@@ -7,14 +7,16 @@ use dualfit_matrix::{MatrixView, Targets, compensated, vector};
 use dualfit_opt_core::{Certificate, Control, Fit, Kkt, Status};
 
 use crate::data::Data;
+use crate::features::Features;
 use crate::lasso::{Solver, support};
 use crate::model::Objective;
-use crate::penalty::Penalty;
+use crate::penalty::{Penalty, ROUNDING};
 use crate::residual::{Point, Residual};
-use crate::squares::inverse::Normal;
+use crate::squares::refine::minimiser;
 use crate::{Error, LinearModel};
 
-/// The largest miss that counts as meeting the targets, as a share of the largest target.
+/// The largest miss that counts as meeting the targets, as a share of their largest distance from
+/// their mean.
 const FEASIBLE: f64 = 1e-9;
 /// The penalty falls tenfold this many times, which takes it past what `f64` targets resolve.
 const STAGES: usize = 18;
@@ -22,6 +24,9 @@ const STAGES: usize = 18;
 const INNER_GAP: f64 = 1e-2;
 /// An atom that explains less than this share of the targets is one that the limit sends to zero.
 const VANISHING: f64 = 1e-13;
+/// Objectives that agree to this share differ by their charges for rounding alone, and the later
+/// point is the sparser.
+const TIE: f64 = 1e-13;
 
 /// The exact representation of least L1 norm. The columns of X are the atoms of a dictionary;
 /// for noisy targets use [`ElasticNet::lasso`](crate::ElasticNet::lasso) on the same columns.
@@ -99,12 +104,15 @@ impl BasisPursuit {
         start: Option<&[f64]>,
         control: &Control,
     ) -> Result<Fit<LinearModel>, Error> {
-        let (control, data) = (control.start()?, Data::new(x, y, self.intercept)?);
+        let (control, weights) = (control.start()?, presence(y, x.nrows())?);
+        let y = Targets::weighted(y.values, &weights);
+        let data = Data::on(Features::of(x), x, y, self.intercept, None)?;
+        data.features.reserve(LinearModel::VECTORS, &control.monitor())?;
         let (n, d) = data.shape();
         let zero = Point::new(&data, &vec![0.0; d]);
         let mut best = complete(&data, &zero, &Vec::from_iter(0..d), &control)?.0;
         let misses = Residual::new(&data, &best);
-        if infeasibility(&data, &misses) > FEASIBLE {
+        if infeasibility(&data, &best, &misses) > FEASIBLE {
             let worst = vector::argmax(&misses.values.iter().map(|r| r.abs()).collect::<Vec<_>>());
             return Err(Error::NoExactFit { row: data.rows[worst], miss: misses.values[worst] });
         }
@@ -112,28 +120,39 @@ impl BasisPursuit {
         let mut certificate = certify(&data, &best, &multipliers)?;
 
         let inner = control.clone().gap(INNER_GAP * control.gap);
-        let mut lasso = Solver::new(&data, &inner, None)?;
+        let mut lasso = None;
         let first = vector::norm_max(&Residual::at_zero(&data).evidence.correlations);
         let mut l1 = if first > 0.0 { first } else { 1.0 };
         let (mut iterations, mut stopped) = (0, None);
-        let mut near = start.map_or(zero, |start| Point::new(&data, start));
+        let mut near = start.map_or(zero, |start| Point::new(&data, &data.features.gather(start)));
         let status = loop {
-            let (point, removed) = complete(&data, &near, &support(near.coefficients()), &control)?;
+            let (point, removed) =
+                match complete(&data, &near, &support(near.coefficients()), &control) {
+                    Ok(completed) => completed,
+                    Err(error) => break error.into_status()?,
+                };
             let dual: Vec<f64> = removed.iter().map(|r| r / l1).collect();
             if certify(&data, &best, &dual)?.dual > certificate.dual {
                 multipliers = dual;
             }
-            let candidate = certify(&data, &point, &multipliers)?;
-            if candidate.dual.is_some() && candidate.primal <= certificate.primal {
-                best = point;
-            }
             certificate = certify(&data, &best, &multipliers)?;
+            let candidate = certify(&data, &point, &multipliers)?;
+            if candidate.dual.is_some() && candidate.primal <= certificate.primal * (1.0 + TIE) {
+                (best, certificate) = (point, candidate);
+            }
             let spent = (iterations == STAGES).then_some(Status::PrecisionLimit);
             if let Some(status) = control.verdict(iterations, &certificate).or(stopped).or(spent) {
                 break status;
             }
             (l1, iterations) = (l1 / 10.0, iterations + 1);
-            let fit = lasso.fit(Penalty { l1, l2: 0.0, factors: None, unit: 1.0 })?;
+            let solver = match &mut lasso {
+                Some(solver) => solver,
+                None => match Solver::new(&data, &inner, None) {
+                    Ok(solver) => lasso.insert(solver),
+                    Err(error) => break error.into_status()?,
+                },
+            };
+            let fit = solver.fit(Penalty { l1, l2: 0.0, factors: None, unit: 1.0 })?;
             stopped = Some(fit.status).filter(|&status| status > Status::PrecisionLimit);
             near = fit.model;
         };
@@ -142,8 +161,14 @@ impl BasisPursuit {
     }
 }
 
+/// A weight of 1 for each row that has any.
+pub(crate) fn presence(y: Targets<'_>, rows: usize) -> Result<Vec<f64>, Error> {
+    y.check(rows)?;
+    Ok((0..rows).map(|i| f64::from(y.weight(i) > 0.0)).collect())
+}
+
 /// The point nearest to `near` that fits best on the given atoms, and the part of the residual
-/// that this removes, times the weights.
+/// that this removes.
 fn complete(
     data: &Data<'_>,
     near: &Point,
@@ -151,11 +176,8 @@ fn complete(
     control: &Control,
 ) -> Result<(Point, Vec<f64>), Error> {
     let (selected, before) = (data.select(atoms)?, Residual::new(data, near).values);
-    let rest =
-        Data::new(selected.x.view(), Targets::weighted(&before, &data.weights), data.intercept)?;
-    // A point that is cut short would not be feasible, so no limit applies here.
-    let control = Control::default().memory(control.memory);
-    let change = Normal::new(&rest, &control).fit(Penalty::ridge(0.0, None), None)?.0.model;
+    let rest = Data::new(selected.x.view(), (&before).into(), data.intercept)?;
+    let change = minimiser(&rest, 0.0, control)?;
     let mut w = vec![0.0; data.x.ncols()];
     for (&j, change) in atoms.iter().zip(change.coefficients()) {
         let value = near.high[j] + change + near.correction(j);
@@ -163,18 +185,22 @@ fn complete(
         w[j] = if matters { value } else { 0.0 };
     }
     let after = Residual::new(&rest, &change).values;
-    let removed = (0..after.len()).map(|i| data.weights[i] * (before[i] - after[i]));
+    let removed = (0..after.len()).map(|i| before[i] - after[i]);
     Ok((Point::new(data, &w), removed.collect()))
 }
 
-/// The largest miss, as a share of the largest target.
-fn infeasibility(data: &Data<'_>, residual: &Residual) -> f64 {
+/// The largest miss, as a share of the targets' spread. The terms of a prediction count by their
+/// rounding, which no model can undo.
+fn infeasibility(data: &Data<'_>, point: &Point, residual: &Residual) -> f64 {
     let miss = residual.values.iter().map(|r| (r + residual.mean).abs()).fold(0.0, f64::max);
-    miss / vector::norm_max(&data.y).max(f64::MIN_POSITIVE)
+    let spread = data.y.iter().map(|y| (y - data.y_centre).abs()).fold(0.0, f64::max);
+    let terms = data.size(point.coefficients(), 0..data.x.ncols()) / data.total.sqrt();
+    miss / (spread + ROUNDING / FEASIBLE * terms).max(f64::MIN_POSITIVE)
 }
 
 /// ‖w‖₁ against the dual value of the multipliers, centred and scaled to be feasible. A point that
-/// misses the targets has no gap.
+/// misses the targets has no gap, and one that all but meets them pays for its misses at the
+/// multipliers' price.
 pub(crate) fn certify(
     data: &Data<'_>,
     point: &Point,
@@ -183,11 +209,13 @@ pub(crate) fn certify(
     // The multipliers are their own residual at w = 0, which gives Xᵀν in doubled precision.
     let dual = Residual::at_zero(&Data::new(data.x.view(), multipliers.into(), data.intercept)?);
     let (w, g) = (point.coefficients(), &dual.evidence.correlations);
-    let shrink = 1.0 / vector::norm_max(g).max(1.0);
+    let error = dual.evidence.correlation_error * vector::norm_max(&data.lengths);
+    let shrink = 1.0 / (vector::norm_max(g) + error).max(1.0);
+    let misses = Residual::new(data, point);
     let slacks = || support(w).into_iter().map(|j| (w[j], (shrink * g[j] - w[j].signum()).abs()));
     let kkt = Kkt {
         stationarity: slacks().map(|(_, slack)| slack).fold(0.0, f64::max),
-        primal_feasibility: infeasibility(data, &Residual::new(data, point)),
+        primal_feasibility: infeasibility(data, point, &misses),
         dual_feasibility: 0.0,
         complementarity: slacks().map(|(w, slack)| w.abs() * slack).fold(0.0, f64::max),
     };
@@ -196,5 +224,10 @@ pub(crate) fn certify(
         return Ok(Certificate::without_dual(primal, kkt));
     }
     let centred: Vec<f64> = data.y.iter().map(|y| y - data.y_centre).collect();
-    Ok(Certificate::new(primal, shrink * compensated::dot(&dual.values, &centred), 0.0, kkt))
+    let price = shrink * dual.values.iter().map(|v| v.abs()).sum::<f64>();
+    let primal = primal * (1.0 + ROUNDING) + price * vector::norm_max(&misses.values);
+    let terms =
+        dual.values.iter().zip(&centred).map(|(v, y)| (v.abs() + dual.mean.abs()) * y.abs());
+    let value = compensated::dot(&dual.values, &centred) - ROUNDING * terms.sum::<f64>();
+    Ok(Certificate::new(primal, (shrink * value).max(0.0), 0.0, kkt))
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use dualfit_matrix::compensated::{self, Sum};
 use dualfit_matrix::{Row, simd};
 
-use crate::data::{Data, Sums, over_rows};
+use crate::data::{Data, Sums, over_rows, plus, sum_error};
 
 /// The coefficients and then the intercept, each as the sum of a value and a correction.
 #[derive(Debug, Clone)]
@@ -54,16 +54,22 @@ impl Point {
 }
 
 /// What a certificate needs to know of a primal point and of a dual point u with Σ sᵢuᵢ = 0.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Evidence {
-    /// Σ sᵢ (yᵢ − f(xᵢ))².
+    /// Σ sᵢ rᵢ², for the residuals rᵢ = yᵢ − f(xᵢ).
     pub loss: f64,
     /// Σ sᵢ uᵢ².
     pub squares: f64,
-    /// Σ sᵢ uᵢ yᵢ.
-    pub alignment: f64,
+    /// Σ sᵢ (rᵢ − uᵢ)².
+    pub mismatch: f64,
+    /// A bound on the error of those three, beyond a few roundings of their own size.
+    pub loss_error: f64,
     /// Σ sᵢ uᵢ xᵢ.
     pub correlations: Vec<f64>,
+    /// A bound on their errors likewise, for a column of length 1.
+    pub correlation_error: f64,
+    /// The norm of u on the rows that any variable can move, and at least the rounding of the fit.
+    pub movable: f64,
 }
 
 /// The residuals at a [`Point`].
@@ -103,8 +109,7 @@ impl Residual {
                         weighted.add_product(data.weights[i], u.high);
                         part.sums.add_row(weighted, data.x.row(i));
                         part.rows.push((rounded, u.high));
-                        part.balance.add(weighted.high);
-                        part.balance.low += weighted.low;
+                        part.balance = plus(part.balance, weighted);
                     }
                 },
             );
@@ -112,23 +117,37 @@ impl Residual {
         };
         let Part { rows, sums, balance } = over_rows(&data.x, part, Part::joined);
 
-        let balance = balance.value();
         let centred = |j: usize| {
             let mut sum = sums.get(j);
-            sum.add_product(-balance, data.centre[j]);
+            sum.add_product(-balance.high, data.centre[j]);
+            sum.add(-balance.low * data.centre[j] - balance.value() * data.centre_low[j]);
             sum.value()
         };
         let weighted = |term: &dyn Fn(usize) -> f64| {
             compensated::sum((0..n).map(|i| data.weights[i] * term(i)))
         };
         let mean_of = |sum: f64| if data.intercept { sum / data.total } else { 0.0 };
-        let mean = mean_of(balance);
+        let mean = mean_of(balance.value());
         let values: Vec<f64> = rows.iter().map(|row| row.1 - mean).collect();
+        let loss = weighted(&|i| rows[i].0 * rows[i].0);
+        let squares = weighted(&|i| values[i] * values[i]);
+        let empty = |i: usize| data.x.row(i).values().iter().all(|&x| x == 0.0);
+        let movable = match data.intercept {
+            true => squares.sqrt(),
+            false => weighted(&|i| if empty(i) { 0.0 } else { values[i] * values[i] }).sqrt(),
+        };
+        let offset = data.total.sqrt() * mean.abs();
+        let size = if constant { 0.0 } else { data.size(point.coefficients(), 0..d) };
+        let fitted: f64 = point.high.iter().zip(&data.norms).map(|(w, norm)| w.abs() * norm).sum();
+        let error = 2.0 * (sum_error(2 * d).powi(2) * size + f64::EPSILON * offset);
         let evidence = Evidence {
-            loss: weighted(&|i| rows[i].0 * rows[i].0),
-            squares: weighted(&|i| values[i] * values[i]),
-            alignment: weighted(&|i| values[i] * (data.y[i] - data.y_centre)),
+            loss,
+            squares,
+            mismatch: weighted(&|i| (rows[i].0 - values[i]).powi(2)),
+            loss_error: error * (2.0 * (loss.sqrt() + squares.sqrt()) + error),
             correlations: (0..d).map(centred).collect(),
+            correlation_error: 2.0 * sum_error(n).powi(2) * (movable + offset),
+            movable: movable + f64::EPSILON * fitted,
         };
         Self { values, mean, rounded_mean: mean_of(weighted(&|i| rows[i].0)), evidence }
     }
@@ -147,8 +166,7 @@ struct Part {
 impl Part {
     fn joined(mut self, later: Self) -> Self {
         self.rows.extend(later.rows);
-        self.balance.add(later.balance.high);
-        self.balance.low += later.balance.low;
+        self.balance = plus(self.balance, later.balance);
         Self { sums: self.sums.merged(later.sums), ..self }
     }
 }

@@ -4,7 +4,7 @@
 //! It ends after finitely many steps whatever the correlations, where coordinate descent crawls.
 
 use dualfit_matrix::factor::NotPositiveDefinite;
-use dualfit_matrix::vector;
+use dualfit_matrix::{Monitor, vector};
 
 use super::cholesky::Growing;
 use super::products::Products;
@@ -16,6 +16,8 @@ const DAMPING: f64 = 1e-12;
 /// Features enter in batches of half the active ones, or this many. Most of a batch stays, and
 /// its products are made together.
 const LEAST_BATCH: usize = 16;
+/// The most multiply-adds for a larger batch, since a fit can stop only between two.
+const BATCH_WORK: usize = Monitor::PIECE.saturating_mul(16);
 
 /// The features that may move, their signs, and the Hessian's factor on them.
 pub(super) struct ActiveSet {
@@ -66,7 +68,8 @@ impl ActiveSet {
                 break;
             }
             entering.sort_by(|&j, &l| penalty.urge(l, g[l]).total_cmp(&penalty.urge(j, g[j])));
-            entering.truncate(LEAST_BATCH.max(self.features.len() / 2));
+            let affordable = BATCH_WORK / products.cost(&self.features).max(1);
+            entering.truncate(LEAST_BATCH.max(affordable.min(self.features.len() / 2)));
             // The step just taken left no slack on the active features.
             slacks = vec![0.0; self.features.len()];
             slacks.extend(entering.iter().map(|&j| slack(j, g[j].signum(), w, g)));

@@ -1,11 +1,12 @@
 //! Cyclic coordinate descent with Anderson extrapolation, for working sets too large to factorise.
 
 use dualfit_matrix::factor::Cholesky;
-use dualfit_matrix::{Mat, vector};
+use dualfit_matrix::{Mat, Monitor, vector};
 
 use super::products::Design;
 use crate::data::{Data, gather};
 use crate::penalty::Penalty;
+use crate::squares::qr::UNBLOCKED;
 
 /// The sweeps that one extrapolation combines.
 const DEPTH: usize = 5;
@@ -31,13 +32,15 @@ pub(super) struct Sweeps<'a> {
 }
 
 impl Sweeps<'_> {
-    /// Improves w for a while, or until no update is larger than its `tolerance`.
-    pub fn run(&self, w: &mut [f64], tolerance: impl Fn(usize) -> f64) {
+    /// Improves w for a while, or until no update is larger than its `tolerance` or the
+    /// monitor stops it.
+    pub fn run(&self, w: &mut [f64], tolerance: impl Fn(usize) -> f64, monitor: &Monitor) {
+        let (meter, work) = (monitor.meter(), 2 * UNBLOCKED * self.design.stored(self.working));
         let mut at = self.iterate(gather(w, self.working));
         'cycles: for _ in 0..CYCLES {
             let mut history = vec![at.w.clone()];
             for _ in 0..DEPTH {
-                if self.sweep(&mut at, &tolerance) {
+                if meter.spend(work).is_err() || self.sweep(&mut at, &tolerance) {
                     break 'cycles;
                 }
                 history.push(at.w.clone());

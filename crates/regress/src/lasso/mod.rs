@@ -14,15 +14,15 @@ use dualfit_opt_core::{Control, Fit};
 pub(crate) use self::products::support;
 pub(crate) use self::solver::Solver;
 use crate::data::Data;
+use crate::features::Features;
 use crate::model::Objective;
-use crate::path::{along_path, geometric};
-use crate::penalty::{Penalty, check_factors};
+use crate::path::{RIDGE_LIKE, along_path, geometric};
+use crate::penalty::check_factors;
 use crate::residual::{Point, Residual};
+use crate::squares::PATH_START;
 use crate::squares::inverse::Normal;
+use crate::squares::refine::minimiser;
 use crate::{Error, LinearModel};
-
-/// Without an L1 part no α makes w zero; a path then starts as if the ratio were this.
-const LEAST_PATH_RATIO: f64 = 1e-3;
 
 /// The elastic net, and at ρ = 1 the lasso. Coefficients outside the support are exactly zero.
 ///
@@ -112,7 +112,8 @@ impl ElasticNet {
     }
 
     /// `points` values of α for a path, falling geometrically to `min_ratio` times the first.
-    /// The first is the least α at which every penalised coefficient is zero.
+    /// The first is the least α at which every penalised coefficient is zero. Where the L2 term
+    /// alone would shrink them a hundredfold there, it is where [ridge](crate::Ridge::alphas) starts.
     pub fn alphas<'y>(
         &self,
         x: MatrixView<'_>,
@@ -120,19 +121,25 @@ impl ElasticNet {
         points: usize,
         min_ratio: f64,
     ) -> Result<Vec<f64>, Error> {
-        let (data, d) = (self.data(x, y.into(), &[1.0])?, x.ncols());
-        let factor = |j: usize| self.penalty_factors.as_ref().map_or(1.0, |factors| factors[j]);
+        let data = self.data(x, y.into(), &[1.0])?;
+        let d = data.x.ncols();
+        let factor = |j: usize| data.factors.as_ref().map_or(1.0, |factors| factors[j]);
         let (free, mut w) =
             ((0..d).filter(|&j| factor(j) == 0.0).collect::<Vec<_>>(), vec![0.0; d]);
         if !free.is_empty() {
-            let (selected, control) = (data.select(&free)?, Control::default());
-            let fit = Normal::new(&selected, &control).fit(Penalty::ridge(0.0, None), None)?.0;
-            free.iter().zip(fit.model.coefficients()).for_each(|(&j, &value)| w[j] = value);
+            let best = minimiser(&data.select(&free)?, 0.0, &Control::default())?;
+            free.iter().zip(best.coefficients()).for_each(|(&j, &value)| w[j] = value);
         }
         let g = Residual::new(&data, &Point::new(&data, &w)).evidence.correlations;
-        let bounds = (0..d).filter(|&j| factor(j) > 0.0).map(|j| g[j].abs() / factor(j));
-        let ratio = self.l1_ratio.max(LEAST_PATH_RATIO);
-        geometric(bounds.fold(0.0, f64::max) / (data.total * ratio), points, min_ratio)
+        let penalised = || (0..d).filter(|&j| factor(j) > 0.0);
+        let pull = penalised().map(|j| g[j].abs() / factor(j)).fold(0.0, f64::max);
+        let squares: f64 = penalised().map(|j| data.norms[j].powi(2) / factor(j)).sum();
+        // The values of nα at which the first feature enters, and at which the L2 term curves as
+        // much as the loss does on average.
+        let enters = pull / self.l1_ratio;
+        let even = squares / (x.ncols() - free.len()) as f64 / (1.0 - self.l1_ratio);
+        let first = if enters > RIDGE_LIKE * even { PATH_START * even } else { enters };
+        geometric(first / data.total, points, min_ratio)
     }
 
     fn objective(&self, alpha: f64) -> Objective {
@@ -147,7 +154,7 @@ impl ElasticNet {
     ) -> Result<Data<'a>, Error> {
         alphas.iter().try_for_each(|&alpha| self.objective(alpha).check())?;
         check_factors(self.penalty_factors.as_deref(), x.ncols())?;
-        Data::new(x, y, self.intercept)
+        Data::on(Features::of(x), x, y, self.intercept, self.penalty_factors.as_deref())
     }
 
     fn solve(
@@ -160,15 +167,14 @@ impl ElasticNet {
     ) -> Result<Vec<Fit<LinearModel>>, Error> {
         let (control, data) = (control.start()?, self.data(x, y, alphas)?);
         let (factors, ridge) = (self.penalty_factors.as_deref(), Normal::new(&data, &control));
-        let mut sparse =
-            (self.l1_ratio > 0.0).then(|| Solver::new(&data, &control, start)).transpose()?;
-        along_path(alphas, x.ncols(), &control.monitor(), |alpha, last| {
-            let penalty = self.objective(alpha).penalty(factors, &data);
-            let fit = match &mut sparse {
-                Some(solver) => solver.fit(penalty)?,
-                None => ridge.fit(penalty, last.or(start))?.0,
+        let (mut sparse, objective) = (None, |alpha| self.objective(alpha));
+        along_path(&data, alphas, objective, (factors, start), &control, |penalty, last| {
+            let solver = match &mut sparse {
+                Some(solver) => solver,
+                None if self.l1_ratio == 0.0 => return ridge.fit(penalty, Some(last)),
+                None => sparse.insert(Solver::new(&data, &control, Some(last))?),
             };
-            LinearModel::from_fit(fit, self.objective(alpha), factors, &data)
+            Ok((solver.fit(penalty)?, None))
         })
     }
 }

@@ -2,7 +2,7 @@
 //! timestamps, unpenalised features, columns that nearly coincide.
 
 use dualfit_matrix::vector;
-use dualfit_opt_core::{Control, Fit, Status};
+use dualfit_opt_core::{Control, Fit, Progress, Status};
 
 use super::active_set::ActiveSet;
 use super::products::support;
@@ -61,7 +61,13 @@ pub(super) fn polish(
                 moving.clone_from(&known.features);
                 known.factor.solve(&face.slacks(&moving))
             }
-            None => face.newton(&mut moving, control)?,
+            None => {
+                let nested = control.nested(Progress::new(iterations, &certificate));
+                match face.newton(&mut moving, &nested) {
+                    Ok(change) => change,
+                    Err(error) => break (residual, certificate, error.into_status()?),
+                }
+            }
         };
         let energy = vector::dot(&change, &face.slacks(&moving));
         if energy.is_nan() || energy >= CONTRACTION * last_energy {
@@ -167,7 +173,7 @@ impl Face<'_> {
             let selected = self.data.select(moving)?;
             let normal = Normal::new(&selected, control);
             let inverse = normal.inverse(moving.iter().map(damped).collect(), false)?;
-            let change = inverse.apply(&self.slacks(moving));
+            let change = inverse.apply(&self.slacks(moving), &normal.monitor)?;
             let mut reaches = self.reaches(moving, &change).into_iter();
             moving.retain(|&j| reaches.next() != Some(0.0) || !self.is_held(j));
             if moving.len() == change.len() {

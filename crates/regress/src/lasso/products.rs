@@ -1,6 +1,6 @@
 //! The inner products that the lasso's methods ask for, from X̃ᵀX̃ or from the columns.
 
-use dualfit_matrix::{Mat, MatRef, Row, dense, simd, vector};
+use dualfit_matrix::{Mat, MatRef, Monitor, Row, dense, simd, vector};
 use rayon::prelude::*;
 
 use crate::Error;
@@ -36,10 +36,13 @@ pub(super) struct Design {
 }
 
 impl Products {
-    pub fn new(data: &Data<'_>, memory: usize) -> Result<Self, Error> {
+    pub fn new(data: &Data<'_>, monitor: &Monitor) -> Result<Self, Error> {
         let (n, d) = data.shape();
-        if d <= n.min(GRAM_ORDER) && MATRICES * d * d * size_of::<f64>() <= memory {
-            return Ok(Self::Gram(data.gram(), Residual::at_zero(data).evidence.correlations));
+        if d <= n.min(GRAM_ORDER) && MATRICES * d * d * size_of::<f64>() <= monitor.memory() {
+            return Ok(Self::Gram(
+                data.gram(monitor)?,
+                Residual::at_zero(data).evidence.correlations,
+            ));
         }
         let (columns, places) = (Columns::new(data)?, vec![None; d]);
         let design =
@@ -53,6 +56,12 @@ impl Products {
             Self::Gram(gram, pull) => gather(&gram_correlations(gram, pull, w, support), features),
             Self::Columns(design) => design.correlations(&design.residual(w, support), features),
         }
+    }
+
+    /// The multiply-adds that it takes to add one feature to a factor on these.
+    pub fn cost(&self, features: &[usize]) -> usize {
+        let products = if let Self::Columns(design) = self { design.stored(features) } else { 0 };
+        products + features.len().pow(2) / 2
     }
 
     /// The products of each of `all` with each of its entries from `first` on.

@@ -10,7 +10,7 @@ use super::polish::polish;
 use super::products::Products;
 use super::screen::Screen;
 use crate::Error;
-use crate::data::Data;
+use crate::data::{Data, TASK};
 use crate::penalty::Penalty;
 use crate::residual::Point;
 
@@ -50,7 +50,7 @@ pub(crate) struct Solver<'a> {
     w: Vec<f64>,
     /// The features where w is not zero, rising.
     support: Vec<usize>,
-    screen: Screen,
+    screen: Screen<'a>,
 }
 
 impl<'a> Solver<'a> {
@@ -59,7 +59,7 @@ impl<'a> Solver<'a> {
         control: &'a Control,
         start: Option<&[f64]>,
     ) -> Result<Self, Error> {
-        let products = Products::new(data, control.memory)?;
+        let products = Products::new(data, &control.monitor())?;
         let first = |j: usize| start.filter(|_| data.norms[j] > 0.0).map_or(0.0, |start| start[j]);
         let w: Vec<f64> = (0..data.x.ncols()).map(first).collect();
         let (active, screen, all) =
@@ -76,13 +76,13 @@ impl<'a> Solver<'a> {
         let (mut exhausted, mut last_primal) = (false, f64::INFINITY);
         let (certificate, status) = loop {
             self.screen.sharpen(&self.products, penalty);
-            let Screen { evidence, known, .. } = &self.screen;
+            let Screen { evidence, known, lengths, .. } = &self.screen;
             let certificate =
-                penalty.certificate_on(known.iter().copied(), data, &self.w, evidence);
+                penalty.certificate_on(known.iter().copied(), lengths, data, &self.w, evidence);
             if let Some(status) = control.verdict(iterations, &certificate) {
                 break (certificate, status);
             }
-            let gap = certificate.relative_gap().map_or(f64::INFINITY, f64::abs);
+            let gap = certificate.reached();
             (slow, best_gap) = if 2.0 * gap < best_gap { (0, gap) } else { (slow + 1, best_gap) };
             let falling = certificate.primal < last_primal;
             if slow > 0 && exhausted || slow > SLOW_SWEEPS && !falling {
@@ -99,7 +99,13 @@ impl<'a> Solver<'a> {
             };
             (iterations, last_primal) = (iterations + 1, certificate.primal);
         };
-        if status != Status::PrecisionLimit && self.is_trusted(penalty, certificate.primal) {
+        // The bound on plain rounding is far above the truth. Where it may show in the gap and a
+        // pass is cheap, doubled precision does without it.
+        let blurred = data.x.values().len() <= TASK && !certificate.reaches(TRUSTED * control.gap);
+        if status != Status::PrecisionLimit
+            && !blurred
+            && self.is_trusted(penalty, certificate.primal)
+        {
             return Ok(Fit { model: Point::new(data, &self.w), certificate, status, iterations });
         }
         let stopped = Some(status).filter(|&status| status > Status::PrecisionLimit);
@@ -112,8 +118,7 @@ impl<'a> Solver<'a> {
     /// Takes note that w has changed, and is zero outside the rising `working` features.
     fn moved(&mut self, working: &[usize]) {
         self.support = working.iter().copied().filter(|&j| self.w[j] != 0.0).collect();
-        let rounding = f64::EPSILON * self.size();
-        self.screen.moved(self.data, &self.products, &self.w, working, rounding);
+        self.screen.moved(self.data, &self.products, &self.w, working);
     }
 
     /// One round on a working set, after `slow` rounds that did not halve the gap.
@@ -133,7 +138,8 @@ impl<'a> Solver<'a> {
             let pays =
                 working.len() <= SMALL_SET || entries <= FACTOR_SIZE * design.stored(working);
             if !(fits && (pays || slow > SLOW_SWEEPS)) {
-                Sweeps { data, design, penalty, working }.run(&mut self.w, tolerance);
+                let sweeps = Sweeps { data, design, penalty, working };
+                sweeps.run(&mut self.w, tolerance, &control.nested(progress).monitor());
                 return Ok(Method::Sweeps);
             }
         }

@@ -44,7 +44,7 @@ pub(super) fn solve(
     let (mut theta, mut alphas) = (start.to_vec(), vec![0.0; n]);
     // Σ sᵢαᵢ, and the multiplier of its equality.
     let (mut imbalance, mut anchor) = (0.0, start[d]);
-    let (mut primal, mut estimate) = (problem.null_model().1, 1.0);
+    let (mut primal, mut estimate) = (problem.null_loss().1, 1.0);
     if start[..d].iter().any(|&w| w != 0.0) {
         let at = problem.smooth(start);
         (primal, estimate) = (at.value, dot(&at.gradient, &at.gradient) / (2.0 * at.value));

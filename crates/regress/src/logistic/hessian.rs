@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use dualfit_matrix::dense::{add_outer_lower, add_product};
+use dualfit_matrix::dense::{add_outer_lower_metered, add_product_metered};
 use dualfit_matrix::factor::Cholesky;
-use dualfit_matrix::{Mat, MatRef, Row, sum_parts, vector};
+use dualfit_matrix::{Mat, MatRef, Meter, Monitor, Row, Stopped, sum_parts, vector};
 use dualfit_opt_core::descent::damped_cholesky;
 
 use super::problem::{Problem, complement};
@@ -23,11 +23,20 @@ const LARGE: usize = 1536;
 
 /// The most bytes for a Hessian that cannot be done without, whatever a fit's own budget. A saved
 /// model does not know that budget.
-pub(super) const MOST: usize = 8usize.saturating_mul(1 << 30);
+const MOST: usize = 8usize.saturating_mul(1 << 30);
 
 /// The values that making and factorising a Hessian of this order hold at once.
 pub(super) fn work_space(order: usize) -> usize {
     order.saturating_mul(order).saturating_mul(if order > LARGE { 2 } else { PARTS })
+}
+
+/// Refuses a Hessian that cannot be done without, if it needs more than `memory` or [`MOST`] bytes.
+pub(super) fn reserve_essential(
+    what: &'static str,
+    order: usize,
+    memory: usize,
+) -> Result<(), Error> {
+    Ok(Monitor::new(memory.min(MOST), || None).reserve(what, work_space(order))?)
 }
 
 /// The time to make a Hessian from `rows` rows and factorise it, in flops of a matrix product.
@@ -45,19 +54,26 @@ impl Problem<'_> {
     /// Adding one amount to a feature's value for every class changes no probability. Where all of
     /// them are variables and no L1 term tells them apart, that flat direction is given curvature,
     /// so that steps keep their sum at zero.
-    pub fn hessian(&self, probabilities: &[f64], variables: &[usize], weights: &[f64]) -> Mat<f64> {
-        let (k, m) = (self.outputs(), variables.len());
+    pub fn hessian(
+        &self,
+        probabilities: &[f64],
+        variables: &[usize],
+        weights: &[f64],
+    ) -> Result<Mat<f64>, Stopped> {
+        let (k, m, meter) = (self.outputs(), variables.len(), self.monitor.meter());
         let rows: Vec<usize> = (0..weights.len()).filter(|&i| weights[i] > 0.0).collect();
-        let part =
-            |range: Range<usize>| self.sum_rows(probabilities, variables, weights, &rows[range]);
-        let add = |mut a: Mat<f64>, b: Mat<f64>| {
+        let part = |range: Range<usize>| {
+            self.sum_rows(probabilities, variables, weights, &rows[range], &meter)
+        };
+        let add = |a: Result<Mat<f64>, Stopped>, b: Result<Mat<f64>, Stopped>| {
+            let (mut a, b) = (a?, b?);
             for j in 0..m {
                 vector::axpy(1.0, &b.col_as_slice(j)[j..], &mut a.col_as_slice_mut(j)[j..]);
             }
-            a
+            Ok(a)
         };
         let parts = if m > LARGE { 1 } else { (rows.len() / m.max(2 * PANEL)).min(PARTS) };
-        let mut hessian = sum_parts(0..rows.len(), parts, &part, &add);
+        let mut hessian = sum_parts(0..rows.len(), parts, &part, &add)?;
         variables.iter().enumerate().for_each(|(a, &e)| hessian[(a, a)] += self.penalty_on(e).1);
 
         let mut by_feature: Vec<usize> = (0..m).collect();
@@ -70,15 +86,12 @@ impl Problem<'_> {
                 }
             }
         }
-        hessian
+        Ok(hessian)
     }
 
     /// H s.
     pub fn hessian_product(&self, p: &[f64], s: &[f64]) -> Vec<f64> {
-        let (changes, classes) = (self.log_changes(p, s), self.classes);
-        let outputs = (0..p.len()).filter(|at| at % classes >= self.first());
-        let r: Vec<f64> = outputs.map(|at| self.cost(at / classes) * p[at] * changes[at]).collect();
-        let mut product = self.design().pull_back(&r);
+        let mut product = self.design().pull_back(&self.moves(p, &self.log_changes(p, s)));
         vector::axpy(self.l2, &s[..self.coefficients()], &mut product[..self.coefficients()]);
         product
     }
@@ -89,7 +102,8 @@ impl Problem<'_> {
         variables: &[usize],
         weights: &[f64],
         rows: &[usize],
-    ) -> Mat<f64> {
+        meter: &Meter<'_>,
+    ) -> Result<Mat<f64>, Stopped> {
         let (d, k, m) = (self.x.ncols(), self.outputs(), variables.len());
         let features: Vec<usize> = variables.iter().map(|e| e / k).collect();
         let (mut blocks, mut end) = (Vec::new(), 0);
@@ -130,26 +144,31 @@ impl Problem<'_> {
             for (_, Range { start, end }) in blocks.iter().cloned() {
                 let (size, below) = (end - start, m - end);
                 let diagonal = sum.as_mut().submatrix_mut(start, start, size, size);
-                add_outer_lower(
-                    diagonal,
-                    1.0,
-                    panel(&own[..m * chosen.len()]).subrows(start, size),
-                );
+                let own = panel(&own[..m * chosen.len()]).subrows(start, size);
+                add_outer_lower_metered(diagonal, 1.0, own, meter)?;
                 if below > 0 {
                     let cross = panel(&cross[..m * chosen.len()]);
                     let (left, right) = (cross.subrows(end, below), cross.subrows(start, size));
                     let under = sum.as_mut().submatrix_mut(end, start, below, size);
-                    add_product(under, -1.0, left, right.transpose());
+                    add_product_metered(under, -1.0, left, right.transpose(), meter)?;
                 }
             }
         }
-        sum
+        Ok(sum)
     }
 }
 
 /// Drops a probability whose products would be subnormal, which processors multiply very slowly.
 fn flush(p: f64) -> f64 {
     if p < 1e-120 { 0.0 } else { p }
+}
+
+/// Cholesky's factor, damped if the matrix is singular.
+pub(super) fn factorise(
+    hessian: &Mat<f64>,
+    monitor: &Monitor,
+) -> Result<Option<Cholesky>, Stopped> {
+    Ok(Cholesky::new_with(hessian.clone(), monitor)?.ok().or_else(|| damped_cholesky(hessian)))
 }
 
 /// A factorised Hessian on some of the variables.
@@ -159,13 +178,20 @@ pub(super) struct Factor {
 }
 
 impl Factor {
-    pub fn new(hessian: &Mat<f64>, variables: Vec<usize>) -> Result<Self, Error> {
-        Ok(Self { cholesky: damped_cholesky(hessian).ok_or(Error::Overflow)?, variables })
+    pub fn new(
+        problem: &Problem,
+        hessian: &Mat<f64>,
+        variables: Vec<usize>,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            cholesky: factorise(hessian, &problem.monitor)?.ok_or(Error::Overflow)?,
+            variables,
+        })
     }
 
     /// The exact Hessian, factorised.
     pub fn exact(problem: &Problem, p: &[f64], variables: Vec<usize>) -> Result<Self, Error> {
-        Self::new(&problem.hessian(p, &variables, &problem.weights), variables)
+        Self::new(problem, &problem.hessian(p, &variables, &problem.weights)?, variables)
     }
 
     /// H⁻¹g on the variables, in their order.

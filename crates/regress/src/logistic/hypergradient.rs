@@ -3,7 +3,6 @@
 //! On the support, C∇L(θ) + ∇R(θ) = 0 holds as C varies. Differentiating gives
 //! H · dθ/d ln C = −C∇L = ∇R, where H is the objective's Hessian there.
 
-use dualfit_opt_core::Control;
 use dualfit_opt_core::descent::conjugate;
 
 use super::hessian::{self, Factor};
@@ -15,11 +14,7 @@ use crate::Error;
 const PASSES: f64 = 200.0;
 
 /// dθ/d ln C at the optimum θ.
-pub(super) fn sensitivity(
-    problem: &Problem,
-    theta: &[f64],
-    control: &Control,
-) -> Result<Vec<f64>, Error> {
+pub(super) fn sensitivity(problem: &Problem, theta: &[f64]) -> Result<Vec<f64>, Error> {
     let (p, support) = (problem.smooth(theta).probabilities, problem.support(theta));
     let mut pull = vec![0.0; theta.len()];
     for &e in &support {
@@ -27,7 +22,7 @@ pub(super) fn sensitivity(
         pull[e] = l1.copysign(theta[e]) + l2 * theta[e];
     }
     if hessian::flops(problem.y.len(), support.len()) <= PASSES * pass_flops(problem)
-        && hessian::work_space(support.len()) <= control.memory / size_of::<f64>()
+        && hessian::work_space(support.len()) <= problem.monitor.memory() / size_of::<f64>()
     {
         let step = Factor::exact(problem, &p, support)?.step(&pull);
         return Ok(step.iter().map(|s| -s).collect());
@@ -40,5 +35,9 @@ pub(super) fn sensitivity(
     }
 
     let precondition = |r: &[f64]| conjugate::times(&inverse, r);
-    Ok(conjugate::solve(|s| problem.hessian_product(&p, s), precondition, &pull, |_, _| false))
+    let (meter, pass) = (problem.monitor.meter(), pass_flops(problem) as usize);
+    let stop = |_: &[f64], _| meter.spend(pass).is_err();
+    let change = conjugate::solve(|s| problem.hessian_product(&p, s), precondition, &pull, stop);
+    meter.spend(0)?;
+    Ok(change)
 }

@@ -11,6 +11,7 @@ mod problem;
 mod proximal;
 mod quadratic;
 mod quasi_newton;
+mod rounding;
 mod separation;
 mod stop;
 mod summary;
@@ -18,7 +19,7 @@ mod unpenalised;
 
 use dualfit_matrix::vector::norm_max;
 use dualfit_matrix::{Classes, Label, MatrixView, Targets};
-use dualfit_opt_core::{Control, Fit};
+use dualfit_opt_core::{Control, Fit, Status};
 use serde::{Deserialize, Serialize};
 
 pub use model::{LogisticHypergradient, LogisticModel};
@@ -28,7 +29,8 @@ pub use separation::Separation;
 pub use summary::LogisticSummary;
 
 use crate::Error;
-use crate::path::geometric;
+use crate::features::Features;
+use crate::path::{RIDGE_LIKE, geometric};
 
 /// The penalty ρ‖w‖₁ + (1 − ρ)‖w‖²/2 of a [`Logistic`] regression.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
@@ -141,7 +143,8 @@ impl Logistic {
 
     /// `points` values of C for a [`path`](Self::path), rising evenly in the logarithm; the first is
     /// `min_ratio` times the last. Under an L1 term the first is the largest C that leaves every
-    /// coefficient at zero. Otherwise it is where the loss and the penalty curve equally on average.
+    /// coefficient at zero. Without one, or where the L2 term alone would shrink the coefficients a
+    /// hundredfold there, it is where the loss and the L2 term curve equally on average.
     pub fn cs<'t, L: Label + 't>(
         &self,
         x: MatrixView<'_>,
@@ -163,13 +166,16 @@ impl Logistic {
     ) -> Result<Vec<Fit<LogisticModel<L>>>, Error> {
         let control = control.start()?;
         cs.iter().try_for_each(|&c| self.c(c).check())?;
-        let (classes, problem) = self.problem(x, y, &control)?;
+        let (classes, mut problem) = self.problem(x, y, &control)?;
         if from.is_some_and(|from| from.classes() != &*classes) {
             return Err(Error::OtherClasses);
         }
-        let fits = solve_path(self, problem, from.map(LogisticModel::theta), cs, &control)?;
+        // A model is made from one more row than it keeps.
+        problem.features.reserve(cs.len() * classes.outputs() + 1, &problem.monitor)?;
+        let from = from.map(|from| from.theta(&problem));
+        let fits = solve_path(self, &mut problem, from, cs, &control)?;
         let finish = |(fit, &c): (Fit<Vec<f64>>, &f64)| {
-            let model = LogisticModel::new(classes.clone(), &fit.model, self.c(c))?;
+            let model = LogisticModel::new(classes.clone(), &problem, &fit.model, self.c(c))?;
             Ok(fit.map(|_| model))
         };
         fits.into_iter().zip(cs).map(finish).collect()
@@ -185,10 +191,11 @@ impl Logistic {
         const VECTORS: usize = 20;
         self.check()?;
         let classes = Classes::of(y, x.nrows())?;
-        let values = (VECTORS * x.ncols() + 4 * x.nrows()).saturating_mul(classes.outputs());
-        control.monitor().reserve("logistic regression", values.saturating_sub(4 * x.stored()))?;
+        let (features, monitor) = (Features::of(x), control.monitor());
+        let values = (VECTORS * features.count() + 4 * x.nrows()).saturating_mul(classes.outputs());
+        monitor.reserve("logistic regression", values.saturating_sub(4 * x.stored()))?;
         let indices = classes.encode(y, x.nrows())?;
-        let problem = Problem::new(self, x, indices, y.weights, classes.len(), control.memory)?;
+        let problem = Problem::new(self, features, x, indices, y.weights, classes.len(), monitor)?;
         Ok((classes, problem))
     }
 
@@ -211,8 +218,8 @@ impl Logistic {
 
 fn solve_path(
     settings: &Logistic,
-    mut problem: Problem,
-    mut last: Option<Vec<f64>>,
+    problem: &mut Problem,
+    from: Option<Vec<f64>>,
     cs: &[f64],
     control: &Control,
 ) -> Result<Vec<Fit<Vec<f64>>>, Error> {
@@ -220,23 +227,32 @@ fn solve_path(
     order.sort_by(|&a, &b| cs[a].total_cmp(&cs[b]));
     let columns = (problem.l1 > 0.0).then(|| problem.x.view().transpose().to_matrix());
     let (mut preconditioner, mut fits) = (Preconditioner::default(), vec![None; cs.len()]);
+    let mut last: Option<usize> = None;
     for at in order {
-        problem.c = settings.c(cs[at]).weights().0;
-        let start = start(&problem, last.as_deref());
-        let fit = match &columns {
-            Some(columns) => proximal::solve(&problem, start, columns, control),
-            None if problem.l2 == 0.0 => unpenalised::solve(&problem, start, control),
-            None => quasi_newton::solve(&problem, start, &mut preconditioner, control),
-        }?;
-        last = Some(fit.model.clone());
-        fits[at] = Some(fit);
+        let before = std::mem::replace(&mut problem.c, settings.c(cs[at]).weights().0);
+        let previous: Option<&Fit<Vec<f64>>> = last.and_then(|last| fits[last].as_ref());
+        let fit = match previous {
+            Some(fit) if matches!(fit.status, Status::TimeLimit | Status::Cancelled) => {
+                let certificate =
+                    certificate::carried(problem, &fit.model, before, &fit.certificate);
+                Fit { certificate, iterations: 0, ..fit.clone() }
+            }
+            _ => {
+                let start = start(problem, previous.map(|fit| &fit.model[..]).or(from.as_deref()));
+                match &columns {
+                    Some(columns) => proximal::solve(problem, start, columns, control),
+                    None if problem.l2 == 0.0 => unpenalised::solve(problem, start, control),
+                    None => quasi_newton::solve(problem, start, &mut preconditioner, control),
+                }?
+            }
+        };
+        (fits[at], last) = (Some(fit), Some(at));
     }
     Ok(fits.into_iter().flatten().collect())
 }
 
 /// An earlier model, unless it is worse than no coefficients at all.
 fn start(problem: &Problem, earlier: Option<&[f64]>) -> Vec<f64> {
-    let (null, null_loss) = problem.null_model();
     let earlier = earlier.map(|earlier| {
         let mut theta = problem.to_shifted(earlier);
         if !problem.intercept {
@@ -245,22 +261,25 @@ fn start(problem: &Problem, earlier: Option<&[f64]>) -> Vec<f64> {
         problem.balance(&mut theta);
         theta
     });
-    earlier.filter(|theta| problem.objective(theta) < null_loss).unwrap_or(null)
+    let better = |theta: &Vec<f64>| problem.objective(theta) < problem.null_loss().1;
+    earlier.filter(better).unwrap_or_else(|| problem.null_model())
 }
 
 /// Where a path begins, for a problem with C = 1.
 fn first_c(problem: &Problem) -> f64 {
-    let (at, m) = (problem.smooth(&problem.null_model().0), problem.coefficients());
-    let c = if problem.l1 > 0.0 {
-        problem.l1 / norm_max(&at.gradient[..m])
-    } else {
+    let (at, m) = (problem.smooth(&problem.null_model()), problem.coefficients());
+    let enters = problem.l1 / norm_max(&at.gradient[..m]);
+    let even = || {
         let (design, curvatures) = (problem.design(), problem.curvatures(&at.probabilities));
         let (sums, squares) =
             (design.pull_back(&curvatures), design.pull_back_squares(&curvatures));
         let centring = |e: usize| sums[e] * sums[e] / sums[m + e % problem.outputs()];
         let spread = |e: usize| squares[e] - if problem.intercept { centring(e) } else { 0.0 };
-        m as f64 / (0..m).map(spread).sum::<f64>()
+        let count = problem.features.width * problem.outputs();
+        problem.l2 * count as f64 / (0..m).map(spread).sum::<f64>()
     };
+    let even = if problem.l2 > 0.0 { even() } else { 0.0 };
+    let c = if RIDGE_LIKE * enters >= even { enters } else { even };
     // Where no column says anything about the classes, every C gives the same model.
     if c > 0.0 && c.is_finite() { c } else { 1.0 }
 }

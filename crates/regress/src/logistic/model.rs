@@ -1,5 +1,5 @@
 use dualfit_matrix::vector::dot;
-use dualfit_matrix::{Classes, Label, Matrix, MatrixView, Targets};
+use dualfit_matrix::{Classes, Label, Matrix, MatrixView, Monitor, Targets};
 use dualfit_opt_core::descent::probabilities;
 use dualfit_opt_core::{Certificate, Control};
 use serde::{Deserialize, Serialize};
@@ -8,6 +8,7 @@ use super::design::Design;
 use super::problem::Problem;
 use super::{Logistic, Penalty, certificate, hypergradient};
 use crate::Error;
+use crate::features::Features;
 
 /// A fitted [`Logistic`] regression.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -48,10 +49,11 @@ impl<L: Label> TryFrom<Unchecked<L>> for LogisticModel<L> {
 impl<L: Label> LogisticModel<L> {
     pub(super) fn new(
         classes: Classes<L>,
+        problem: &Problem,
         theta: &[f64],
         settings: Logistic,
     ) -> Result<Self, Error> {
-        let (coefficients, intercepts) = split(theta, classes.outputs())?;
+        let (coefficients, intercepts) = problem.split(theta)?;
         Ok(Self { classes, coefficients, intercepts, settings })
     }
 
@@ -89,7 +91,9 @@ impl<L: Label> LogisticModel<L> {
     pub fn decision(&self, x: MatrixView<'_>) -> Result<Matrix, Error> {
         x.expect_features(self.coefficients.ncols())?;
         let outputs = self.intercepts.len();
-        let scores = Design { x: &x.by_rows(), outputs }.scores(&self.theta());
+        let mut theta = self.coefficients.view().transpose().to_matrix().into_values();
+        theta.extend(&self.intercepts);
+        let scores = Design { x: &x.by_rows(), outputs }.scores(&theta);
         Matrix::dense(x.nrows(), outputs, scores).map_err(|_| Error::Overflow)
     }
 
@@ -98,7 +102,7 @@ impl<L: Label> LogisticModel<L> {
         Ok(probabilities(&self.decision(x)?)?)
     }
 
-    /// The most probable class of each row. Log-odds of exactly 0 give the later of two.
+    /// The most probable class of each row. A tie goes to the earlier class.
     pub fn predict(&self, x: MatrixView<'_>) -> Result<Vec<L>, Error> {
         Ok(self.classes.highest(&self.decision(x)?))
     }
@@ -112,7 +116,11 @@ impl<L: Label> LogisticModel<L> {
     where
         L: 't,
     {
-        certificate::certify(&self.problem(&self.settings, x, y.into())?, &self.theta())
+        x.expect_features(self.coefficients.ncols())?;
+        let features = Features::of_model(x, self.coefficients.values())?;
+        let monitor = Control::default().monitor();
+        let problem = self.problem(&self.settings, features, x, y.into(), monitor)?;
+        certificate::certify(&problem, &self.theta(&problem))
     }
 
     /// The mean log-loss on validation data, and its derivative in ln C through the optimum on the
@@ -128,10 +136,14 @@ impl<L: Label> LogisticModel<L> {
     where
         L: 't,
     {
-        let (theta, training) = (self.theta(), self.problem(&self.settings, x, y.into())?);
-        let change = hypergradient::sensitivity(&training, &training.to_shifted(&theta), control)?;
-        let unpenalised = self.settings.penalty(Penalty::None);
-        let validation = self.problem(&unpenalised, x_valid, y_valid.into())?;
+        let monitor = control.start()?.monitor();
+        let problem = |settings: &Logistic, x, y| {
+            self.problem(settings, Features::all(x, &monitor)?, x, y, monitor.clone())
+        };
+        let training = problem(&self.settings, x, y.into())?;
+        let validation = problem(&self.settings.penalty(Penalty::None), x_valid, y_valid.into())?;
+        let theta = self.theta(&training);
+        let change = hypergradient::sensitivity(&training, &training.to_shifted(&theta))?;
         let at = validation.smooth(&validation.to_shifted(&theta));
         let slope = dot(&at.gradient, &validation.to_shifted(&training.to_given(&change)));
         let total: f64 = validation.weights.iter().sum();
@@ -141,26 +153,20 @@ impl<L: Label> LogisticModel<L> {
     pub(super) fn problem<'a>(
         &self,
         settings: &Logistic,
+        features: Features,
         x: MatrixView<'a>,
         y: Targets<'_, L>,
+        monitor: Monitor,
     ) -> Result<Problem<'a>, Error> {
         x.expect_features(self.coefficients.ncols())?;
-        let (indices, memory) = (self.classes.encode(y, x.nrows())?, Control::default().memory);
-        Problem::new(settings, x, indices, y.weights, self.classes.len(), memory)
+        let indices = self.classes.encode(y, x.nrows())?;
+        Problem::new(settings, features, x, indices, y.weights, self.classes.len(), monitor)
     }
 
-    /// The coefficients feature after feature, and then the intercepts.
-    pub(super) fn theta(&self) -> Vec<f64> {
-        let mut theta = self.coefficients.view().transpose().to_matrix().into_values();
-        theta.extend(&self.intercepts);
-        theta
+    /// The model as a point of the problem.
+    pub(super) fn theta(&self, problem: &Problem) -> Vec<f64> {
+        problem.theta(&self.coefficients, &self.intercepts)
     }
-}
-
-/// θ as a row of coefficients and an intercept for each output.
-pub(super) fn split(theta: &[f64], outputs: usize) -> Result<(Matrix, Vec<f64>), Error> {
-    let (w, b) = theta.split_at(theta.len() - outputs);
-    Ok((MatrixView::column_major(outputs, w.len() / outputs, w)?.to_matrix(), b.to_vec()))
 }
 
 /// A validation loss, and how it changes with C.

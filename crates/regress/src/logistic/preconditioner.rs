@@ -156,14 +156,14 @@ fn blocks(
         let mut weights = sample(&own, rows);
         weights.iter_mut().zip(&problem.weights).for_each(|(factor, weight)| *factor *= weight);
         let variables: Vec<usize> = problem.free().filter(|e| e % k == output).collect();
-        let mut hessian = problem.hessian(p, &variables, &weights);
+        let mut hessian = problem.hessian(p, &variables, &weights)?;
         for (a, &e) in variables.iter().enumerate() {
             let exact = squares[e] + problem.penalty_on(e).1;
             if hessian[(a, a)] < MISSED * exact {
                 hessian[(a, a)] = exact;
             }
         }
-        Factor::new(&hessian, variables)
+        Factor::new(problem, &hessian, variables)
     };
     (0..k).into_par_iter().map(block).collect()
 }

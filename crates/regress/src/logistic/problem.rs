@@ -4,18 +4,22 @@
 //! there is a probability per class, and a score per *output*, the classes whose score is free.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use dualfit_matrix::compensated::{self, Sum};
-use dualfit_matrix::{Matrix, MatrixView, RowMatrix, vector};
+use dualfit_matrix::{Matrix, MatrixView, Monitor, Row, RowMatrix, vector};
 use dualfit_opt_core::descent::{Point, softmax};
 
 use super::Logistic;
 use super::design::{Design, add};
 use crate::Error;
+use crate::features::Features;
 
 /// Rows with a positive weight, their classes, and the weights of the objective's terms.
 pub(super) struct Problem<'a> {
     pub x: RowMatrix<'a>,
+    /// Which of the caller's columns those of `x` are.
+    pub features: Features,
     /// Columns from which a constant was taken, and that constant.
     shifts: Vec<(usize, f64)>,
     pub y: Vec<usize>,
@@ -25,6 +29,9 @@ pub(super) struct Problem<'a> {
     pub c: f64,
     pub l1: f64,
     pub l2: f64,
+    /// The limits of work that is longer than a pass over the data.
+    pub monitor: Monitor,
+    lengths: OnceLock<Vec<f64>>,
 }
 
 /// The smooth part of the objective, which is all but the L1 term, at one point.
@@ -39,22 +46,38 @@ impl<'a> Problem<'a> {
     /// Takes checked settings and targets.
     pub fn new(
         settings: &Logistic,
+        features: Features,
         x: MatrixView<'a>,
         mut y: Vec<usize>,
         weights: Option<&[f64]>,
         classes: usize,
-        memory: usize,
+        monitor: Monitor,
     ) -> Result<Self, Error> {
-        let (mut x, mut weights) = (x.by_rows(), weights.map_or(vec![1.0; y.len()], Vec::from));
+        let (mut x, mut weights) =
+            (features.select(x)?, weights.map_or(vec![1.0; y.len()], Vec::from));
         if weights.contains(&0.0) {
             let kept: Vec<usize> = (0..y.len()).filter(|&i| weights[i] > 0.0).collect();
             (x, y) = (x.select_rows(&kept), kept.iter().map(|&i| y[i]).collect());
             weights.retain(|&weight| weight > 0.0);
         }
         let shifts = if settings.intercept { offsets(&x) } else { Vec::new() };
-        let x = repack(subtract(x, &shifts)?, classes, memory);
+        let x = repack(subtract(x, &shifts)?, classes, monitor.memory());
         let (c, l1, l2) = settings.weights();
-        Ok(Self { x, shifts, y, weights, classes, intercept: settings.intercept, c, l1, l2 })
+        let (intercept, lengths) = (settings.intercept, OnceLock::new());
+        Ok(Self {
+            x,
+            features,
+            shifts,
+            y,
+            weights,
+            classes,
+            intercept,
+            c,
+            l1,
+            l2,
+            monitor,
+            lengths,
+        })
     }
 
     pub fn design(&self) -> Design<'_> {
@@ -103,6 +126,51 @@ impl<'a> Problem<'a> {
         if self.l1 == 0.0 { 0.0 } else { compensated::sum(terms) }
     }
 
+    /// l2‖w‖²/2.
+    pub fn l2_term(&self, theta: &[f64]) -> f64 {
+        let w = &theta[..self.coefficients()];
+        if self.l2 == 0.0 { 0.0 } else { 0.5 * self.l2 * compensated::dot(w, w) }
+    }
+
+    pub fn penalty(&self, theta: &[f64]) -> f64 {
+        self.l1_term(theta) + self.l2_term(theta)
+    }
+
+    /// The weighted norm of each column of [X 1].
+    pub fn lengths(&self) -> &[f64] {
+        let part = |rows: Range<usize>| {
+            let mut squares = vec![0.0; self.x.ncols()];
+            for (row, s) in rows.map(|i| (self.x.row(i), self.weights[i])) {
+                match row {
+                    Row::Dense(x) => squares.iter_mut().zip(x).for_each(|(to, x)| *to += s * x * x),
+                    Row::Sparse(..) => row.iter().for_each(|(j, x)| squares[j] += s * x * x),
+                }
+            }
+            squares
+        };
+        self.lengths.get_or_init(|| {
+            let squares = Design { outputs: 1, ..self.design() }.sum_parts(part, add);
+            squares.into_iter().chain([self.weights.iter().sum()]).map(f64::sqrt).collect()
+        })
+    }
+
+    /// For each output, the norm of r that goes with [`lengths`](Self::lengths): √Σ rᵢₖ²/sᵢ.
+    pub fn norms(&self, r: &[f64]) -> Vec<f64> {
+        let mut squares = vec![0.0; self.outputs()];
+        for (r, s) in r.chunks(self.outputs()).zip(&self.weights) {
+            squares.iter_mut().zip(r).for_each(|(sum, r)| *sum += r * (r / s));
+        }
+        squares.into_iter().map(f64::sqrt).collect()
+    }
+
+    /// The [`norms`](Self::norms) of the [`residuals`](Self::residuals).
+    pub fn residual_norms(&self, probabilities: &[f64]) -> Vec<f64> {
+        let mut r = vec![0.0; self.y.len() * self.outputs()];
+        let rows = probabilities.chunks(self.classes).zip(r.chunks_mut(self.outputs()));
+        rows.enumerate().for_each(|(i, (p, r))| self.residuals(i, p, r));
+        self.norms(&r)
+    }
+
     pub fn smooth(&self, theta: &[f64]) -> Smooth {
         let (design, first) = (self.design(), self.first());
         let part = |rows: Range<usize>| {
@@ -146,13 +214,19 @@ impl<'a> Problem<'a> {
     /// A line search on the smooth part: the next point, and the probabilities there.
     pub fn search(&self, from: &Point, direction: &[f64]) -> Option<(Point, Vec<f64>)> {
         let mut probabilities = Vec::new();
-        let objective = |theta: &[f64], gradient: &mut [f64]| {
+        let mut objective = |theta: &[f64], gradient: &mut [f64]| {
             let at = self.smooth(theta);
             gradient.copy_from_slice(&at.gradient);
             probabilities = at.probabilities;
             at.value
         };
-        Some((from.search(objective, direction)?, probabilities))
+        // Where nearly all probabilities are saturated, a Newton step is too long for any search.
+        let next = from.search(&mut objective, direction).or_else(|| {
+            let length = vector::norm_max(&self.design().scores(direction));
+            let shorter: Vec<f64> = direction.iter().map(|step| step / length).collect();
+            (length > 1.0).then(|| from.search(&mut objective, &shorter))?
+        });
+        Some((next?, probabilities))
     }
 
     /// Writes cᵢ(pᵢ − yᵢ) for each output, where yᵢ is 1 at the row's class and otherwise 0.
@@ -187,18 +261,59 @@ impl<'a> Problem<'a> {
         changes
     }
 
-    /// The best point with no coefficients, whose intercepts give the classes their frequencies,
-    /// and the objective there.
-    pub fn null_model(&self) -> (Vec<f64>, f64) {
+    /// The change in cᵢpᵢₖ for each row and output, given those in ln pᵢₖ.
+    pub fn moves(&self, probabilities: &[f64], log_changes: &[f64]) -> Vec<f64> {
+        let mut all = Vec::with_capacity(self.y.len() * self.outputs());
+        let rows = probabilities.chunks(self.classes).zip(log_changes.chunks(self.classes));
+        for (i, (p, u)) in rows.enumerate() {
+            all.extend((self.first()..p.len()).map(|k| self.cost(i) * p[k] * u[k]));
+        }
+        all
+    }
+
+    /// The best point with no coefficients, whose intercepts give the classes their frequencies.
+    pub fn null_model(&self) -> Vec<f64> {
+        let mut theta = vec![0.0; self.coefficients()];
+        theta.extend(&self.null_scores().0[self.first()..]);
+        self.balance(&mut theta);
+        theta
+    }
+
+    /// The probabilities that the null model gives every row, and its objective.
+    pub fn null_loss(&self) -> (Vec<f64>, f64) {
+        let (mut scores, mass) = self.null_scores();
+        let loss = |k: usize| self.c * mass[k] * softmax(&mut scores.clone(), k);
+        let objective = (0..self.classes).map(loss).sum();
+        softmax(&mut scores, 0);
+        (scores, objective)
+    }
+
+    /// Each class's score under the null model, and its weight.
+    fn null_scores(&self) -> (Vec<f64>, Vec<f64>) {
         let mut mass = vec![0.0_f64; self.classes];
         self.y.iter().zip(&self.weights).for_each(|(&y, weight)| mass[y] += weight);
         let score = |k: usize| if self.intercept { mass[k].ln() - mass[0].ln() } else { 0.0 };
-        let scores: Vec<f64> = (0..self.classes).map(score).collect();
-        let loss = |k: usize| self.c * mass[k] * softmax(&mut scores.clone(), k);
-        let mut theta = vec![0.0; self.coefficients()];
-        theta.extend(&scores[self.first()..]);
-        self.balance(&mut theta);
-        (theta, (0..self.classes).map(loss).sum())
+        ((0..self.classes).map(score).collect(), mass)
+    }
+
+    /// θ for a model's rows of `coefficients` on all the caller's columns, and its intercepts.
+    pub fn theta(&self, coefficients: &Matrix, intercepts: &[f64]) -> Vec<f64> {
+        let rows: Vec<_> = coefficients.rows().map(|w| self.features.gather(w.values())).collect();
+        let by_feature = (0..self.x.ncols()).flat_map(|j| rows.iter().map(move |w| w[j]));
+        by_feature.chain(intercepts.iter().copied()).collect()
+    }
+
+    /// The inverse of [`theta`](Self::theta).
+    pub fn split(&self, theta: &[f64]) -> Result<(Matrix, Vec<f64>), Error> {
+        let ((w, b), k) = (theta.split_at(self.coefficients()), self.outputs());
+        let row =
+            |output| self.features.scatter(w.iter().skip(output).step_by(k).copied().collect());
+        let mut values = row(0)?;
+        values.reserve_exact((k - 1) * values.len());
+        for output in 1..k {
+            values.extend(row(output)?);
+        }
+        Ok((Matrix::dense(k, self.features.width, values)?, b.to_vec()))
     }
 
     /// Makes each feature's values sum to zero over the classes. That changes no probability, and

@@ -7,15 +7,16 @@ use dualfit_opt_core::{Control, Fit, Status};
 use super::certificate;
 use super::problem::{Problem, Smooth};
 use super::quadratic::Quadratic;
-use super::stop::{ROUNDING, Stop, gap};
+use super::stop::{ROUNDING, Stop};
 use crate::Error;
 
 /// The fewest variables that may enter the working set in one iteration.
 const ENTERING: usize = 32;
 /// The share of the promised decrease that a step must deliver.
 const DECREASE: f64 = 1e-4;
-/// A step halved this often is lost in rounding.
-const HALVINGS: i32 = 60;
+/// A step halved this often is lost in rounding, even if saturated probabilities made it 1e40 times
+/// too long.
+const HALVINGS: i32 = 200;
 
 /// `columns` is the transpose of the problem's matrix.
 pub(super) fn solve(
@@ -27,16 +28,16 @@ pub(super) fn solve(
     let (mut at, mut stop) = (problem.smooth(&theta), Stop::new(problem, control));
     let mut hard = false;
     loop {
-        let certificate = certificate::plain(problem, &theta, &at)?;
-        if let Some(fit) = stop.check(&theta, certificate.primal, gap(&certificate))? {
+        let certificate = certificate::estimate(problem, &theta, &at)?;
+        if let Some(fit) = stop.check(&theta, certificate.primal, certificate.reached())? {
             return Ok(fit);
         }
         let variables = working_set(problem, &theta, &at.gradient);
-        let target = Quadratic::new(problem, &theta, &at, variables).minimise(
-            columns,
-            &mut hard,
-            control.memory,
-        );
+        let target =
+            match Quadratic::new(problem, &theta, &at, variables).minimise(columns, &mut hard) {
+                Ok(target) => target,
+                Err(reason) => return stop.finish(&theta, reason.into()),
+            };
         match search(problem, &theta, &at, &target) {
             Some(next) => (theta, at) = next,
             None => return stop.finish(&theta, Status::PrecisionLimit),
@@ -70,9 +71,8 @@ fn search(
     };
     let promised = (0..theta.len()).map(change).sum::<f64>().min(0.0);
     (0..HALVINGS).map(|k| 0.5f64.powi(k)).find_map(|t| {
-        // Written from the target, so that a whole step keeps its zeros exact.
-        let mut next: Vec<f64> =
-            theta.iter().zip(target).map(|(from, to)| to + (1.0 - t) * (from - to)).collect();
+        let along = theta.iter().zip(target).map(|(from, to)| from + t * (to - from));
+        let mut next = if t == 1.0 { target.to_vec() } else { along.collect() };
         problem.balance(&mut next);
         let there = problem.smooth(&next);
         let rise = there.value + problem.l1_term(&next) - objective;

@@ -5,8 +5,7 @@
 
 use dualfit_matrix::dense::mirror_lower;
 use dualfit_matrix::vector::axpy;
-use dualfit_matrix::{Mat, Row, RowMatrix};
-use dualfit_opt_core::descent::damped_cholesky;
+use dualfit_matrix::{Mat, Meter, Row, RowMatrix, Stopped};
 use rand::{SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 
@@ -17,7 +16,7 @@ use super::problem::{Problem, Smooth};
 
 /// The factor by which a solve cuts its squared subgradient.
 const FORCING: f64 = 1e-3;
-/// The most sweeps of one solve; the outer iteration then renews the model and sees the clock.
+/// The most sweeps of one solve; the outer iteration then renews the model.
 const SWEEPS: usize = 100;
 /// The most rounds on the Hessian, likewise. Together they can admit the whole working set.
 const SOLVES: usize = 50;
@@ -50,9 +49,9 @@ impl<'a> Quadratic<'a> {
     }
 
     /// An approximate minimiser, as a whole θ. `hard` remembers that coordinate descent was too slow.
-    pub fn minimise(mut self, columns: &RowMatrix, hard: &mut bool, memory: usize) -> Vec<f64> {
+    pub fn minimise(mut self, columns: &RowMatrix, hard: &mut bool) -> Result<Vec<f64>, Stopped> {
         let (problem, m) = (self.problem, self.variables.len());
-        let fits = hessian::work_space(m) <= memory / size_of::<f64>();
+        let fits = hessian::work_space(m) <= problem.monitor.memory() / size_of::<f64>();
         let flops = if fits { hessian::flops(problem.y.len(), m) } else { f64::INFINITY };
         let ones = vec![1.0; problem.y.len()];
         let column = |&e: &usize| match e / problem.outputs() {
@@ -63,20 +62,27 @@ impl<'a> Quadratic<'a> {
         let sweep =
             VISIT * columns.iter().map(|column| column.values().len()).sum::<usize>() as f64;
         let affordable = (flops / sweep) as usize;
+        let meter = problem.monitor.meter();
+        let pace = || meter.spend(sweep as usize);
         if affordable >= SWEEPS {
-            self.by_columns(&columns, SWEEPS);
-        } else if *hard || flops <= TRIFLE || !self.by_columns(&columns, affordable) {
+            self.by_columns(&columns, SWEEPS, pace)?;
+        } else if *hard || flops <= TRIFLE || !self.by_columns(&columns, affordable, pace)? {
             *hard = true;
-            self.by_hessian();
+            self.by_hessian(&meter)?;
         }
         let mut target = self.theta.to_vec();
         self.variables.iter().zip(self.w).for_each(|(&e, w)| target[e] = w);
-        target
+        Ok(target)
     }
 
     /// Coordinate descent that keeps the change uᵢₖ in each score, and each row's mean change
-    /// Σₖ pᵢₖuᵢₖ. Says whether it converged.
-    fn by_columns(&mut self, columns: &[Row], sweeps: usize) -> bool {
+    /// Σₖ pᵢₖuᵢₖ. Says whether it converged. `pace` is called before each sweep.
+    fn by_columns(
+        &mut self,
+        columns: &[Row],
+        sweeps: usize,
+        pace: impl Fn() -> Result<(), Stopped>,
+    ) -> Result<bool, Stopped> {
         let (problem, probabilities) = (self.problem, &self.at.probabilities);
         let (n, k) = (problem.y.len(), problem.outputs());
         let by_output = |values: &[f64], first: usize, stride: usize| -> Vec<Vec<f64>> {
@@ -94,7 +100,8 @@ impl<'a> Quadratic<'a> {
         let (mut u, mut mean) = (vec![vec![0.0; n]; k], vec![0.0; n]);
         // A fixed order crawls along the direction that correlated columns share.
         let (mut order, mut rng) = (Vec::from_iter(0..columns.len()), ChaCha8Rng::seed_from_u64(0));
-        (0..sweeps).any(|_| {
+        for _ in 0..sweeps {
+            pace()?;
             let mut seen = 0.0;
             order.shuffle(&mut rng);
             for &a in &order {
@@ -120,15 +127,18 @@ impl<'a> Quadratic<'a> {
                     }),
                 }
             }
-            seen <= goal
-        })
+            if seen <= goal {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Coordinate descent on the Hessian, with exact solves on the support in between.
-    fn by_hessian(&mut self) {
+    fn by_hessian(&mut self, meter: &Meter<'_>) -> Result<(), Stopped> {
         let (problem, m) = (self.problem, self.variables.len());
         let mut hessian =
-            problem.hessian(&self.at.probabilities, &self.variables, &problem.weights);
+            problem.hessian(&self.at.probabilities, &self.variables, &problem.weights)?;
         mirror_lower(hessian.as_mut());
         let diagonal: Vec<f64> = (0..m).map(|a| hessian[(a, a)]).collect();
         let goal = self.goal(&diagonal);
@@ -151,18 +161,24 @@ impl<'a> Quadratic<'a> {
                     axpy(step, hessian.col_as_slice(a), &mut g);
                 }
             }
-            while self.step_on_support(&hessian, &mut g) {}
+            meter.spend(SWEEPS_PER_SOLVE * swept.len() * m)?;
+            while self.step_on_support(&hessian, &mut g)? {
+                meter.spend(m * m * m / 6)?;
+            }
         }
+        Ok(())
     }
 
     /// Newton's step with the signs held, cut short where that zeroes a variable. Says whether it
     /// was cut short, which leaves a smaller support to solve on.
-    fn step_on_support(&mut self, hessian: &Mat<f64>, g: &mut Vec<f64>) -> bool {
+    fn step_on_support(&mut self, hessian: &Mat<f64>, g: &mut Vec<f64>) -> Result<bool, Stopped> {
         let (w, l1) = (&self.w, &self.l1);
         let support: Vec<usize> = (0..w.len()).filter(|&a| w[a] != 0.0 || l1[a] == 0.0).collect();
         let block =
             Mat::from_fn(support.len(), support.len(), |i, j| hessian[(support[i], support[j])]);
-        let Some(factor) = damped_cholesky(&block) else { return false };
+        let Some(factor) = hessian::factorise(&block, &self.problem.monitor)? else {
+            return Ok(false);
+        };
         let mut step: Vec<f64> = support.iter().map(|&a| -slope(w[a], g[a], l1[a])).collect();
         factor.solve(&mut step);
         let reach = |a: usize, step: f64| {
@@ -182,10 +198,10 @@ impl<'a> Quadratic<'a> {
             };
             if support.iter().map(rise).sum::<f64>() <= 0.0 {
                 (self.w, *g) = (next, next_g);
-                return first < 1.0;
+                return Ok(first < 1.0);
             }
         }
-        false
+        Ok(false)
     }
 
     /// The sum of violations at which to stop.

@@ -44,7 +44,10 @@ pub(super) fn solve(
         let remaining = remaining(&estimates, control.gap);
         (point, probabilities) = loop {
             let fresh =
-                preconditioner.update(problem, &probabilities, remaining, control.memory)?;
+                match preconditioner.update(problem, &probabilities, remaining, control.memory) {
+                    Ok(fresh) => fresh,
+                    Err(error) => return stop.abandon(&point.x, error),
+                };
             if fresh {
                 curvature.forget();
             }

@@ -6,7 +6,6 @@ use dualfit_matrix::Matrix;
 use dualfit_matrix::vector::norm_max;
 
 use super::hessian::Factor;
-use super::model::split;
 use super::problem::Problem;
 use crate::Error;
 
@@ -106,7 +105,8 @@ pub(super) fn check_direction(problem: &Problem, direction: &[f64]) -> Result<()
     columns.sort_by(|&a, &b| effect(b).total_cmp(&effect(a)));
     let largest = norm_max(&direction[..m]);
     let scaled: Vec<f64> = problem.to_given(direction).iter().map(|v| v / largest).collect();
-    let (coefficients, intercepts) = split(&scaled, k)?;
+    let (coefficients, intercepts) = problem.split(&scaled)?;
+    let columns = columns.into_iter().map(|j| problem.features.column(j)).collect();
     Err(Error::Separated(Box::new(Separation {
         coefficients,
         intercepts,
@@ -137,10 +137,10 @@ pub(super) fn check_saturated(problem: &Problem, theta: &[f64], p: &[f64]) -> Re
             even.extend(row.iter().map(|&competes| if competes { share } else { 0.0 }));
         }
         let variables: Vec<usize> = problem.free().collect();
-        let mut hessian = problem.hessian(&even, &variables, &problem.weights);
+        let mut hessian = problem.hessian(&even, &variables, &problem.weights)?;
         let floor = |e: usize| FLAT * spreads[e] * spreads[e];
         variables.iter().enumerate().for_each(|(a, &e)| hessian[(a, a)] += floor(e));
-        let factor = Factor::new(&hessian, variables)?;
+        let factor = Factor::new(problem, &hessian, variables)?;
         let mut v = theta.to_vec();
         for _ in 0..FILTERINGS {
             v = factor.step(&(0..v.len()).map(|e| -floor(e) * v[e]).collect::<Vec<_>>());
@@ -186,7 +186,6 @@ fn sides(problem: &Problem, direction: &[f64], i: usize) -> impl Iterator<Item =
 
 /// The weighted norm of each variable's column.
 fn spreads(problem: &Problem) -> Vec<f64> {
-    let weights = problem.weights.iter().flat_map(|&w| std::iter::repeat_n(w, problem.outputs()));
-    let squares = problem.design().pull_back_squares(&weights.collect::<Vec<_>>());
-    squares.into_iter().map(f64::sqrt).collect()
+    let each = |&length| std::iter::repeat_n(length, problem.outputs());
+    problem.lengths().iter().flat_map(each).collect()
 }

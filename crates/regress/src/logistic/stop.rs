@@ -1,6 +1,6 @@
 //! The stopping rule that the solvers share.
 
-use dualfit_opt_core::{Certificate, Control, Fit, Progress, Status};
+use dualfit_opt_core::{Control, Fit, Progress, Status};
 
 use super::certificate::certify;
 use super::problem::Problem;
@@ -61,7 +61,7 @@ impl<'a> Stop<'a> {
             if fit.status == Status::Optimal {
                 return Ok(Some(fit));
             }
-            self.trigger = estimate * (self.control.gap / gap(&fit.certificate)).max(CAUTION);
+            self.trigger = estimate * (self.control.gap / fit.certificate.reached()).max(CAUTION);
         }
         Ok(None)
     }
@@ -71,6 +71,11 @@ impl<'a> Stop<'a> {
         *self = Self { points: self.points, ..Self::new(self.problem, self.control) };
     }
 
+    /// The fit at θ if a monitor stopped the work, and otherwise the error.
+    pub fn abandon(&self, theta: &[f64], error: Error) -> Result<Fit<Vec<f64>>, Error> {
+        self.finish(theta, error.into_status()?)
+    }
+
     /// The fit at θ, in terms of the columns as given. It has `status` unless it reaches the gap.
     pub fn finish(&self, theta: &[f64], status: Status) -> Result<Fit<Vec<f64>>, Error> {
         let model = self.problem.to_given(theta);
@@ -78,9 +83,4 @@ impl<'a> Stop<'a> {
         let status = if certificate.reaches(self.control.gap) { Status::Optimal } else { status };
         Ok(Fit { model, certificate, status, iterations: self.points.saturating_sub(1) })
     }
-}
-
-/// The size of a certificate's relative gap.
-pub(super) fn gap(certificate: &Certificate) -> f64 {
-    certificate.relative_gap().map_or(1.0, f64::abs)
 }

@@ -11,6 +11,7 @@ use statrs::function::erf::erfc;
 
 use super::problem::Problem;
 use super::{Logistic, LogisticModel, Penalty, hessian};
+use crate::features::Features;
 use crate::squares::table::write_terms;
 use crate::{Error, Estimate, Term};
 
@@ -50,6 +51,19 @@ impl<L: Label> LogisticModel<L> {
     where
         L: 't,
     {
+        self.summary_with(x, y, &Control::default())
+    }
+
+    /// The same, within the limits on time and memory of a [`Control`].
+    pub fn summary_with<'t>(
+        &self,
+        x: MatrixView<'_>,
+        y: impl Into<Targets<'t, L>>,
+        control: &Control,
+    ) -> Result<LogisticSummary, Error>
+    where
+        L: 't,
+    {
         if self.penalty() != Penalty::None {
             return Err(Error::WrongModel {
                 what: "standard errors",
@@ -57,7 +71,9 @@ impl<L: Label> LogisticModel<L> {
             });
         }
         let settings = Logistic::new().penalty(Penalty::None).intercept(self.has_intercept());
-        summarise(&self.problem(&settings, x, y.into())?, &self.theta())
+        let monitor = control.start()?.monitor();
+        let problem = self.problem(&settings, Features::all(x, &monitor)?, x, y.into(), monitor)?;
+        summarise(&problem, &self.theta(&problem))
     }
 }
 
@@ -67,12 +83,12 @@ fn summarise(problem: &Problem, model: &[f64]) -> Result<LogisticSummary, Error>
     // With the first class as the reference, the others' variables are the log-odds' own.
     let variables: Vec<usize> = problem.free().filter(|e| problem.first() + e % k > 0).collect();
     let m = variables.len();
-    Control::default().monitor().reserve("standard errors", hessian::work_space(m))?;
-    let hessian = problem.hessian(&at.probabilities, &variables, &problem.weights);
+    problem.monitor.reserve("standard errors", hessian::work_space(m))?;
+    let hessian = problem.hessian(&at.probabilities, &variables, &problem.weights)?;
     let unit = |a: usize| if hessian[(a, a)] > 0.0 { hessian[(a, a)].sqrt().recip() } else { 1.0 };
     let units: Vec<f64> = (0..m).map(unit).collect();
-    let eigen =
-        Eigen::new(Mat::from_fn(m, m, |a, b| hessian[(a, b)] * units[a] * units[b]).as_ref())?;
+    let scaled = Mat::from_fn(m, m, |a, b| hessian[(a, b)] * units[a] * units[b]);
+    let eigen = Eigen::new_with(scaled.as_ref(), &problem.monitor)??;
     let null = eigen.values.partition_point(|&value| value <= SINGULAR);
 
     // Each eigenvector adds a share to every term's variance, or shows that it has none.
@@ -103,7 +119,7 @@ fn summarise(problem: &Problem, model: &[f64]) -> Result<LogisticSummary, Error>
     Ok(LogisticSummary {
         terms: (0..problem.classes - 1).map(table).collect(),
         log_likelihood: -at.value,
-        null_log_likelihood: -problem.null_model().1,
+        null_log_likelihood: -problem.null_loss().1,
         parameters: m - null,
         classes: (0..problem.classes).map(|class| class.to_string()).collect(),
         intercept: problem.intercept,

@@ -28,20 +28,24 @@ pub(super) fn solve(
     control: &Control,
 ) -> Result<Fit<Vec<f64>>, Error> {
     separation::check_columns(problem)?;
-    let work_space = hessian::work_space(problem.free().count());
-    let monitor = control.clone().memory(control.memory.min(hessian::MOST)).monitor();
-    monitor.reserve("logistic regression with no penalty", work_space)?;
+    let order = problem.free().count();
+    hessian::reserve_essential("logistic regression with no penalty", order, control.memory)?;
     let ((mut point, mut probabilities), mut stop) =
         (problem.point(start), Stop::new(problem, control));
     let (mut fit, settled) = loop {
         separation::check_direction(problem, &point.x)?;
-        let factor = Factor::exact(problem, &probabilities, problem.free().collect())?;
-        let step = factor.step(&point.gradient);
+        let step = match Factor::exact(problem, &probabilities, problem.free().collect()) {
+            Ok(factor) => factor.step(&point.gradient),
+            Err(error) => break (stop.abandon(&point.x, error)?, false),
+        };
         let decrement = -0.5 * dot(&point.gradient, &step) / point.value;
         let changes = problem.log_changes(&probabilities, &step);
         let settled = changes.iter().zip(&probabilities).all(|(&u, &p)| u > -SETTLED || p == 0.0);
-        if decrement < SLOW && (!settled || decrement <= POLISHED) {
-            separation::check_saturated(problem, &point.x, &probabilities)?;
+        if decrement < SLOW
+            && (!settled || decrement <= POLISHED)
+            && let Err(error) = separation::check_saturated(problem, &point.x, &probabilities)
+        {
+            break (stop.abandon(&point.x, error)?, false);
         }
         let finished = settled && decrement <= POLISHED;
         let estimate = if finished { decrement } else { decrement.max(2.0 * control.gap) };

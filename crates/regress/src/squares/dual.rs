@@ -1,6 +1,6 @@
 //! The dual form, for more features than rows: w = X̃ᵀβ with (X̃X̃ᵀ + αI)β = ỹ.
 
-use dualfit_matrix::{Mat, vector};
+use dualfit_matrix::{Mat, Monitor, Stopped, vector};
 
 use super::factor::Factor;
 use super::qr::Rows;
@@ -21,9 +21,9 @@ pub(crate) struct Dual {
 }
 
 impl Dual {
-    pub fn new(data: &Data<'_>) -> Result<Self, Error> {
+    pub fn new(data: &Data<'_>, monitor: &Monitor) -> Result<Self, Error> {
         let columns = Columns::new(data)?;
-        let mut gram = columns.outer();
+        let mut gram = columns.outer(monitor)?;
         let n = gram.nrows();
         // The mean eigenvalue lies inside the spectrum, so it leaves the condition number alone.
         let mean = vector::dot(&data.norms, &data.norms) / n as f64;
@@ -36,20 +36,24 @@ impl Dual {
 
     /// Factorises X̃X̃ᵀ + ppᵀ + αI. Without a penalty the rows have to be clearly independent,
     /// since only the columns can decide a rank.
-    pub fn factor(&self, alpha: f64) -> Option<Factor> {
+    pub fn factor(&self, alpha: f64, monitor: &Monitor) -> Result<Option<Factor>, Stopped> {
         let n = self.lift.len();
         let rounding = |i: usize| f64::EPSILON * (self.gram[(i, i)] + alpha).sqrt();
         let noise: Vec<f64> = (0..n).map(rounding).collect();
-        Factor::cholesky(&self.gram, &vec![alpha; n], &noise, (0..n).collect())
-            .or_else(|| (alpha > 0.0).then(|| Factor::qr(self.triangle(alpha), &noise)))
+        match Factor::cholesky(&self.gram, &vec![alpha; n], &noise, (0..n).collect(), monitor)? {
+            None if alpha > 0.0 => {
+                Factor::qr(self.triangle(alpha, monitor)?, &noise, monitor).map(Some)
+            }
+            factor => Ok(factor),
+        }
     }
 
     /// R with RᵀR = X̃X̃ᵀ + ppᵀ + αI.
-    pub fn triangle(&self, alpha: f64) -> Mat<f64> {
+    pub fn triangle(&self, alpha: f64, monitor: &Monitor) -> Result<Mat<f64>, Stopped> {
         let (d, n) = (self.columns.means.len(), self.lift.len());
         let write = |j: usize, out: &mut [f64]| {
             if j < d { self.columns.write(j, out) } else { out.copy_from_slice(&self.lift) }
         };
-        Rows { count: d + 1, width: n, write: &write }.triangle(&vec![alpha; n])
+        Rows { count: d + 1, width: n, write: &write }.triangle(&vec![alpha; n], monitor)
     }
 }

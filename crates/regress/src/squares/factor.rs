@@ -1,7 +1,7 @@
 //! A triangular factor of H = AᵀA + diag(c): by Cholesky where that is accurate, otherwise by QR.
 
 use dualfit_matrix::factor::{Cholesky, solve_lower, solve_upper};
-use dualfit_matrix::{Mat, vector};
+use dualfit_matrix::{Mat, Monitor, Stopped, vector};
 
 use super::qr::{self, Rows};
 use crate::data::Data;
@@ -27,19 +27,31 @@ pub(crate) struct Factor {
 
 impl Factor {
     /// Factorises X̃ᵀX̃ + diag(c), given X̃ᵀX̃.
-    pub fn primal(data: &Data<'_>, gram: &Mat<f64>, c: &[f64]) -> Self {
+    pub fn primal(
+        data: &Data<'_>,
+        gram: &Mat<f64>,
+        c: &[f64],
+        monitor: &Monitor,
+    ) -> Result<Self, Stopped> {
         let (count, width) = data.shape();
         let present: Vec<usize> =
             (0..width).filter(|&j| data.norms[j] > 0.0 || c[j] > 0.0).collect();
-        Self::cholesky(gram, c, &data.noise, present).unwrap_or_else(|| {
-            let rows = Rows { count, width, write: &|i, out| data.write_row(i, out) };
-            Self::qr(rows.triangle(c), &data.noise)
-        })
+        if let Some(factor) = Self::cholesky(gram, c, &data.noise, present, monitor)? {
+            return Ok(factor);
+        }
+        let rows = Rows { count, width, write: &|i, out| data.write_row(i, out) };
+        Self::qr(rows.triangle(c, monitor)?, &data.noise, monitor)
     }
 
     /// Factorises `gram` + diag(c) on the `basis`, if that is well conditioned and its columns
     /// are further from dependence than their `noise`.
-    pub fn cholesky(gram: &Mat<f64>, c: &[f64], noise: &[f64], basis: Vec<usize>) -> Option<Self> {
+    pub fn cholesky(
+        gram: &Mat<f64>,
+        c: &[f64],
+        noise: &[f64],
+        basis: Vec<usize>,
+        monitor: &Monitor,
+    ) -> Result<Option<Self>, Stopped> {
         let scale =
             |&j: &usize| (gram[(j, j)] + c[j]).sqrt().max(noise[j] / WELL_CONDITIONED.sqrt());
         let scales: Vec<f64> = basis.iter().map(scale).collect();
@@ -51,7 +63,7 @@ impl Factor {
             (l..rank).for_each(|k| to[k] = from[basis[k]] * inverses[k] * inverses[l]);
             to[l] += c[j] * inverses[l] * inverses[l];
         }
-        let cholesky = Cholesky::new(h).ok()?;
+        let Ok(cholesky) = Cholesky::new_with(h, monitor)? else { return Ok(None) };
         // Any start will do that no pattern of signs in the data is orthogonal to.
         let mut probe: Vec<f64> = (1..=rank).map(|k| (k as f64).sin()).collect();
         for _ in 0..ESTIMATES {
@@ -59,21 +71,21 @@ impl Factor {
             probe.iter_mut().for_each(|x| *x /= length);
             cholesky.solve(&mut probe);
         }
-        (vector::norm(&probe) * WELL_CONDITIONED <= 1.0).then(|| Self {
+        Ok((vector::norm(&probe) * WELL_CONDITIONED <= 1.0).then(|| Self {
             basis,
             scales,
             lower: cholesky.lower().to_owned(),
             dependent: Vec::new(),
             combinations: Mat::zeros(rank, 0),
-        })
+        }))
     }
 
     /// Factorises AᵀA. A column within its `noise` of the span of the others is dependent.
-    pub fn qr(mut a: Mat<f64>, noise: &[f64]) -> Self {
+    pub fn qr(mut a: Mat<f64>, noise: &[f64], monitor: &Monitor) -> Result<Self, Stopped> {
         for (j, noise) in noise.iter().enumerate() {
             a.col_as_slice_mut(j).iter_mut().for_each(|x| *x /= noise);
         }
-        let (mut basis, r) = qr::pivoted(a);
+        let (mut basis, r) = qr::pivoted(a, monitor)?;
         let rank = r.nrows();
         let dependent = basis.split_off(rank);
         let (upper, rest) = r.split_at_col(rank);
@@ -89,7 +101,7 @@ impl Factor {
             }
         }
         let scales = basis.iter().map(|&j| noise[j]).collect();
-        Self { basis, scales, lower: upper.transpose().to_owned(), dependent, combinations }
+        Ok(Self { basis, scales, lower: upper.transpose().to_owned(), dependent, combinations })
     }
 
     /// H⁻¹g on the basis, and 0 elsewhere.

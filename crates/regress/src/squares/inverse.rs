@@ -2,13 +2,13 @@
 
 use std::sync::OnceLock;
 
-use dualfit_matrix::{Mat, vector};
+use dualfit_matrix::{Mat, Monitor, Stopped, vector};
 use dualfit_opt_core::descent::conjugate::{self, times};
-use dualfit_opt_core::{Control, Progress, Status};
+use dualfit_opt_core::{Certificate, Control, Progress, Status};
 
 use super::dual::Dual;
 use super::factor::Factor;
-use super::qr::Rows;
+use super::qr::{Rows, UNBLOCKED};
 use crate::Error;
 use crate::data::Data;
 
@@ -24,7 +24,8 @@ const FACTOR_COST: f64 = 6e4;
 pub(crate) struct Normal<'a> {
     pub data: &'a Data<'a>,
     pub control: &'a Control,
-    gram: OnceLock<Mat<f64>>,
+    pub monitor: Monitor,
+    gram: OnceLock<Result<Mat<f64>, Error>>,
     dual: OnceLock<Result<Dual, Error>>,
 }
 
@@ -39,15 +40,21 @@ pub(crate) enum Inverse<'a> {
 
 impl<'a> Normal<'a> {
     pub fn new(data: &'a Data<'a>, control: &'a Control) -> Self {
-        Self { data, control, gram: OnceLock::new(), dual: OnceLock::new() }
+        Self {
+            data,
+            control,
+            monitor: control.monitor(),
+            gram: OnceLock::new(),
+            dual: OnceLock::new(),
+        }
     }
 
-    pub fn gram(&self) -> &Mat<f64> {
-        self.gram.get_or_init(|| self.data.gram())
+    pub fn gram(&self) -> Result<&Mat<f64>, Error> {
+        self.gram.get_or_init(|| self.data.gram(&self.monitor)).as_ref().map_err(Error::clone)
     }
 
     pub fn dual(&self) -> Result<&Dual, Error> {
-        self.dual.get_or_init(|| Dual::new(self.data)).as_ref().map_err(Error::clone)
+        self.dual.get_or_init(|| Dual::new(self.data, &self.monitor)).as_ref().map_err(Error::clone)
     }
 
     /// Chooses how to invert H. The dual form needs a `uniform` c.
@@ -63,17 +70,21 @@ impl<'a> Normal<'a> {
         };
         if d > n && uniform && pays(n) {
             let dual = self.dual()?;
-            if let Some(factor) = dual.factor(c[0]) {
+            if let Some(factor) = dual.factor(c[0], &self.monitor)? {
                 return Ok(Inverse::Dual(dual, factor, c[0]));
             }
             // A dense copy must not dwarf a sparse input.
             if fits(n * d) && n * d <= (MATRICES * stored).max(SMALL_ORDER * SMALL_ORDER) {
                 let rows = Rows { count: n, width: d, write: &|i, out| data.write_row(i, out) };
-                return Ok(Inverse::Primal(Factor::qr(rows.panel(0..n), &data.noise)));
+                return Ok(Inverse::Primal(Factor::qr(
+                    rows.panel(0..n),
+                    &data.noise,
+                    &self.monitor,
+                )?));
             }
         }
         if pays(d) {
-            return Ok(Inverse::Primal(Factor::primal(data, self.gram(), &c)));
+            return Ok(Inverse::Primal(Factor::primal(data, self.gram()?, &c, &self.monitor)?));
         }
         // Scaling the columns would change which of many minimisers has the least norm.
         let jacobi = |j: usize| {
@@ -86,15 +97,21 @@ impl<'a> Normal<'a> {
 
 impl Inverse<'_> {
     /// H⁻¹g. The dual form needs α > 0.
-    pub fn apply(&self, g: &[f64]) -> Vec<f64> {
-        match self {
+    pub fn apply(&self, g: &[f64], monitor: &Monitor) -> Result<Vec<f64>, Stopped> {
+        Ok(match self {
             Self::Primal(factor) => factor.solve(g),
             Self::Dual(dual, factor, alpha) => {
                 let inner = dual.columns.correlations(&factor.solve(&dual.columns.combine(g)));
                 g.iter().zip(inner).map(|(g, inner)| (g - inner) / alpha).collect()
             }
-            Self::Iterative(operator) => operator.solve(g, |_, _| false),
-        }
+            Self::Iterative(operator) => {
+                let (meter, step) =
+                    (monitor.meter(), 2 * UNBLOCKED * operator.data.x.values().len());
+                let solution = operator.solve(g, |_, _| meter.spend(step).is_err());
+                meter.spend(0)?;
+                solution
+            }
+        })
     }
 }
 
@@ -124,15 +141,18 @@ impl Operator<'_> {
         control: &Control,
         iterations: &mut usize,
     ) -> (Vec<f64>, Option<Status>) {
-        let mut stopped = None;
+        let (mut stopped, gained) = (None, (self.data.baseline - primal).max(0.0));
+        let share = Certificate::allowed_gap_to_gain(control.gap);
         let step = self.solve(g, |g, fallen| {
             *iterations += 1;
             let primal = primal - fallen;
+            let allowed = share * (gained + fallen);
             let quotients: Vec<f64> = g.iter().zip(&self.c).map(|(g, c)| g / c).collect();
             let gap = vector::dot(g, &quotients) / primal;
             let relative_gap = (0.0..f64::INFINITY).contains(&gap).then_some(gap);
             stopped = control.interrupt(Progress { iteration: *iterations, primal, relative_gap });
-            stopped.is_some() || relative_gap.is_some_and(|gap| 2.0 * gap <= control.gap)
+            let reached = |gap: f64| 2.0 * gap <= control.gap.min(allowed / primal);
+            stopped.is_some() || relative_gap.is_some_and(reached)
         });
         (step, stopped)
     }

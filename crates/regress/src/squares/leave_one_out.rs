@@ -3,7 +3,7 @@
 //! Leaving row i out turns its residual rᵢ into rᵢ/(1 − hᵢ), where hᵢ is its leverage.
 
 use dualfit_matrix::factor::{Eigen, Svd};
-use dualfit_matrix::{Mat, MatRef, MatrixView, Targets, dense, vector};
+use dualfit_matrix::{Mat, MatRef, MatrixView, Monitor, Stopped, Targets, dense, vector};
 use dualfit_opt_core::Control;
 use rayon::prelude::*;
 
@@ -41,7 +41,7 @@ impl Ridge {
     ) -> Result<Vec<LeaveOneOut>, Error> {
         let (control, data) = (control.start()?, self.data(x, y.into())?);
         let (n, d) = data.shape();
-        let factors = self.penalty_factors.as_deref();
+        let factors = data.factors.as_deref();
         for (name, values) in [("alpha", alphas), ("a penalty factor", factors.unwrap_or(&[]))] {
             let check =
                 |&v: &f64| Error::check_setting(name, v, v > 0.0, "above 0 for leave-one-out");
@@ -53,10 +53,14 @@ impl Ridge {
         let wide = d + 1 >= n && factors.is_none();
         let order = if wide { n } else { d };
         let values = (MATRICES * order).saturating_mul(order).saturating_add(2 * n * alphas.len());
-        control.monitor().reserve("leave-one-out", values)?;
+        let monitor = control.monitor();
+        monitor.reserve("leave-one-out", values)?;
 
-        let residuals =
-            if wide { by_rows(&data, alphas)? } else { by_columns(&data, factors, alphas)? };
+        let residuals = if wide {
+            by_rows(&data, alphas, &monitor)?
+        } else {
+            by_columns(&data, alphas, &monitor)?
+        };
         let gather = |(k, &alpha): (usize, &f64)| {
             let (mut all, mut squares) = (vec![0.0; x.nrows()], 0.0);
             for (i, residual) in residuals.iter().skip(k).step_by(alphas.len()).enumerate() {
@@ -73,16 +77,17 @@ impl Ridge {
 /// has lost small eigenvalues that matter, they come from its `triangle` R instead.
 fn resolvents(
     gram: &Mat<f64>,
-    triangle: impl FnOnce() -> Mat<f64>,
+    triangle: impl FnOnce() -> Result<Mat<f64>, Stopped>,
     alphas: &[f64],
+    monitor: &Monitor,
 ) -> Result<(Mat<f64>, Mat<f64>), Error> {
     if gram.nrows() == 0 {
         return Ok((Mat::new(), Mat::zeros(0, alphas.len())));
     }
-    let Eigen { mut values, mut vectors } = Eigen::new(gram.as_ref())?;
+    let Eigen { mut values, mut vectors } = Eigen::new_with(gram.as_ref(), monitor)??;
     let least = values[0] + alphas.iter().copied().fold(f64::INFINITY, f64::min);
     if least < WELL_CONDITIONED * vector::norm_max(&values) {
-        let svd = Svd::new(triangle().as_ref())?;
+        let svd = Svd::new_with(triangle()?.as_ref(), monitor)??;
         (values, vectors) = (svd.values.iter().map(|value| value * value).collect(), svd.right);
     }
     Ok((vectors, Mat::from_fn(values.len(), alphas.len(), |j, k| 1.0 / (values[j] + alphas[k]))))
@@ -101,23 +106,25 @@ fn rotated(vectors: &Mat<f64>, v: &[f64]) -> Vec<f64> {
 }
 
 /// The residuals, row after row, from X̃ᵀX̃ = VΛVᵀ.
-fn by_columns(data: &Data<'_>, factors: Option<&[f64]>, alphas: &[f64]) -> Result<Vec<f64>, Error> {
-    let (n, d) = data.shape();
+fn by_columns(data: &Data<'_>, alphas: &[f64], monitor: &Monitor) -> Result<Vec<f64>, Error> {
+    let ((n, d), factors) = (data.shape(), data.factors.as_deref());
     // In these units every feature has the same penalty.
     let units: Vec<f64> = (0..d).map(|j| factors.map_or(1.0, |f| 1.0 / f[j].sqrt())).collect();
-    let gram = data.gram();
+    let gram = data.gram(monitor)?;
     let gram = Mat::from_fn(d, d, |j, l| units[j] * gram[(j, l)] * units[l]);
     let triangle = || {
         let rows = Rows { count: n, width: d, write: &|i, out| data.write_row(i, out) };
-        let r = rows.triangle(&vec![0.0; d]);
-        Mat::from_fn(d, d, |j, l| r[(j, l)] * units[l])
+        let r = rows.triangle(&vec![0.0; d], monitor)?;
+        Ok(Mat::from_fn(d, d, |j, l| r[(j, l)] * units[l]))
     };
-    let (vectors, resolvents) = resolvents(&gram, triangle, alphas)?;
+    let (vectors, resolvents) = resolvents(&gram, triangle, alphas, monitor)?;
     let vectors = Mat::from_fn(d, d, |j, l| units[j] * vectors[(j, l)]);
     let start = Residual::at_zero(data);
     let pull = rotated(&vectors, &start.evidence.correlations);
     let central = if data.intercept { 1.0 / data.total } else { 0.0 };
+    let meter = monitor.meter();
     let panel = |first: usize| {
+        meter.spend(PANEL * d * (d + 2 * alphas.len()))?;
         let rows = first..n.min(first + PANEL);
         let mut centred = vec![0.0; rows.len() * d];
         for (i, out) in rows.clone().zip(centred.chunks_mut(d.max(1))) {
@@ -132,16 +139,22 @@ fn by_columns(data: &Data<'_>, factors: Option<&[f64]>, alphas: &[f64]) -> Resul
             (start.values[i] - fitted[(i - first, k)]) / (1.0 - leverage)
         };
         let cells = rows.flat_map(|i| (0..alphas.len()).map(move |k| (i, k)));
-        cells.map(|(i, k)| residual(i, k)).collect::<Vec<f64>>()
+        Ok(cells.map(|(i, k)| residual(i, k)).collect::<Vec<f64>>())
     };
-    Ok((0..n).into_par_iter().step_by(PANEL).map(panel).collect::<Vec<_>>().concat())
+    Ok((0..n)
+        .into_par_iter()
+        .step_by(PANEL)
+        .map(panel)
+        .collect::<Result<Vec<_>, Stopped>>()?
+        .concat())
 }
 
 /// The residuals, row after row, from G = (X̃X̃ᵀ + αI)⁻¹: they are (Gỹ)ᵢ/(Gᵢᵢ √sᵢ), a form in which
 /// nothing cancels as the leverages near 1.
-fn by_rows(data: &Data<'_>, alphas: &[f64]) -> Result<Vec<f64>, Error> {
-    let dual = Dual::new(data)?;
-    let (mut vectors, resolvents) = resolvents(&dual.gram, || dual.triangle(0.0), alphas)?;
+fn by_rows(data: &Data<'_>, alphas: &[f64], monitor: &Monitor) -> Result<Vec<f64>, Error> {
+    let dual = Dual::new(data, monitor)?;
+    let (mut vectors, resolvents) =
+        resolvents(&dual.gram, || dual.triangle(0.0, monitor), alphas, monitor)?;
     let roots = &dual.columns.roots;
     if data.intercept {
         // The intercept takes all that lies along √s.

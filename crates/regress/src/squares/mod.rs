@@ -5,7 +5,7 @@ pub(crate) mod factor;
 pub(crate) mod inverse;
 mod leave_one_out;
 mod posterior;
-mod qr;
+pub(crate) mod qr;
 pub(crate) mod refine;
 mod summary;
 pub(crate) mod table;
@@ -18,10 +18,14 @@ pub use self::leave_one_out::LeaveOneOut;
 pub use self::posterior::Posterior;
 pub use self::summary::{Estimate, Interval, Summary, Term};
 use crate::data::Data;
+use crate::features::Features;
 use crate::model::Objective;
 use crate::path::{along_path, geometric};
 use crate::penalty::check_factors;
 use crate::{Error, LinearModel};
+
+/// A path of ridge starts at this many times the columns' mean sum of squares.
+pub(crate) const PATH_START: f64 = 10.0;
 
 /// Ordinary least squares: the maximum-likelihood fit under Gaussian noise.
 ///
@@ -128,8 +132,7 @@ impl Ridge {
         y: impl Into<Targets<'y>>,
         control: &Control,
     ) -> Result<Fit<LinearModel>, Error> {
-        let control = control.start()?;
-        self.solve(&Normal::new(&self.data(x, y.into())?, &control), self.alpha, None)
+        Ok(self.solve(x, y.into(), &[self.alpha], None, control)?.remove(0))
     }
 
     /// Fits from an earlier model, which helps on a problem too large to factorise.
@@ -140,10 +143,8 @@ impl Ridge {
         y: impl Into<Targets<'y>>,
         control: &Control,
     ) -> Result<Fit<LinearModel>, Error> {
-        let control = control.start()?;
         x.expect_features(start.coefficients().len())?;
-        let data = self.data(x, y.into())?;
-        self.solve(&Normal::new(&data, &control), self.alpha, Some(start.coefficients()))
+        Ok(self.solve(x, y.into(), &[self.alpha], Some(start.coefficients()), control)?.remove(0))
     }
 
     /// Fits at each of `alphas`, in place of this α, and returns the fits in the same order.
@@ -154,11 +155,7 @@ impl Ridge {
         alphas: &[f64],
         control: &Control,
     ) -> Result<Vec<Fit<LinearModel>>, Error> {
-        let (control, data) = (control.start()?, self.data(x, y.into())?);
-        let normal = Normal::new(&data, &control);
-        along_path(alphas, x.ncols(), &control.monitor(), |alpha, start| {
-            self.solve(&normal, alpha, start)
-        })
+        self.solve(x, y.into(), alphas, None, control)
     }
 
     /// `points` values of α for a path, falling geometrically to `min_ratio` times the first.
@@ -172,25 +169,30 @@ impl Ridge {
         min_ratio: f64,
     ) -> Result<Vec<f64>, Error> {
         let norms = self.data(x, y.into())?.norms;
-        geometric(10.0 * vector::dot(&norms, &norms) / norms.len() as f64, points, min_ratio)
+        geometric(PATH_START * vector::dot(&norms, &norms) / x.ncols() as f64, points, min_ratio)
     }
 
     fn data<'a>(&self, x: MatrixView<'a>, y: Targets<'_>) -> Result<Data<'a>, Error> {
         check_factors(self.penalty_factors.as_deref(), x.ncols())?;
-        Data::new(x, y, self.intercept)
+        Data::on(Features::of(x), x, y, self.intercept, self.penalty_factors.as_deref())
     }
 
     fn solve(
         &self,
-        normal: &Normal<'_>,
-        alpha: f64,
+        x: MatrixView<'_>,
+        y: Targets<'_>,
+        alphas: &[f64],
         start: Option<&[f64]>,
-    ) -> Result<Fit<LinearModel>, Error> {
-        let objective = Objective::Ridge { alpha, noise_variance: self.noise_variance };
-        objective.check()?;
-        let factors = self.penalty_factors.as_deref().filter(|_| alpha > 0.0);
-        let (fit, rank) = normal.fit(objective.penalty(factors, normal.data), start)?;
-        let objective = if alpha > 0.0 { objective } else { Objective::LeastSquares { rank } };
-        LinearModel::from_fit(fit, objective, factors, normal.data)
+        control: &Control,
+    ) -> Result<Vec<Fit<LinearModel>>, Error> {
+        let (control, data) = (control.start()?, self.data(x, y)?);
+        let ridge = |alpha: f64| Objective::Ridge { alpha, noise_variance: self.noise_variance };
+        alphas.iter().try_for_each(|&alpha| ridge(alpha).check())?;
+        let objective =
+            |alpha| if alpha > 0.0 { ridge(alpha) } else { Objective::LeastSquares { rank: None } };
+        let (factors, normal) = (self.penalty_factors.as_deref(), Normal::new(&data, &control));
+        along_path(&data, alphas, objective, (factors, start), &control, |penalty, last| {
+            normal.fit(penalty, Some(last))
+        })
     }
 }

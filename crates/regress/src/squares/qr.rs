@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use dualfit_matrix::{Mat, dense, factor, sum_parts, vector};
+use dualfit_matrix::{Mat, Meter, Monitor, Stopped, dense, factor, sum_parts, vector};
 use rayon::prelude::*;
 
 use crate::data::TASK;
@@ -16,6 +16,8 @@ const PANEL: usize = 512;
 const BLOCK: usize = 32;
 /// The most triangles that are built side by side, which bounds the memory.
 const PARTS: usize = 8;
+/// A multiply-add outside a matrix product takes as long as this many inside one.
+pub(crate) const UNBLOCKED: usize = 8;
 
 /// A matrix that is known by its rows.
 pub(crate) struct Rows<'a> {
@@ -37,17 +39,20 @@ impl Rows<'_> {
     }
 
     /// The upper triangular R with RᵀR = AᵀA + diag(`diagonal`).
-    pub fn triangle(&self, diagonal: &[f64]) -> Mat<f64> {
-        let d = self.width;
+    pub fn triangle(&self, diagonal: &[f64], monitor: &Monitor) -> Result<Mat<f64>, Stopped> {
+        let (d, meter) = (self.width, monitor.meter());
         let part = |range: Range<usize>| {
             let mut r = Mat::zeros(d, d);
             if range.start == 0 {
                 (0..d).for_each(|j| r[(j, j)] = diagonal[j].sqrt());
             }
-            let panels = range.clone().step_by(PANEL).map(|i| i..range.end.min(i + PANEL));
-            panels.fold(r, |r, rows| absorb(r, self.panel(rows)))
+            let mut panels = range.clone().step_by(PANEL).map(|i| i..range.end.min(i + PANEL));
+            panels.try_fold(r, |r, rows| absorb(r, self.panel(rows), &meter))
         };
-        sum_parts(0..self.count, (self.count / (4 * d.max(PANEL))).min(PARTS), &part, &absorb)
+        // A part holds a triangle, beside the one that it is joined to.
+        let room = monitor.memory() / (2 * size_of::<f64>() * d * d).max(1);
+        let parts = (self.count / (4 * d.max(PANEL))).min(PARTS).min(room);
+        sum_parts(0..self.count, parts, &part, &|r, b| absorb(r?, b?, &meter))
     }
 }
 
@@ -74,10 +79,11 @@ fn reflect(tau: f64, v: &[f64], head: &mut f64, tail: &mut [f64]) {
 }
 
 /// The triangle of R stacked on B.
-fn absorb(mut r: Mat<f64>, mut b: Mat<f64>) -> Mat<f64> {
+fn absorb(mut r: Mat<f64>, mut b: Mat<f64>, meter: &Meter<'_>) -> Result<Mat<f64>, Stopped> {
     let d = r.ncols();
     for first in (0..d).step_by(BLOCK) {
         let end = d.min(first + BLOCK);
+        meter.spend(b.nrows() * (end - first) * (2 * (d - end) + UNBLOCKED * (end - first)))?;
         let mut taus = Vec::new();
         for j in first..end {
             let tau = reflection(&mut r[(j, j)], b.col_as_slice_mut(j));
@@ -100,18 +106,19 @@ fn absorb(mut r: Mat<f64>, mut b: Mat<f64>) -> Mat<f64> {
         }
         dense::add_product(rest, -1.0, v, along.as_ref());
     }
-    r
+    Ok(r)
 }
 
 /// QR with column pivoting, until no column has a remainder longer than 1.
 ///
 /// Returns the columns' order, and the rows of R in that order: as many as the rank.
-pub(crate) fn pivoted(a: Mat<f64>) -> (Vec<usize>, Mat<f64>) {
-    let (m, d) = a.shape();
+pub(crate) fn pivoted(a: Mat<f64>, monitor: &Monitor) -> Result<(Vec<usize>, Mat<f64>), Stopped> {
+    let ((m, d), meter) = (a.shape(), monitor.meter());
     let entry = |j: usize| (j, vector::norm(a.col_as_slice(j)), a.col_as_slice(j).to_vec());
     let mut columns: Vec<(usize, f64, Vec<f64>)> = (0..d).map(entry).collect();
     let mut rank = 0;
     while rank < m.min(d) {
+        meter.spend(3 * UNBLOCKED * (m - rank) * (d - rank))?;
         let remainders: Vec<f64> = columns[rank..].iter().map(|column| column.1).collect();
         columns.swap(rank, rank + vector::argmax(&remainders));
         let (done, rest) = columns.split_at_mut(rank + 1);
@@ -129,5 +136,5 @@ pub(crate) fn pivoted(a: Mat<f64>) -> (Vec<usize>, Mat<f64>) {
         rank += 1;
     }
     let r = Mat::from_fn(rank, d, |i, j| if i <= j { columns[j].2[i] } else { 0.0 });
-    (columns.into_iter().map(|column| column.0).collect(), r)
+    Ok((columns.into_iter().map(|column| column.0).collect(), r))
 }

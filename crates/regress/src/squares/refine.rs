@@ -1,13 +1,14 @@
 //! Iterative refinement: solve the normal equations roughly for the residuals that doubled
 //! precision finds, until the coefficients stop changing.
 
-use dualfit_matrix::{MatrixView, vector};
+use dualfit_matrix::{MatrixView, Monitor, Stopped, vector};
 use dualfit_opt_core::{Certificate, Control, Fit, Progress, Status};
 
 use super::factor::Factor;
 use super::inverse::{Inverse, Normal};
 use crate::Error;
 use crate::data::{Data, gather};
+use crate::path::Solved;
 use crate::penalty::Penalty;
 use crate::residual::{Point, Residual};
 
@@ -26,11 +27,7 @@ const ROUNDING_LOSS: f64 = 1e-12;
 impl Normal<'_> {
     /// The minimiser of least norm, and the rank if a factorisation found it. Only conjugate
     /// gradients have a use for the `start`.
-    pub fn fit(
-        &self,
-        penalty: Penalty<'_>,
-        start: Option<&[f64]>,
-    ) -> Result<(Fit<Point>, Option<usize>), Error> {
+    pub fn fit(&self, penalty: Penalty<'_>, start: Option<&[f64]>) -> Result<Solved, Error> {
         let (data, (n, d)) = (self.data, self.data.shape());
         let c = || (0..d).map(|j| penalty.of(j).1).collect();
         let inverse = self.inverse(c(), penalty.factors.is_none())?;
@@ -60,9 +57,7 @@ impl Normal<'_> {
     fn least_norm(&self, factor: &Factor, w: &[f64]) -> Result<Vec<f64>, Error> {
         let z = gather(w, &factor.basis);
         let t = MatrixView::try_from(factor.combinations.as_ref())?;
-        let (data, control) = (Data::new(t, (&z).into(), false)?, Control::default());
-        let control = control.memory(self.control.memory);
-        let v = Normal::new(&data, &control).fit(Penalty::ridge(1.0, None), None)?.0.model;
+        let v = minimiser(&Data::new(t, (&z).into(), false)?, 1.0, self.control)?;
         let mut w = w.to_vec();
         factor.dependent.iter().zip(v.coefficients()).for_each(|(&j, &v)| w[j] = v);
         factor.basis.iter().zip(t.mul_vec(v.coefficients())).for_each(|(&j, moved)| w[j] -= moved);
@@ -140,6 +135,20 @@ impl Normal<'_> {
         };
         small(shift - vector::dot(&data.centre, step), point.intercept(), data.total.sqrt())
             && (0..step.len()).all(|j| small(step[j], point.high[j], data.norms[j]))
+    }
+}
+
+/// The minimiser of ridge at this α, for a larger job that has no use for a point short of it.
+/// Only a problem that is long work keeps the job's limits.
+pub(crate) fn minimiser(data: &Data<'_>, alpha: f64, job: &Control) -> Result<Point, Error> {
+    let ((n, d), plain) = (data.shape(), Control::default().memory(job.memory));
+    let long = n.saturating_mul(d).saturating_mul(n.min(d)) > Monitor::PIECE;
+    let control = if long { job.nested(Progress::SET_UP).gap(plain.gap) } else { plain };
+    let fit = Normal::new(data, &control).fit(Penalty::ridge(alpha, None), None)?.0;
+    match fit.status {
+        Status::TimeLimit => Err(Stopped::TimeLimit.into()),
+        Status::Cancelled => Err(Stopped::Cancelled.into()),
+        _ => Ok(fit.model),
     }
 }
 

@@ -2,12 +2,14 @@
 
 use std::f64::consts::TAU;
 
-use dualfit_matrix::{MatrixView, Targets, vector};
+use dualfit_matrix::{MatrixView, Monitor, Targets, vector};
+use dualfit_opt_core::Control;
 use serde::Serialize;
 use statrs::distribution::{Continuous, ContinuousCDF, FisherSnedecor, StudentsT};
 
 use super::Posterior;
 use crate::data::{Data, gather};
+use crate::features::Features;
 use crate::model::Objective;
 use crate::residual::Residual;
 use crate::{Error, LinearModel};
@@ -90,25 +92,36 @@ impl LinearModel {
         x: MatrixView<'_>,
         y: impl Into<Targets<'y>>,
     ) -> Result<Summary, Error> {
+        self.summary_with(x, y, &Control::default())
+    }
+
+    /// The same, within the limits on time and memory of a [`Control`].
+    pub fn summary_with<'y>(
+        &self,
+        x: MatrixView<'_>,
+        y: impl Into<Targets<'y>>,
+        control: &Control,
+    ) -> Result<Summary, Error> {
         if !matches!(self.0.objective, Objective::LeastSquares { .. }) {
             return Err(Error::WrongModel { what: "standard errors", needs: "least squares" });
         }
-        let data = self.data(x, y.into())?;
+        let monitor = control.start()?.monitor();
+        let data = self.data(Features::all(x, &monitor)?, x, y.into())?;
         let (rows, d) = data.shape();
-        let mut posterior = Posterior::new(&data, &vec![0.0; d])?;
+        let mut posterior = Posterior::new(&data, &vec![0.0; d], &monitor)?;
         let rank = posterior.factor.basis.len();
         let parameters = rank + usize::from(data.intercept);
         if rows <= parameters {
             return Err(Error::NoDegreesOfFreedom { rows, parameters });
         }
-        let residual = Residual::new(&data, &self.point());
+        let residual = Residual::new(&data, &self.point(&data));
         let (loss, n, free) = (residual.evidence.squares, rows as f64, (rows - parameters) as f64);
         posterior.noise_variance = loss / free;
         let log_weights: f64 = data.weights.iter().map(|s| s.ln()).sum();
         let f = (data.y_squares - loss).max(0.0) / rank as f64 / posterior.noise_variance;
         let weighted = residual.values.iter().zip(&data.weights).map(|(r, s)| r * s.sqrt());
         Ok(Summary {
-            terms: terms(self, &data, &posterior, free)?,
+            terms: terms(self, &data, &posterior, free, &monitor)?,
             residual_quantiles: quartiles(weighted.collect()),
             degrees_of_freedom: rows - parameters,
             rank,
@@ -201,6 +214,7 @@ fn terms(
     data: &Data<'_>,
     posterior: &Posterior,
     free: f64,
+    monitor: &Monitor,
 ) -> Result<Vec<Term>, Error> {
     let (law, factor, d) = (student(free)?, &posterior.factor, data.x.ncols());
     let term = |name: String, value: f64, variance: Option<f64>| {
@@ -216,11 +230,10 @@ fn terms(
         let variance = origin_in_span(data, posterior).then_some(variance);
         terms.push(term("(Intercept)".into(), model.intercept(), variance));
     }
-    let (root, mut variances) = (posterior.root(), vec![None; d]);
+    let (all, mut variances) = (posterior.variances(monitor)?, vec![None; d]);
     for (k, &j) in factor.basis.iter().enumerate() {
         let determined = factor.combinations.row(k).iter().all(|&share| share == 0.0);
-        let variance = posterior.noise_variance * vector::norm(root.col_as_slice(j)).powi(2);
-        variances[j] = determined.then_some(variance);
+        variances[j] = determined.then_some(all[j]);
     }
     let features = model.coefficients().iter().zip(variances).zip(1..);
     terms.extend(features.map(|((&w, variance), j)| term(format!("x{j}"), w, variance)));

@@ -1,9 +1,11 @@
 //! The models against reference answers, their peers, closed forms and their own certificates.
 
+mod bounds;
 mod cases;
 mod hypergradients;
 mod kernel_ridge;
 mod lasso;
+mod limits;
 mod logistic;
 mod peers;
 mod properties;
