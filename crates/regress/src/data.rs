@@ -9,9 +9,9 @@ use crate::Error;
 use crate::features::Features;
 
 /// The error that a column's values may carry, as a fraction of their size: a few roundings.
-const STORAGE_NOISE: f64 = 4.0 * f64::EPSILON;
+pub(crate) const STORAGE_NOISE: f64 = 4.0 * f64::EPSILON;
 /// The error that orthogonalising a centred column, or printing it to 15 digits, may add.
-const ARITHMETIC_NOISE: f64 = 1e-13;
+pub(crate) const ARITHMETIC_NOISE: f64 = 1e-13;
 /// Work on fewer stored values than this stays on one thread.
 pub(crate) const TASK: usize = 1 << 16;
 /// The most partial sums that a pass keeps, which bounds its memory.

@@ -19,8 +19,8 @@ use crate::Error;
 use crate::data::sum_error;
 use crate::penalty::ROUNDING;
 
-/// The largest v on an unpenalised variable that counts as rounding, relative to √(curvature ×
-/// objective). Sums round at some 1e-16 of that.
+/// The largest v on an intercept that counts as rounding, relative to √(curvature × objective).
+/// Sums round at some 1e-16 of that.
 const FEASIBLE: f64 = 1e-11;
 /// A gap above this, the default target, is worth a second and dearer dual point. In doubled
 /// precision its square is.
@@ -170,7 +170,9 @@ impl<'a> Pair<'a> {
         let mut feasible = changes.iter().zip(p).all(|(&change, &p)| change >= -1.0 || p == 0.0);
         for (a, &e) in factor.variables.iter().enumerate() {
             if problem.penalty_on(e) == (0.0, 0.0) {
-                feasible &= pair.v[e].abs() <= FEASIBLE * hessian[(a, a)].sqrt() * primal.sqrt();
+                // A wider margin on a column would hide what its difference from another gains.
+                let share = if e < m { problem.noise(e / problem.outputs()) } else { FEASIBLE };
+                feasible &= pair.v[e].abs() <= share * hessian[(a, a)].sqrt() * primal.sqrt();
                 pair.kkt.dual_feasibility = pair.kkt.dual_feasibility.max(pair.v[e].abs());
             }
         }

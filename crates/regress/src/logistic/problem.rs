@@ -13,6 +13,7 @@ use dualfit_opt_core::descent::{Point, softmax};
 use super::Logistic;
 use super::design::{Design, add};
 use crate::Error;
+use crate::data::{ARITHMETIC_NOISE, STORAGE_NOISE};
 use crate::features::Features;
 
 /// Rows with a positive weight, their classes, and the weights of the objective's terms.
@@ -152,6 +153,14 @@ impl<'a> Problem<'a> {
             let squares = Design { outputs: 1, ..self.design() }.sum_parts(part, add);
             squares.into_iter().chain([self.weights.iter().sum()]).map(f64::sqrt).collect()
         })
+    }
+
+    /// The share of column j that rounding alone could have changed, as least squares reckons it.
+    pub fn noise(&self, j: usize) -> f64 {
+        let place = self.shifts.binary_search_by_key(&j, |&(column, _)| column);
+        let (shift, lengths) = (place.map_or(0.0, |place| self.shifts[place].1), self.lengths());
+        let offset = shift.abs() * lengths[self.x.ncols()] / lengths[j];
+        ARITHMETIC_NOISE + if offset.is_finite() { STORAGE_NOISE * offset } else { 0.0 }
     }
 
     /// For each output, the norm of r that goes with [`lengths`](Self::lengths): √Σ rᵢₖ²/sᵢ.

@@ -11,6 +11,9 @@ use crate::Error;
 
 /// A margin below this share of the terms that it sums is a tie.
 const TIE: f64 = 1e-9;
+/// A tie may be on the wrong side by this share of the widest margin. Along the difference of two
+/// close columns every margin is as small as a tie, and the classes overlap all the same.
+const OVERLAP: f64 = 1e-4;
 /// A class this improbable for a row may be on its way to probability 0.
 const SATURATED: f64 = 1e-6;
 /// Curvature below this share of a variable's own counts as none.
@@ -86,9 +89,10 @@ pub(super) fn check_columns(problem: &Problem) -> Result<(), Error> {
 
 /// Refuses the problem if `direction` separates.
 pub(super) fn check_direction(problem: &Problem, direction: &[f64]) -> Result<(), Error> {
-    let (mut won, mut tied) = (false, false);
+    let (mut won, mut tied, mut least, mut widest) = (false, false, 0.0_f64, 0.0_f64);
     for i in 0..problem.y.len() {
-        for (_, side) in sides(problem, direction, i) {
+        for (_, side, margin) in sides(problem, direction, i) {
+            (least, widest) = (least.min(margin), widest.max(margin));
             match side {
                 0 => tied = true,
                 1 => won = true,
@@ -96,7 +100,7 @@ pub(super) fn check_direction(problem: &Problem, direction: &[f64]) -> Result<()
             }
         }
     }
-    if !won {
+    if !won || -least > OVERLAP * widest {
         return Ok(());
     }
     let (k, m, spreads) = (problem.outputs(), problem.coefficients(), spreads(problem));
@@ -158,7 +162,7 @@ pub(super) fn check_saturated(problem: &Problem, theta: &[f64], p: &[f64]) -> Re
         check_direction(problem, &v)?;
         let mut joined = false;
         for i in 0..problem.y.len() {
-            for (class, _) in sides(problem, &v, i).filter(|&(_, side)| side < 0) {
+            for (class, ..) in sides(problem, &v, i).filter(|&(_, side, _)| side < 0) {
                 joined |= !std::mem::replace(&mut competes[i * classes + class], true);
             }
         }
@@ -169,8 +173,9 @@ pub(super) fn check_saturated(problem: &Problem, theta: &[f64], p: &[f64]) -> Re
     Ok(())
 }
 
-/// For each other class, the sign of the margin by which `direction` puts row i's own above it.
-fn sides(problem: &Problem, direction: &[f64], i: usize) -> impl Iterator<Item = (usize, i8)> {
+/// For each other class, the margin by which `direction` puts row i's own above it, after its sign
+/// beyond a tie.
+fn sides(problem: &Problem, direction: &[f64], i: usize) -> impl Iterator<Item = (usize, i8, f64)> {
     let (k, y) = (problem.outputs(), problem.y[i]);
     let mut scores = vec![(0.0, 0.0); problem.classes];
     for (j, x) in problem.x.row(i).iter().chain([(problem.x.ncols(), 1.0)]) {
@@ -180,7 +185,7 @@ fn sides(problem: &Problem, direction: &[f64], i: usize) -> impl Iterator<Item =
     }
     (0..problem.classes).filter(move |&class| class != y).map(move |class| {
         let (margin, tie) = (scores[y].0 - scores[class].0, TIE * (scores[y].1 + scores[class].1));
-        (class, i8::from(margin > tie) - i8::from(margin < -tie))
+        (class, i8::from(margin > tie) - i8::from(margin < -tie), margin)
     })
 }
 

@@ -89,6 +89,20 @@ fn logistic_gaps_are_positive_and_reach_thirteen_digits() {
 }
 
 #[test]
+fn the_dual_stays_below_what_a_difference_of_columns_gains() {
+    // With no penalty, a column and its sum with 2⁻³⁴ of another span the same as the two.
+    for seed in 0..10 {
+        let whole = |row: &mut [f64]| row.iter_mut().for_each(|x| *x = (64.0 * *x).round());
+        let sample = Sample::random(60, 2, 1.0, seed).edited(whole);
+        let near = sample.edited(|row| row[1] = row[0] + row[1] * 0.5f64.powi(34));
+        let (y, settings) = ([0, 1].repeat(30), Logistic::new().penalty(Penalty::None));
+        let [best, near] =
+            [sample, near].map(|s| settings.fit(s.x.view(), &y).unwrap().certificate);
+        assert!(near.dual.unwrap() <= best.primal, "{near:?} against {best:?}");
+    }
+}
+
+#[test]
 fn tiny_features_get_the_coefficients_of_their_limit() {
     // Where the penalty outweighs the loss's curvature, w is the pull over the penalty.
     for (unit, shape) in [1e-5, 1e-12, 1e-20].into_iter().flat_map(|u| [(u, 4), (u, 90)]) {
