@@ -2,6 +2,9 @@
 
 mod binary;
 mod damage;
+mod exact;
+mod hard;
+mod invariance;
 mod pipeline;
 mod tune;
 
