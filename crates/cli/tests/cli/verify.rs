@@ -171,3 +171,12 @@ fn a_file_of_version_1_fails_where_its_claims_are_false() {
     assert_fails_with(&sandbox, &file, "/certificate/dual", |_| json!(14.493_937_778));
     assert_fails_with(&sandbox, &file, "/model/svc/expansion/machines/0/intercept", |_| json!(0.7));
 }
+
+/// Version 0.1.0 wrote this file, of `nu-svr` with a linear kernel on unscaled dates. Rounding put
+/// its dual value at 13.8713525, and a plane has the objective 13.8713521.
+#[test]
+fn a_dual_value_that_was_above_the_optimum_fails() {
+    let sandbox = Sandbox::new();
+    ["dual-above-optimum.json", "models/train.csv"].iter().for_each(|name| sandbox.copy(name));
+    sandbox.fails("verify dual-above-optimum.json train.csv", 1, &["the dual value"]);
+}

@@ -30,6 +30,9 @@ fn a_model_is_fitted_saved_applied_and_verified() {
         "linear-svc",
         "lda",
         "svr --kernel linear",
+        "svc --gamma 0.5",
+        "svc --gamma 0.5 --scale minmax",
+        "kernel-ridge --kernel poly --gamma 0.5",
     ] {
         let numeric =
             ["ols", "ridge", "lasso", "svr", "kernel"].iter().any(|m| options.starts_with(m));
@@ -59,7 +62,7 @@ fn coefficients_are_named_by_their_index() {
 #[test]
 fn searches_paths_and_scaling_take_it_too() {
     let sandbox = with_data();
-    let search = "--model logistic,svc --param c=1,10 --kernel linear";
+    let search = "--model logistic,svc --param c=1,10 --param kernel=linear,rbf --gamma 0.5";
     let scores = ["wide", "narrow"].map(|name| sandbox.json(&format!("tune {name}.svm {search}")));
     assert_eq!(scores[0]["cv_score"], scores[1]["cv_score"]);
     assert_eq!(scores[0]["failed_trials"], 0);

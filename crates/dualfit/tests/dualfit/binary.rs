@@ -3,7 +3,7 @@
 use std::fs;
 
 use dualfit::datasets::libsvm::Layout;
-use dualfit::{Family, Pipeline};
+use dualfit::{Family, Fit, Pipeline};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -30,4 +30,14 @@ fn pipelines_settings_and_layouts_read_back_from_postcard() {
         assert!(reads_back(&pipeline) && reads_back(pipeline.settings()), "{}", pipeline.family());
     }
     assert!(reads_back(&Layout::new(1, 7).unwrap()));
+}
+
+#[test]
+fn the_fit_and_the_preprocessing_of_every_family_read_back_from_postcard() {
+    let fails = |pipeline: &&Pipeline| {
+        let (model, certificate) = (pipeline.model().clone(), *pipeline.certificate());
+        let fit = Fit { model, certificate, status: pipeline.status(), iterations: 1 };
+        !(reads_back(&fit.model) && reads_back(&fit) && reads_back(pipeline.preprocessing()))
+    };
+    assert_eq!(Vec::from_iter(saved().iter().filter(fails).map(Pipeline::family)), []);
 }
