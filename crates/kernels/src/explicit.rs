@@ -42,6 +42,24 @@ impl Kernel {
             && x.by_rows().rows().any(|row| mass * self.of_rows(row, row) > LARGEST_TERMS)
     }
 
+    /// wᵀφ(x) at some `rows` of x, for one of the `planes` w after another.
+    pub fn plane_values(
+        &self,
+        x: &RowMatrix<'_>,
+        rows: &[usize],
+        planes: &[&[f64]],
+    ) -> Result<Vec<f64>, Error> {
+        if *self == Self::Linear {
+            return Ok(planes.iter().flat_map(|w| rows.iter().map(|&i| x.row(i).dot(w))).collect());
+        }
+        let chosen = x.select_rows(rows);
+        let features = self.features(chosen.view()).map_err(|error| match error {
+            Error::Overflow { row } => Error::Overflow { row: rows[row] },
+            other => other,
+        })?;
+        Ok(planes.iter().flat_map(|w| features.rows().map(|row| row.dot(w))).collect())
+    }
+
     /// φ(x) for each row, with φ(x)ᵀφ(z) = k(x, z), if the kernel has a
     /// [`feature_count`](Self::feature_count).
     ///

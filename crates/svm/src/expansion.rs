@@ -165,24 +165,19 @@ impl Expansion {
         finish: impl Fn(&mut [f64], &mut [f64]) + Sync,
     ) -> Result<Matrix, Error> {
         x.expect_features(self.vectors.ncols())?;
-        let (planes, machines) = (self.has_planes(), &self.machines);
-        let x = if planes { self.kernel.features(x)? } else { x.by_rows() };
+        let (x, machines) = (x.by_rows(), &self.machines);
         let all = Vec::from_iter(0..x.nrows());
-        let direct = |m: &Machine, row: Row<'_>| match m.coefficients.as_ref().filter(|_| planes) {
-            Some(w) => row.dot(w),
-            None => m
-                .terms
-                .iter()
-                .zip(&m.multipliers)
-                .map(|(&t, beta)| beta * entry(row, self.support[t]))
-                .sum(),
-        };
-        if planes || self.kernel == Kernel::Precomputed {
+        if let Some(planes) = self.planes() {
+            let sums = |batch: &[usize]| Ok(self.kernel.plane_values(&x, batch, &planes)?);
+            return in_batches(&all, machines, width, &sums, &finish);
+        }
+        if self.kernel == Kernel::Precomputed {
+            let sum = |m: &Machine, row: Row<'_>| {
+                let terms = m.terms.iter().zip(&m.multipliers);
+                terms.map(|(&t, beta)| beta * entry(row, self.support[t])).sum()
+            };
             let sums = |batch: &[usize]| {
-                Ok(machines
-                    .iter()
-                    .flat_map(|m| batch.iter().map(|&i| direct(m, x.row(i))))
-                    .collect())
+                Ok(machines.iter().flat_map(|m| batch.iter().map(|&i| sum(m, x.row(i)))).collect())
             };
             return in_batches(&all, machines, width, &sums, &finish);
         }
@@ -192,9 +187,9 @@ impl Expansion {
         in_batches(&all, machines, width, &sums, &finish)
     }
 
-    /// Whether every machine keeps w itself.
-    fn has_planes(&self) -> bool {
-        self.machines.iter().all(|machine| machine.coefficients.is_some())
+    /// Each machine's w, if they all keep it.
+    pub(crate) fn planes(&self) -> Option<Vec<&[f64]>> {
+        self.machines.iter().map(|machine| machine.coefficients.as_deref()).collect()
     }
 
     /// Machine `m` on the rows of its task. Fails if it has a term on any other row.
@@ -244,7 +239,7 @@ impl Expansion {
         reduction.check()?;
         let x = x.by_rows();
         self.check_training_rows(&x)?;
-        let data = if self.has_planes() {
+        let data = if self.planes().is_some() {
             Data::of_features(&self.kernel, &x)?
         } else {
             let points = Points::new(&self.kernel, x.view(), Control::default().memory)?;

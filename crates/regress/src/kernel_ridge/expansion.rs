@@ -5,14 +5,11 @@ use dualfit_matrix::{Matrix, MatrixView, Monitor, Targets};
 use dualfit_opt_core::{Certificate, Control};
 use serde::{Deserialize, Serialize};
 
-use super::KernelRidge;
 use super::problem::Problem;
+use super::{BATCH, KernelRidge};
 use crate::Error;
 use crate::data::gather;
 use crate::lasso::support;
-
-/// Rows that are predicted together, which bounds the memory.
-const BATCH: usize = 4096;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Parts")]

@@ -5,7 +5,7 @@ use dualfit_matrix::{MatrixView, RowMatrix, Targets};
 use dualfit_opt_core::{Certificate, Control, Fit, Status};
 use serde::{Deserialize, Serialize};
 
-use super::KernelRidge;
+use super::{BATCH, KernelRidge};
 use crate::{Error, LinearModel, Ridge};
 
 /// The function wᵀφ(x) + b.
@@ -39,17 +39,23 @@ impl Explicit {
     }
 
     pub fn predict(&self, x: MatrixView<'_>) -> Result<Vec<f64>, Error> {
-        self.plane.predict(self.features(x)?.view())
+        x.expect_features(self.inputs)?;
+        let (x, w) = (x.by_rows(), self.plane.coefficients());
+        if self.kernel.feature_count(self.inputs) != Some(w.len()) {
+            return Err(Error::Damaged("the coefficients do not fit the kernel"));
+        }
+        let mut values = Vec::with_capacity(x.nrows());
+        for rows in Vec::from_iter(0..x.nrows()).chunks(BATCH) {
+            let sums = self.kernel.plane_values(&x, rows, &[w])?;
+            values.extend(sums.into_iter().map(|sum| sum + self.plane.intercept()));
+        }
+        Ok(values)
     }
 
     pub fn certify(&self, x: MatrixView<'_>, y: Targets<'_>) -> Result<Certificate, Error> {
-        let features = self.features(x)?;
-        Ok(self.for_exact_features(self.plane.certify(features.view(), y)?, &features, y))
-    }
-
-    fn features<'a>(&self, x: MatrixView<'a>) -> Result<RowMatrix<'a>, Error> {
         x.expect_features(self.inputs)?;
-        Ok(self.kernel.features(x)?)
+        let features = self.kernel.features(x)?;
+        Ok(self.for_exact_features(self.plane.certify(features.view(), y)?, &features, y))
     }
 
     /// The root of the objective is a norm, so the features' rounding moves it by at most the norm

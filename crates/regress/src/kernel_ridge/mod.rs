@@ -15,6 +15,9 @@ use self::explicit::Explicit;
 use self::problem::Problem;
 use crate::{Error, LinearModel, Ridge};
 
+/// Rows that are predicted together, which bounds the memory.
+const BATCH: usize = 4096;
+
 /// Kernel ridge regression, with f(x) = Σ βᵢ k(xᵢ, x) + b.
 ///
 /// Primal: min ‖y − Kβ − b‖² + α βᵀKβ. Dual, in u = αβ: max 2uᵀy − ‖u‖² − uᵀKu/α with Σuᵢ = 0.

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use dualfit_matrix::Row;
-use dualfit_matrix::vector::norm_max;
+use dualfit_matrix::vector::{axpy, norm_max};
 
 use super::{Kind, Model, slot, sparse};
 use crate::{
-    Error, Expansion, Kernel, Label, Matrix, OneClassModel, SvcModel, SvrModel, class_pairs,
+    Error, Expansion, Kernel, Label, Machine, Matrix, OneClassModel, SvcModel, SvrModel,
+    class_pairs,
 };
 
 /// What the columns of the training matrix were in LIBSVM's data file.
@@ -25,7 +26,7 @@ fn as_sums(expansion: &Expansion) -> Result<Cow<'_, Expansion>, Error> {
     /// A share of w that changes no digit that LIBSVM's own files keep.
     const NEGLIGIBLE: f64 = 1e-10;
     if *expansion.kernel() != Kernel::Linear {
-        return Ok(Cow::Borrowed(expansion));
+        return check_sums(expansion).map(|()| Cow::Borrowed(expansion));
     }
     let (vectors, mut machines) = (expansion.vectors(), expansion.machines().to_vec());
     let mut rests = Vec::new();
@@ -47,6 +48,28 @@ fn as_sums(expansion: &Expansion) -> Result<Cow<'_, Expansion>, Error> {
     let rows = vectors.rows().chain(rests.iter().map(|rest| Row::Dense(rest)));
     let vectors = sparse(rows, 0, vectors.ncols())?;
     Ok(Cow::Owned(Expansion::new(Kernel::Linear, vec![0; vectors.nrows()], vectors, machines)?))
+}
+
+/// Refuses planes over a kernel's features that the sums over their support vectors do not give.
+fn check_sums(expansion: &Expansion) -> Result<(), Error> {
+    /// The share of the largest value by which a sum may be off.
+    const TOLERANCE: f64 = 0.02;
+    if expansion.planes().is_none() {
+        return Ok(());
+    }
+    let (kernel, vectors) = (expansion.kernel().clone(), expansion.vectors());
+    let sum = |machine: &Machine| Machine { coefficients: None, ..machine.clone() };
+    let machines = expansion.machines().iter().map(sum).collect();
+    let sums = Expansion::new(kernel, expansion.support().to_vec(), vectors.clone(), machines)?;
+    let (expected, mut misses) =
+        (expansion.values(vectors.view())?, sums.values(vectors.view())?.into_values());
+    axpy(-1.0, expected.values(), &mut misses);
+    if norm_max(&misses) > TOLERANCE * norm_max(expected.values()) {
+        return Err(Error::Libsvm(
+            "on values this large, rounding spoils the kernel's sums; scale the data",
+        ));
+    }
+    Ok(())
 }
 
 impl Model {

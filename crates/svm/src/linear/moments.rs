@@ -1,6 +1,6 @@
 //! The part of the Hessian that the rows in their zones contribute.
 
-use dualfit_matrix::{Mat, MatRef, dense, vector};
+use dualfit_matrix::{Error, Mat, MatRef, Monitor, dense, vector};
 
 use super::rows::Rows;
 
@@ -20,7 +20,12 @@ impl Moments {
         Self { lower: Mat::zeros(order, order), counted: vec![false; rows.y.len()], turnover: 0 }
     }
 
-    pub fn update(&mut self, rows: &Rows<'_>, zone: &[usize]) {
+    pub fn update(
+        &mut self,
+        rows: &Rows<'_>,
+        zone: &[usize],
+        monitor: &Monitor,
+    ) -> Result<(), Error> {
         let mut counted = vec![false; self.counted.len()];
         zone.iter().for_each(|&i| counted[i] = true);
         let entering: Vec<usize> = zone.iter().copied().filter(|&i| !self.counted[i]).collect();
@@ -31,15 +36,22 @@ impl Moments {
         // Starting afresh now and then keeps the rounding of rows that have left from piling up.
         if changes >= zone.len() || self.turnover >= 4 * zone.len() {
             (self.lower, self.turnover) = (Mat::zeros(self.lower.nrows(), self.lower.ncols()), 0);
-            self.add(rows, zone, 1.0);
+            self.add(rows, zone, 1.0, monitor)?;
         } else {
-            self.add(rows, &entering, 1.0);
-            self.add(rows, &leaving, -1.0);
+            self.add(rows, &entering, 1.0, monitor)?;
+            self.add(rows, &leaving, -1.0, monitor)?;
         }
         self.counted = counted;
+        Ok(())
     }
 
-    fn add(&mut self, rows: &Rows<'_>, chosen: &[usize], sign: f64) {
+    fn add(
+        &mut self,
+        rows: &Rows<'_>,
+        chosen: &[usize],
+        sign: f64,
+        monitor: &Monitor,
+    ) -> Result<(), Error> {
         /// Up to this many rows go straight into the sum.
         const PANEL: usize = 256;
         let (d, order) = (rows.x.ncols(), self.lower.nrows());
@@ -50,11 +62,12 @@ impl Moments {
                 z[d..].fill(rows.costs[i].sqrt());
             }
             let panel = MatRef::from_column_major_slice(&panel, order, chosen.len());
-            return dense::add_outer_lower(self.lower.as_mut(), sign, panel);
+            dense::add_outer_lower(self.lower.as_mut(), sign, panel);
+            return Ok(());
         }
         let (x, mut weights) = (rows.x.view(), vec![0.0; rows.y.len()]);
         chosen.iter().for_each(|&i| weights[i] = rows.costs[i]);
-        let gram = x.gram(Some(&weights), None);
+        let gram = x.gram_with(Some(&weights), None, monitor)?;
         (0..d).for_each(|j| {
             vector::axpy(
                 sign,
@@ -66,5 +79,6 @@ impl Moments {
             let sums = x.transpose().mul_vec(&weights).into_iter().chain([weights.iter().sum()]);
             sums.enumerate().for_each(|(j, sum)| self.lower[(d, j)] += sign * sum);
         }
+        Ok(())
     }
 }

@@ -33,7 +33,7 @@ const NARROWEST: f64 = 1e-30;
 /// Runs until the bracket closes, or there is another reason to stop.
 pub(super) fn descend(bracket: &mut Bracket<'_>) -> Result<Status, Error> {
     let rows = bracket.rows;
-    let mut system = System::new(rows, bracket.control.memory);
+    let mut system = System::new(rows, bracket.control.monitor());
     let mut width = first_width(bracket)?;
     let narrowest = NARROWEST * width;
     let mut point = Point {
@@ -49,7 +49,7 @@ pub(super) fn descend(bracket: &mut Bracket<'_>) -> Result<Status, Error> {
             width = 0.0;
         }
         let (mut round, first) = (Round::new(rows, point, width), bracket.iterations);
-        let interrupted = round.solve(&mut system, bracket);
+        let interrupted = round.solve(&mut system, bracket)?;
         let (steps, bias, stride) = (bracket.iterations - first, round.bias(), round.stride());
         let Round { w, b, beta, .. } = round;
         let xw = bracket.offer_primal(w.clone(), Some(b));

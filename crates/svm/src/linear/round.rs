@@ -1,7 +1,7 @@
 //! One smoothed problem, and Newton's method on it.
 
 use dualfit_matrix::simd::{self, Simd, WithSimd};
-use dualfit_matrix::vector;
+use dualfit_matrix::{Error, vector};
 use dualfit_opt_core::Status;
 
 use super::PlaneLoss;
@@ -72,11 +72,18 @@ impl<'a> Round<'a> {
 
     /// Takes Newton steps until the point is as good as the smoothing allows. Gives the reason to
     /// stop short, if there is one.
-    pub fn solve(&mut self, system: &mut System<'_>, bracket: &mut Bracket<'_>) -> Option<Status> {
+    pub fn solve(
+        &mut self,
+        system: &mut System<'_>,
+        bracket: &mut Bracket<'_>,
+    ) -> Result<Option<Status>, Error> {
         let (rows, mut last) = (self.rows, f64::INFINITY);
         for _ in 0..MOST_STEPS {
             let (zone, excess) = (self.zone(), self.excess());
-            let (dw, db) = system.direction(&zone, self.curvature, &self.gradient, excess);
+            let (dw, db) = match system.direction(&zone, self.curvature, &self.gradient, excess) {
+                Err(Error::Stopped(reason)) => return Ok(Some(reason.into())),
+                direction => direction?,
+            };
             let decrement = excess * db - vector::dot(&self.gradient, &dw);
             if !(decrement > 0.0 && decrement.is_finite()) {
                 break;
@@ -89,7 +96,7 @@ impl<'a> Round<'a> {
             self.b += length * db;
             self.advance(length, &change);
             if let Some(status) = bracket.tick() {
-                return Some(status);
+                return Ok(Some(status));
             }
 
             if length < FULL_STEP
@@ -110,7 +117,7 @@ impl<'a> Round<'a> {
             }
             last = decrement;
         }
-        None
+        Ok(None)
     }
 
     /// Σβ, which an intercept brings to 0.

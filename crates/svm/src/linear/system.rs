@@ -1,7 +1,7 @@
 //! The Newton system (I + Σ cᵢxᵢxᵢᵀ) Δw = −g over the rows in their zones, bordered by the intercept.
 
 use dualfit_matrix::factor::Cholesky;
-use dualfit_matrix::{Mat, Matrix, RowMatrix, vector};
+use dualfit_matrix::{Error, Mat, Matrix, Monitor, RowMatrix, Stopped, vector};
 use dualfit_opt_core::descent::conjugate;
 
 use super::moments::Moments;
@@ -41,16 +41,18 @@ pub(super) struct System<'a> {
     /// The largest order of a matrix that fits in memory three times.
     largest: usize,
     moments: Option<Moments>,
+    monitor: Monitor,
     /// Whether conjugate gradients have once taken longer than a factorisation would have.
     stubborn: bool,
 }
 
 impl<'a> System<'a> {
-    pub fn new(rows: &'a Rows<'a>, memory: usize) -> Self {
+    pub fn new(rows: &'a Rows<'a>, monitor: Monitor) -> Self {
         Self {
             rows,
-            largest: (memory / (3 * size_of::<f64>())).isqrt(),
+            largest: (monitor.memory() / (3 * size_of::<f64>())).isqrt(),
             moments: None,
+            monitor,
             stubborn: false,
         }
     }
@@ -62,37 +64,47 @@ impl<'a> System<'a> {
         curvature: f64,
         g: &[f64],
         excess: f64,
-    ) -> (Vec<f64>, f64) {
+    ) -> Result<(Vec<f64>, f64), Error> {
         let (rows, d) = (self.rows, g.len());
         let mut right: Vec<f64> = g.iter().map(|g| -g).collect();
         if zone.is_empty() {
             // The objective is linear in b, and the line search finds how far that lasts.
-            return (right, excess / (curvature * rows.costs[0]));
+            return Ok((right, excess / (curvature * rows.costs[0])));
         }
         right.extend(rows.intercept.then_some(excess));
         let mut step = if is_cheap(&rows.x) && d <= self.largest {
             self.by_columns(zone, curvature, right)
         } else {
             self.by_fastest(zone, curvature, right)
-        };
+        }?;
         let db = step.split_off(d).pop().unwrap_or(0.0);
-        (step, db)
+        Ok((step, db))
     }
 
-    fn by_columns(&mut self, zone: &[usize], curvature: f64, mut right: Vec<f64>) -> Vec<f64> {
+    fn by_columns(
+        &mut self,
+        zone: &[usize],
+        curvature: f64,
+        mut right: Vec<f64>,
+    ) -> Result<Vec<f64>, Error> {
         let moments = self.moments.get_or_insert_with(|| Moments::new(self.rows));
-        moments.update(self.rows, zone);
+        moments.update(self.rows, zone, &self.monitor)?;
         // Dividing by the curvature leaves just the diagonal to change.
         let identity = |j: usize| if j < self.rows.x.ncols() { 1.0 / curvature } else { 0.0 };
         right.iter_mut().for_each(|r| *r /= curvature);
-        if let Some(factors) = factorise(&moments.lower, identity) {
+        if let Some(factors) = factorise(&moments.lower, identity, &self.monitor)? {
             factors.solve(&mut right);
         }
-        right
+        Ok(right)
     }
 
     /// Gives conjugate gradients as long as the cheaper factorisation would take, and then runs that.
-    fn by_fastest(&mut self, zone: &[usize], curvature: f64, right: Vec<f64>) -> Vec<f64> {
+    fn by_fastest(
+        &mut self,
+        zone: &[usize],
+        curvature: f64,
+        right: Vec<f64>,
+    ) -> Result<Vec<f64>, Error> {
         let x = self.rows.x.select_rows(zone);
         let (n, d, stored) = (x.nrows(), x.ncols(), x.values().len());
         let weights: Vec<f64> = zone.iter().map(|&i| curvature * self.rows.costs[i]).collect();
@@ -106,14 +118,14 @@ impl<'a> System<'a> {
         let impossible = rows.min(columns) == usize::MAX;
         if steps >= if self.stubborn { MOST_STEPS } else { FEWEST_STEPS } {
             let (step, converged) =
-                conjugate_gradients(&x, &weights, &right, steps.min(MOST_STEPS));
+                conjugate_gradients(&x, &weights, &right, steps.min(MOST_STEPS), &self.monitor)?;
             if converged || impossible {
-                return step;
+                return Ok(step);
             }
             self.stubborn = true;
         }
         if rows < columns {
-            by_rows(&x, &weights, right)
+            by_rows(&x, &weights, right, &self.monitor)
         } else {
             self.by_columns(zone, curvature, right)
         }
@@ -121,22 +133,33 @@ impl<'a> System<'a> {
 }
 
 /// The factors of a semidefinite matrix plus a diagonal, unless its numbers overflow.
-fn factorise(lower: &Mat<f64>, diagonal: impl Fn(usize) -> f64) -> Option<Cholesky> {
+fn factorise(
+    lower: &Mat<f64>,
+    diagonal: impl Fn(usize) -> f64,
+    monitor: &Monitor,
+) -> Result<Option<Cholesky>, Stopped> {
     let dampings = std::iter::successors(Some(DAMPING), |damping| Some(100.0 * damping));
-    dampings.take_while(|&damping| damping < 1e2).find_map(|damping| {
+    let attempt = |damping: f64| {
         let mut matrix = lower.clone();
         (0..matrix.nrows())
             .for_each(|j| matrix[(j, j)] = (1.0 + damping) * lower[(j, j)].abs() + diagonal(j));
-        Cholesky::new(matrix).ok()
-    })
+        Cholesky::new_with(matrix, monitor).map(Result::ok).transpose()
+    };
+    dampings.take_while(|&damping| damping < 1e2).find_map(attempt).transpose()
 }
 
 /// Solves through the zone's Gram matrix: Δw = r − Xᵀt, where (XXᵀ + C⁻¹)t = Xr + Δb and Σt is the
 /// intercept's right-hand side.
-fn by_rows(x: &Matrix, weights: &[f64], mut right: Vec<f64>) -> Vec<f64> {
+fn by_rows(
+    x: &Matrix,
+    weights: &[f64],
+    mut right: Vec<f64>,
+    monitor: &Monitor,
+) -> Result<Vec<f64>, Error> {
     let (x, d) = (x.view(), x.ncols());
-    let Some(factors) = factorise(&x.transpose().gram(None, None), |i| 1.0 / weights[i]) else {
-        return right;
+    let gram = x.transpose().gram_with(None, None, monitor)?;
+    let Some(factors) = factorise(&gram, |i| 1.0 / weights[i], monitor)? else {
+        return Ok(right);
     };
     let mut t = x.mul_vec(&right[..d]);
     factors.solve(&mut t);
@@ -147,7 +170,7 @@ fn by_rows(x: &Matrix, weights: &[f64], mut right: Vec<f64>) -> Vec<f64> {
         vector::axpy(*b, &ones, &mut t);
     }
     vector::axpy(-1.0, &x.transpose().mul_vec(&t), &mut right[..d]);
-    right
+    Ok(right)
 }
 
 /// Solves roughly and with no matrix, and tells whether that many steps were enough.
@@ -156,7 +179,8 @@ fn conjugate_gradients(
     weights: &[f64],
     right: &[f64],
     steps: usize,
-) -> (Vec<f64>, bool) {
+    monitor: &Monitor,
+) -> Result<(Vec<f64>, bool), Stopped> {
     let (d, order) = (x.ncols(), right.len());
     let mut diagonal = vec![0.0; order];
     for (row, weight) in x.rows().zip(weights) {
@@ -187,13 +211,15 @@ fn conjugate_gradients(
     let error = |r: &[f64]| r.iter().zip(&scales).map(|(r, scale)| r * r * scale).sum::<f64>();
     let target = ACCURACY * ACCURACY * error(right);
     let (mut step, mut before, mut cut_short) = (0, 0.0, false);
+    let (meter, mut leave) = (monitor.meter(), Ok(()));
     let stop = |residual: &[f64], gain: f64| {
         step += 1;
         let last = gain - std::mem::replace(&mut before, gain);
         let converged = step as f64 * last <= 10.0 * ACCURACY * gain && error(residual) <= target;
         cut_short = !converged && step >= steps;
-        converged || cut_short
+        leave = meter.spend(2 * DENSE_SPEED * x.values().len());
+        converged || cut_short || leave.is_err()
     };
     let solution = conjugate::solve(product, |r| conjugate::times(&scales, r), right, stop);
-    (solution, !cut_short)
+    leave.map(|()| (solution, !cut_short))
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use dualfit_svm::{
     Control, Error, HardMargin, Kernel, LinearSvc, LinearSvr, Loss, Matrix, NuSvc, NuSvr, OneClass,
-    OneClassModel, Status, Svc, Svr, SvrModel,
+    OneClassModel, Status, Svc, Svr, SvrModel, libsvm,
 };
 
 use super::{assert_close, noisy, tight};
@@ -91,6 +91,11 @@ fn a_polynomial_kernel_on_large_values_is_its_monomials() {
     let plane = LinearSvc::new().fit(monomials.view(), &labels).unwrap();
     assert_close(&[svc.certificate.primal], &[plane.certificate.primal], 2e-6);
     assert_eq!([svr.status, svc.status], [Status::Optimal; 2]);
+
+    // LIBSVM's file could hold only the sum, whose terms are here 1e22 times its result.
+    let cubic = Svr::new(Kernel::poly(1.0, 1.0, 3)).fit(x.view(), &y).unwrap().model;
+    let refusal = libsvm::Model::from_regressor(&cubic, None, libsvm::Columns::From(1));
+    assert!(matches!(refusal, Err(Error::Libsvm(_))));
 }
 
 #[test]
