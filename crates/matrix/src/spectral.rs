@@ -84,7 +84,7 @@ impl Eigen {
 ///
 /// Every σ may be off by a few ε of the largest. A *graded* matrix, whose rows or columns differ
 /// widely in size, determines its small values far better than that. It is sorted to fall and takes
-/// the slower QR iteration, which loses nothing to a few large rows or columns.
+/// the slower QR iteration, which keeps far more digits where only a few rows or columns are large.
 #[derive(Debug, Clone)]
 pub struct Svd {
     /// U.
