@@ -149,9 +149,11 @@ impl<'a> Problem<'a> {
             }
             squares
         };
-        self.lengths.get_or_init(|| {
+        // Parallel work must not hold the lock: its thread may take up a job that waits for it.
+        self.lengths.get().unwrap_or_else(|| {
             let squares = Design { outputs: 1, ..self.design() }.sum_parts(part, add);
-            squares.into_iter().chain([self.weights.iter().sum()]).map(f64::sqrt).collect()
+            let lengths = squares.into_iter().chain([self.weights.iter().sum()]).map(f64::sqrt);
+            self.lengths.get_or_init(|| lengths.collect())
         })
     }
 

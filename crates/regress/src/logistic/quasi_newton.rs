@@ -21,7 +21,9 @@ pub(super) fn solve(
 ) -> Result<Fit<Vec<f64>>, Error> {
     let mut stop = Stop::new(problem, control);
     if dual_ascent::suits(problem) {
-        match dual_ascent::solve(problem, &start, &mut stop, control)? {
+        // The sweeps keep one thread busy, so another measures the columns for the certificate.
+        let sweep = || dual_ascent::solve(problem, &start, &mut stop, control);
+        match rayon::join(sweep, || problem.lengths()).0? {
             ControlFlow::Break(fit) => return Ok(fit),
             ControlFlow::Continue(theta) => {
                 if problem.objective(&theta) < problem.objective(&start) {

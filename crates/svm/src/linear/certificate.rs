@@ -74,7 +74,10 @@ impl Rows<'_> {
         let unmet = if self.intercept { compensated::sum(beta.iter().copied()).abs() } else { 0.0 };
         let in_sum = (accuracy(n as f64) + self.feature_error) * mass + unmet;
         let (mut dual_penalty, mut stationarity) = (Sum::default(), 0.0_f64);
-        for ((w, sum), size) in primal.w.iter().zip(&dual.w).zip(&self.sizes) {
+        // At w = 0 and β = 0 there are none, and the columns need not have been measured yet.
+        let sizes =
+            if mass == 0.0 && primal.w.iter().all(|&w| w == 0.0) { &[] } else { self.sizes() };
+        for ((w, sum), size) in primal.w.iter().zip(&dual.w).zip(sizes) {
             let (apart, error) = ((w - sum).abs(), in_sum * size);
             let term = |apart: f64| 0.5 * (apart - TOUCHING * mass * size).max(0.0).powi(2);
             dual_penalty.add(0.5 * (sum.abs() + error).powi(2));
@@ -140,7 +143,7 @@ impl Rows<'_> {
         audit.kkt.dual_feasibility = audit.kkt.dual_feasibility.max(-spare);
         if !tube && width == 0.0 {
             // The optimum is zero if Σβᵢxᵢ can be, next to its terms.
-            audit.scale = self.sizes.iter().map(|size| (budget * size).powi(2)).sum();
+            audit.scale = self.sizes().iter().map(|size| (budget * size).powi(2)).sum();
         }
         if !self.intercept {
             // As for the kernel form of one class.

@@ -18,7 +18,7 @@ const MOST_ENTRIES: usize = 4 << 20;
 pub(super) fn meeting(rows: &Rows<'_>, dual: &Dual, control: &Control) -> Option<Vec<usize>> {
     let mass: f64 = dual.beta.iter().map(|beta| beta.abs()).sum();
     if mass == 0.0
-        || dual.w.iter().zip(&rows.sizes).any(|(w, size)| w.abs() > TOUCHING * mass * size)
+        || dual.w.iter().zip(rows.sizes()).any(|(w, size)| w.abs() > TOUCHING * mass * size)
     {
         return None;
     }

@@ -81,7 +81,10 @@ impl<'a> Problem<'a> {
     ) -> Result<Fitted, Error> {
         let control = control.start()?;
         if let Some(stored) = StoredColumns::of(self.x.view()) {
-            let (x, monitor) = (stored.select(self.x.view())?, control.monitor());
+            // The coefficients are the answer, so a small share of the work space is no bar to them.
+            let monitor =
+                control.clone().memory(control.memory.max(Control::default().memory)).monitor();
+            let x = stored.select(self.x.view())?;
             let plane =
                 plane.map(|plane| plane.with_coefficients(stored.gather(plane.coefficients())));
             let fit = Problem { x: &x, ..*self }.fit(plane.as_ref(), beta, &control)?;
@@ -124,9 +127,13 @@ impl<'a> Problem<'a> {
             }
             status.map_or_else(|| newton::descend(&mut bracket), Ok)
         };
-        // From inside the pool, each of the many products forks without waking this thread.
-        let status =
-            if rows.x.values().len() < TASK { descend() } else { rayon::scope(|_| descend()) }?;
+        // From inside the pool, each of the many products forks without waking this thread. Sweeps
+        // keep one thread busy, so another measures the columns for the certificate.
+        let status = if rows.x.values().len() < TASK {
+            descend()
+        } else {
+            rayon::join(descend, || rows.sizes()).0
+        }?;
         bracket.into_fit(status)
     }
 

@@ -1,5 +1,7 @@
 //! The rows that count, as the solvers and the certificate see them.
 
+use std::sync::OnceLock;
+
 use dualfit_matrix::compensated::{self, Sum};
 use dualfit_matrix::{Matrix, MatrixView, Row, RowMatrix, vector};
 
@@ -48,8 +50,7 @@ pub(super) struct Rows<'a> {
     pub feature_error: f64,
     /// The best intercept for w = 0.
     pub baseline: f64,
-    /// The largest value in each column, that its rounding follows.
-    pub sizes: Vec<f64>,
+    sizes: OnceLock<Vec<f64>>,
     /// Where each row stands among the `given`.
     pub present: Vec<usize>,
     pub given: usize,
@@ -100,10 +101,6 @@ impl<'a> Rows<'a> {
         }
         let centre = if intercept { far_columns(&x) } else { Vec::new() };
         let x = if centre.is_empty() { x } else { moved(&x, &centre)? };
-        let mut sizes = column_sizes(&x);
-        if feature_error > 0.0 {
-            centre.iter().for_each(|&(j, offset)| sizes[j] += offset.abs());
-        }
         let mut rows = Self {
             x,
             y,
@@ -117,7 +114,7 @@ impl<'a> Rows<'a> {
             budget,
             feature_error,
             baseline: 0.0,
-            sizes,
+            sizes: OnceLock::new(),
             present,
             given,
             centre,
@@ -147,9 +144,20 @@ impl<'a> Rows<'a> {
         sum
     }
 
+    /// The largest value in each column, which its rounding follows.
+    pub fn sizes(&self) -> &[f64] {
+        self.sizes.get_or_init(|| {
+            let mut sizes = column_sizes(&self.x);
+            if self.feature_error > 0.0 {
+                self.centre.iter().for_each(|&(j, offset)| sizes[j] += offset.abs());
+            }
+            sizes
+        })
+    }
+
     /// The most that Σⱼ |xᵢⱼwⱼ| can be.
     pub fn reach(&self, w: &[f64]) -> f64 {
-        w.iter().zip(&self.sizes).map(|(w, size)| w.abs() * size).sum()
+        (0..w.len()).filter(|&j| w[j] != 0.0).map(|j| w[j].abs() * self.sizes()[j]).sum()
     }
 
     /// How near a solver can bring row i's residual to a kink, given a plane's [`reach`](Self::reach).
