@@ -42,6 +42,8 @@ pub enum Error {
         allowed >> 20
     )]
     Memory { what: &'static str, needed: usize, allowed: usize },
+    #[error("{what} needs {} MiB, which the system will not give", needed.div_ceil(1 << 20))]
+    Allocation { what: &'static str, needed: usize },
     #[error(transparent)]
     Stopped(#[from] crate::Stopped),
 }

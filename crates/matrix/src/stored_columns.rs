@@ -78,8 +78,11 @@ impl StoredColumns {
 
     /// The reverse, with 0 for the empty columns.
     pub fn scatter(&self, narrow: &[f64], monitor: &Monitor) -> Result<Vec<f64>, Error> {
-        monitor.reserve("a coefficient for every column", self.width)?;
-        let mut wide = vec![0.0; self.width];
+        const WHAT: &str = "a coefficient for every column";
+        monitor.reserve(WHAT, self.width)?;
+        // Several such vectors can pass the process's own limit, which must not abort it.
+        let refusal = Error::Allocation { what: WHAT, needed: self.width * size_of::<f64>() };
+        let mut wide = bytemuck::try_zeroed_vec(self.width).map_err(|()| refusal)?;
         self.columns.iter().zip(narrow).for_each(|(&j, &value)| wide[j as usize] = value);
         Ok(wide)
     }
