@@ -44,7 +44,7 @@ pub(crate) fn audit(
 
     // The roundings in a row's loss act as a further error in its product.
     let margin = reduction.shortfall(0.0, 0.0, point.width).abs();
-    let error = |i: usize| point.errors[i] + FEW_ROUNDINGS * (product[i].abs() + margin);
+    let error = |i: usize| point.errors[i] + f64::EPSILON * (product[i].abs() + margin);
     let errors = Vec::from_iter((0..n).map(error));
     let sums: f64 = dual.sums.iter().map(|sum| sum.abs()).sum();
     let constants = FEW_ROUNDINGS * sums * (level.abs() + width);

@@ -6,8 +6,8 @@ use std::str::FromStr;
 use super::{Kind, Model};
 use crate::{Error, Kernel, Matrix};
 
-/// The largest feature index, as for data files: prediction holds vectors of that length.
-const LARGEST_INDEX: u32 = 50_000_000;
+/// The largest feature index, as for data files and in LIBSVM itself.
+const LARGEST_INDEX: u32 = i32::MAX as u32;
 
 /// The keys of LIBSVM's header. The last is for one-class probabilities, which are not read.
 const KEYS: [&str; 13] = [
