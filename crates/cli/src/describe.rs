@@ -74,6 +74,7 @@ pub fn certificate(status: Status, certificate: &Certificate) -> String {
         Some((dual, gap)) => {
             line("dual", format!("{dual:.9e}")) + &line("gap", format!("{gap:.1e}"))
         }
+        None if dual.is_some() => line("gap", "none: the point is not feasible"),
         None => line("gap", "none: there is no dual bound"),
     };
     text + &line(

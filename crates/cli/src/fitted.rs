@@ -4,11 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use dualfit::tune::Tuned;
-use dualfit::{Access, Certificate, Dataset, Pipeline, Progress, Status};
+use dualfit::{Access, Certificate, Control, Dataset, Pipeline, Progress, Status};
 use serde_json::{Map, Value, json};
 
 use crate::args::OutputArgs;
-use crate::{describe, exit, output, report};
+use crate::{describe, exit, output, report, watch};
 
 /// The most coefficients in a summary. A model with more has no table of standard errors there.
 const COEFFICIENTS: usize = 30;
@@ -19,8 +19,8 @@ pub struct Fitted<'a> {
     pub dataset: &'a Dataset,
     pub read_seconds: f64,
     pub fit_seconds: f64,
-    /// The bytes allowed for work space.
-    pub memory: usize,
+    /// The limits that the fit had, with its clock still running.
+    pub control: Control,
     /// The solver's progress.
     pub history: Vec<Progress>,
     /// The search that chose the settings, if there was one.
@@ -96,7 +96,9 @@ impl Fitted<'_> {
     fn statistics(&self, most: usize) -> Option<dualfit::Statistics> {
         let Self { pipeline, dataset, .. } = self;
         let wanted = pipeline.status() == Status::Optimal && pipeline.training().features <= most;
-        wanted.then(|| pipeline.statistics(dataset).ok().flatten()).flatten()
+        let mut control = watch::cancellable(self.control.clone());
+        control.iteration_limit = None;
+        wanted.then(|| pipeline.statistics_with(dataset, &control).ok().flatten()).flatten()
     }
 }
 

@@ -82,7 +82,7 @@ impl Args {
             dataset,
             read_seconds,
             fit_seconds,
-            memory: control.memory,
+            control,
             history,
             tuned: None,
             heading,

@@ -166,13 +166,13 @@ impl Args {
             "notes": dataset.notes().iter().chain(&tuned.notes).chain(pipeline.notes()).collect::<Vec<_>>(),
         }));
         let heading = leaderboard(&tuned) + &summary(&tuning, &tuned, test);
-        let (tuned, memory) = (Some(&tuned), control.memory);
+        let tuned = Some(&tuned);
         Fitted {
             pipeline,
             dataset,
             read_seconds,
             fit_seconds,
-            memory,
+            control,
             history,
             tuned,
             heading,

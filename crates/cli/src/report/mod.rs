@@ -75,11 +75,12 @@ fn gap(gap: Option<f64>) -> String {
 }
 
 /// Shows where a sparse fit lies on its path, if that path is quick to follow.
-fn own_path(page: Page, Fitted { pipeline, dataset, memory, .. }: &Fitted<'_>) -> Page {
+fn own_path(page: Page, Fitted { pipeline, dataset, control, .. }: &Fitted<'_>) -> Page {
     /// A picture is not worth a longer wait.
     const PATIENCE: Duration = Duration::from_secs(5);
     let settings = Settings { alpha: None, ..pipeline.settings().clone() };
-    let control = watch::cancellable(Control::default().time_limit(PATIENCE).memory(*memory));
+    let control =
+        watch::cancellable(Control::default().time_limit(PATIENCE).memory(control.memory));
     match RegularisationPath::fit(dataset, &settings, 60, 1e-3, &control) {
         Ok(mut path) => {
             path.points.retain(|point| point.fit.status.converged());

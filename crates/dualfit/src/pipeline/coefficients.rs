@@ -95,6 +95,16 @@ impl Pipeline {
     /// The standard errors of the [`planes`](Self::planes), from the training data; `None` for a
     /// model with a penalty.
     pub fn statistics(&self, dataset: &Dataset) -> Result<Option<Statistics>, Error> {
+        self.statistics_with(dataset, &Control::default())
+    }
+
+    /// The same, within the limits of `control`.
+    pub fn statistics_with(
+        &self,
+        dataset: &Dataset,
+        control: &Control,
+    ) -> Result<Option<Statistics>, Error> {
+        let control = control.clone().gap(self.training.target_gap).start()?;
         if self.family() != Family::Ols && self.settings.penalty != Some(PenaltyKind::None) {
             return Ok(None);
         }
@@ -106,7 +116,6 @@ impl Pipeline {
         let unscaled;
         if self.preprocessing.scaler.is_some() && !self.preprocessing.is_mapped() {
             x = self.preprocessing.narrow(x)?;
-            let control = Control::default().gap(self.training.target_gap);
             let fit = Model::fit(&self.settings, x.view(), &response, None, &control)?;
             if !fit.status.converged() {
                 return Ok(None);
@@ -119,11 +128,11 @@ impl Pipeline {
         let (x, names) = (x.view(), self.feature_names());
         Ok(match model {
             Model::Linear(model) => {
-                let summary = model.summary(x, response.values()?)?.named(&names);
+                let summary = model.summary_with(x, response.values()?, &control)?.named(&names);
                 Some(Statistics::LeastSquares(Box::new(summary)))
             }
             Model::Logistic(model) => {
-                let summary = model.summary(x, response.classes()?)?.named(&names);
+                let summary = model.summary_with(x, response.classes()?, &control)?.named(&names);
                 Some(Statistics::Logistic(summary.with_classes(&self.predicted_classes())))
             }
             _ => None,
