@@ -5,6 +5,7 @@ use dualfit_matrix::{Monitor, Stopped};
 use rayon::prelude::*;
 
 use crate::link::Link;
+use crate::points::Method;
 use crate::{Kernel, Points};
 
 /// u, the largest relative error of one rounding.
@@ -58,7 +59,8 @@ impl Points<'_> {
     /// With |Kᵢⱼ| ≤ σᵢσⱼ, a term is off by (ρᵢ + ρⱼ + √run) u σᵢσⱼ|βⱼ|. Here and in ρ, k roundings
     /// in a row count as √k (Higham and Mary, 2019), and all else as its worst case.
     pub fn rounding(&self, members: &[usize], beta: &[f64], run: usize, detour: f64) -> Vec<f64> {
-        let bounds = Vec::from_iter(members.iter().map(|&i| self.size_and_roundings(i)));
+        let dot = 1.0 + self.stored_per_row().sqrt();
+        let bounds = Vec::from_iter(members.iter().map(|&i| self.size_and_roundings(i, dot)));
         let (mut mass, mut weighted, mut largest) = (0.0, 0.0, 0.0_f64);
         for (&(size, roundings), beta) in bounds.iter().zip(beta) {
             mass += size * beta.abs();
@@ -70,9 +72,10 @@ impl Points<'_> {
         bounds.iter().map(|(size, roundings)| UNIT * (roundings + shared) * size * mass).collect()
     }
 
-    /// σᵢ and ρᵢ.
-    fn size_and_roundings(&self, i: usize) -> (f64, f64) {
-        let (norm, dot) = (self.norms[i], 1.0 + self.stored_per_row().sqrt());
+    /// σᵢ and ρᵢ, where an inner product counts as `dot` roundings.
+    #[inline]
+    fn size_and_roundings(&self, i: usize, dot: f64) -> (f64, f64) {
+        let norm = self.norms[i];
         match self.kernel {
             Kernel::Linear => (norm.sqrt(), dot / 2.0),
             Kernel::Poly { gamma, coef0, degree } => {
@@ -89,7 +92,7 @@ impl Points<'_> {
     }
 
     fn takes_differences(&self) -> bool {
-        matches!(self.link, Link::Decay(_)) && self.method != crate::points::Method::Table
+        matches!(self.link, Link::Decay(_)) && self.method != Method::Table
     }
 }
 

@@ -40,7 +40,8 @@ pub(crate) fn audit(
     // Each group's multiplier λ, and each variable's reduced gradient.
     let (level, width) = (point.intercept - reduction.centre(sample), point.width.unwrap_or(0.0));
     let multiplier = |v: usize| if dual.groups[v] == 0 { level - width } else { level + width };
-    let reduced = |v: usize| product[v % n] + dual.linear[v] + multiplier(v);
+    let row = |v: usize| if v < n { v } else { v - n };
+    let reduced = |v: usize| product[row(v)] + dual.linear[v] + multiplier(v);
 
     // The roundings in a row's loss act as a further error in its product.
     let margin = reduction.shortfall(0.0, 0.0, point.width).abs();
@@ -62,7 +63,7 @@ pub(crate) fn audit(
     let length = unmet + delta.iter().map(|delta| delta.abs()).sum::<f64>();
     let repair = vector::dot(&delta, product) + 0.5 * diagonal * length * length;
     let bound = 0.0 - point.half_norm() - repair - compensated::dot(&dual.linear, &x);
-    let slope = |v: usize| (product[v % n] + dual.linear[v]).abs() + errors[v % n];
+    let slope = |v: usize| (product[row(v)] + dual.linear[v]).abs() + errors[row(v)];
     let of_row = |i: usize| {
         let (beta, delta) = (beta[i].abs(), delta[i].abs());
         (0.5 * beta + delta) * errors[i] + FEW_ROUNDINGS * (beta + delta) * dual.linear[i].abs()
@@ -79,9 +80,13 @@ pub(crate) fn audit(
     let largest = vector::norm_max(&x);
     for (v, &x) in x.iter().enumerate() {
         let (term, reduced) = (|reduced| slackness(&dual, v, x, reduced), reduced(v));
-        let noise = 2.0 * FEW_ROUNDINGS * (noise + product[v % n].abs() + dual.linear[v].abs());
+        let noise = 2.0 * FEW_ROUNDINGS * (noise + product[row(v)].abs() + dual.linear[v].abs());
+        // Most variables rest on a bound, and are pressed against it by more than any error.
+        if at_worst(term, reduced, noise + errors[row(v)]) == 0.0 {
+            continue;
+        }
         gap += term(reduced);
-        doubt += at_worst(term, reduced, errors[v % n]) - term(reduced);
+        doubt += at_worst(term, reduced, errors[row(v)]) - term(reduced);
         floor += at_worst(term, reduced, noise) - term(reduced);
         complementarity = complementarity.max(term(reduced).min(reduced.abs() * largest));
     }

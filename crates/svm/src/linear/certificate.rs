@@ -55,19 +55,22 @@ impl Rows<'_> {
         for (i, &residual) in primal.residuals.iter().enumerate() {
             let size = (self.y[i] - primal.b).abs() + residual.abs() + self.epsilon;
             let (error, target) = (in_product + f64::EPSILON * size, self.y[i] - self.baseline);
-            let term = |residual| self.gap_at(i, residual, beta[i]);
-            losses.add(at_worst(|residual| self.loss_at(i, residual), residual, error));
+            let noise = 2.0 * self.noise(i, primal.b, primal.intercept, reach);
+            gain += self.gap_at(i, target, beta[i]);
             shortfall = shortfall.max(self.y[i] * residual + error);
+            farthest = farthest.max(target.abs() + self.epsilon);
+            if beta[i] == 0.0 && self.is_clear(i, residual, error + noise) {
+                continue;
+            }
+            let term = |residual| self.gap_at(i, residual, beta[i]);
+            let here = term(residual);
+            losses.add(at_worst(|residual| self.loss_at(i, residual), residual, error));
             gains.add(self.gain(i, target, beta[i]));
             terms += beta[i].abs() * (target.abs() + self.epsilon);
-            farthest = farthest.max(target.abs() + self.epsilon);
-            gap += term(residual);
-            doubt += at_worst(term, residual, error) - term(residual);
-            floor +=
-                at_worst(term, residual, 2.0 * self.noise(i, primal.b, primal.intercept, reach))
-                    - term(residual);
-            gain += term(target);
-            complementarity = complementarity.max(term(residual));
+            gap += here;
+            doubt += at_worst(term, residual, error) - here;
+            floor += at_worst(term, residual, noise) - here;
+            complementarity = complementarity.max(here);
         }
 
         // Each column's terms. What rounding leaves of Σβ is taken from rows that are not known.

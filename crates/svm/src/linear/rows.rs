@@ -178,6 +178,15 @@ impl<'a> Rows<'a> {
         if self.y[i].is_sign_positive() { residual } else { -residual }
     }
 
+    /// Whether row i has no loss, with `room` to spare.
+    #[inline(always)]
+    pub fn is_clear(&self, i: usize, residual: f64, room: f64) -> bool {
+        match self.loss {
+            PlaneLoss::Tube(epsilon) => residual.abs() + room < epsilon,
+            _ => self.violation(i, residual) + room < 0.0,
+        }
+    }
+
     /// ℓᵢ(r). A hard margin's is left to [`primal`](Self::primal).
     #[inline(always)]
     pub fn loss_at(&self, i: usize, residual: f64) -> f64 {
