@@ -9,8 +9,8 @@ mod regressor;
 pub use activation::Activation;
 pub use classifier::{MlpClassifier, MlpClassifierModel};
 use dualfit_matrix::MatrixView;
-use dualfit_opt_core::descent::{Descent, Differentiable};
-use dualfit_opt_core::{Control, Fit};
+use dualfit_opt_core::descent::Descent;
+use dualfit_opt_core::{Control, Fit, Status};
 pub use network::Network;
 use objective::{Objective, Truth};
 pub use regressor::{MlpRegressor, MlpRegressorModel};
@@ -104,8 +104,10 @@ impl Mlp {
         let scaled = |values: &[f64]| -> Vec<f64> {
             values.iter().zip(&units).map(|(value, unit)| value * unit).collect()
         };
+        let monitor = control.monitor();
+        let meter = monitor.meter();
         let in_units = |point: &[f64], gradient: &mut [f64]| {
-            let value = objective.evaluate(&scaled(point), gradient);
+            let value = objective.evaluate_metered(&scaled(point), gradient, &meter);
             gradient.iter_mut().zip(&units).for_each(|(g, unit)| *g *= unit);
             value
         };
@@ -115,8 +117,14 @@ impl Mlp {
             start.iter_mut().zip(&units).for_each(|(value, unit)| *value /= unit);
         }
         let descent = Descent::new().tolerance(self.tolerance).control(&control);
-        // With the settings checked, what can still fail is a value that is not finite.
-        let fit = descent.lbfgs(&in_units, &start).map_err(|_| Error::Overflow)?;
+        // With the settings checked, what can still fail is a value that is not finite. After a stop
+        // none is, and the descent stays where it was.
+        let (fit, stopped) = (descent.lbfgs(&in_units, &start), meter.spend(0).err());
+        let mut fit =
+            fit.map_err(|_| stopped.map_or(Error::Overflow, |reason| Error::Data(reason.into())))?;
+        if fit.status == Status::PrecisionLimit {
+            fit.status = stopped.map_or(fit.status, Status::from);
+        }
         Ok(fit.map(|minimum| {
             network.parameters = scaled(&minimum.x);
             network

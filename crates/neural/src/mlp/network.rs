@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use dualfit_matrix::dense::add_product_serial;
 use dualfit_matrix::vector::axpy;
-use dualfit_matrix::{MatMut, MatRef, Matrix, MatrixView, RowMatrix, sum_parts};
+use dualfit_matrix::{MatMut, MatRef, Matrix, MatrixView, Meter, RowMatrix, sum_parts};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
@@ -119,16 +119,22 @@ impl Network {
 
     /// The sum over the rows of a loss, and its gradient in `parameters`. `loss(i, outputs)` returns
     /// row i's loss, and replaces the outputs with its derivatives in them.
+    ///
+    /// The sum is NaN if the meter stops the work.
     pub(super) fn backpropagate(
         &self,
         parameters: &[f64],
         x: &RowMatrix,
         loss: &(dyn Fn(usize, &mut [f64]) -> f64 + Sync),
+        meter: &Meter<'_>,
     ) -> (f64, Vec<f64>) {
         let layers = self.layers();
         let part = |rows: Range<usize>| {
             let (mut sum, mut gradient) = (0.0, vec![0.0; parameters.len()]);
             for rows in batches(rows) {
+                if meter.spend(3 * rows.len() * parameters.len()).is_err() {
+                    return (f64::NAN, gradient);
+                }
                 let mut signals = self.forward(parameters, x, rows.clone());
                 let mut delta = signals.pop().unwrap_or_default();
                 let outputs = rows.clone().zip(delta.chunks_mut(self.outputs()));

@@ -1,7 +1,7 @@
 //! (Σ sᵢ lossᵢ + α‖W‖²/2)/Σ sᵢ, for row weights s. Biases are not penalised.
 
 use dualfit_matrix::vector::{axpy, dot, norm, norm_max};
-use dualfit_matrix::{RowMatrix, Targets};
+use dualfit_matrix::{Meter, RowMatrix, Targets};
 use dualfit_opt_core::descent::{Differentiable, softmax};
 use dualfit_opt_core::{Certificate, Kkt};
 
@@ -57,8 +57,22 @@ pub(super) struct Objective<'a> {
 
 impl Differentiable for Objective<'_> {
     fn evaluate(&self, parameters: &[f64], gradient: &mut [f64]) -> f64 {
-        let (mut value, mut sum) =
-            self.network.backpropagate(parameters, &self.x, &|i, outputs| {
+        self.evaluate_metered(parameters, gradient, &Meter::default())
+    }
+}
+
+impl Objective<'_> {
+    /// The value and the gradient. The value is NaN if the meter stops the work.
+    pub fn evaluate_metered(
+        &self,
+        parameters: &[f64],
+        gradient: &mut [f64],
+        meter: &Meter<'_>,
+    ) -> f64 {
+        let (mut value, mut sum) = self.network.backpropagate(
+            parameters,
+            &self.x,
+            &|i, outputs| {
                 let weight = self.truth.weight(i);
                 if weight == 0.0 {
                     outputs.fill(0.0);
@@ -67,7 +81,9 @@ impl Differentiable for Objective<'_> {
                 let loss = self.truth.loss(i, outputs);
                 outputs.iter_mut().for_each(|derivative| *derivative *= weight);
                 weight * loss
-            });
+            },
+            meter,
+        );
         for layer in self.network.layers() {
             let w = &parameters[layer.weights.clone()];
             value += 0.5 * self.alpha * dot(w, w);
@@ -77,9 +93,7 @@ impl Differentiable for Objective<'_> {
         gradient.iter_mut().zip(sum).for_each(|(mean, sum)| *mean = sum / total);
         value / total
     }
-}
 
-impl Objective<'_> {
     /// The size of each parameter at which it matters: 1, but less for the weights of a column of
     /// large values, which would otherwise saturate every unit. Each is a power of two, so changing
     /// to these units is exact.

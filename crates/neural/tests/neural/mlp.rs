@@ -1,3 +1,6 @@
+use std::ops::ControlFlow::{Break, Continue};
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use dualfit_neural::{
     Activation, Control, Error, Matrix, Mlp, MlpClassifierModel, Status, Targets,
 };
@@ -103,4 +106,22 @@ fn large_inputs_do_not_saturate_the_units() {
         settings.resume(&fit.model, x.view(), &y, &Control::default()).unwrap().iterations,
         0
     );
+}
+
+#[test]
+fn a_long_pass_over_the_rows_can_be_stopped() {
+    let x = Matrix::dense(4000, 1, (0..4000).map(f64::from).collect()).unwrap();
+    let (x, y, network) = (x.view(), x.values(), Mlp::new(&[200, 200]).regressor());
+    let at_once = Control::default().observer(|_| Break(()));
+    let refusal = network.fit_with(x, y, &at_once).unwrap_err();
+    assert!(refusal.to_string().contains("cancelled"), "{refusal}");
+
+    // Cancelled within the first step, it keeps its start.
+    let started = AtomicBool::new(false);
+    let later = Control::default().observer(move |progress| {
+        let before = started.fetch_or(!progress.primal.is_nan(), Ordering::Relaxed);
+        if before { Break(()) } else { Continue(()) }
+    });
+    let fit = network.fit_with(x, y, &later).unwrap();
+    assert_eq!((fit.status, fit.iterations), (Status::Cancelled, 0));
 }
