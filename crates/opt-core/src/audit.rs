@@ -1,6 +1,6 @@
 //! What a certificate is made from, and what that tells a solver to do next.
 
-use crate::{Certificate, Kkt};
+use crate::{Certificate, Control, Kkt};
 
 /// The relative error charged to a term that takes a few operations.
 pub const FEW_ROUNDINGS: f64 = 4.0 * f64::EPSILON;
@@ -57,9 +57,8 @@ impl Audit {
     pub fn is_blurred(&self, target: f64) -> bool {
         /// Up to this share of the gap allowed, it is cheaper to solve a little further.
         const SHARE: f64 = 0.25;
-        self.dual.is_some()
-            && (self.charge > SHARE * target * self.size()
-                || self.doubt > SHARE * self.allowed_by_gain(target))
+        self.charge > SHARE * target * self.size()
+            || self.doubt > SHARE * self.allowed_by_gain(target)
     }
 
     /// Whether it may be the products' errors alone that keep `target` from being reached.
@@ -75,7 +74,8 @@ impl Audit {
         const NEGLIGIBLE: f64 = 4e-9;
         /// unless the plain one took about a millisecond.
         const QUICK: f64 = (1 << 26) as f64;
-        let gap = self.certificate().reached() / 2.0;
+        // However wide the gap, the two values keep the digits that the default target asks for.
+        let gap = self.certificate().reached().min(Control::default().gap) / 2.0;
         self.is_blurred(if work <= QUICK { gap } else { gap.max(NEGLIGIBLE) })
     }
 }

@@ -75,7 +75,10 @@ impl Pipeline {
     fn second_opinion(&self, x: &RowMatrix<'_>, response: &Response) -> Option<Certificate> {
         /// Below the agreement that is asked of two values.
         const GAP: f64 = 1e-9;
-        let control = Control::default().gap(GAP);
+        /// These pass a claim that is far from the optimum. One near it gets as many as its fit took.
+        const STEPS: usize = 20;
+        let steps = STEPS + if self.status.is_interrupted() { 0 } else { self.training.iterations };
+        let control = Control::default().gap(GAP).iteration_limit(steps);
         let fit =
             Model::fit(&self.settings, x.view(), response, Some(&self.model), &control).ok()?;
         fit.model.certify(x.view(), response).ok()

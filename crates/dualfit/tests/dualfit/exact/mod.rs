@@ -84,6 +84,8 @@ fn faults_of(certificate: &Certificate, objective: Option<Quad>, optimum: Optimu
     let (doubt, size) = (most - least, objective.0.abs().max(gap / relative));
     require(doubt.0 <= (0.01 * gap).max(1e-14 * size), "the reference is in doubt", doubt);
     if within_reach {
+        // On its way to a negative optimum, an objective passes through 0.
+        let size = size.max(most.0.abs());
         require((primal - objective).0 <= 1e-6 * size, "the primal is loose", primal - objective);
     }
     faults
