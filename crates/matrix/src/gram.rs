@@ -38,7 +38,7 @@ impl MatrixView<'_> {
         monitor: &Monitor,
     ) -> Result<Mat<f64>, Error> {
         let d = self.ncols();
-        monitor.reserve("the products of all pairs of columns", d * d)?;
+        monitor.reserve("multiplying all pairs of columns", d * d)?;
         let (x, meter) = (self.by_rows(), monitor.meter());
         let weighted = (0..x.nrows()).map(|i| (i, weights.map_or(1.0, |s| s[i])));
         let rows: Vec<_> = weighted.filter(|&(_, weight)| weight > 0.0).collect();

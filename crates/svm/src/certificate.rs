@@ -72,8 +72,11 @@ pub(crate) fn audit(
         + unmet * (0..x.len()).map(slope).fold(0.0, f64::max)
         + constants;
 
-    // A solver's products round at the size of their terms.
-    let noise = diagonal * beta.iter().map(|beta| beta.abs()).sum::<f64>() + level.abs() + width;
+    // A solver's products round at the size of their terms, and the intercept at its own.
+    let noise = diagonal * beta.iter().map(|beta| beta.abs()).sum::<f64>()
+        + level.abs()
+        + width
+        + point.intercept.abs();
     let mut floor = diagonal * (FEW_ROUNDINGS * x.iter().map(|x| x.abs()).sum::<f64>()).powi(2);
     let (mut gap, mut doubt, mut complementarity) =
         (0.5 * diagonal * length * length, 0.0, 0.0_f64);

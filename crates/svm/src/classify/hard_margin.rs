@@ -1,9 +1,9 @@
 use dualfit_kernels::Kernel;
-use dualfit_opt_core::{BoxQp, Certificate, Fit};
+use dualfit_opt_core::{BoxQp, Fit};
 use serde::{Deserialize, Serialize};
 
 use super::soft_margin::Hinge;
-use super::{HULLS_MEET, Objective};
+use super::{Objective, hulls};
 use crate::Error;
 use crate::linear::PlaneLoss;
 use crate::reduction::{PlaneForm, Point, Reduction, Run, Sample};
@@ -95,17 +95,16 @@ impl Reduction for Separation {
             return Err(Error::NeedsIntercept);
         }
         // No weight in a hull can pass 1, so bounds of 2 never hold.
-        let (n, scale) = (sample.y.len(), HULLS_MEET / Certificate::FLOOR * diagonal * 4.0);
+        let n = sample.y.len();
         let (lower, upper) = Sample { weights: &presence(sample), ..sample }.signed_box(2.0);
-        let hulls = BoxQp::new(vec![0.0; n], lower, upper).sums(sample.groups(), vec![1.0, -1.0]);
+        let dual = BoxQp::new(vec![0.0; n], lower, upper).sums(sample.groups(), vec![1.0, -1.0]);
         let total = start.iter().map(|beta| beta.max(0.0)).sum::<f64>().max(f64::MIN_POSITIVE);
         let start: Vec<_> = start.iter().map(|beta| beta / total).collect();
-        let mut fit =
-            run(BoxQp { scale, ..hulls }, &start)?.map(|solution| Point::read(solution, n, 0.0));
+        let (mut fit, meet) = hulls::nearest(dual, diagonal, &start, run)?;
 
         let point = &mut fit.model;
         let (half_norm, rho) = (point.half_norm(), point.width.take().unwrap_or(0.0));
-        if !fit.status.is_interrupted() && (half_norm <= Certificate::FLOOR * scale || rho == 0.0) {
+        if meet {
             let rows = (0..n).filter(|&i| point.multipliers[i] != 0.0).collect();
             return Err(Error::Inseparable { rows });
         }

@@ -1,10 +1,13 @@
 //! Classifiers: one machine for each pair of classes, the later class of the pair positive.
 
 mod hard_margin;
+mod hulls;
 mod model;
 mod nu;
 mod probability;
 mod soft_margin;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use dualfit_kernels::Kernel;
 use dualfit_matrix::{Classes, Label, MatrixView, Targets, forms};
@@ -21,10 +24,6 @@ pub use soft_margin::Svc;
 use crate::reduction::Reduction;
 use crate::training::{Data, Task};
 use crate::{Error, Expansion, Machine};
-
-/// Two hulls count as meeting when ½‖w‖² is below this share of ‖β‖₁² max Kᵢᵢ: a hundred times
-/// what rounding alone puts there.
-const HULLS_MEET: f64 = 1e-14;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Objective {
@@ -137,6 +136,9 @@ fn train<L: Label>(
     }))
 }
 
+/// Pairs with this many Gram entries in all are given a machine even after a stop, in about a second.
+const FINISHED_ANYWAY: usize = 1 << 31;
+
 type Trained = (Expansion, Option<Vec<Sigmoid>>);
 
 fn train_pairs(
@@ -149,7 +151,14 @@ fn train_pairs(
     let (reduction, control, x) = (objective.reduction(), control.start()?, x.by_rows());
     reduction.check()?;
     let data = Data::new(kernel, &x, reduction, tasks, &control)?;
+    // Every pair of a ν-classifier needs a product before it has a machine at all.
+    let opens = reduction.plane(tasks[0].sample())?.budget.is_some();
+    let entries = |task: &Task| if opens { task.rows.len().pow(2) } else { 0 };
+    let (left, monitor) = (AtomicUsize::new(tasks.iter().map(entries).sum()), control.monitor());
     let fits = data.solve_each(tasks, &control, |m, solver| {
+        if left.fetch_sub(entries(&tasks[m]), Ordering::Relaxed) > FINISHED_ANYWAY {
+            monitor.check()?;
+        }
         let (task, start) = (&tasks[m], start.map(|start| start.start(m, &tasks[m])));
         let mut fit = solver.solve(reduction, task.sample(), start.as_deref())?;
         let sigmoid =

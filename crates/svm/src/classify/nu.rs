@@ -1,9 +1,9 @@
 use dualfit_kernels::Kernel;
 use dualfit_matrix::compensated;
-use dualfit_opt_core::{BoxQp, Certificate, Fit};
+use dualfit_opt_core::{BoxQp, Fit};
 use serde::{Deserialize, Serialize};
 
-use super::{HULLS_MEET, Objective};
+use super::{Objective, hulls};
 use crate::Error;
 use crate::error::check_nu;
 use crate::linear::PlaneLoss;
@@ -90,17 +90,13 @@ impl Reduction for NuHinge {
         run: &mut Run<'_>,
     ) -> Result<Fit<Point>, Error> {
         // The dual finds the nearest points of the classes' reduced hulls. If those overlap, w and
-        // ρ are zero: the floor lets the solver stop there.
-        let dual = self.dual(sample, diagonal)?;
-        let scale = HULLS_MEET / Certificate::FLOOR * diagonal * (2.0 * dual.sums[0]).powi(2);
-        let fit = run(BoxQp { scale, ..dual }, start)?;
-        let mut fit = fit.map(|solution| Point::read(solution, sample.y.len(), 0.0));
-        let (half_norm, no_margin) = (fit.model.half_norm(), fit.model.width == Some(0.0));
-        if !fit.status.is_interrupted() && (half_norm <= Certificate::FLOOR * scale || no_margin) {
+        // ρ are zero.
+        let (mut fit, meet) = hulls::nearest(self.dual(sample, diagonal)?, diagonal, start, run)?;
+        if meet {
             return Err(Error::NuTooSmall { nu: self.nu });
         }
-        if no_margin {
-            fit.model.width = Some(half_norm.abs().max(f64::EPSILON));
+        if fit.model.width == Some(0.0) {
+            fit.model.width = Some(fit.model.half_norm().abs().max(f64::EPSILON));
         }
         Ok(fit)
     }

@@ -3,8 +3,8 @@
 
 use dualfit_matrix::Mat;
 use dualfit_matrix::factor::Cholesky;
-use dualfit_opt_core::Fit;
 use dualfit_opt_core::descent::{Descent, Loss};
+use dualfit_opt_core::{Fit, Status};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
@@ -88,6 +88,9 @@ pub(super) fn calibrate(
     order.shuffle(&mut ChaCha8Rng::seed_from_u64(solver.seed()));
     order.sort_by_key(|&i| sample.y[i] > 0.0);
     for fold in 0..FOLDS.min(n) {
+        if matches!(fit.status, Status::TimeLimit | Status::Cancelled) {
+            break;
+        }
         let held_out = order.iter().copied().skip(fold).step_by(FOLDS);
         let mut weights = sample.weights.to_vec();
         held_out.clone().for_each(|i| weights[i] = 0.0);

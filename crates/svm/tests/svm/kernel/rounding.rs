@@ -119,6 +119,18 @@ fn a_wild_target_pulls_no_harder_than_a_mild_outlier() {
     }
 }
 
+#[test]
+fn an_offset_in_targets_that_teach_nothing_is_mere_rounding() {
+    let x = Matrix::from_rows(&[[0.0]; 3]).unwrap();
+    for offset in [0.0, 2000.0, 1e6] {
+        let y = [offset + 0.1, offset, offset];
+        let fit = Svr::new(Kernel::rbf(1.0)).c(0.05).epsilon(0.0047).fit(x.view(), &y).unwrap();
+        assert_eq!(fit.status, Status::Optimal, "{offset}");
+        // The tube's lower wall rests on the two equal targets.
+        assert_close(&[fit.certificate.primal], &[0.05 * (0.1 - 2.0 * 0.0047)], 1e-6);
+    }
+}
+
 /// So near w = 0 every row of two equal classes is inside the margin, and w = C ℓ′(0) Σ yᵢxᵢ.
 #[test]
 fn tiny_features_are_still_fitted() {
@@ -185,7 +197,9 @@ fn a_long_first_product_keeps_the_time_limit() {
         NuSvc::new(kernel.clone()).fit_with(x, &labels, &control).err(),
         NuSvr::new(kernel).fit_with(x, &y, &control).err(),
     ];
-    for refusal in refusals {
+    let many = Vec::from_iter((0..60_000).map(|i| i % 20));
+    let pairs = NuSvc::new(Kernel::rbf(1.0)).fit_with(x, &many, &control).err();
+    for refusal in refusals.into_iter().chain([pairs]) {
         assert_eq!(refusal, Some(dualfit_matrix::Stopped::TimeLimit.into()));
     }
 }
