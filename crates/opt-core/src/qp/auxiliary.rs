@@ -9,9 +9,39 @@ use super::units::Units;
 use super::{Hessian, Qp, QpError, QpSolution, witness};
 use crate::{Control, Fit, Status, sparse};
 
+/// What is known of whether the constraints can be met.
+pub(super) enum Feasibility {
+    /// This point meets them.
+    Point(Vec<f64>),
+    /// These are Farkas' multipliers.
+    Refuted(Vec<f64>),
+    Unknown,
+}
+
+/// Looks for a feasible point or Farkas' multipliers, at first without the far bounds.
+pub(super) fn feasibility(
+    certifier: &Certifier<'_>,
+    units: &Units,
+    control: &Control,
+) -> Result<Feasibility, QpError> {
+    let (qp, relaxed) = (certifier.qp, certifier.without_far_bounds());
+    for problem in relaxed.iter().chain([qp]) {
+        let Some(nearest) = least_violation(problem, units, control)? else { continue };
+        let y = nearest.equality_multipliers;
+        if let Some(multipliers) = witness::infeasibility(qp, units, &y, &control.monitor())? {
+            return Ok(Feasibility::Refuted(multipliers));
+        }
+        let nearest = certifier.assess(qp.clamp(&nearest.x), y);
+        if nearest.is_feasible() {
+            return Ok(Feasibility::Point(nearest.solution.x));
+        }
+    }
+    Ok(Feasibility::Unknown)
+}
+
 /// Minimises the sum of the equalities' violations within the bounds. That linear program always
 /// has an optimum: a feasible point, or else one whose multipliers are Farkas' y.
-pub(super) fn least_violation(
+fn least_violation(
     qp: &Qp,
     units: &Units,
     control: &Control,

@@ -6,6 +6,7 @@
 //! Sizes are measured from the origin, the point of the box that is nearest to zero, so that
 //! neither a constant nor a fixed variable makes an error look small.
 
+use super::auxiliary::{self, Feasibility};
 use super::candidate::Candidate;
 use super::terms::{Terms, ratio, terms};
 use super::units::Units;
@@ -20,8 +21,8 @@ const ROUNDING_SHARE: f64 = 1e-5;
 const MOST_CANCELLED: f64 = 1e3;
 /// An entry of b below this share of the problem's data may be noise that stands for zero.
 pub(super) const NOISE: f64 = 1e-12;
-/// The gap's floor follows a point out to this many times the size of the problem's data. Along a
-/// level ray a point can be as large as it likes, and its rounding would then forgive any gap.
+/// Tolerances follow a point out to this many times the size of the problem's data. Along a level
+/// ray a point can be as large as it likes, and would then be forgiven any gap or residual.
 const FARTHEST: f64 = 1e3;
 /// A point in floating point misses its conditions by about this share of their terms.
 const RESOLUTION: f64 = 4.0 * f64::EPSILON;
@@ -45,8 +46,10 @@ pub(super) struct Certifier<'a> {
     origin: Vec<f64>,
     /// The objective's gradient at the origin, and zero for fixed variables.
     first_slopes: Vec<f64>,
-    /// For each equality that the origin meets but for noise, the size of the others' misses.
-    homogeneous: Vec<Option<f64>>,
+    /// Whether the origin meets each equality but for noise.
+    homogeneous: Vec<bool>,
+    /// For each equality, the size of the largest miss at the origin.
+    misses: Vec<f64>,
     /// How far the equalities and the box push x from zero, in the problem's units.
     push: f64,
     /// Whether f(x) − r is a semidefinite form, and so at least zero.
@@ -85,7 +88,8 @@ impl Qp {
     /// [`Qp::FEASIBILITY`], and a gap if `primal_feasibility` is too. So the certificate
     /// [`reaches`](Certificate::reaches) a gap just when the solver would call the point optimal.
     /// Convexity costs a factorisation, within the default [`Control::memory`], unless it is
-    /// [assumed](Self::assume_convex).
+    /// [assumed](Self::assume_convex). If x is so large that its rounding could hide a
+    /// contradiction among the constraints, a linear program looks for one.
     pub fn certify(&self, x: &[f64], y: &[f64]) -> Result<Certificate, QpError> {
         let units = self.prepare()?;
         check_length("values in x", self.variables(), x.len())?;
@@ -94,7 +98,20 @@ impl Qp {
         check_finite("the multipliers", y)?;
         let monitor = Control::default().monitor();
         let convex = self.open(&units)?.convexity(&monitor)?.unwrap_or(Convex::Unproven);
-        Ok(Certifier::new(self, &units, convex).assess(x.to_vec(), y.to_vec()).certificate)
+        let certifier = Certifier::new(self, &units, convex);
+        let certificate = certifier.assess(x.to_vec(), y.to_vec()).certificate;
+        let miss = certifier.miss(x);
+        if certificate.kkt.primal_feasibility <= Self::FEASIBILITY
+            && miss > Self::FEASIBILITY
+            && let Feasibility::Refuted(_) =
+                auxiliary::feasibility(&certifier, &units, &Control::default())?
+        {
+            let kkt = Kkt { primal_feasibility: miss, ..certificate.kkt };
+            let mut refused = Certificate::without_dual(self.objective(x)?, kkt);
+            refused.dual = certificate.dual;
+            return Ok(refused);
+        }
+        Ok(certificate)
     }
 
     /// f(x), given Px.
@@ -136,10 +153,35 @@ impl<'a> Certifier<'a> {
             let size = misses[i].size + typical[i] + largest_term(qp, i, &rooms);
             misses[i].value().abs() <= NOISE * size
         };
-        let homogeneous = (0..misses.len()).map(|i| is_met(i).then_some(typical[i])).collect();
+        let homogeneous = (0..misses.len()).map(is_met).collect();
         let pushes = misses.iter().zip(&units.rows).map(|(miss, unit)| miss.value().abs() * unit);
         let push = pushes.fold(units.primal(&origin), f64::max);
-        Self { qp, units, convex, origin, first_slopes, homogeneous, push, square }
+        Self { qp, units, convex, origin, first_slopes, homogeneous, misses: typical, push, square }
+    }
+
+    /// The largest residual of x as a share of the origin's, which no size of x makes smaller. If
+    /// it is not small, x does not show that the constraints can be met.
+    pub fn miss(&self, x: &[f64]) -> f64 {
+        let (first, last) = (self.qp.residuals(&self.origin), self.qp.residuals(x));
+        let share = |i: usize| {
+            let own = first[i].value().abs();
+            ratio(last[i].value(), if own > NOISE * self.misses[i] { own } else { self.misses[i] })
+        };
+        (0..last.len()).filter(|&i| self.misses[i] > 0.0).map(share).fold(0.0, f64::max)
+    }
+
+    /// The problem without the bounds that lie far beyond its other data, if there are any. They
+    /// often stand for no bound, and draw the iterates out to where rounding hides that data.
+    pub fn without_far_bounds(&self) -> Option<Qp> {
+        let far = FARTHEST * if self.push > 0.0 { self.push } else { 1.0 };
+        let near = |bounds: &[f64], none: f64| {
+            let is_far =
+                |j: usize| (bounds[j] - self.origin[j]).abs() > far * self.units.columns[j];
+            Vec::from_iter((0..bounds.len()).map(|j| if is_far(j) { none } else { bounds[j] }))
+        };
+        let qp = self.qp;
+        let (lower, upper) = (near(&qp.lower, f64::NEG_INFINITY), near(&qp.upper, f64::INFINITY));
+        (lower != qp.lower || upper != qp.upper).then(|| Qp { lower, upper, ..qp.clone() })
     }
 
     /// The origin, with these multipliers.
@@ -190,9 +232,15 @@ impl<'a> Certifier<'a> {
         for (i, residual) in self.qp.residuals(point.x).iter().enumerate() {
             gap.violation.add_sum(point.y[i], residual);
             // All the terms of a homogeneous row may be noise that stands for zero.
-            let noise = self.homogeneous[i]
-                .map_or(0.0, |size| size + largest_term(self.qp, i, &point.reach));
-            let relative = ratio(residual.value(), residual.size + ROUNDING_SHARE * noise);
+            let noise = match self.homogeneous[i] {
+                true => self.misses[i] + largest_term(self.qp, i, &point.reach),
+                false => 0.0,
+            };
+            // Terms far beyond the data excuse only their rounding. Where the origin is feasible,
+            // the equalities have no size of their own.
+            let data = if self.misses[i] > 0.0 { self.misses[i] } else { f64::INFINITY };
+            let size = residual.size.min(FARTHEST * data + ROUNDING_SHARE * residual.size);
+            let relative = ratio(residual.value(), size + ROUNDING_SHARE * noise);
             gap.kkt.primal_feasibility = gap.kkt.primal_feasibility.max(relative);
         }
     }
@@ -204,7 +252,10 @@ impl<'a> Certifier<'a> {
         let size = |j: usize| match (qp.is_fixed(j), self.square) {
             (true, _) => 0.0,
             // At the bottom of a square the whole gradient is rounding.
-            (_, true) => own(j) + ROUNDING_SHARE * px[j].size,
+            (_, true) => {
+                let curved = qp.p.curvature(j) * self.within_data(j, reach[j]);
+                own(j) + ROUNDING_SHARE * px[j].size.max(curved)
+            }
             _ => own(j) + self.first_slopes[j].abs(),
         };
         let typical = self.units.dual_sizes(&Vec::from_iter((0..x.len()).map(size)));
@@ -244,6 +295,11 @@ impl<'a> Certifier<'a> {
         }
     }
 
+    /// A size of variable j, cut down to what the constraints can account for.
+    fn within_data(&self, j: usize, size: f64) -> f64 {
+        size.min(FARTHEST * self.push * self.units.columns[j])
+    }
+
     /// The certificate that holds if the residuals are small, and the size of the objective.
     fn bracket(&self, point: &Point<'_>, objective: Terms, gap: &Gap) -> (Certificate, f64) {
         let (qp, Point { x, px, moved, reach, .. }) = (self.qp, point);
@@ -269,7 +325,7 @@ impl<'a> Certifier<'a> {
         let mut scale = (gap.work + ROUNDING_SHARE * linear).min(FARTHEST * data);
         if self.square {
             // It gets to zero only to the square of the rounding in x.
-            let size = |j: usize| reach[j].min(FARTHEST * self.push * self.units.columns[j]);
+            let size = |j: usize| self.within_data(j, reach[j]);
             let moving = (0..x.len()).filter(|&j| !qp.is_fixed(j));
             scale += Certificate::FLOOR
                 * moving.map(|j| qp.p.curvature(j) * size(j) * size(j)).fold(0.0, f64::max);

@@ -1,12 +1,16 @@
 //! From a problem as given to its outcome.
 
+use super::auxiliary::{self, Feasibility};
 use super::candidate::Candidate;
 use super::certify::{Certifier, Convex};
 use super::path::follow;
 use super::reduce::{Open, Projected};
 use super::units::Units;
-use super::{Qp, QpError, QpOutcome, QpSolution, auxiliary, witness};
+use super::{Qp, QpError, QpOutcome, QpSolution, witness};
 use crate::{Control, Fit, Progress, Status};
+
+/// The gap of a start without the far bounds, which magnify whatever it leaves of a slope.
+const THOROUGH: f64 = 1e-14;
 
 impl Qp {
     /// Solves the problem to the default gap.
@@ -52,25 +56,39 @@ impl Qp {
         })
     }
 
-    /// Solves a problem that has no fixed variable and a semidefinite P. Units are a guess, and a
-    /// bad one stalls the method, so a failure gets a second start in others.
+    /// Solves a problem that has no fixed variable and a semidefinite P. Far bounds can stall the
+    /// method, and so can a bad guess at the units. So a failure gets a start without the former,
+    /// and then one in other units.
     fn solve_convex(&self, units: &Units, control: &Control) -> Result<QpOutcome, QpError> {
         let certifier = Certifier::new(self, units, Convex::Everywhere);
-        let is_good = |fit: &Fit<QpSolution>| fit.certificate.reaches(Control::default().gap);
-        let first = match attempt(&certifier, units, 0, control)? {
-            QpOutcome::Solved(fit) if has_stalled(fit.status, control) && !is_good(&fit) => fit,
+        let has_failed = |fit: &Fit<QpSolution>| {
+            has_stalled(fit.status, control) && !fit.certificate.reaches(Control::default().gap)
+        };
+        let mut best = match attempt(&certifier, units, 0, control)? {
+            QpOutcome::Solved(fit) if has_failed(&fit) => fit,
             outcome => return Ok(outcome),
         };
-        let second =
-            match attempt(&certifier, &Units::second_choice(self), first.iterations, control) {
+        let (relaxed, other_units) = (certifier.without_far_bounds(), Units::second_choice(self));
+        let thorough = control.clone().gap(control.gap.min(THOROUGH));
+        let starts = relaxed.iter().map(|qp| (qp, units, &thorough));
+        for (qp, start, effort) in starts.chain([(self, &other_units, control)]) {
+            let judge = Certifier::new(qp, units, Convex::Everywhere);
+            let next = match attempt(&judge, start, best.iterations, effort) {
                 Ok(QpOutcome::Solved(fit)) => fit,
-                Err(QpError::Overflow) => return Ok(QpOutcome::Solved(first)),
+                Ok(QpOutcome::Unbounded { .. }) if !std::ptr::eq(qp, self) => continue,
+                Err(QpError::Overflow) => continue,
                 outcome => return outcome,
             };
-        let (status, iterations) = (second.status, second.iterations);
-        let [first, second] = [first, second].map(|fit| certifier.reassess(fit.model));
-        let better = std::cmp::min_by(second, first, Candidate::by_shortfall(control.gap));
-        Ok(QpOutcome::Solved(better.into_fit(control.gap, status, iterations)))
+            let (status, iterations) = (next.status.max(Status::PrecisionLimit), next.iterations);
+            let [old, new] = [best.model, next.model]
+                .map(|model| certifier.assess(self.clamp(&model.x), model.equality_multipliers));
+            let better = std::cmp::min_by(new, old, Candidate::by_shortfall(control.gap));
+            best = better.into_fit(control.gap, status, iterations);
+            if !has_failed(&best) {
+                break;
+            }
+        }
+        Ok(QpOutcome::Solved(best))
     }
 }
 
@@ -81,7 +99,7 @@ fn has_stalled(status: Status, control: &Control) -> bool {
 }
 
 /// Follows the path, after so many `iterations` on another. If that ends with neither an optimum
-/// nor a whole witness, it looks for one.
+/// nor a whole witness, or with an optimum whose size may hide a contradiction, it looks for one.
 fn attempt(
     certifier: &Certifier<'_>,
     units: &Units,
@@ -89,8 +107,13 @@ fn attempt(
     control: &Control,
 ) -> Result<QpOutcome, QpError> {
     let (outcome, iterations) = follow(certifier, units, iterations, control)?;
+    let is_in_doubt = |fit: &Fit<QpSolution>| {
+        fit.status == Status::Optimal && certifier.miss(&fit.model.x) > Qp::FEASIBILITY
+    };
     let (mut fit, direction) = match outcome {
-        QpOutcome::Solved(fit) if has_stalled(fit.status, control) => (fit, None),
+        QpOutcome::Solved(fit) if has_stalled(fit.status, control) || is_in_doubt(&fit) => {
+            (fit, None)
+        }
         QpOutcome::Unbounded { direction, .. } => {
             let origin = certifier.assess_origin(vec![0.0; certifier.qp.b.len()]);
             (origin.into_fit(control.gap, Status::PrecisionLimit, iterations), Some(direction))
@@ -118,21 +141,17 @@ fn complete_witness(
 ) -> Result<Option<QpOutcome>, QpError> {
     let qp = certifier.qp;
     // A ray makes the problem unbounded only if there is a feasible point to start it from.
-    let point = if best.certificate.kkt.primal_feasibility <= Qp::FEASIBILITY {
+    let miss = best.certificate.kkt.primal_feasibility.max(certifier.miss(&best.model.x));
+    let point = if miss <= Qp::FEASIBILITY {
         best.model.x.clone()
     } else {
-        let Some(nearest) = auxiliary::least_violation(qp, units, control)? else {
-            return Ok(None);
-        };
-        let y = &nearest.equality_multipliers;
-        if let Some(multipliers) = witness::infeasibility(qp, units, y, &control.monitor())? {
-            return Ok(Some(QpOutcome::Infeasible { multipliers }));
+        match auxiliary::feasibility(certifier, units, control)? {
+            Feasibility::Point(point) => point,
+            Feasibility::Refuted(multipliers) => {
+                return Ok(Some(QpOutcome::Infeasible { multipliers }));
+            }
+            Feasibility::Unknown => return Ok(None),
         }
-        let nearest = certifier.reassess(nearest);
-        if !nearest.is_feasible() {
-            return Ok(None);
-        }
-        nearest.solution.x
     };
     let direction = match direction {
         None if !best.certificate.reaches(Control::default().gap) => {

@@ -6,6 +6,7 @@ mod convexity;
 mod decomposition;
 mod descent;
 mod duality;
+mod far;
 mod limits;
 mod planted;
 mod program;
