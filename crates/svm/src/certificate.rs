@@ -104,7 +104,8 @@ pub(crate) fn audit(
     };
     Ok(Audit {
         primal,
-        dual: (convex && kkt.primal_feasibility < 1.0).then_some(bound - rounding),
+        dual: (convex && kkt.primal_feasibility < 1.0)
+            .then_some((bound - rounding).max(reduction.least())),
         charge: (primal - computed) + rounding,
         scale: dual.scale,
         gap,

@@ -47,7 +47,7 @@ impl<'a> DualSolver<'a> {
         const SHARE: f64 = 0.25;
         let start = start.map_or_else(|| vec![0.0; self.rows.len()], <[f64]>::to_vec);
         let first = self.refine(reduction, sample, &start, 0.0)?;
-        if first.status != Status::PrecisionLimit || reduction.plane(sample)?.budget.is_some() {
+        if first.status != Status::PrecisionLimit || !reduction.plane(sample)?.has_fixed_kinks() {
             return Ok(first);
         }
         let beta = first.model.multipliers.clone();
@@ -185,6 +185,8 @@ fn better(first: Fit<Point>, second: Result<Fit<Point>, Error>) -> Result<Fit<Po
         Err(Error::Data(dualfit_matrix::Error::Stopped(reason))) => {
             Ok(Fit { status: reason.into(), ..first })
         }
+        // The first attempt has found a margin, which a later one can lose only to rounding.
+        Err(Error::Inseparable { .. } | Error::NuTooSmall { .. }) => Ok(first),
         Err(error) => Err(error),
     }
 }

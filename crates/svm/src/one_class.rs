@@ -59,6 +59,10 @@ impl Reduction for Region {
         (0..x.len()).map(|i| (self.nu * sample.weights[i] - x[i]) * value(i)).sum()
     }
 
+    fn least(&self) -> f64 {
+        f64::NEG_INFINITY
+    }
+
     fn shortfall(&self, _y: f64, value: f64, _width: Option<f64>) -> f64 {
         -value
     }

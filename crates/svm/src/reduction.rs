@@ -132,6 +132,13 @@ pub(crate) struct PlaneForm {
     pub(crate) budget: Option<f64>,
 }
 
+impl PlaneForm {
+    /// Whether rows pay C from a given margin on. The others' duals have no margin to move.
+    pub(crate) fn has_fixed_kinks(&self) -> bool {
+        self.budget.is_none() && self.loss != PlaneLoss::HardMargin
+    }
+}
+
 /// Reads a model's objective, and refuses settings out of range.
 pub(crate) fn checked<'de, D: Deserializer<'de>, R: Reduction + Deserialize<'de>>(
     source: D,
@@ -163,6 +170,11 @@ pub(crate) trait Reduction: Sync {
     fn gain(&self, _sample: Sample<'_>, dual: &BoxQp, x: &[f64], point: &Point) -> f64 {
         let least_half_norm = 2.0 * point.half_norm() - point.largest_half_norm(&point.errors);
         gap_without_features(dual, x) + least_half_norm.max(0.0)
+    }
+
+    /// What the optimum is known to be at least, whatever the data.
+    fn least(&self) -> f64 {
+        0.0
     }
 
     /// Refuses a width that the problem has chosen, if no model can have it.

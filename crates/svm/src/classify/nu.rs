@@ -78,6 +78,10 @@ impl Reduction for NuHinge {
         })
     }
 
+    fn least(&self) -> f64 {
+        f64::NEG_INFINITY
+    }
+
     fn check_width(&self, width: f64) -> Result<(), Error> {
         if width > 0.0 { Ok(()) } else { Err(Error::NuTooSmall { nu: self.nu }) }
     }

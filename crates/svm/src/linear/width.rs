@@ -78,6 +78,12 @@ impl Problem<'_> {
         control: &Control,
     ) -> Result<Fit<(Plane, f64)>, Error> {
         let (first, even) = self.first_width(budget);
+        if !self.is_tube()
+            && let Some((flat, audit)) = self.without_margin(&even, budget, control.gap)?
+        {
+            let (model, certificate) = ((flat.plane, 0.0), audit.certificate());
+            return Ok(Fit { model, certificate, status: Status::Optimal, iterations: 0 });
+        }
         let (mut width, mut stride, mut span) = (first, 2.0_f64, f64::INFINITY);
         let (mut ends, mut last, mut best) = (Ends::default(), None, None::<(Trial, Certificate)>);
         let (mut gap, mut progress) = (TRIAL_GAP * control.gap, Progress::SET_UP);
@@ -159,16 +165,27 @@ impl Problem<'_> {
         target: f64,
     ) -> Result<(Trial, Audit), Error> {
         let found = self.mix(ends, budget, even)?;
-        if !self.is_tube() && ends.narrow.is_none() {
-            // If the budget can be spent with Σβᵢxᵢ = 0, there is no margin at all.
-            let flat = found.flattened()?;
-            let audit = self.audit_trial(&flat, budget, target)?;
-            if audit.certificate().reaches(target) {
-                return Ok((flat, audit));
-            }
+        if !self.is_tube()
+            && ends.narrow.is_none()
+            && let Some(flat) = self.without_margin(found.plane.multipliers(), budget, target)?
+        {
+            return Ok(flat);
         }
         let audit = self.audit_trial(&found, budget, target)?;
         Ok((found, audit))
+    }
+
+    /// The plane w = 0 with no margin, if β proves it optimal by spending the budget with Σβᵢxᵢ = 0.
+    fn without_margin(
+        &self,
+        beta: &[f64],
+        budget: f64,
+        target: f64,
+    ) -> Result<Option<(Trial, Audit)>, Error> {
+        let plane = Plane::new(vec![0.0; self.x.ncols()], 0.0, beta.to_vec())?;
+        let flat = Trial { width: 0.0, plane, value: 0.0, slope: 0.0 };
+        let audit = self.audit_trial(&flat, budget, target)?;
+        Ok(audit.certificate().reaches(target).then_some((flat, audit)))
     }
 
     /// Calls `work` on the problem of this width.
@@ -253,12 +270,6 @@ impl Trial {
         let intercept = one(near.plane.intercept(), far.plane.intercept());
         let plane = Plane::new(each(Plane::coefficients), intercept, each(Plane::multipliers))?;
         Ok(Self { width: one(near.width, far.width), plane, slope: 0.0, ..*near })
-    }
-
-    /// The same multipliers, with w = 0 and no width.
-    fn flattened(&self) -> Result<Self, Error> {
-        let (w, beta) = (vec![0.0; self.plane.coefficients().len()], self.plane.multipliers());
-        Ok(Self { width: 0.0, plane: Plane::new(w, 0.0, beta.to_vec())?, value: 0.0, slope: 0.0 })
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use dualfit_svm::{
     Control, Error, HardMargin, Kernel, LinearSvc, LinearSvr, Loss, Matrix, NuSvc, NuSvr, OneClass,
-    OneClassModel, Status, Svc, Svr, SvrModel, libsvm,
+    OneClassModel, Status, Svc, Svr, SvrModel, Targets, libsvm,
 };
 
 use super::{assert_close, noisy, tight};
@@ -128,6 +128,39 @@ fn an_offset_in_targets_that_teach_nothing_is_mere_rounding() {
         assert_eq!(fit.status, Status::Optimal, "{offset}");
         // The tube's lower wall rests on the two equal targets.
         assert_close(&[fit.certificate.primal], &[0.05 * (0.1 - 2.0 * 0.0047)], 1e-6);
+    }
+}
+
+#[test]
+fn an_optimum_of_zero_is_reached_on_a_constant_target_and_on_centred_rows() {
+    let (x, _, _) = noisy(4, 6, 2, 8);
+    let y = Targets::weighted(&[3.7; 4], &[0.003, 170.1, 0.7, 31.9]);
+    for kernel in [Kernel::Linear, Kernel::rbf(1.0)] {
+        let fit = NuSvr::new(kernel).nu(0.9).fit(x.view(), y).unwrap();
+        assert_eq!((fit.status, fit.certificate.primal), (Status::Optimal, 0.0));
+    }
+    // The origin is in their hull only up to the rounding of the means.
+    let means = x.view().transpose().mul_vec(&[0.25; 4]);
+    let fit =
+        OneClass::new(Kernel::Linear).nu(0.3).fit(mapped(&x, |j, z| z - means[j]).view()).unwrap();
+    assert_eq!((fit.status, fit.certificate.primal), (Status::Optimal, 0.0));
+}
+
+#[test]
+fn a_margin_at_the_edge_of_rounding_is_not_called_inseparable() {
+    let rows = [
+        [7522.122, 0.012, 0.213],
+        [5014.671, 0.018, 0.238],
+        [7391.314, 0.037, 0.324],
+        [7542.961, 0.031, 0.301],
+    ];
+    let (x, labels) = (Matrix::from_rows(&rows).unwrap(), [0, 0, 1, 1]);
+    let kernel = Kernel::poly(Kernel::default_gamma(x.view(), None).unwrap(), 0.0, 3);
+    for gap in [1e-6, 1e-9] {
+        let control = Control::default().gap(gap);
+        let fit = HardMargin::new(kernel.clone()).fit_with(x.view(), &labels, &control).unwrap();
+        assert!(fit.certificate.reaches(1e-5), "{:?}", fit.certificate);
+        assert_eq!(fit.model.predict(x.view()).unwrap(), labels);
     }
 }
 
