@@ -156,6 +156,9 @@ impl<'a> Penalty<'a> {
             let conjugate = if most > a { (most - a) * ((most - a) / c) } else { 0.0 };
             if orthogonal {
                 terms.orthogonal += self.value(j, w) + 6.0 * most * w.abs();
+            } else if g.abs() <= error && a == 0.0 {
+                // A constant column has no norm to tell this by, and only its error to correlate.
+                terms.orthogonal += self.value(j, w) + 6.0 * most * w.abs() + conjugate;
             }
             terms.pull.add(-2.0 * error * w.abs());
             if orthogonal && (free || conjugate > 4.0 * most * w.abs()) {

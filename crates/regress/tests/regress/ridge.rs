@@ -122,3 +122,17 @@ fn a_path_is_its_separate_fits_in_the_order_given() {
         assert_eq!(point.model, fit(&Ridge::new(alpha), &sample, &control));
     }
 }
+
+#[test]
+fn constant_columns_leave_the_mean_and_nothing_to_gain() {
+    for seed in 0..40 {
+        let mut sample = Sample::random(2 + seed as usize % 9, 7, 1.0, seed);
+        let first = sample.x.row(0).values().to_vec();
+        sample = sample.edited(|row| row.copy_from_slice(&first));
+        let fit = Ridge::new(0.01).fit(sample.x.view(), sample.targets()).unwrap();
+        assert_eq!(fit.status, Status::Optimal, "{seed}: {:?}", fit.certificate);
+        let sum: f64 = sample.y.iter().zip(&sample.weights).map(|(y, s)| y * s).sum();
+        let mean = sum / sample.weights.iter().sum::<f64>();
+        assert_close(&[fit.model.intercept()], &[mean], 1e-12);
+    }
+}
