@@ -1,8 +1,8 @@
 //! The fitted linear function that least squares and its penalised forms share.
 
-use dualfit_matrix::{MatrixView, Targets};
+use dualfit_matrix::{MatrixView, Targets, forms};
 use dualfit_opt_core::{Certificate, Fit};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Serialize};
 
 use crate::data::Data;
 use crate::features::Features;
@@ -11,13 +11,13 @@ use crate::residual::{Point, Residual};
 use crate::{Error, pursuit};
 
 /// f(x) = wᵀx + b, with the problem that it solves.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Parts")]
 pub struct LinearModel(pub(crate) Parts);
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Parts {
     pub objective: Objective,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub penalty_factors: Option<Vec<f64>>,
     pub coefficients: Vec<f64>,
     /// `None` when fitted without one.
@@ -26,8 +26,7 @@ pub(crate) struct Parts {
     pub corrections: Vec<f64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "kebab-case")]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Objective {
     LeastSquares { rank: Option<usize> },
     Ridge { alpha: f64, noise_variance: Option<f64> },
@@ -35,43 +34,22 @@ pub(crate) enum Objective {
     BasisPursuit { multipliers: Vec<f64> },
 }
 
-/// The layout for binary formats, which may know fields and variants by position alone.
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Parts")]
-struct PositionalParts {
-    #[serde(with = "PositionalObjective")]
-    objective: Objective,
-    penalty_factors: Option<Vec<f64>>,
-    coefficients: Vec<f64>,
-    intercept: Option<f64>,
-    corrections: Vec<f64>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Objective")]
-enum PositionalObjective {
-    LeastSquares { rank: Option<usize> },
-    Ridge { alpha: f64, noise_variance: Option<f64> },
-    ElasticNet { alpha: f64, l1_ratio: f64 },
-    BasisPursuit { multipliers: Vec<f64> },
-}
-
-impl Serialize for LinearModel {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match serializer.is_human_readable() {
-            true => self.0.serialize(serializer),
-            false => PositionalParts::serialize(&self.0, serializer),
-        }
+forms! {
+    struct Parts = "Parts" {
+        objective: Objective,
+        [serde(skip_serializing_if = "Option::is_none")] penalty_factors: Option<Vec<f64>>,
+        coefficients: Vec<f64>,
+        intercept: Option<f64>,
+        corrections: Vec<f64>,
     }
 }
 
-impl<'de> Deserialize<'de> for LinearModel {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let parts = match deserializer.is_human_readable() {
-            true => Parts::deserialize(deserializer),
-            false => PositionalParts::deserialize(deserializer),
-        };
-        parts?.try_into().map_err(de::Error::custom)
+forms! {
+    [serde(tag = "kind", rename_all = "kebab-case")] enum Objective = "Objective" {
+        LeastSquares { rank: Option<usize> },
+        Ridge { alpha: f64, noise_variance: Option<f64> },
+        ElasticNet { alpha: f64, l1_ratio: f64 },
+        BasisPursuit { multipliers: Vec<f64> },
     }
 }
 
