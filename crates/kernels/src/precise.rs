@@ -195,10 +195,10 @@ fn exact(x: f64) -> Sum {
 
 /// a + b, with its low part as small as it can be.
 #[inline(always)]
-fn plus(mut a: Sum, b: Sum) -> Sum {
-    a.add(b.high);
-    let mut sum = exact(a.high);
-    sum.add(a.low + b.low);
+fn plus(a: Sum, b: Sum) -> Sum {
+    let Sum { high, low } = a.plus(b);
+    let mut sum = exact(high);
+    sum.add(low);
     sum
 }
 

@@ -31,6 +31,13 @@ impl Sum {
         self.low += x.mul_add(y, -product);
     }
 
+    /// The sum of both sums.
+    #[inline(always)]
+    pub fn plus(mut self, other: Self) -> Self {
+        self.add(other.high);
+        Self { high: self.high, low: self.low + other.low }
+    }
+
     /// The sum, rounded once. An infinite term makes it infinite.
     #[inline(always)]
     pub fn value(self) -> f64 {

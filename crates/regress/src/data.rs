@@ -242,13 +242,6 @@ pub(crate) fn over_rows<T: Send>(
     sum_parts(0..x.nrows(), parts, &part, &add)
 }
 
-/// a + b in doubled precision.
-#[inline(always)]
-pub(crate) fn plus(mut a: Sum, b: Sum) -> Sum {
-    a.add(b.high);
-    Sum { high: a.high, low: a.low + b.low }
-}
-
 /// A sum for each column in doubled precision, laid out for vector instructions.
 pub(crate) struct Sums {
     high: Vec<f64>,
@@ -289,7 +282,7 @@ impl Sums {
 
     pub fn merged(mut self, other: Self) -> Self {
         for j in 0..self.high.len() {
-            Sum { high: self.high[j], low: self.low[j] } = plus(self.get(j), other.get(j));
+            Sum { high: self.high[j], low: self.low[j] } = self.get(j).plus(other.get(j));
         }
         self
     }
@@ -322,11 +315,11 @@ fn moments(x: &RowMatrix<'_>, weights: &[f64], total: Sum, centred: bool) -> [Ve
     };
     let (mut squares, stored) = over_rows(x, part, |mut a, b| {
         vector::axpy(1.0, &b.0, &mut a.0);
-        a.1.iter_mut().zip(b.1).for_each(|(a, b)| *a = (a.0 + b.0, plus(a.1, b.1)));
+        a.1.iter_mut().zip(b.1).for_each(|(a, b)| *a = (a.0 + b.0, a.1.plus(b.1)));
         a
     });
     for j in (0..d).filter(|&j| x.is_sparse() && stored[j].0 < n) {
-        let absent = plus(total, Sum { high: -stored[j].1.high, low: -stored[j].1.low });
+        let absent = total.plus(Sum { high: -stored[j].1.high, low: -stored[j].1.low });
         squares[j] += absent.value().max(0.0) * centre[j] * centre[j];
     }
     [centre, low, squares]

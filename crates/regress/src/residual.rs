@@ -8,7 +8,7 @@ use std::ops::Range;
 use dualfit_matrix::compensated::{self, Sum};
 use dualfit_matrix::{Row, simd};
 
-use crate::data::{Data, Sums, over_rows, plus, sum_error};
+use crate::data::{Data, Sums, over_rows, sum_error};
 
 /// The coefficients and then the intercept, each as the sum of a value and a correction.
 #[derive(Debug, Clone)]
@@ -109,7 +109,7 @@ impl Residual {
                         weighted.add_product(data.weights[i], u.high);
                         part.sums.add_row(weighted, data.x.row(i));
                         part.rows.push((rounded, u.high));
-                        part.balance = plus(part.balance, weighted);
+                        part.balance = part.balance.plus(weighted);
                     }
                 },
             );
@@ -166,7 +166,7 @@ struct Part {
 impl Part {
     fn joined(mut self, later: Self) -> Self {
         self.rows.extend(later.rows);
-        self.balance = plus(self.balance, later.balance);
+        self.balance = self.balance.plus(later.balance);
         Self { sums: self.sums.merged(later.sums), ..self }
     }
 }

@@ -7,7 +7,7 @@ use dualfit_matrix::{simd, vector};
 use dualfit_opt_core::descent::softmax;
 
 use super::problem::{Problem, Smooth};
-use crate::data::{Sums, plus, sum_error};
+use crate::data::{Sums, sum_error};
 
 /// How far a [`Smooth`] can be from exact, beyond a few roundings of its own size.
 pub(super) struct Rounding {
@@ -123,7 +123,7 @@ impl Part {
             for (output, &high) in r.iter().enumerate() {
                 let r = Sum { high, low: if first + output == y { balance.value() } else { 0.0 } };
                 part.slopes[output].add_row(r, row);
-                part.intercepts[output] = plus(part.intercepts[output], r);
+                part.intercepts[output] = part.intercepts[output].plus(r);
             }
         }
         part
@@ -132,11 +132,11 @@ impl Part {
     fn joined(self, later: Self) -> Self {
         let intercepts = self.intercepts.into_iter().zip(later.intercepts);
         Self {
-            loss: plus(self.loss, later.loss),
+            loss: self.loss.plus(later.loss),
             error: self.error + later.error,
             probabilities: [self.probabilities, later.probabilities].concat(),
             slopes: self.slopes.into_iter().zip(later.slopes).map(|(a, b)| a.merged(b)).collect(),
-            intercepts: intercepts.map(|(a, b)| plus(a, b)).collect(),
+            intercepts: intercepts.map(|(a, b)| a.plus(b)).collect(),
         }
     }
 }
