@@ -64,6 +64,11 @@ pub fn norm(x: &[f64]) -> f64 {
     dot(x, x).sqrt()
 }
 
+/// ‖x‖₁.
+pub fn norm_one(x: &[f64]) -> f64 {
+    x.iter().map(|x| x.abs()).sum()
+}
+
 /// ‖x‖∞.
 pub fn norm_max(x: &[f64]) -> f64 {
     x.iter().fold(0.0, |most, x| x.abs().max(most))

@@ -47,7 +47,7 @@ pub(crate) fn audit(
     let margin = reduction.shortfall(0.0, 0.0, point.width).abs();
     let error = |i: usize| point.errors[i] + f64::EPSILON * (product[i].abs() + margin);
     let errors = Vec::from_iter((0..n).map(error));
-    let sums: f64 = dual.sums.iter().map(|sum| sum.abs()).sum();
+    let sums = vector::norm_one(&dual.sums);
     let constants = FEW_ROUNDINGS * sums * (level.abs() + width);
     let computed = reduction.primal(sample, point, &vec![0.0; n]);
     let primal = reduction.primal(sample, point, &errors);
@@ -60,7 +60,7 @@ pub(crate) fn audit(
     // rounding leaves of the sums is one more such repair, of variables that are not known.
     let delta = Vec::from_iter(fold(&x, n).into_iter().zip(beta).map(|(new, old)| new - old));
     let unmet = imbalance(&dual, &x);
-    let length = unmet + delta.iter().map(|delta| delta.abs()).sum::<f64>();
+    let length = unmet + vector::norm_one(&delta);
     let repair = vector::dot(&delta, product) + 0.5 * diagonal * length * length;
     let bound = 0.0 - point.half_norm() - repair - compensated::dot(&dual.linear, &x);
     let slope = |v: usize| (product[row(v)] + dual.linear[v]).abs() + errors[row(v)];
@@ -73,11 +73,8 @@ pub(crate) fn audit(
         + constants;
 
     // A solver's products round at the size of their terms, and the intercept at its own.
-    let noise = diagonal * beta.iter().map(|beta| beta.abs()).sum::<f64>()
-        + level.abs()
-        + width
-        + point.intercept.abs();
-    let mut floor = diagonal * (FEW_ROUNDINGS * x.iter().map(|x| x.abs()).sum::<f64>()).powi(2);
+    let noise = diagonal * vector::norm_one(beta) + level.abs() + width + point.intercept.abs();
+    let mut floor = diagonal * (FEW_ROUNDINGS * vector::norm_one(&x)).powi(2);
     let (mut gap, mut doubt, mut complementarity) =
         (0.5 * diagonal * length * length, 0.0, 0.0_f64);
     let largest = vector::norm_max(&x);

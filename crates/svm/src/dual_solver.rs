@@ -51,7 +51,7 @@ impl<'a> DualSolver<'a> {
             return Ok(first);
         }
         let beta = first.model.multipliers.clone();
-        let mass: f64 = beta.iter().map(|beta| beta.abs()).sum();
+        let mass = vector::norm_one(&beta);
         let clearance = SHARE * self.control.gap * first.certificate.dual.unwrap_or(0.0) / mass;
         if !(clearance.is_normal() && clearance > 0.0) {
             return Ok(first);
@@ -118,7 +118,7 @@ impl<'a> DualSolver<'a> {
         };
         let mut fit = reduction.solve(sample, self.curvature.diagonal, start, &mut run)?;
         let Point { multipliers: beta, errors, travel, .. } = &mut fit.model;
-        let detour = (*travel - beta.iter().map(|beta| beta.abs()).sum::<f64>()).max(0.0);
+        let detour = (*travel - vector::norm_one(beta)).max(0.0);
         let terms = beta.iter().filter(|&&beta| beta != 0.0).count();
         *errors = self.points.rounding(self.rows, beta, terms, detour);
         errors.iter_mut().zip(linear).for_each(|(error, q)| *error += IN_GRADIENT * q.abs());

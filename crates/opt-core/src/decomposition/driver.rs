@@ -1,6 +1,6 @@
 //! The outer loop: the whole problem's gap, its best point so far, and the decision to stop.
 
-use dualfit_matrix::Stopped;
+use dualfit_matrix::{Stopped, vector};
 
 use super::block::Block;
 use super::level::{Level, Survey};
@@ -74,7 +74,7 @@ impl<'a> Driver<'a> {
         let (mut plan, mut best) = (Plan::default(), None::<(f64, Vec<f64>, Vec<f64>, f64)>);
         let status = loop {
             let survey = level.survey();
-            self.length = length(&level.x);
+            self.length = vector::norm_one(&level.x);
             let objective = self.problem.objective(&level.x, &level.product);
             if !(objective - survey.gap).is_finite() {
                 return Err(BoxQpError::Overflow);
@@ -143,7 +143,7 @@ impl<'a> Driver<'a> {
         let (support, values): (Vec<_>, Vec<_>) =
             level.x.iter().copied().enumerate().filter(|&(_, x)| x != 0.0).unzip();
         level.product = self.product(vec![0.0; level.len()], &support, &values, None, hessian)?;
-        self.travel = length(&level.x);
+        self.travel = vector::norm_one(&level.x);
         Ok(())
     }
 
@@ -159,7 +159,7 @@ impl<'a> Driver<'a> {
         let known = change.map(|change| (&subset[..], change));
         level.product = self.product(level.product.clone(), &changed, &steps, known, hessian)?;
         subset.iter().zip(values).for_each(|(&i, new)| level.x[i] = new);
-        self.travel += length(&steps);
+        self.travel += vector::norm_one(&steps);
         self.work += (changed.len() * level.len()) as f64;
         Ok(())
     }
@@ -190,9 +190,4 @@ impl<'a> Driver<'a> {
         }
         Ok(sum)
     }
-}
-
-/// ‖x‖₁.
-pub(super) fn length(x: &[f64]) -> f64 {
-    x.iter().map(|x| x.abs()).sum()
 }

@@ -2,7 +2,7 @@
 
 use dualfit_matrix::vector;
 
-use super::driver::{Driver, length};
+use super::driver::Driver;
 use super::level::{Level, Survey};
 use super::rescue::{self, Round, Watch};
 use super::{HessianOperator, SingleRows, newton, smo};
@@ -97,7 +97,7 @@ impl Driver<'_> {
             return true;
         }
         self.work += (SURVEY_COST * n) as f64;
-        let noise = self.noise(survey, self.length.max(length(&level.x)));
+        let noise = self.noise(survey, self.length.max(vector::norm_one(&level.x)));
         let budget = rescue::cost(rescue::size(survey, &self.control).min(n));
         let gain = level.gain_since(&before, survey);
         plan.watch.record(Round { gap: survey.gap, gain, noise, work: self.work, budget })

@@ -1,6 +1,6 @@
 //! The witness that no plane separates two classes: a point in the convex hulls of both.
 
-use dualfit_matrix::Matrix;
+use dualfit_matrix::{Matrix, vector};
 use dualfit_opt_core::{Control, Hessian, Qp, Status};
 
 use super::rows::{Dual, Rows};
@@ -16,7 +16,7 @@ const MOST_ENTRIES: usize = 4 << 20;
 /// Σβᵢxᵢ/Σ|βᵢ| is half the difference of a point from each hull. Without an intercept, it is a
 /// point in the hull of the yᵢxᵢ, and no plane through the origin separates if that is 0.
 pub(super) fn meeting(rows: &Rows<'_>, dual: &Dual, control: &Control) -> Option<Vec<usize>> {
-    let mass: f64 = dual.beta.iter().map(|beta| beta.abs()).sum();
+    let mass = vector::norm_one(&dual.beta);
     if mass == 0.0
         || dual.w.iter().zip(rows.sizes()).any(|(w, size)| w.abs() > TOUCHING * mass * size)
     {

@@ -304,7 +304,7 @@ pub(super) fn balance(beta: &mut [f64], chosen: impl Fn(usize, f64) -> bool) {
 
 /// The same with all multipliers, unless Σβ is mere rounding, for which none should leave a bound.
 pub(super) fn balance_all(beta: &mut [f64]) {
-    let mass: f64 = beta.iter().map(|beta| beta.abs()).sum();
+    let mass = vector::norm_one(beta);
     if compensated::sum(beta.iter().copied()).abs() > 2.0 * f64::EPSILON * mass {
         balance(beta, |_, _| true);
     }

@@ -1,4 +1,5 @@
 use dualfit_kernels::Kernel;
+use dualfit_matrix::vector;
 use dualfit_opt_core::{BoxQp, Fit, Status};
 use serde::{Deserialize, Serialize};
 
@@ -89,8 +90,7 @@ impl Reduction for NuTube {
     /// What β leaves of the budget goes into both parts of some rows, where it cancels.
     fn variables(&self, sample: Sample<'_>, multipliers: &[f64]) -> Vec<f64> {
         let (n, mut parts) = (multipliers.len(), self.fixed(None).variables(sample, multipliers));
-        let mut spare =
-            (self.budget(sample) - multipliers.iter().map(|beta| beta.abs()).sum::<f64>()) / 2.0;
+        let mut spare = (self.budget(sample) - vector::norm_one(multipliers)) / 2.0;
         for (i, beta) in multipliers.iter().enumerate() {
             let padding = spare.min(self.c * sample.weights[i] - beta.abs()).max(0.0);
             (parts[i], parts[n + i], spare) =
@@ -108,7 +108,7 @@ impl Reduction for NuTube {
     ) -> Result<Fit<Point>, Error> {
         let fit = run(self.dual(sample, diagonal)?, &self.variables(sample, start))?;
         let fit = fit.map(|solution| Point::read(solution, sample.y.len(), self.centre(sample)));
-        let spent = |point: &Point| point.multipliers.iter().map(|beta| beta.abs()).sum::<f64>();
+        let spent = |point: &Point| vector::norm_one(&point.multipliers);
         if fit.status != Status::PrecisionLimit || spent(&fit.model) >= self.budget(sample) {
             return Ok(fit);
         }
