@@ -2,45 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::builder::BoolishValueParser;
 use dualfit::{
-    ClassWeight, Columns, Family, FeatureMap, Format, KernelKind, LossKind, PenaltyKind, Scale,
-    Settings, Source,
+    ClassWeight, Columns, Family, FeatureMap, KernelKind, LossKind, PenaltyKind, Scale, Settings,
 };
 
 use crate::choice::choice;
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum FormatName {
-    #[value(alias = "csv", alias = "tsv", alias = "txt")]
-    Table,
-    #[value(alias = "svmlight", alias = "svm")]
-    Libsvm,
-}
-
-#[derive(clap::Args)]
-pub struct SourceArgs {
-    /// A delimited table (.csv, .tsv, .txt) or a LIBSVM file; - is standard input
-    #[arg(value_name = "DATA")]
-    pub path: PathBuf,
-    /// The kind of DATA, whatever its name; csv and tsv also mean table
-    #[arg(long, help_heading = "Data")]
-    format: Option<FormatName>,
-    /// Whether a table's first row names its columns [default: tell from the rows]
-    #[arg(long, value_name = "yes|no", help_heading = "Data", hide_possible_values = true)]
-    #[arg(value_parser = BoolishValueParser::new())]
-    header: Option<bool>,
-}
-
-impl SourceArgs {
-    pub fn source(&self) -> Source {
-        let format = self.format.map(|name| match name {
-            FormatName::Table => Format::Table,
-            FormatName::Libsvm => Format::Libsvm,
-        });
-        Source { path: self.path.clone(), format, header: self.header }
-    }
-}
+use crate::source::SourceArgs;
 
 #[derive(clap::Args)]
 pub struct DataArgs {

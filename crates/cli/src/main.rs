@@ -9,6 +9,7 @@ mod exit;
 mod fitted;
 mod output;
 mod report;
+mod source;
 mod watch;
 
 use std::process::ExitCode;

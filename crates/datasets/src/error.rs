@@ -53,6 +53,8 @@ pub struct Place {
 pub enum Fault {
     #[error("{0}")]
     Io(io::Error),
+    #[error("{0}")]
+    Unreadable(String),
     #[error("the file is empty")]
     Empty,
     #[error("there are no rows of data")]
@@ -80,8 +82,8 @@ pub enum Fault {
     #[error("{0:?} is not a number")]
     NotNumber(String),
     #[error(
-        "{0:?} is not a number, as the rest of the column is; correct it, empty the cell if the \
-         value is missing, or declare the column categorical"
+        "{0:?} is not a number, as the rest of the column is; correct it, give it to --missing if \
+         it marks a missing value, or give the column to --categorical"
     )]
     StrayWord(String),
     #[error(
@@ -111,6 +113,15 @@ pub enum Fault {
         "{0:?} has day and month in another order than the dates before it; write dates as 2024-01-31"
     )]
     DateOrder(String),
+    #[error(
+        "{0:?} is not a time, as the rest of the column is; write it like 14:30:00, or give it to \
+         --missing"
+    )]
+    NotClock(String),
+    #[error("there is no category {level:?} to compare the others with; {hint}")]
+    NoLevel { level: String, hint: String },
+    #[error("the column is given two types, of numeric, categorical and text; choose one")]
+    TwoTypes,
     #[error("{0}, or give the column to --ignore or --categorical")]
     InFeature(Box<Fault>),
     #[error("{0:?} is not finite, and no model can use an infinite or undefined value")]

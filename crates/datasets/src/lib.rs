@@ -29,6 +29,7 @@
 //! # Ok::<(), dualfit_datasets::Error>(())
 //! ```
 
+mod counts;
 mod encoder;
 mod error;
 mod folds;
@@ -49,16 +50,17 @@ mod storage;
 mod table;
 mod text;
 
+pub use counts::Counts;
 pub use dualfit_matrix::{Matrix, MatrixView, Monitor, Targets};
 pub use encoder::{Coding, Encoded, Encoder};
 pub use error::{Error, Fault, Place};
 pub use folds::{Fold, Folds};
 pub use iris::iris;
 pub use labels::{Labels, is_continuous};
-pub use note::{Counts, Note, Reason};
+pub use note::{Note, Reason};
 pub use pca::Pca;
 pub use scaler::{Scaler, Scaling};
 pub use schema::{Roles, Schema};
 pub use spelling::{closest, did_you_mean};
 pub use split::Split;
-pub use table::{Header, Table, TableReader};
+pub use table::{Decimal, Header, Notation, ReadOptions, Table, TableReader};

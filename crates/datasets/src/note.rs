@@ -1,10 +1,9 @@
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::Serialize;
 
 use crate::limits;
-use crate::spelling::{excerpt, quoted};
+use crate::spelling::quoted;
 
 /// Something that was done to the data, or noticed in it, that its user should be told.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -28,6 +27,12 @@ pub enum Note {
     LookAlike { column: Option<String>, spellings: Vec<String> },
     /// `NA` stands among codes like itself, so it is read as one of them.
     CodeNa { column: String },
+    /// A column holds prose, and gives a feature for each of its words.
+    Prose { column: String },
+    /// A column holds clock times or durations; `example` is read as `seconds`.
+    Clock { column: String, example: String, seconds: String },
+    /// So many of a column's categories are rare, and share one indicator.
+    Pooled { column: String, categories: usize },
     /// Missing cells were filled in from the training rows.
     Imputed { column: String, cells: usize },
     /// Cells hold categories that no training row had.
@@ -45,11 +50,11 @@ pub enum Note {
 pub enum Reason {
     /// It has no values.
     Empty,
-    /// Most of its texts differ, as identifiers and free text do.
+    /// Most of its texts differ, and they are no prose.
     Identifier,
     /// It has more than [`limits::CATEGORIES`] categories.
     ManyCategories,
-    /// It numbers the rows, under no name, as pandas and R write it, or under one like `id`.
+    /// It counts the rows, or numbers them under no name or one like `id`.
     RowNumber,
 }
 
@@ -63,6 +68,9 @@ impl Note {
                 | Self::NoHeader
                 | Self::RowNames
                 | Self::LeftOut { .. }
+                | Self::Prose { .. }
+                | Self::Clock { .. }
+                | Self::Pooled { .. }
                 | Self::Imputed { .. }
         )
     }
@@ -98,6 +106,15 @@ impl fmt::Display for Note {
                 "column {column:?}: \"NA\" is read as a code like the others; if it marks a missing \
                  value, leave those cells empty"
             ),
+            Self::Prose { column } => {
+                write!(f, "column {column:?} is read as text, with a feature for each word")
+            }
+            Self::Clock { column, example, seconds } => {
+                write!(f, "column {column:?} is read in seconds: {example:?} is {seconds}")
+            }
+            Self::Pooled { column, categories } => {
+                write!(f, "column {column:?}: the {categories} rarest categories count as one")
+            }
             Self::Imputed { column, cells } => {
                 write!(f, "imputed {} in column {column:?}", counted(*cells, "missing cell"))
             }
@@ -109,8 +126,8 @@ impl fmt::Display for Note {
             ),
             Self::Recased { column, example, category } => write!(
                 f,
-                "column {column:?}: categories unseen in training are matched in any letter case, \
-                 such as {example:?} to {category:?}"
+                "column {column:?}: values that differ only in letter case are one, so {example:?} \
+                 is read as {category:?}; fitting with --categorical keeps them apart"
             ),
             Self::RareClass { class, rows, folds, untrained } => {
                 write!(f, "class {class:?} has {} for {folds} folds", counted(*rows, "row"))?;
@@ -127,88 +144,15 @@ impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Empty => f.write_str("it has no values"),
-            Self::Identifier => f.write_str("it holds identifiers or free text"),
+            Self::Identifier => {
+                f.write_str("it holds identifiers or names (--text would use its words)")
+            }
             Self::ManyCategories => write!(f, "it has over {} categories", limits::CATEGORIES),
-            Self::RowNumber => f.write_str("it numbers the rows"),
+            Self::RowNumber => f.write_str("it numbers the rows (--numeric would use it)"),
         }
     }
 }
 
 fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// How many cells of each column were missing or held an unseen category.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Counts(BTreeMap<String, Tally>);
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(crate) struct Tally {
-    pub imputed: usize,
-    unseen: usize,
-    examples: BTreeSet<String>,
-    /// The first text that was matched in another letter case, and its category.
-    recased: Option<(String, String)>,
-}
-
-impl Tally {
-    /// Enough to recognise the problem, and a bound on the memory of a stream.
-    const EXAMPLES: usize = 3;
-
-    pub fn add_recased(&mut self, text: &str, category: &str) {
-        self.recased.get_or_insert_with(|| (excerpt(text), excerpt(category)));
-    }
-
-    pub fn add_unseen(&mut self, category: &str, cells: usize) {
-        self.unseen += cells;
-        self.examples.insert(excerpt(category));
-        if self.examples.len() > Self::EXAMPLES {
-            self.examples.pop_last();
-        }
-    }
-}
-
-impl Counts {
-    pub(crate) fn record(&mut self, column: &str, tally: &Tally) {
-        if *tally != Tally::default() {
-            let total = self.0.entry(column.to_owned()).or_default();
-            total.imputed += tally.imputed;
-            total.unseen += tally.unseen;
-            tally.examples.iter().for_each(|example| total.add_unseen(example, 0));
-            tally.recased.iter().for_each(|(text, category)| total.add_recased(text, category));
-        }
-    }
-
-    /// Adds the counts of another batch.
-    pub fn add(&mut self, other: &Self) {
-        other.0.iter().for_each(|(column, tally)| self.record(column, tally));
-    }
-
-    /// The missing cells of all columns.
-    pub fn imputed(&self) -> usize {
-        self.0.values().map(|tally| tally.imputed).sum()
-    }
-
-    /// The cells of all columns that held an unseen category.
-    pub fn unseen(&self) -> usize {
-        self.0.values().map(|tally| tally.unseen).sum()
-    }
-
-    /// A note for each count that is not zero.
-    pub fn notes(&self) -> Vec<Note> {
-        let mut notes = Vec::new();
-        for (column, tally) in &self.0 {
-            if tally.imputed > 0 {
-                notes.push(Note::Imputed { column: column.clone(), cells: tally.imputed });
-            }
-            if let Some((example, category)) = tally.recased.clone() {
-                notes.push(Note::Recased { column: column.clone(), example, category });
-            }
-            if tally.unseen > 0 {
-                let examples = tally.examples.iter().cloned().collect();
-                notes.push(Note::Unseen { column: column.clone(), cells: tally.unseen, examples });
-            }
-        }
-        notes
-    }
 }

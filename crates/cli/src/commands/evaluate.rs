@@ -3,9 +3,9 @@ use std::process::ExitCode;
 
 use dualfit::{ClassScores, Columns, Evaluation, Pipeline, Scores, Task, significant};
 
-use crate::args::SourceArgs;
 use crate::describe::{self, columns};
 use crate::output;
+use crate::source::SourceArgs;
 
 /// Score a model on rows whose targets are known
 #[derive(clap::Args)]

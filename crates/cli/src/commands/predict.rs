@@ -6,7 +6,7 @@ use anyhow::Result;
 use dualfit::{Note, Outputs, Pipeline, Predicted, Predictions, write_atomic};
 use serde_json::json;
 
-use crate::args::SourceArgs;
+use crate::source::SourceArgs;
 use crate::{output, watch};
 
 const EXAMPLES: &str = "\

@@ -5,7 +5,7 @@ use anyhow::bail;
 use dualfit::Pipeline;
 use serde_json::json;
 
-use crate::args::SourceArgs;
+use crate::source::SourceArgs;
 use crate::{describe, output};
 
 /// Recompute a model's certificate from its training data, and check what its file claims

@@ -4,10 +4,10 @@ use dualfit_matrix::{Matrix, Targets, compensated};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::note::Tally;
+use crate::counts::Tally;
 use crate::spelling::Known;
 use crate::storage::stays_sparse;
-use crate::table::{Column, Kind, NA, Order, Orders};
+use crate::table::{Column, Kind, Order, Orders};
 use crate::{Counts, Error, Fault, Schema, Table, limits};
 
 /// Fewer cells than this are encoded sooner than a thread wakes.
@@ -178,8 +178,7 @@ impl Encoder {
             }
         }
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
-        let found = table.find(&names).into_iter().zip(names);
-        found.map(|(j, name)| j.ok_or_else(|| table.no_column(name))).collect()
+        table.find(&names)
     }
 }
 
@@ -205,7 +204,7 @@ impl Encoding {
     /// Each row comes with its weight.
     fn fit(column: &Column, kind: Kind, rows: &[(usize, f64)]) -> Self {
         if kind == Kind::Text {
-            let column = column.with_na(column.has_code_na());
+            let column = column.with_markers(|_| column.has_code_na());
             let found =
                 column.categories(rows.iter().map(|&(row, _)| row), usize::MAX).unwrap_or_default();
             let mut totals = vec![0.0; found.names.len()];
@@ -254,7 +253,7 @@ impl Encoding {
             }
             Self::Category { ref categories, commonest } => {
                 let known = Known::new(categories);
-                let column = column.with_na(known.exact(NA).is_some());
+                let column = column.with_markers(|marker| known.exact(marker).is_some());
                 let found = column.categories(rows.iter().copied(), usize::MAX).unwrap_or_default();
                 tally.imputed = found.indices.iter().filter(|index| index.is_none()).count();
                 let mut position = |(name, cells): (&String, usize)| {

@@ -1,16 +1,12 @@
-//! One column's cells, and the kind of value that they hold.
+//! One column's cells.
 
 use std::borrow::Cow;
-use std::cmp::Reverse;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::date::Orders;
-use super::field::{Decimal, Meaning, Word, clean};
-use crate::spelling::{identity, number_name};
-
-/// How R writes a missing value, and the code of North America and of Namibia.
-pub const NA: &str = "NA";
+use super::field::{Decimal, MARKERS, Meaning, Word, clean};
+use crate::spelling::number_name;
 
 /// A number, a missing value or the index of a word, in eight bytes: the last two are NaNs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -19,36 +15,52 @@ pub struct Cell(u64);
 impl Cell {
     const MISSING: Self = Self(0x7ff8 << 48);
 
-    /// Missing too, unless [`Column::with_na`] makes it a word.
-    const NA: Self = Self(Self::MISSING.0 + 1);
+    /// After `MISSING` comes a cell for each of the [`MARKERS`].
+    const FIRST_WORD: u64 = Self::MISSING.0 + 1 + MARKERS.len() as u64;
 
-    fn word(index: usize) -> Self {
-        Self(Self::NA.0 + 1 + index as u64)
+    fn missing(text: &str) -> Self {
+        let marker = MARKERS.iter().position(|&marker| marker == text);
+        Self(Self::MISSING.0 + marker.map_or(0, |k| k as u64 + 1))
     }
 
-    pub fn is_missing(self) -> bool {
-        self == Self::MISSING || self == Self::NA
+    fn word(index: usize) -> Self {
+        Self(Self::FIRST_WORD + index as u64)
     }
 
     #[inline]
-    fn number(self) -> Option<f64> {
+    pub fn is_missing(self) -> bool {
+        (Self::MISSING.0..Self::FIRST_WORD).contains(&self.0)
+    }
+
+    /// Which of the [`MARKERS`] a missing cell holds.
+    #[inline]
+    pub fn marker(self) -> Option<&'static str> {
+        MARKERS.get(self.0.wrapping_sub(Self::MISSING.0 + 1) as usize).copied()
+    }
+
+    /// The cell's place in [`Column::words`].
+    #[inline]
+    pub fn word_index(self) -> Option<usize> {
+        let index = self.0.checked_sub(Self::FIRST_WORD).filter(|_| self.number().is_none())?;
+        Some(index as usize)
+    }
+
+    #[inline]
+    pub fn number(self) -> Option<f64> {
         Some(f64::from_bits(self.0)).filter(|x| !x.is_nan())
     }
-}
-
-/// What a column holds, but for a few stray cells.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    Empty,
-    Number,
-    Date(Orders),
-    Text,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Column {
     pub cells: Vec<Cell>,
     words: Vec<Word>,
+    /// The zeros that end each number's fraction, as in `250.10`. It stops at the last that has any.
+    zeros: Vec<u8>,
+    /// Whether the file itself says that the cells are text, as Parquet does.
+    pub is_text: bool,
+    /// Each cell as the file has it, if [`ReadOptions::keep`](super::ReadOptions::keep) asks.
+    pub kept: Option<Vec<String>>,
     /// What the file's dates show of their order; `None` if it has not mattered to any.
     pub orders: Option<Orders>,
 }
@@ -61,10 +73,24 @@ pub struct Builder {
 }
 
 impl Builder {
+    pub fn new(keep: bool) -> Self {
+        let column = Column { kept: keep.then(Vec::new), ..Column::default() };
+        Self { column, ..Self::default() }
+    }
+
     #[inline]
     pub fn push(&mut self, field: &[u8], decimal: Decimal) -> Result<(), std::str::Utf8Error> {
+        if let Some(kept) = &mut self.column.kept {
+            kept.push(str::from_utf8(field)?.to_owned());
+        }
         let cell = match decimal.plain_number(field) {
-            Some(number) => Cell(number.to_bits()),
+            Some(number) => {
+                if let zeros @ 1.. = trailing_zeros(field) {
+                    self.column.zeros.resize(self.column.cells.len(), 0);
+                    self.column.zeros.push(zeros);
+                }
+                Cell(number.to_bits())
+            }
             None => self.intern(field, decimal)?,
         };
         self.column.cells.push(cell);
@@ -89,7 +115,7 @@ impl Builder {
         }
         let words = &mut self.column.words;
         let text = str::from_utf8(field)?;
-        let missing = || if clean(text) == NA { Cell::NA } else { Cell::MISSING };
+        let missing = || Cell::missing(&clean(text));
         let cell = Word::new(text, decimal).map_or_else(missing, |word| {
             words.push(word);
             Cell::word(words.len() - 1)
@@ -101,27 +127,22 @@ impl Builder {
     }
 }
 
-/// Cells grouped by category. Spellings that differ only in spaces or Unicode form are one.
-#[derive(Default)]
-pub struct Categories {
-    /// The commonest spelling of each category, sorted.
-    pub names: Vec<String>,
-    /// Each cell's category; `None` where it is missing.
-    pub indices: Vec<Option<u32>>,
-}
-
-impl Categories {
-    pub fn counts(&self) -> Vec<usize> {
-        let mut counts = vec![0; self.names.len()];
-        self.indices.iter().flatten().for_each(|&index| counts[index as usize] += 1);
-        counts
-    }
+/// The zeros at the end of a plain number's fraction; 0 if it has an exponent.
+#[inline]
+fn trailing_zeros(number: &[u8]) -> u8 {
+    let zeros = number.iter().rev().take_while(|&&byte| byte == b'0').count();
+    let after_mark = || number.iter().rev().find(|byte| !byte.is_ascii_digit());
+    if zeros > 0 && matches!(after_mark(), Some(b'.' | b',')) { zeros as u8 } else { 0 }
 }
 
 impl Column {
     fn word(&self, cell: Cell) -> Option<&Word> {
-        let index = cell.0.checked_sub(Cell::word(0).0).filter(|_| cell.number().is_none())?;
-        Some(&self.words[index as usize])
+        cell.word_index().map(|index| &self.words[index])
+    }
+
+    /// The texts of the cells that are no plain numbers. One text may be there more than once.
+    pub fn words(&self) -> &[Word] {
+        &self.words
     }
 
     /// `None` for a missing value.
@@ -130,16 +151,6 @@ impl Column {
         match cell.number() {
             Some(number) => Some(Meaning::Number(number)),
             None => self.word(cell).map(|word| word.meaning),
-        }
-    }
-
-    /// The cell's value, if it is of the given kind.
-    #[inline]
-    pub fn value(&self, cell: Cell, kind: Kind) -> Option<f64> {
-        match (self.meaning(cell)?, kind) {
-            (Meaning::Number(value), Kind::Number) => Some(value),
-            (Meaning::Date(date), Kind::Date(orders)) => date.value(orders),
-            _ => None,
         }
     }
 
@@ -152,104 +163,36 @@ impl Column {
         self.cells.iter().copied().filter(|cell| !cell.is_missing())
     }
 
-    /// Whether the column has an `NA` among codes of two capitals, or beside other world regions.
-    pub fn has_code_na(&self) -> bool {
-        let code = |word: &Word| matches!(word.text.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z']);
-        let region = |word: &Word| ["EU", "EMEA", "APAC", "LATAM"].contains(&word.text.as_str());
-        !self.words.is_empty()
-            && (self.words.iter().all(code) || self.words.iter().any(region))
-            && self.cells.contains(&Cell::NA)
-            && self.cells.iter().all(|cell| cell.number().is_none())
+    /// The zeros that end the fraction of the number in a row, which its cell does not show.
+    #[inline]
+    pub fn zeros(&self, row: usize) -> u8 {
+        self.zeros.get(row).copied().unwrap_or(0)
     }
 
-    /// The column with `NA` as a word like any other if `kept`, and otherwise as it is.
-    pub fn with_na(&self, kept: bool) -> Cow<'_, Self> {
-        if !kept {
-            return Cow::Borrowed(self);
-        }
-        let (mut column, word) = (self.clone(), Cell::word(self.words.len()));
-        column.words.push(Word { text: NA.into(), meaning: Meaning::Text });
-        column.cells.iter_mut().filter(|cell| **cell == Cell::NA).for_each(|cell| *cell = word);
-        Cow::Owned(column)
-    }
-
-    pub fn kind(&self) -> Kind {
-        /// Up to one cell in this many, or up to `FEW` cells, are strays whatever they say.
-        const RARE: usize = 10;
-        const FEW: usize = 3;
-        /// More different values than this are measurements, and `FEW` different words among
-        /// them, however frequent, are strays such as "unknown".
-        /// Where most cells are measurements, so are as many words as this, such as "<0.5".
-        const MEASURED: usize = 10;
-        let date = Kind::Date(self.orders.unwrap_or(Orders::ANY));
-        let kind_of = |cell| match self.meaning(cell) {
-            Some(Meaning::Date(_)) => date,
-            Some(Meaning::Text) => Kind::Text,
-            _ => Kind::Number,
-        };
-        let (mut numbers, mut dates, mut texts) = (0_usize, 0, 0);
-        self.present().for_each(|cell| match kind_of(cell) {
-            Kind::Number => numbers += 1,
-            Kind::Date(_) => dates += 1,
-            _ => texts += 1,
-        });
-        let kind = if dates > numbers { date } else { Kind::Number };
-        let (usual, strays) = (numbers.max(dates), texts + numbers.min(dates));
-        let cells = |usual| self.present().filter(move |&cell| (kind_of(cell) == kind) == usual);
-        match usual + strays {
-            0 => Kind::Empty,
-            all if strays * RARE <= all || (strays <= FEW && strays < usual) => kind,
-            _ => {
-                let words = if strays < usual { MEASURED } else { FEW };
-                let measured = !exceeds(cells(false), words) && exceeds(cells(true), MEASURED);
-                if measured { kind } else { Kind::Text }
+    /// The column, with the [`MARKERS`] that `is_word` accepts as words like any other.
+    pub fn with_markers(&self, is_word: impl Fn(&str) -> bool) -> Cow<'_, Self> {
+        let mut column = Cow::Borrowed(self);
+        for marker in MARKERS.into_iter().filter(|marker| is_word(marker)) {
+            let missing = Cell::missing(marker);
+            if self.cells.contains(&missing) {
+                let Self { cells, words, .. } = column.to_mut();
+                let word = Cell::word(words.len());
+                words.push(Word { text: marker.into(), meaning: Meaning::Text });
+                cells.iter_mut().filter(|cell| **cell == missing).for_each(|cell| *cell = word);
             }
         }
+        column
     }
 
-    /// The categories of the given rows, unless there are more than `limit`.
-    pub fn categories(
-        &self,
-        rows: impl Iterator<Item = usize>,
-        limit: usize,
-    ) -> Option<Categories> {
-        let mut spellings = Vec::<Spelling>::new();
-        let mut of_cell = HashMap::<Cell, u32>::default();
-        let mut of_identity = HashMap::<String, usize>::default();
-        let mut indices = Vec::with_capacity(rows.size_hint().0);
-        for cell in rows.map(|row| self.cells[row]) {
-            let new = || {
-                let (text, next) = (self.text(cell), of_identity.len());
-                let category = *of_identity.entry(identity(&text)).or_insert(next);
-                spellings.push(Spelling { text, category, cells: 0 });
-                spellings.len() as u32 - 1
-            };
-            let index = (!cell.is_missing()).then(|| *of_cell.entry(cell).or_insert_with(new));
-            indices.push(index.inspect(|&index| spellings[index as usize].cells += 1));
-            if of_identity.len() > limit {
-                return None;
-            }
-        }
-        let mut usual = Vec::from_iter(&spellings);
-        usual.sort_by_key(|spelling| (spelling.category, Reverse(spelling.cells)));
-        usual.dedup_by_key(|spelling| spelling.category);
-        usual.sort_unstable_by_key(|spelling| &spelling.text);
-        let mut rank = vec![0; usual.len()];
-        usual.iter().zip(0..).for_each(|(spelling, sorted)| rank[spelling.category] = sorted);
-        indices.iter_mut().flatten().for_each(|k| *k = rank[spellings[*k as usize].category]);
-        Some(Categories { names: usual.iter().map(|usual| usual.text.clone()).collect(), indices })
+    /// Keeps the rows for which `keep` is true.
+    pub fn retain(&mut self, keep: &[bool]) {
+        retain(&mut self.cells, keep);
+        retain(&mut self.zeros, keep);
+        self.kept.iter_mut().for_each(|kept| retain(kept, keep));
     }
 }
 
-/// One way in which a category is written, and the cells that write it so.
-struct Spelling {
-    text: String,
-    category: usize,
-    cells: usize,
-}
-
-/// Whether more than `limit` of the cells differ.
-pub fn exceeds(mut cells: impl Iterator<Item = Cell>, limit: usize) -> bool {
-    let mut seen = HashSet::default();
-    cells.any(|cell| seen.insert(cell) && seen.len() > limit)
+pub fn retain<T>(items: &mut Vec<T>, keep: &[bool]) {
+    let mut keep = keep.iter();
+    items.retain(|_| keep.next() == Some(&true));
 }

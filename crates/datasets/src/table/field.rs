@@ -1,12 +1,20 @@
 //! What the text of one field means.
 
+use serde::{Deserialize, Serialize};
+
 use super::date::Date;
 use crate::spelling::{is_digit, is_digits, tidy};
 
 /// How spreadsheets, R, pandas and databases write a missing value. "None" and "-" are not here,
 /// since they are as often categories.
-const MISSING: [&str; 12] =
-    ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "?"];
+const MISSING: [&str; 11] =
+    ["", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "?"];
+
+/// How R writes a missing value, and the code of North America and of Namibia.
+pub const NA: &str = "NA";
+
+/// These mark a missing value too, unless a model knows them as a category or a class.
+pub const MARKERS: [&str; 1] = [NA];
 
 /// The most traded currencies, by their codes and by the signs that are made of letters.
 const CURRENCIES: [&str; 36] = [
@@ -16,14 +24,17 @@ const CURRENCIES: [&str; 36] = [
 ];
 
 /// The decimal mark of a file.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Decimal {
+    /// As in `1,234.5`.
     Point,
+    /// As in `1.234,5`.
     Comma,
 }
 
 impl Decimal {
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Point => "point",
             Self::Comma => "comma",
@@ -32,7 +43,7 @@ impl Decimal {
 
     /// The number that the whole field spells, finite or not.
     #[inline]
-    pub fn parse(self, field: &[u8]) -> Option<f64> {
+    pub(crate) fn parse(self, field: &[u8]) -> Option<f64> {
         /// Longer than any program prints a number.
         const LONGEST: usize = 64;
         if self == Self::Point {
@@ -53,7 +64,7 @@ impl Decimal {
     /// The finite number in a field, unless it may be a code whose spelling matters: one with a
     /// leading zero, or an integer too long for an `f64` to tell from its neighbours.
     #[inline]
-    pub fn plain_number(self, field: &[u8]) -> Option<f64> {
+    pub(crate) fn plain_number(self, field: &[u8]) -> Option<f64> {
         const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
         if matches!(field, [b'0', b'0'..=b'9', ..]) {
             return None;
@@ -84,7 +95,7 @@ impl Word {
     /// `None` for a missing value.
     pub fn new(field: &str, decimal: Decimal) -> Option<Self> {
         let text = clean(field);
-        if MISSING.contains(&text.as_str()) {
+        if MISSING.contains(&text.as_str()) || MARKERS.contains(&text.as_str()) {
             return None;
         }
         let number = match text.strip_prefix('−') {

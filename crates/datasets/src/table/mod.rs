@@ -1,28 +1,35 @@
 //! Delimited tables, as people and spreadsheets save them.
 
+mod categories;
 mod column;
 mod date;
 mod dialect;
 mod field;
+mod kind;
+mod names;
+mod open;
+mod options;
 mod quantity;
 mod reader;
 mod records;
 mod totals;
 
 use std::fmt;
-use std::fs::{File, Metadata};
-use std::io::Read;
-use std::path::Path;
+use std::fs::Metadata;
 use std::sync::Arc;
 
+pub(crate) use categories::Categories;
+pub(crate) use column::Column;
 use column::{Builder, Cell};
-pub(crate) use column::{Categories, Column, Kind, NA, exceeds};
 pub(crate) use date::{Order, Orders};
 use dialect::Dialect;
-use field::{Decimal, Meaning};
-pub use reader::{Header, TableReader};
+pub use field::Decimal;
+use field::{Meaning, NA};
+pub(crate) use kind::{Kind, exceeds};
+pub use options::{Header, Notation, ReadOptions};
+pub use reader::TableReader;
 
-use crate::spelling::{did_you_mean, excerpt, identity, likeness, quoted, tidy};
+use crate::spelling::{excerpt, tidy};
 use crate::{Error, Fault, Labels, Note, limits};
 
 /// Up to this many different values, a word among numbers ("3+") or a number with a unit ("5 mg")
@@ -47,35 +54,30 @@ pub struct Table {
 struct Source {
     file: String,
     dialect: Dialect,
+    /// What the reader was told, by the caller or by an earlier file.
+    notation: Notation,
+    /// The columns whose cells are kept as they are written.
+    kept: Vec<usize>,
+}
+
+impl Source {
+    fn new(file: &str, dialect: Dialect, options: &ReadOptions) -> Result<Self, Error> {
+        let notation = options.notation.clone();
+        let source = Self { file: file.to_owned(), dialect, notation, kept: Vec::new() };
+        let kept = options.keep.iter().map(|name| source.column(name)).collect::<Result<_, _>>()?;
+        Ok(Self { kept, ..source })
+    }
+
+    /// An empty one for each column.
+    fn builders(&self) -> Vec<Builder> {
+        (0..self.dialect.names.len()).map(|j| Builder::new(self.kept.contains(&j))).collect()
+    }
 }
 
 impl Table {
-    /// Reads a whole table to learn from, which must have a row. Rows of empty cells, and totals
-    /// below the data, are left out. `name` stands for the file in messages.
-    pub fn read(input: impl Read, name: &str, header: Header) -> Result<Self, Error> {
-        let mut table = Self::whole(TableReader::new(input, name, header)?.without_empty_rows())?;
-        table.drop_totals();
-        if table.nrows() == 0 { Err(Fault::NoRows.in_file(name)) } else { Ok(table) }
-    }
-
-    /// Reads a whole table to predict for, with every row that a [`TableReader`] gives.
-    pub fn read_every_row(input: impl Read, name: &str, header: Header) -> Result<Self, Error> {
-        Self::whole(TableReader::new(input, name, header)?)
-    }
-
-    fn whole(mut reader: TableReader<impl Read>) -> Result<Self, Error> {
-        let table = reader.read(limits::ROWS + 1, limits::DENSE_VALUES + 1)?;
-        limits::check("rows", table.nrows(), limits::ROWS)?;
-        limits::check("cells", table.nrows() * table.columns.len(), limits::DENSE_VALUES)?;
-        Ok(table)
-    }
-
-    /// Reads a whole file, as [`read`](Self::read) does.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let name = path.as_ref().display().to_string();
-        let file = File::open(path).map_err(|error| Fault::Io(error).in_file(&name))?;
-        let metadata = file.metadata().ok().map(Arc::new);
-        Ok(Self { metadata, ..Self::read(file, &name, Header::Auto)? })
+    /// `lines` has the line of each row.
+    fn new(source: Arc<Source>, columns: Vec<Column>, lines: Vec<u64>) -> Self {
+        Self { source, columns, lines, totals: Vec::new(), metadata: None }
     }
 
     /// That of the file, for a table from [`open`](Self::open). It says who may see the rows.
@@ -106,14 +108,8 @@ impl Table {
             );
         }
         let dialect = Dialect::plain(names).map_err(|fault| fault.in_file(name))?;
-        let source = Arc::new(Source { file: name.to_owned(), dialect });
-        Ok(Self {
-            source,
-            columns,
-            lines: (1..=rows as u64).collect(),
-            totals: Vec::new(),
-            metadata: None,
-        })
+        let source = Source::new(name, dialect, &ReadOptions::default())?;
+        Ok(Self::new(Arc::new(source), columns, (1..=rows as u64).collect()))
     }
 
     /// The number of rows.
@@ -128,7 +124,18 @@ impl Table {
 
     /// Whether the names come from the file.
     pub fn has_header(&self) -> bool {
-        !self.source.dialect.notes.contains(&Note::NoHeader)
+        self.source.has_header()
+    }
+
+    /// What a later file like this one is to be [read with](ReadOptions::earlier).
+    pub fn notation(&self) -> Notation {
+        Notation { decimal: Some(self.source.dialect.decimal), ..self.source.notation.clone() }
+    }
+
+    /// The name and the cells of each column that [`ReadOptions::keep`] names, in that order.
+    pub fn kept(&self) -> impl Iterator<Item = (&str, &[String])> {
+        let cells = |j: usize| self.columns[j].kept.as_deref().unwrap_or_default();
+        self.source.kept.iter().map(move |&j| (self.names()[j].as_str(), cells(j)))
     }
 
     /// The line of the file on which a row starts.
@@ -147,9 +154,7 @@ impl Table {
 
     /// Finds a column by its name, in any letter case and spacing, or else by its number from 1.
     pub fn column(&self, name: &str) -> Result<usize, Error> {
-        let numbered = name.parse::<usize>().ok().filter(|n| (1..=self.columns.len()).contains(n));
-        let found = self.find(&[name])[0].or(numbered.map(|number| number - 1));
-        found.ok_or_else(|| self.no_column(name))
+        self.source.column(name)
     }
 
     /// Makes `NA` in a target a class, and no missing value, if it is one of a model's `known`
@@ -160,7 +165,7 @@ impl Table {
         {
             return None;
         }
-        *cells = cells.with_na(true).into_owned();
+        *cells = cells.with_markers(|marker| marker == NA).into_owned();
         known.is_none().then(|| Note::CodeNa { column: self.names()[column].clone() })
     }
 
@@ -168,13 +173,9 @@ impl Table {
     pub fn drop_missing(&mut self, column: usize) -> usize {
         let Some(column) = self.columns.get(column) else { return 0 };
         let keep: Vec<bool> = column.cells.iter().map(|cell| !cell.is_missing()).collect();
-        fn retain<T>(items: &mut Vec<T>, keep: &[bool]) {
-            let mut keep = keep.iter();
-            items.retain(|_| keep.next() == Some(&true));
-        }
         if keep.contains(&false) {
-            self.columns.iter_mut().for_each(|column| retain(&mut column.cells, &keep));
-            retain(&mut self.lines, &keep);
+            self.columns.iter_mut().for_each(|column| column.retain(&keep));
+            column::retain(&mut self.lines, &keep);
         }
         keep.len() - self.nrows()
     }
@@ -296,46 +297,14 @@ impl Table {
         categories.ok_or_else(|| self.error(Fault::TooMany { what, limit }, None, column))
     }
 
-    /// The column for each name: the one so spelt, or the only one that differs just in case and
-    /// spaces, or failing that in punctuation.
-    pub(crate) fn find(&self, wanted: &[&str]) -> Vec<Option<usize>> {
-        let keys: [fn(&str) -> String; 3] =
-            [str::to_owned, |name| identity(name).to_lowercase(), likeness];
-        let (mut found, mut taken) = (vec![None; wanted.len()], vec![false; self.columns.len()]);
-        for key in keys {
-            if !found.contains(&None) {
-                break;
-            }
-            let mut index = foldhash::HashMap::<String, Option<usize>>::default();
-            for (j, name) in self.names().iter().enumerate().filter(|&(j, _)| !taken[j]) {
-                index.entry(key(name)).and_modify(|twice| *twice = None).or_insert(Some(j));
-            }
-            for (found, name) in found.iter_mut().zip(wanted).filter(|(found, _)| found.is_none()) {
-                *found = index.remove(&key(name)).flatten().inspect(|&j| taken[j] = true);
-            }
-        }
-        found
+    /// The column of each name.
+    pub(crate) fn find(&self, wanted: &[&str]) -> Result<Vec<usize>, Error> {
+        let found = self.source.find(wanted).into_iter().zip(wanted);
+        found.map(|(j, name)| j.ok_or_else(|| self.source.no_column(name))).collect()
     }
 
-    pub(crate) fn no_column(&self, name: &str) -> Error {
-        let hint = match did_you_mean(name, self.names().iter().map(String::as_str)) {
-            _ if !self.has_header() => {
-                format!("the file has no header, so its columns are 1 to {}", self.columns.len())
-            }
-            Some(question) => question,
-            None => format!("the columns are {}", quoted(self.names())),
-        };
-        let hint = hint + self.unseparated();
-        Fault::NoColumn { name: name.to_owned(), hint }.in_file(self.file())
-    }
-
-    /// What to add to an error if the file was not split into columns at all.
     pub(crate) fn unseparated(&self) -> &'static str {
-        if self.columns.len() > 1 {
-            return "";
-        }
-        "; the file reads as one column, since only commas, semicolons, tabs and bars separate \
-         columns (a LIBSVM file needs --format libsvm)"
+        self.source.unseparated()
     }
 
     /// Says why a cell is not of the given kind.

@@ -7,21 +7,9 @@ use super::column::Builder;
 use super::date::Orders;
 use super::dialect::Dialect;
 use super::records::{EmptyRows, Record, Records, Splitter};
-use super::{Source, Table};
+use super::{ReadOptions, Source, Table};
 use crate::text::{Text, text};
 use crate::{Error, Fault, limits};
-
-/// Whether a table's first row names its columns.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub enum Header {
-    /// Tell from the rows: a header has text above columns of numbers.
-    #[default]
-    Auto,
-    /// It does, even if the names are numbers.
-    Present,
-    /// It does not, and nothing above the data is skipped.
-    Absent,
-}
 
 /// The lines that showed the dialect, the rest, and a last line end.
 type Input<R> = Chain<Chain<Cursor<Vec<u8>>, Text<R>>, &'static [u8]>;
@@ -51,7 +39,8 @@ pub struct TableReader<R> {
 
 impl<R: Read> TableReader<R> {
     /// Reads enough to learn how the table is written. `name` stands for the file in messages.
-    pub fn new(input: R, name: &str, header: Header) -> Result<Self, Error> {
+    pub fn new(input: R, name: &str, options: impl Into<ReadOptions>) -> Result<Self, Error> {
+        let options = options.into();
         /// The lines that show the dialect: this many, or fewer once they take `BYTES`.
         const LINES: std::ops::Range<usize> = 20..1000;
         const BYTES: usize = 1 << 18;
@@ -65,14 +54,14 @@ impl<R: Read> TableReader<R> {
             }
         }
         head.push(b'\n');
-        let dialect = Dialect::detect(&head, header);
+        let dialect = Dialect::detect(&head, options.header);
         let dialect = dialect.map_err(|(line, fault)| fault.at(name, line, None))?;
         head.pop();
 
         let input = Cursor::new(head).chain(text).chain(&b"\n"[..]);
         let splitter = Splitter::new(input, dialect.delimiter);
         let orders = vec![None; dialect.names.len()];
-        let source = Arc::new(Source { file: name.to_owned(), dialect });
+        let source = Arc::new(Source::new(name, dialect, &options)?);
         let mut reader = Self { splitter, source, finished: false, orders };
         for _ in 0..reader.source.dialect.preamble {
             reader.split(&mut Records::default(), 1)?;
@@ -103,7 +92,7 @@ impl<R: Read> TableReader<R> {
     /// parsed while the next is split.
     pub(super) fn read(&mut self, rows: usize, cells: usize) -> Result<Table, Error> {
         let source = Arc::clone(&self.source);
-        let mut builders = Vec::from_iter(source.dialect.names.iter().map(|_| Builder::default()));
+        let mut builders = source.builders();
         let (mut block, mut next) = (Records::default(), Records::default());
         let (mut lines, mut size) = (Vec::new(), 0);
         self.split(&mut block, rows)?;
@@ -124,7 +113,7 @@ impl<R: Read> TableReader<R> {
         let finish = |(builder, &earlier): (Builder, _)| builder.finish(earlier);
         let columns = Vec::from_iter(builders.into_iter().zip(&self.orders).map(finish));
         self.orders = columns.iter().map(|column| column.orders).collect();
-        Ok(Table { source, columns, lines, totals: Vec::new(), metadata: None })
+        Ok(Table::new(source, columns, lines))
     }
 }
 
@@ -132,7 +121,7 @@ impl<R: Read> TableReader<R> {
 fn parse(block: &Records, builders: &mut [Builder], source: &Source) -> Result<(), Error> {
     /// Fewer cells than this are parsed sooner than a thread wakes.
     const TASK: usize = 1 << 12;
-    let (Source { file, dialect }, expected) = (source, builders.len());
+    let (Source { file, dialect, .. }, expected) = (source, builders.len());
     let rows: Vec<Record> = block.iter().collect();
     let ragged = |row: &&Record| {
         (row.width() < dialect.least_fields && row.extent() > 0) || row.extent() > expected

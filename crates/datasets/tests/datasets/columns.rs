@@ -271,7 +271,7 @@ fn a_later_file_may_change_the_case_where_that_is_not_ambiguous() {
     let later = table("x,y\nSOUTH,No\naa,YES\n");
     let encoded = prepared.encoder.encode(&later).unwrap();
     assert_eq!((encoded.x.values(), encoded.counts.unseen()), (&[0., 0., 1., 0., 0., 0.][..], 1));
-    assert!(encoded.counts.notes()[0].to_string().contains("\"SOUTH\" to \"South\""));
+    assert!(encoded.counts.notes()[0].to_string().contains("\"SOUTH\" is read as \"South\""));
     assert_eq!(later.labels_as(1, &prepared.labels.classes).unwrap().indices, [0, 1]);
 }
 

@@ -1,7 +1,9 @@
 //! Rows to learn from, or to score a model on.
 
+mod columns;
 mod digest;
 pub(crate) mod fingerprint;
+mod origin;
 mod read;
 mod response;
 mod source;
@@ -9,11 +11,12 @@ mod source;
 use dualfit_datasets::{Coding, Encoder, Schema, Table};
 use dualfit_matrix::Matrix;
 
+pub use columns::Columns;
 pub(crate) use digest::digest;
+pub(crate) use origin::Origin;
 pub(crate) use read::{Wanted, ignored_entries};
 pub use response::{Response, Target};
-pub(crate) use source::Origin;
-pub use source::{Columns, Format, Source};
+pub use source::{Format, Source};
 
 use crate::{Access, Error, Family, Note, Settings};
 

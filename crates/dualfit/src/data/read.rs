@@ -1,6 +1,6 @@
 //! From a file to a [`Dataset`].
 
-use dualfit_datasets::{Labels, Roles, Schema, Table, is_continuous, libsvm};
+use dualfit_datasets::{Labels, Notation, Roles, Schema, Table, is_continuous, libsvm};
 
 use super::{Columns, Dataset, Format, Inputs, Origin, Response, Source, Target};
 use crate::{Error, Family, KernelKind, Note, Settings, Task};
@@ -21,11 +21,11 @@ impl Dataset {
     }
 
     fn parse(source: &Source, columns: &Columns, settings: &Settings) -> Result<Self, Error> {
-        let (input, name) = (source.open()?, source.name());
         if source.format_for(columns) == Format::Table {
-            let table = Table::read(input, &name, source.header_or(None))?;
+            let table = source.table(source.options(None, Notation::default()))?;
             return Self::for_training(table, columns, source.header, settings.model);
         }
+        let (input, name) = (source.open()?, source.name());
         refuse_columns(source, columns)?;
         let libsvm::Data { x, y, layout, .. } = match settings.kernel {
             Some(KernelKind::Precomputed) => libsvm::read_precomputed(input, &name)?,
@@ -88,7 +88,12 @@ impl Dataset {
         let schema = Schema::infer(&table, &Roles { target: column, ignore: others, categorical })?;
         notes.extend(Note::all(&schema.notes()));
         notes.extend(response.labels().into_iter().flat_map(|labels| Note::all(&labels.notes())));
-        let origin = Origin::Table { columns, header, width: table.names().len() };
+        let origin = Origin::Table {
+            columns,
+            header,
+            width: table.names().len(),
+            notation: table.notation(),
+        };
         Self::new(Inputs::Table { table, schema: Some(schema) }, origin, response, notes)
     }
 
@@ -100,12 +105,13 @@ impl Dataset {
         columns: &Columns,
         wanted: Wanted<'_>,
     ) -> Result<Self, Error> {
-        let (input, name) = (origin.open(source)?, source.name());
+        origin.admit(source)?;
         match origin {
             Origin::Matrix { .. } => Err(origin.refuse(Some(source.format_for(columns)))),
             Origin::Libsvm(layout) => {
                 refuse_columns(source, columns)?;
-                let libsvm::Data { x, y, ignored, .. } = libsvm::read_as(input, &name, layout)?;
+                let libsvm::Data { x, y, ignored, .. } =
+                    libsvm::read_as(source.open()?, &source.name(), layout)?;
                 let target = match (wanted, y) {
                     (_, None) => Target::None,
                     (Wanted::Values, Some(y)) => Target::Values(y),
@@ -116,8 +122,8 @@ impl Dataset {
                 let notes = Vec::from_iter(ignored_entries(ignored));
                 Self::new(Inputs::matrix(x), origin.clone(), target.into(), notes)
             }
-            Origin::Table { header, width, .. } => {
-                let mut table = Table::read(input, &name, source.header_or(*header))?;
+            Origin::Table { header, width, notation, .. } => {
+                let mut table = source.table(source.options(*header, notation.clone()))?;
                 let (mut notes, mut target) = (Note::all(&table.notes()), Target::None);
                 if let Some(name) = &columns.target {
                     if !table.has_header() && table.names().len() != *width {

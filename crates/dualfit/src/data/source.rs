@@ -1,13 +1,12 @@
-//! Where data comes from, and which of its columns mean what.
+//! Where data comes from.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
 
-use dualfit_datasets::{Encoder, Header, libsvm::Layout};
-use serde::{Deserialize, Serialize};
+use dualfit_datasets::{Header, Notation, ReadOptions, Table, TableReader};
 
-use crate::{Access, Error};
+use crate::{Access, Columns, Error};
 
 /// The two kinds of data file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,35 +27,14 @@ pub struct Source {
     pub format: Option<Format>,
     /// Whether a table's first row names its columns. By default the rows tell.
     pub header: Option<bool>,
-}
-
-/// The columns of a table that are not plain features, by name or by number from 1.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Columns {
-    /// The column to predict. By default it is the one named `target`, `label`, `class` or `y`,
-    /// or else the last, with a warning.
-    pub target: Option<String>,
-    /// The rows' weights.
-    pub weights: Option<String>,
-    /// Columns to leave out.
-    pub ignore: Vec<String>,
-    /// Columns that hold categories, whatever they look like.
-    pub categorical: Vec<String>,
-}
-
-/// What a model has to remember of its training file, to read later ones alike.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Origin {
-    Table { columns: Columns, header: Option<bool>, width: usize },
-    Libsvm(Layout),
-    Matrix { features: usize },
+    /// What a table leaves open: its encoding, separator, decimal mark, missing values or sheet.
+    pub notation: Notation,
 }
 
 impl Source {
     /// A file, to be read in the default way.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), format: None, header: None }
+        Self { path: path.into(), format: None, header: None, notation: Notation::default() }
     }
 
     /// The name that messages use.
@@ -84,23 +62,27 @@ impl Source {
         self.format.unwrap_or(if named || piped { Format::Table } else { Format::Libsvm })
     }
 
-    pub(crate) fn header_or(&self, earlier: Option<bool>) -> Header {
-        match self.header.or(earlier) {
+    /// How to read a table. `header` and `earlier` are those of a model's training file.
+    pub(crate) fn options(&self, header: Option<bool>, earlier: Notation) -> ReadOptions {
+        let header = match self.header.or(header) {
             None => Header::Auto,
             Some(true) => Header::Present,
             Some(false) => Header::Absent,
-        }
-    }
-}
-
-impl Columns {
-    /// The given target, and every other column a feature.
-    pub fn target(name: &str) -> Self {
-        Self { target: Some(name.to_owned()), ..Self::default() }
+        };
+        ReadOptions { header, notation: self.notation.clone(), earlier, keep: Vec::new() }
     }
 
-    pub(crate) fn first(&self) -> Option<&String> {
-        self.target.iter().chain(&self.weights).chain(&self.ignore).chain(&self.categorical).next()
+    /// The whole table, to learn from or to score on.
+    pub(crate) fn table(&self, options: ReadOptions) -> Result<Table, Error> {
+        Ok(Table::read(self.open()?, &self.name(), options)?)
+    }
+
+    /// The table in batches, with every row.
+    pub(crate) fn batches(
+        &self,
+        options: ReadOptions,
+    ) -> Result<impl Iterator<Item = Result<Table, dualfit_datasets::Error>>, Error> {
+        Ok(TableReader::new(self.open()?, &self.name(), options)?)
     }
 }
 
@@ -110,38 +92,6 @@ impl Format {
             Some(Self::Table) => "a table",
             Some(Self::Libsvm) => "a LIBSVM file",
             None => "a matrix in memory",
-        }
-    }
-}
-
-impl Origin {
-    pub fn format(&self) -> Option<Format> {
-        match self {
-            Self::Table { .. } => Some(Format::Table),
-            Self::Libsvm(_) => Some(Format::Libsvm),
-            Self::Matrix { .. } => None,
-        }
-    }
-
-    /// The number of features before scaling, which for a table is its encoder's.
-    pub fn features(&self, encoder: Option<&Encoder>) -> usize {
-        match self {
-            Self::Table { .. } => encoder.map_or(0, Encoder::features),
-            Self::Libsvm(layout) => layout.features(),
-            Self::Matrix { features } => *features,
-        }
-    }
-
-    /// The error for data of another kind.
-    pub fn refuse(&self, found: Option<Format>) -> Error {
-        Error::Input { expected: Format::describe(self.format()), found: Format::describe(found) }
-    }
-
-    /// Opens a later file, unless it is said to be of another kind.
-    pub fn open(&self, source: &Source) -> Result<Box<dyn Read>, Error> {
-        match source.format {
-            Some(format) if Some(format) != self.format() => Err(self.refuse(Some(format))),
-            _ => source.open(),
         }
     }
 }

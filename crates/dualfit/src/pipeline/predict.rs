@@ -1,6 +1,6 @@
 //! Applying a pipeline to new rows.
 
-use dualfit_datasets::{Counts, Table, TableReader, libsvm};
+use dualfit_datasets::{Counts, Table, libsvm};
 use dualfit_matrix::{Matrix, MatrixView, RowMatrix};
 
 use super::Pipeline;
@@ -57,12 +57,11 @@ impl Pipeline {
         outputs: Outputs,
         mut take: impl FnMut(Predictions) -> Result<(), E>,
     ) -> Result<Vec<Note>, E> {
-        let (input, name) = (self.input.open(source)?, source.name());
+        self.input.admit(source)?;
         match &self.input {
-            Origin::Table { header, .. } => {
+            Origin::Table { header, notation, .. } => {
                 let (mut counts, mut skipped) = (Counts::default(), Vec::new());
-                let reader = TableReader::new(input, &name, source.header_or(*header));
-                for table in reader.map_err(Error::from)? {
+                for table in source.batches(source.options(*header, notation.clone()))? {
                     let table = table.map_err(Error::from)?;
                     let encoded =
                         self.preprocessing.table_encoder()?.encode(&table).map_err(Error::from)?;
@@ -74,7 +73,7 @@ impl Pipeline {
             }
             Origin::Libsvm(layout) => {
                 let mut ignored = 0;
-                for batch in libsvm::Reader::new(input, &name, layout.clone()) {
+                for batch in libsvm::Reader::new(source.open()?, &source.name(), layout.clone()) {
                     let batch = batch.map_err(Error::from)?;
                     ignored += batch.ignored;
                     self.predict_pieces(batch.x, outputs, &mut take)?;

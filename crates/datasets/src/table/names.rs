@@ -1,0 +1,64 @@
+//! Finding columns by their names.
+
+use super::Source;
+use crate::spelling::{did_you_mean, identity, likeness, quoted};
+use crate::{Error, Fault, Note};
+
+impl Source {
+    fn names(&self) -> &[String] {
+        &self.dialect.names
+    }
+
+    pub fn has_header(&self) -> bool {
+        !self.dialect.notes.contains(&Note::NoHeader)
+    }
+
+    /// The column of this name, or else of this number from 1.
+    pub fn column(&self, name: &str) -> Result<usize, Error> {
+        let numbered = name.parse::<usize>().ok().filter(|n| (1..=self.names().len()).contains(n));
+        let found = self.find(&[name])[0].or(numbered.map(|number| number - 1));
+        found.ok_or_else(|| self.no_column(name))
+    }
+
+    /// The column for each name: the one so spelt, or the only one that differs just in case and
+    /// spaces, or failing that in punctuation.
+    pub fn find(&self, wanted: &[&str]) -> Vec<Option<usize>> {
+        let keys: [fn(&str) -> String; 3] =
+            [str::to_owned, |name| identity(name).to_lowercase(), likeness];
+        let (mut found, mut taken) = (vec![None; wanted.len()], vec![false; self.names().len()]);
+        for key in keys {
+            if !found.contains(&None) {
+                break;
+            }
+            let mut index = foldhash::HashMap::<String, Option<usize>>::default();
+            for (j, name) in self.names().iter().enumerate().filter(|&(j, _)| !taken[j]) {
+                index.entry(key(name)).and_modify(|twice| *twice = None).or_insert(Some(j));
+            }
+            for (found, name) in found.iter_mut().zip(wanted).filter(|(found, _)| found.is_none()) {
+                *found = index.remove(&key(name)).flatten().inspect(|&j| taken[j] = true);
+            }
+        }
+        found
+    }
+
+    pub fn no_column(&self, name: &str) -> Error {
+        let hint = match did_you_mean(name, self.names().iter().map(String::as_str)) {
+            _ if !self.has_header() => {
+                format!("the file has no header, so its columns are 1 to {}", self.names().len())
+            }
+            Some(question) => question,
+            None => format!("the columns are {}", quoted(self.names())),
+        };
+        let hint = hint + self.unseparated();
+        Fault::NoColumn { name: name.to_owned(), hint }.in_file(&self.file)
+    }
+
+    /// What to add to an error if the file was not split into columns at all.
+    pub fn unseparated(&self) -> &'static str {
+        if self.names().len() > 1 {
+            return "";
+        }
+        "; the file reads as one column, since only commas, semicolons, tabs and bars separate \
+         columns (a LIBSVM file needs --format libsvm)"
+    }
+}
