@@ -97,6 +97,24 @@ impl Builder {
         Ok(())
     }
 
+    /// Adds a number that was never text. NaN is missing, and an infinity is the word for it.
+    #[inline]
+    pub fn push_number(&mut self, number: f64) {
+        if number.is_nan() {
+            return self.push_missing();
+        }
+        if number.is_infinite() {
+            return self.push(number.to_string().as_bytes(), Decimal::Point).unwrap_or_default();
+        }
+        self.column.kept.iter_mut().for_each(|kept| kept.push(number.to_string()));
+        self.column.cells.push(Cell(number.to_bits()));
+    }
+
+    pub fn push_missing(&mut self) {
+        self.column.kept.iter_mut().for_each(|kept| kept.push(String::new()));
+        self.column.cells.push(Cell::MISSING);
+    }
+
     /// `earlier` are the orders of the batches before, whose dates have been read by them.
     pub fn finish(self, earlier: Option<Orders>) -> Column {
         let dates = self.column.words.iter().filter_map(|word| match word.meaning {
