@@ -13,7 +13,7 @@ use crate::source::SourceArgs;
 pub struct DataArgs {
     #[command(flatten)]
     pub source: SourceArgs,
-    /// The column to predict, by name or by number from 1
+    /// The column to predict, by name or by number from 1; or several columns of numbers, as A,B
     #[arg(long, value_name = "COLUMN", help_heading = "Data")]
     target: Option<String>,
     /// The column of row weights; a row of weight 0 is left out
@@ -25,6 +25,22 @@ pub struct DataArgs {
     /// Columns that hold categories, even if they look like numbers
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', help_heading = "Data")]
     categorical: Vec<String>,
+    /// Columns that hold numbers, even if they look like codes, classes or row numbers
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', help_heading = "Data")]
+    numeric: Vec<String>,
+    /// Columns of free text, whose words become TF-IDF features
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', help_heading = "Data")]
+    text: Vec<String>,
+    /// The level that a column's other categories are compared with; repeat for more columns
+    /// [default: the commonest]
+    #[arg(long, value_name = "COLUMN=LEVEL", value_parser = reference, help_heading = "Data")]
+    reference: Vec<(String, String)>,
+}
+
+fn reference(text: &str) -> Result<(String, String), &'static str> {
+    let (column, level) =
+        text.split_once('=').ok_or("give a column and a level, as in town=Oslo")?;
+    Ok((column.into(), level.into()))
 }
 
 impl DataArgs {
@@ -34,6 +50,9 @@ impl DataArgs {
             weights: self.weights.clone(),
             ignore: self.ignore.clone(),
             categorical: self.categorical.clone(),
+            numeric: self.numeric.clone(),
+            text: self.text.clone(),
+            reference: self.reference.clone(),
         }
     }
 }

@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
-use dualfit::{Certificate, ClassScores, Note, Pipeline, Plane, Status, significant};
+use dualfit::{
+    Certificate, ClassScores, Model, Note, Pipeline, Plane, Status, TargetScores, significant,
+};
 use serde_json::{Map, Value, json};
 
 /// Rows of text as aligned columns: the first to the left, and the others to the right.
@@ -56,7 +58,19 @@ pub fn model(pipeline: &Pipeline) -> String {
     let weights = columns.weights.map(|name| format!(", weighted by {name}")).unwrap_or_default();
     text +=
         &line("data", format!("{} rows, {} features{weights}", training.rows, training.features));
-    text.extend(columns.target.map(|target| line("target", target)));
+    if pipeline.targets().is_empty() {
+        text.extend(columns.target.map(|target| line("target", target)));
+    }
+    for (target, model) in pipeline.targets().iter().zip(pipeline.model().parts()) {
+        let option = |(name, value): (&String, &Value)| {
+            format!("{name}={}", value.as_f64().map_or_else(|| value.to_string(), significant))
+        };
+        let support =
+            model.expansion().map(|all| format!("{} support vectors", all.support().len()));
+        let own = Vec::from_iter(target.settings.iter().map(option).chain(support));
+        let own = if own.is_empty() { String::new() } else { format!(" ({})", own.join(", ")) };
+        text += &line("target", target.name.clone() + &own);
+    }
     if !pipeline.classes().is_empty() {
         text += &line("classes", list(&pipeline.predicted_classes()));
     }
@@ -138,6 +152,15 @@ pub fn confusion(classes: &[ClassScores], confusion: &[Vec<f64>]) -> Option<Vec<
     Some(Vec::from_iter([head].into_iter().chain(names().zip(confusion).map(row))))
 }
 
+/// The scores of several targets as a table with a header.
+pub fn scores(targets: &[TargetScores]) -> Vec<Vec<String>> {
+    let row = |TargetScores { target, r2, mse, rmse, mae }: &TargetScores| {
+        [target.clone()].into_iter().chain([*r2, *mse, *rmse, *mae].map(significant)).collect()
+    };
+    let head = ["target", "R²", "MSE", "RMSE", "MAE"].map(String::from).to_vec();
+    Vec::from_iter([head].into_iter().chain(targets.iter().map(row)))
+}
+
 /// The entries of a JSON object.
 pub fn entries(object: Value) -> Map<String, Value> {
     if let Value::Object(entries) = object { entries } else { Map::new() }
@@ -157,12 +180,30 @@ pub fn json(pipeline: &Pipeline) -> Map<String, Value> {
         "features": training.features,
     }));
     object.extend(entries(json!(pipeline.certificate())));
-    if let Some(expansion) = pipeline.model().expansion() {
-        object.insert("support_vectors".into(), expansion.support().len().into());
+    let planes = pipeline.planes();
+    let plane = if let [plane] = &planes[..] { Some(plane) } else { None };
+    if pipeline.targets().is_empty() {
+        object.extend(function(pipeline.model(), plane));
+    } else {
+        let each = pipeline.targets().iter().zip(pipeline.model().parts()).enumerate();
+        let targets = each.map(|(k, (target, model))| {
+            let mut settings = pipeline.settings().given();
+            settings.extend(target.settings.clone());
+            let mut object = entries(json!({ "target": target.name, "settings": settings }));
+            object.extend(function(model, planes.get(k)));
+            object
+        });
+        object.insert("targets".into(), targets.collect());
     }
-    if let [plane] = &pipeline.planes()[..] {
-        object.extend(entries(json!(plane)));
+    if planes.len() == pipeline.model().parts().len() {
         object.insert("feature_names".into(), pipeline.feature_names().into());
     }
     object
+}
+
+/// What there is to say of the model of one target, which may be a single `plane`.
+fn function(model: &Model, plane: Option<&Plane>) -> Map<String, Value> {
+    let support =
+        model.expansion().map(|all| ("support_vectors".into(), all.support().len().into()));
+    support.into_iter().chain(entries(json!(plane))).collect()
 }

@@ -47,6 +47,20 @@ pub enum Error {
     Unused { option: String, by: String },
     #[error("column {0:?} cannot be both the target and the weights, or be either and ignored")]
     TwoRoles(String),
+    #[error("column {column:?} cannot be named in both --{} and --{}", .options[0], .options[1])]
+    TwoOptions { column: String, options: [&'static str; 2] },
+    #[error("--{option} names column {column:?} twice")]
+    NamedTwice { column: String, option: &'static str },
+    #[error("{0} takes one target, and there are several; give --target one column")]
+    OneTarget(String),
+    #[error("several targets must all hold numbers, and column {column:?} holds classes; {remedy}")]
+    ClassAmongTargets { column: String, remedy: &'static str },
+    #[error("the model predicts {expected} target(s), and the data has {found}")]
+    TargetCount { expected: usize, found: usize },
+    #[error("{model} predicts classes, but --numeric names its target {column:?}")]
+    NumericTarget { model: Family, column: String },
+    #[error("{0} is read as a LIBSVM file, as the training file was, and has no columns to keep")]
+    NothingToKeep(String),
     #[error(
         "{file} is read as a LIBSVM file, which has no column {column:?}; for a table give --format csv"
     )]
@@ -128,6 +142,10 @@ impl Error {
             Value { .. }
                 | Unused { .. }
                 | TwoRoles(_)
+                | TwoOptions { .. }
+                | NamedTwice { .. }
+                | OneTarget(_)
+                | NumericTarget { .. }
                 | NoPath(_)
                 | Tuning(_)
                 | Search(

@@ -67,8 +67,8 @@ pub use model::{Model, Plane, Predicted};
 pub use output::{Access, NamedWriter, replaces_file, write_atomic};
 pub use path::{PathPoint, RegularisationPath};
 pub use pipeline::{
-    ClassScores, Evaluation, Outputs, Pipeline, Predictions, Scores, Statistics, Training,
-    Verification,
+    ClassScores, Evaluation, FittedTarget, Outputs, Pipeline, Predictions, Scores, Statistics,
+    TargetScores, Training, Verification,
 };
 pub use preprocessing::{Prepared, Preprocessing};
 pub use settings::{

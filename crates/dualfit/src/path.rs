@@ -42,6 +42,9 @@ impl RegularisationPath {
         min_ratio: f64,
         control: &Control,
     ) -> Result<Self, Error> {
+        if dataset.response().several().is_some() {
+            return Err(Error::OneTarget("a path".into()));
+        }
         let usual =
             if dataset.response().labels().is_some() { Family::Logistic } else { Family::Lasso };
         let family = settings.model.unwrap_or(usual);

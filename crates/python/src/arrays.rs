@@ -80,10 +80,11 @@ impl<'py, T: numpy::Element> IntoPyObject<'py> for Flat<T> {
     }
 }
 
-/// Numbers, or positions in a list of classes.
+/// Numbers, a column of them for each target, or positions in a list of classes.
 #[derive(IntoPyObject)]
 pub enum Predicted {
     Values(Flat),
+    Several(Dense),
     Classes(Flat<usize>),
 }
 
@@ -91,6 +92,7 @@ impl From<dualfit::Predicted> for Predicted {
     fn from(predicted: dualfit::Predicted) -> Self {
         match predicted {
             dualfit::Predicted::Values(values) => Self::Values(Flat(values)),
+            dualfit::Predicted::Several(values) => Self::Several(Dense(values)),
             dualfit::Predicted::Classes(classes) => Self::Classes(Flat(classes)),
         }
     }

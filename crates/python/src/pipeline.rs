@@ -70,6 +70,11 @@ impl Pipeline {
     }
 
     #[getter]
+    fn targets(&self) -> Vec<&str> {
+        self.0.targets().iter().map(|target| target.name.as_str()).collect()
+    }
+
+    #[getter]
     fn input_names(&self) -> Vec<String> {
         self.0.input_names()
     }

@@ -60,6 +60,19 @@ def test_an_array_goes_through_the_files_scaling(tmp_path: Path, family: str) ->
         model.predict(np.ones((1, 3)))
 
 
+def test_several_targets_give_a_column_each(tmp_path: Path) -> None:
+    X, noise = np.random.default_rng(0).normal(size=(2, 30, 3))
+    Y = X @ [[1, 0], [2, -1], [0, 3]] + noise[:, :2]
+    frame = pd.DataFrame(np.c_[X, Y], columns=list("uvwab"))
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    run("fit", tmp_path / "t.csv", "--target", "a,b", "--model", "ols", "-o", tmp_path / "m")
+    model = pickle.loads(pickle.dumps(dualfit.load(tmp_path / "m")))
+    design = np.c_[X, np.ones(len(X))]
+    assert model.targets_ == ["a", "b"]
+    for rows in X, frame:
+        assert_allclose(model.predict(rows), design @ np.linalg.lstsq(design, Y)[0], atol=1e-9)
+
+
 def test_a_file_that_is_no_model_is_refused_by_name(tmp_path: Path) -> None:
     with pytest.raises(ValueError, match="penguins.csv"):
         dualfit.load(PENGUINS)

@@ -15,7 +15,7 @@ pub struct Args {
     model: PathBuf,
     #[command(flatten)]
     data: SourceArgs,
-    /// The column of true values [default: the one that the model was fitted to]
+    /// The column of true values, or one for each target [default: as in training]
     #[arg(long, value_name = "COLUMN", help_heading = "Data")]
     target: Option<String>,
     /// The column of row weights [default: every row counts the same]
@@ -58,6 +58,13 @@ fn summary(evaluation: &Evaluation, pipeline: &Pipeline) -> String {
     match evaluation.scores {
         Scores::Regression { r2, mse, rmse, mae } => {
             table(&[("R²", Some(r2)), ("MSE", Some(mse)), ("RMSE", Some(rmse)), ("MAE", Some(mae))])
+        }
+        Scores::Several { r2, ref targets } => {
+            format!(
+                "{}\n{}",
+                table(&[("R² (mean)", Some(r2))]),
+                columns(&describe::scores(targets))
+            )
         }
         Scores::Novelty { inliers } => table(&[("share of inliers", Some(inliers))]),
         Scores::Classification {

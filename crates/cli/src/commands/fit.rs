@@ -15,6 +15,7 @@ const EXAMPLES: &str = "\
 Examples:
   dualfit fit penguins.csv --target species -o penguins.json
   dualfit fit houses.csv --target price --model lasso --alpha 0.1 --features poly:2
+  dualfit fit houses.csv --target price,rent --model ridge
   dualfit fit train.svm --model svc --c 10 --gamma 0.01 --time-limit 60 -o early.json
   dualfit fit train.svm --resume early.json -o final.json";
 
@@ -93,11 +94,16 @@ impl Args {
 }
 
 fn inherit(given: Columns, earlier: Columns) -> Columns {
-    let either = |given: Vec<String>, earlier| if given.is_empty() { earlier } else { given };
+    fn either<T>(given: Vec<T>, earlier: Vec<T>) -> Vec<T> {
+        if given.is_empty() { earlier } else { given }
+    }
     Columns {
         target: given.target.or(earlier.target),
         weights: given.weights.or(earlier.weights),
         ignore: either(given.ignore, earlier.ignore),
         categorical: either(given.categorical, earlier.categorical),
+        numeric: either(given.numeric, earlier.numeric),
+        text: either(given.text, earlier.text),
+        reference: either(given.reference, earlier.reference),
     }
 }

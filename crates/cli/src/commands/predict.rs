@@ -2,17 +2,18 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use dualfit::{Note, Outputs, Pipeline, Predicted, Predictions, write_atomic};
 use serde_json::json;
 
+use crate::exit::Usage;
 use crate::source::SourceArgs;
 use crate::{output, watch};
 
 const EXAMPLES: &str = "\
 Examples:
   dualfit predict penguins.json new.csv
-  dualfit predict model.json new.csv --probability -o predictions.csv";
+  dualfit predict model.json new.csv --keep id --probability -o predictions.csv";
 
 /// Predict for new rows, as CSV with a line for each
 #[derive(clap::Args)]
@@ -22,6 +23,9 @@ pub struct Args {
     model: PathBuf,
     #[command(flatten)]
     data: SourceArgs,
+    /// Copy these columns, such as a key, to the front of the output
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    keep: Vec<String>,
     /// Add the decision values; with two classes, a positive one means the later class
     #[arg(long)]
     decision: bool,
@@ -54,31 +58,19 @@ impl Args {
 
     /// Nothing is written before the first batch has been predicted, so most errors leave no output.
     fn write(&self, pipeline: &Pipeline, out: &mut dyn Write) -> Result<Vec<Note>> {
-        let header = self.header(pipeline);
-        let (mut opening, labels): (Vec<u8>, Vec<Vec<u8>>) = if self.json {
-            let labels = pipeline.classes().iter().map(|class| json!(class).to_string().into());
-            (format!("{{\"columns\":{},\"predictions\":[", json!(header)).into(), labels.collect())
-        } else {
-            let labels = pipeline.classes().iter().map(|class| output::csv_fields([class]));
-            ([output::csv_fields(&header), vec![b'\n']].concat(), labels.collect())
-        };
+        let labels = Vec::from_iter(pipeline.classes().iter().map(|class| self.field(class)));
         let outputs = Outputs { decision: self.decision, probabilities: self.probability };
-        let mut first = true;
-        let notes = pipeline.predict_file(&self.data.source(), outputs, |batch| {
-            let mut text = std::mem::take(&mut opening);
+        let (source, mut opened, mut first) = (self.data.source(), false, true);
+        let notes = pipeline.predict_file_keeping(&source, &self.keep, outputs, |batch| {
+            let mut text = Vec::new();
+            if !std::mem::replace(&mut opened, true) {
+                text = self.opening(&self.header(pipeline, &batch)?);
+            }
             for row in 0..batch.predicted.rows() {
-                let later = !std::mem::take(&mut first);
-                text.extend(
-                    if !self.json {
-                        ""
-                    } else if later {
-                        ",["
-                    } else {
-                        "["
-                    }
-                    .bytes(),
-                );
-                write_row(&mut text, &batch, row, &labels)?;
+                if self.json {
+                    text.extend(if std::mem::take(&mut first) { "[" } else { ",[" }.bytes());
+                }
+                self.write_row(&mut text, &batch, row, &labels)?;
                 text.push(if self.json { b']' } else { b'\n' });
             }
             out.write_all(&text)?;
@@ -89,36 +81,78 @@ impl Args {
         Ok(notes)
     }
 
-    fn header(&self, pipeline: &Pipeline) -> Vec<String> {
+    fn header(&self, pipeline: &Pipeline, batch: &Predictions) -> Result<Vec<String>> {
         let classes = pipeline.predicted_classes();
         let each =
             |prefix: &'static str| classes.iter().map(move |class| format!("{prefix}_{class}"));
-        let mut header = vec!["prediction".into()];
+        let mut results = match pipeline.targets() {
+            [] => vec!["prediction".into()],
+            targets => targets.iter().map(|target| format!("prediction_{}", target.name)).collect(),
+        };
         match (self.decision, classes.len()) {
             (false, _) => {}
-            (true, 2) => header.push("decision".into()),
-            (true, _) => header.extend(each("decision")),
+            (true, 2) => results.push("decision".into()),
+            (true, _) => results.extend(each("decision")),
         }
-        header.extend(each("p").filter(|_| self.probability));
-        header
-    }
-}
+        results.extend(each("p").filter(|_| self.probability));
 
-/// Numbers have the fewest digits that read back to the same bits.
-fn write_row(
-    text: &mut Vec<u8>,
-    batch: &Predictions,
-    row: usize,
-    labels: &[Vec<u8>],
-) -> Result<()> {
-    match &batch.predicted {
-        Predicted::Values(values) => serde_json::to_writer(&mut *text, &values[row])?,
-        Predicted::Classes(classes) => text.extend(&labels[classes[row]]),
+        let mut header = Vec::new();
+        for (name, _) in &batch.kept {
+            if header.contains(name) {
+                bail!(Usage(format!("--keep names column {name:?} twice")));
+            }
+            if results.contains(name) {
+                bail!(Usage(format!(
+                    "--keep cannot copy column {name:?}, since the output has its own column of \
+                     that name; rename it in the input"
+                )));
+            }
+            header.push(name.clone());
+        }
+        Ok([header, results].concat())
     }
-    for value in batch.decision.iter().chain(&batch.probabilities).flat_map(|x| x.row(row).values())
-    {
-        text.push(b',');
-        serde_json::to_writer(&mut *text, value)?;
+
+    /// All that comes before the first row.
+    fn opening(&self, header: &[String]) -> Vec<u8> {
+        if self.json {
+            format!("{{\"columns\":{},\"predictions\":[", json!(header)).into()
+        } else {
+            [output::csv_fields(header), vec![b'\n']].concat()
+        }
     }
-    Ok(())
+
+    fn field(&self, text: &str) -> Vec<u8> {
+        if self.json { json!(text).to_string().into() } else { output::csv_fields([text]) }
+    }
+
+    /// Numbers have the fewest digits that read back to the same bits.
+    fn write_row(
+        &self,
+        text: &mut Vec<u8>,
+        batch: &Predictions,
+        row: usize,
+        labels: &[Vec<u8>],
+    ) -> Result<()> {
+        for (_, cells) in &batch.kept {
+            text.extend(self.field(&cells[row]));
+            text.push(b',');
+        }
+        let numbers = match &batch.predicted {
+            Predicted::Values(values) => &values[row..=row],
+            Predicted::Several(values) => values.row(row).values(),
+            Predicted::Classes(classes) => {
+                text.extend(&labels[classes[row]]);
+                text.push(b',');
+                &[]
+            }
+        };
+        let scores = batch.decision.iter().chain(&batch.probabilities);
+        for value in numbers.iter().chain(scores.flat_map(|x| x.row(row).values())) {
+            serde_json::to_writer(&mut *text, value)?;
+            text.push(b',');
+        }
+        // The last field has no comma after it.
+        text.pop();
+        Ok(())
+    }
 }

@@ -47,7 +47,9 @@ pub fn fit(fitted: &Fitted<'_>, summary: &str) -> Result<String> {
         Task::Classification | Task::Novelty => classes::add(page, &sample)?,
     };
     page = coefficients::add(page, pipeline);
-    if matches!(pipeline.family(), Family::Lasso | Family::ElasticNet) {
+    if matches!(pipeline.family(), Family::Lasso | Family::ElasticNet)
+        && pipeline.targets().is_empty()
+    {
         page = own_path(page, fitted);
     }
     page = convergence(page, pipeline, &fitted.history);

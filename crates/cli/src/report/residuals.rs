@@ -1,28 +1,48 @@
 //! How a regression meets its rows.
 
-use anyhow::{Result, bail};
-use dualfit::{Matrix, Predicted, Scores, Target, significant};
+use anyhow::Result;
+use dualfit::{Matrix, Model, Scores, significant};
 use dualfit_plot::{Axis, Chart, Grid, Page, Style, linspace};
 
 use super::sample::Sample;
+use crate::describe;
+
+/// The most targets that get charts. Each adds some thousands of points to the page.
+const TARGETS: usize = 10;
 
 pub fn add(mut page: Page, sample: &Sample<'_>) -> Result<Page> {
-    let Sample { pipeline, dataset, inputs, features, response } = sample;
+    let Sample { pipeline, dataset, response, .. } = sample;
     page = page.heading("Residuals").text(&sample.caption());
-    if let Scores::Regression { r2, rmse, mae, .. } = pipeline.evaluate(dataset)?.scores {
-        page = page
-            .facts([("R²", r2), ("RMSE", rmse), ("MAE", mae)].map(|(k, v)| (k, significant(v))));
+    let mut names = vec![pipeline.columns().target.unwrap_or("target".into())];
+    match pipeline.evaluate(dataset)?.scores {
+        Scores::Regression { r2, rmse, mae, .. } => {
+            let facts = [("R²", r2), ("RMSE", rmse), ("MAE", mae)];
+            page = page.facts(facts.map(|(name, value)| (name, significant(value))));
+        }
+        Scores::Several { r2, targets } => {
+            page = page.facts([("mean R²", significant(r2))]);
+            page = page.table(&describe::scores(&targets));
+            names = targets.into_iter().map(|scores| scores.target).collect();
+        }
+        _ => {}
     }
-    let predict = |x: &Matrix| match pipeline.model().predict(x.view())? {
-        Predicted::Values(values) => Ok(values),
-        Predicted::Classes(_) => bail!("a regression predicts numbers"),
-    };
-    let Target::Values(y) = &response.target else { bail!("a regression's target is numeric") };
+    let each = pipeline.model().parts().iter().zip(response.parts());
+    for (name, (model, y)) in names.iter().zip(each).take(TARGETS) {
+        if names.len() > 1 {
+            page = page.heading(&format!("Residuals of {name}"));
+        }
+        page = page.charts(&charts(sample, name, model, y.values()?.values)?);
+    }
+    Ok(page)
+}
+
+fn charts(sample: &Sample<'_>, target: &str, model: &Model, y: &[f64]) -> Result<[Chart; 2]> {
+    let Sample { pipeline, inputs, features, .. } = sample;
+    let predict = |x: &Matrix| anyhow::Ok(model.predict(x.view())?.columns().concat());
     let against = |x: &[f64], y: &[f64]| Vec::from_iter(x.iter().zip(y).map(|(&x, &y)| [x, y]));
-    let (f, target) = (predict(features)?, pipeline.columns().target.unwrap_or("target".into()));
     let dots = Style::series(0).weight(0.8);
 
-    let observed = against(&f, y);
+    let observed = against(&predict(features)?, y);
     let [range, _] = Grid::around(&observed, 2).ranges();
     let predicted = Axis::linear("prediction").range(range);
     let fit = if let [input] = &pipeline.input_names()[..] {
@@ -42,5 +62,5 @@ pub fn add(mut page: Page, sample: &Sample<'_>) -> Result<Page> {
     let residuals = Chart::new("Residuals", predicted, Axis::linear("observed − predicted"))
         .line(range.map(|f| [f, 0.0]), Style::guide())
         .points(observed.iter().map(|&[f, y]| [f, y - f]), dots);
-    Ok(page.charts([&fit, &residuals]))
+    Ok([fit, residuals])
 }

@@ -3,6 +3,7 @@
 mod cases;
 mod evaluate;
 mod fit;
+mod keep;
 mod libsvm;
 mod options;
 mod outputs;
@@ -12,8 +13,10 @@ mod predict;
 mod privacy;
 mod qp;
 mod report;
+mod roles;
 mod saved;
 mod stopping;
+mod targets;
 mod tune;
 mod verify;
 mod wide;

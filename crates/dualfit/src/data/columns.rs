@@ -1,12 +1,15 @@
 //! Which columns of a table mean what.
 
+use dualfit_datasets::Table;
 use serde::{Deserialize, Serialize};
+
+use crate::Error;
 
 /// The columns of a table that are not plain features, by name or by number from 1.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Columns {
-    /// The column to predict. By default it is the one named `target`, `label`, `class` or `y`,
-    /// or else the last, with a warning.
+    /// The column to predict, or several columns of numbers parted by commas. By default it is the
+    /// one named `target`, `label`, `class` or `y`, or else the last, with a warning.
     pub target: Option<String>,
     /// The rows' weights.
     pub weights: Option<String>,
@@ -14,15 +17,104 @@ pub struct Columns {
     pub ignore: Vec<String>,
     /// Columns that hold categories, whatever they look like.
     pub categorical: Vec<String>,
+    /// Columns that hold numbers, whatever they look like. A target among them is a regression's.
+    #[serde(default)]
+    pub numeric: Vec<String>,
+    /// Columns that hold free text.
+    #[serde(default)]
+    pub text: Vec<String>,
+    /// Columns of categories, each with the level that its others are compared with.
+    #[serde(default)]
+    pub reference: Vec<(String, String)>,
 }
 
 impl Columns {
-    /// The given target, and every other column a feature.
+    /// The given [`target`](Self#structfield.target), and every other column a feature.
     pub fn target(name: &str) -> Self {
         Self { target: Some(name.to_owned()), ..Self::default() }
     }
 
     pub(crate) fn first(&self) -> Option<&String> {
-        self.target.iter().chain(&self.weights).chain(&self.ignore).chain(&self.categorical).next()
+        let lists = [&self.ignore, &self.categorical, &self.numeric, &self.text];
+        let named = self.target.iter().chain(&self.weights).chain(lists.into_iter().flatten());
+        named.chain(self.reference.iter().map(|(column, _)| column)).next()
     }
+
+    /// The same roles, under the names that the table has, and with the columns `targets`.
+    pub(super) fn spelt_as(&self, table: &Table, targets: &[usize]) -> Result<Self, Error> {
+        let spell = |name: &String| Ok::<_, Error>(table.names()[table.column(name)?].clone());
+        let all = |names: &[String]| names.iter().map(spell).collect::<Result<Vec<_>, _>>();
+        let level = |(column, level): &(String, String)| Ok((spell(column)?, level.clone()));
+        let targets = Vec::from_iter(targets.iter().map(|&j| table.names()[j].as_str()));
+        let columns = Self {
+            target: (!targets.is_empty()).then(|| targets.join(",")),
+            weights: all(self.weights.as_slice())?.pop(),
+            ignore: all(&self.ignore)?,
+            categorical: all(&self.categorical)?,
+            numeric: all(&self.numeric)?,
+            text: all(&self.text)?,
+            reference: self.reference.iter().map(level).collect::<Result<_, Error>>()?,
+        };
+        columns.check(&targets)?;
+        Ok(columns)
+    }
+
+    /// Refuses roles that contradict one another.
+    fn check(&self, targets: &[&str]) -> Result<(), Error> {
+        let is_target = |name: &&String| targets.contains(&name.as_str());
+        if let Some(twice) = self.ignore.iter().chain(&self.weights).find(is_target) {
+            return Err(Error::TwoRoles(twice.clone()));
+        }
+        let refuse =
+            |column: &String, options| Err(Error::TwoOptions { column: column.clone(), options });
+        if let Some(column) = self.text.iter().find(is_target) {
+            return refuse(column, ["target", "text"]);
+        }
+        let referred = Vec::from_iter(self.reference.iter().map(|(column, _)| column.clone()));
+        for (options, some, others) in [
+            (["categorical", "numeric"], &self.categorical, &self.numeric),
+            (["categorical", "text"], &self.categorical, &self.text),
+            (["numeric", "text"], &self.numeric, &self.text),
+            (["numeric", "reference"], &self.numeric, &referred),
+            (["text", "reference"], &self.text, &referred),
+        ] {
+            if let Some(column) = some.iter().find(|column| others.contains(column)) {
+                return refuse(column, options);
+            }
+        }
+        let again = referred.iter().enumerate().find(|&(k, name)| referred[..k].contains(name));
+        again.map_or(Ok(()), |(_, column)| {
+            Err(Error::NamedTwice { column: column.clone(), option: "reference" })
+        })
+    }
+}
+
+/// The columns of some names.
+pub(super) fn find(table: &Table, names: &[String]) -> Result<Vec<usize>, Error> {
+    names.iter().map(|name| Ok(table.column(name)?)).collect()
+}
+
+/// The columns in a list of targets. A comma parts two names, unless it is part of a column's own.
+pub(super) fn find_targets(table: &Table, list: &str) -> Result<Vec<usize>, Error> {
+    let pieces_in = |name: &String| name.split(',').count();
+    let longest = table.names().iter().map(pieces_in).max().unwrap_or(1);
+    let pieces = Vec::from_iter(list.split(','));
+    let (mut rest, mut targets) = (&pieces[..], Vec::new());
+    while let [first, ..] = rest {
+        // Names match whatever their punctuation, but `a,b` must not find the column `a_b`.
+        let joined = |count: usize| {
+            let j = table.column(&rest[..count].join(",")).ok()?;
+            (pieces_in(&table.names()[j]) == count).then_some((j, count))
+        };
+        let (j, count) = match (2..=longest.min(rest.len())).rev().find_map(joined) {
+            Some(found) => found,
+            None => (table.column(first.trim())?, 1),
+        };
+        if targets.contains(&j) {
+            return Err(Error::NamedTwice { column: table.names()[j].clone(), option: "target" });
+        }
+        targets.push(j);
+        rest = &rest[count..];
+    }
+    Ok(targets)
 }

@@ -50,6 +50,9 @@ pub(crate) fn of_features(x: &Matrix) -> u64 {
 pub(crate) fn of_response(response: &Response) -> u64 {
     let target = match &response.target {
         Target::Values(values) => column(TARGET, values),
+        Target::Several(targets) => {
+            targets.iter().map(|(_, values)| column(TARGET, values)).fold(0, chain)
+        }
         Target::Classes(labels) => {
             sum(labels.indices.iter().enumerate().map(|(i, &class)| (i, TARGET, class as f64)))
         }

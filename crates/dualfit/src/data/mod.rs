@@ -7,6 +7,7 @@ mod origin;
 mod read;
 mod response;
 mod source;
+mod target;
 
 use dualfit_datasets::{Coding, Encoder, Schema, Table};
 use dualfit_matrix::Matrix;
@@ -14,9 +15,10 @@ use dualfit_matrix::Matrix;
 pub use columns::Columns;
 pub(crate) use digest::digest;
 pub(crate) use origin::Origin;
-pub(crate) use read::{Wanted, ignored_entries};
+pub(crate) use read::ignored_entries;
 pub use response::{Response, Target};
 pub use source::{Format, Source};
+pub(crate) use target::Wanted;
 
 use crate::{Access, Error, Family, Note, Settings};
 
@@ -104,7 +106,7 @@ impl Dataset {
     pub fn choose_model(&self, settings: &Settings) -> Family {
         let classes = match &self.response.target {
             Target::None => return Family::OneClass,
-            Target::Values(_) => 0,
+            Target::Values(_) | Target::Several(_) => 0,
             Target::Classes(labels) => labels.classes.len(),
         };
         // A network is no sound guess, so only its own option leads to it.

@@ -9,6 +9,7 @@ use crate::{Columns, Error, Format, Source};
 /// What a model has to remember of its training file, to read later ones alike.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[allow(clippy::large_enum_variant, reason = "a model has only one")]
 pub(crate) enum Origin {
     Table {
         columns: Columns,

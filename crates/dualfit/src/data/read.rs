@@ -2,16 +2,9 @@
 
 use dualfit_datasets::{Labels, Notation, Roles, Schema, Table, is_continuous, libsvm};
 
-use super::{Columns, Dataset, Format, Inputs, Origin, Response, Source, Target};
+use super::columns::{find, find_targets};
+use super::{Columns, Dataset, Format, Inputs, Origin, Response, Source, Target, Wanted, target};
 use crate::{Error, Family, KernelKind, Note, Settings, Task};
-
-/// How a fitted model takes its target.
-#[derive(Clone, Copy)]
-pub(crate) enum Wanted<'a> {
-    Values,
-    /// Classes, to be numbered as these are.
-    Classes(&'a [String]),
-}
 
 impl Dataset {
     /// Reads training data. The model in `settings` decides whether the target holds numbers or
@@ -52,40 +45,34 @@ impl Dataset {
         header: Option<bool>,
         model: Option<Family>,
     ) -> Result<Self, Error> {
-        let task = model.and_then(Family::task);
-        let find = |names: &[String]| -> Result<Vec<usize>, Error> {
-            names.iter().map(|name| Ok(table.column(name)?)).collect()
-        };
-        let (ignore, categorical) = (find(&columns.ignore)?, find(&columns.categorical)?);
-        let weights = find(columns.weights.as_slice())?.pop();
-        let others: Vec<usize> = ignore.iter().copied().chain(weights).collect();
+        let supervised = model.and_then(Family::task) != Some(Task::Novelty);
+        let weights = find(&table, columns.weights.as_slice())?.pop();
+        let mut ignore = find(&table, &columns.ignore)?;
+        ignore.extend(weights);
         let mut notes = Note::all(&table.notes());
-        let mut column = find(columns.target.as_slice())?.pop();
-        if column.is_none() && task != Some(Task::Novelty) {
-            let guess = guess_target(&table, &others);
-            let text = format!("no --target is given, so {:?} is taken", table.names()[guess]);
-            notes.push(Note::warning(text));
-            column = Some(guess);
-        }
-        let name = |j: &usize| table.names()[*j].clone();
-        if let Some(twice) = column.filter(|j| others.contains(j)) {
-            return Err(Error::TwoRoles(name(&twice)));
-        }
-        let columns = Columns {
-            target: column.as_ref().map(name),
-            weights: weights.as_ref().map(name),
-            ignore: ignore.iter().map(name).collect(),
-            categorical: categorical.iter().map(name).collect(),
+        let targets = match &columns.target {
+            Some(list) => find_targets(&table, list)?,
+            None if supervised => {
+                let guess = target::guess(&table, &ignore);
+                let text = format!("no --target is given, so {:?} is taken", table.names()[guess]);
+                notes.push(Note::warning(text));
+                vec![guess]
+            }
+            None => Vec::new(),
         };
+        let columns = columns.spelt_as(&table, &targets)?;
 
         let mut target = Target::None;
-        if let Some(j) = column.filter(|_| task != Some(Task::Novelty)) {
-            notes.extend(Note::all(&table.keep_na(j, None)));
-            notes.extend(drop_untargeted(&mut table, j)?);
-            target = training_target(&table, j, model, categorical.contains(&j))?;
+        if supervised {
+            target = target::for_training(&mut table, &targets, &columns, model, &mut notes)?;
         }
         let response = Response { target, weights: weights.map(|j| table.weights(j)).transpose()? };
-        let schema = Schema::infer(&table, &Roles { target: column, ignore: others, categorical })?;
+        // A later file without a header may lack the schema's target. Of several targets it has to
+        // have all, since nothing would tell which one it lacks.
+        let only = if let [j] = targets[..] { Some(j) } else { None };
+        ignore.extend(targets.iter().filter(|_| only.is_none()));
+        let categorical = find(&table, &columns.categorical)?;
+        let schema = Schema::infer(&table, &Roles { target: only, ignore, categorical })?;
         notes.extend(Note::all(&schema.notes()));
         notes.extend(response.labels().into_iter().flat_map(|labels| Note::all(&labels.notes())));
         let origin = Origin::Table {
@@ -114,7 +101,7 @@ impl Dataset {
                     libsvm::read_as(source.open()?, &source.name(), layout)?;
                 let target = match (wanted, y) {
                     (_, None) => Target::None,
-                    (Wanted::Values, Some(y)) => Target::Values(y),
+                    (Wanted::Values | Wanted::Several(_), Some(y)) => Target::Values(y),
                     (Wanted::Classes(known), Some(y)) => {
                         Target::Classes(Labels::from_numbers_as(&y, known)?)
                     }
@@ -129,15 +116,7 @@ impl Dataset {
                     if !table.has_header() && table.names().len() != *width {
                         return Err(Error::Target("the column that it had in the training file"));
                     }
-                    let j = table.column(name)?;
-                    if let Wanted::Classes(known) = wanted {
-                        table.keep_na(j, Some(known));
-                    }
-                    notes.extend(drop_untargeted(&mut table, j)?);
-                    target = match wanted {
-                        Wanted::Classes(known) => Target::Classes(table.labels_as(j, known)?),
-                        Wanted::Values => Target::Values(table.numbers(j)?),
-                    };
+                    target = target::for_model(&mut table, name, wanted, &mut notes)?;
                 }
                 let weights =
                     columns.weights.as_ref().map(|name| table.weights(table.column(name)?));
@@ -152,55 +131,6 @@ fn refuse_columns(source: &Source, columns: &Columns) -> Result<(), Error> {
     let refusal =
         |column: &String| Error::NoColumns { file: source.name(), column: column.clone() };
     columns.first().map(refusal).map_or(Ok(()), Err)
-}
-
-fn guess_target(table: &Table, taken: &[usize]) -> usize {
-    let free = || (0..table.names().len()).filter(|j| !taken.contains(j));
-    let named = |name: &str| free().find(|&j| table.names()[j].eq_ignore_ascii_case(name));
-    ["target", "label", "class", "y"]
-        .into_iter()
-        .find_map(named)
-        .or(free().next_back())
-        .unwrap_or(0)
-}
-
-fn drop_untargeted(table: &mut Table, target: usize) -> Result<Option<Note>, Error> {
-    let dropped = table.drop_missing(target);
-    let name = &table.names()[target];
-    if table.nrows() == 0 {
-        return Err(Error::Described(format!("the target column {name:?} is empty in every row")));
-    }
-    let text = format!("left out {dropped} row(s) with no {name:?} (empty, NA, null or the like)");
-    Ok((dropped > 0).then(|| Note::fact(text)))
-}
-
-fn training_target(
-    table: &Table,
-    j: usize,
-    model: Option<Family>,
-    categorical: bool,
-) -> Result<Target, Error> {
-    // Declared categories are classes, however much they look like measurements.
-    if !categorical {
-        table.check_target(j)?;
-    }
-    let labels = || if categorical { table.labels_as(j, &[]) } else { table.labels(j) };
-    let classes = || Ok(Target::Classes(labels()?));
-    match model.map(|model| (model, model.task())) {
-        Some((model, Some(Task::Regression))) => {
-            // A column of text; a stray word among numbers has an error of its own.
-            if table.is_numeric(j).is_ok_and(|numeric| !numeric) {
-                return Err(Error::TextTarget { model, column: table.names()[j].clone() });
-            }
-            Ok(Target::Values(table.numbers(j)?))
-        }
-        Some((_, Some(_))) => classes(),
-        _ if categorical || !table.is_numeric(j)? => classes(),
-        _ => {
-            let y = table.numbers(j)?;
-            if is_continuous(&y) { Ok(Target::Values(y)) } else { classes() }
-        }
-    }
 }
 
 pub(crate) fn ignored_entries(count: usize) -> Option<Note> {

@@ -12,6 +12,8 @@ use crate::{ClassWeight, Error, Settings, Task};
 pub enum Target {
     /// Numbers, for regression.
     Values(Vec<f64>),
+    /// Several targets of numbers, each with its name.
+    Several(Vec<(String, Vec<f64>)>),
     /// Classes.
     Classes(Labels),
     /// None, for a one-class model.
@@ -37,7 +39,7 @@ impl Response {
     /// What there is to learn.
     pub fn task(&self) -> Task {
         match self.target {
-            Target::Values(_) => Task::Regression,
+            Target::Values(_) | Target::Several(_) => Task::Regression,
             Target::Classes(_) => Task::Classification,
             Target::None => Task::Novelty,
         }
@@ -48,10 +50,30 @@ impl Response {
         if let Target::Classes(labels) = &self.target { Some(labels) } else { None }
     }
 
-    /// The targets as a regression model takes them.
+    /// The names and the numbers of the targets, if there are several.
+    pub fn several(&self) -> Option<&[(String, Vec<f64>)]> {
+        if let Target::Several(targets) = &self.target { Some(targets) } else { None }
+    }
+
+    /// The response for each target alone.
+    pub fn parts(&self) -> impl ExactSizeIterator<Item = Cow<'_, Self>> {
+        (0..self.several().map_or(1, <[_]>::len)).map(|k| self.part(k))
+    }
+
+    pub(crate) fn part(&self, k: usize) -> Cow<'_, Self> {
+        let Some(targets) = self.several() else { return Cow::Borrowed(self) };
+        let target = Target::Values(targets[k].1.clone());
+        Cow::Owned(Self { target, weights: self.weights.clone() })
+    }
+
+    /// The targets as a regression model takes them. Of several, each of the
+    /// [`parts`](Self::parts) has its own.
     pub fn values(&self) -> Result<Targets<'_>, Error> {
-        let Target::Values(values) = &self.target else { return Err(Error::Target("numbers")) };
-        Ok(Targets { values, weights: self.weights.as_deref() })
+        match &self.target {
+            Target::Values(values) => Ok(Targets { values, weights: self.weights.as_deref() }),
+            Target::Several(_) => Err(Error::OneTarget("this model".into())),
+            _ => Err(Error::Target("numbers")),
+        }
     }
 
     /// The targets as a classifier takes them: positions in [`Labels::classes`].
@@ -70,6 +92,9 @@ impl Response {
         }
         let target = match &self.target {
             Target::Values(values) => Target::Values(pick(values, rows)),
+            Target::Several(targets) => Target::Several(
+                targets.iter().map(|(name, values)| (name.clone(), pick(values, rows))).collect(),
+            ),
             Target::Classes(Labels { classes, indices }) => {
                 Target::Classes(Labels { classes: classes.clone(), indices: pick(indices, rows) })
             }
@@ -102,6 +127,8 @@ impl Response {
     pub(crate) fn check(&self, rows: usize) -> Result<(), Error> {
         match &self.target {
             Target::Values(_) => self.values()?.check_finite(rows)?,
+            Target::Several(targets) if targets.is_empty() => return Err(Error::Target("numbers")),
+            Target::Several(_) => self.parts().try_for_each(|part| part.check(rows))?,
             Target::Classes(Labels { classes, indices }) => {
                 if let Some(row) = indices.iter().position(|&k| k >= classes.len()) {
                     let label = indices[row].to_string();

@@ -44,6 +44,8 @@ pub enum Model {
     MlpClassifier(MlpClassifierModel<usize>),
     /// `mlp`, for numbers.
     MlpRegressor(MlpRegressorModel),
+    /// A regression for each of several targets.
+    Several(Vec<Model>),
 }
 
 /// A prediction for each row.
@@ -51,6 +53,8 @@ pub enum Model {
 pub enum Predicted {
     /// Numbers.
     Values(Vec<f64>),
+    /// Numbers, in a column for each of several targets.
+    Several(Matrix),
     /// Positions in the list of classes.
     Classes(Vec<usize>),
 }
@@ -60,8 +64,33 @@ impl Predicted {
     pub fn rows(&self) -> usize {
         match self {
             Self::Values(values) => values.len(),
+            Self::Several(values) => values.nrows(),
             Self::Classes(classes) => classes.len(),
         }
+    }
+
+    /// The numbers for each target. Classes have none.
+    pub fn columns(&self) -> Vec<Vec<f64>> {
+        match self {
+            Self::Values(values) => vec![values.clone()],
+            Self::Several(values) => {
+                let dense = values.to_dense();
+                let column = |k| dense.rows().map(|row| row.values()[k]).collect();
+                (0..dense.ncols()).map(column).collect()
+            }
+            Self::Classes(_) => Vec::new(),
+        }
+    }
+
+    /// Puts the numbers that were predicted for each target side by side.
+    pub(crate) fn several(parts: &[Self]) -> Result<Self, Error> {
+        let columns = Vec::from_iter(parts.iter().flat_map(Self::columns));
+        let rows = columns.first().map_or(0, Vec::len);
+        let values = Vec::from_iter((0..rows).flat_map(|i| columns.iter().map(move |y| y[i])));
+        if !values.iter().all(|y| y.is_finite()) {
+            return Err(dualfit_datasets::Error::Overflow.into());
+        }
+        Ok(Self::Several(Matrix::dense(rows, parts.len(), values)?))
     }
 }
 
@@ -75,6 +104,17 @@ pub struct Plane {
 }
 
 impl Model {
+    /// The model of each target.
+    pub fn parts(&self) -> &[Self] {
+        if let Self::Several(models) = self { models } else { std::slice::from_ref(self) }
+    }
+
+    /// Refuses data with another number of targets.
+    pub(crate) fn check_targets(&self, response: &Response) -> Result<(), Error> {
+        let (expected, found) = (self.parts().len(), response.parts().len());
+        if expected == found { Ok(()) } else { Err(Error::TargetCount { expected, found }) }
+    }
+
     /// The classes that the model can predict, which leave out any whose rows all weighed 0.
     /// There are none for regression.
     pub fn classes(&self) -> &[usize] {
@@ -104,6 +144,10 @@ impl Model {
             Self::Gaussian(_) => matches!(family, NearestMean | Lda | Qda | NaiveBayes),
             Self::Perceptron(_) => family == Perceptron,
             Self::MlpClassifier(_) | Self::MlpRegressor(_) => family == Mlp,
+            Self::Several(models) => models.iter().all(|model| {
+                let single = !matches!(model, Self::Several(_));
+                single && model.classes().is_empty() && model.belongs_to(family)
+            }),
         }
     }
 
@@ -124,6 +168,10 @@ impl Model {
             Self::Perceptron(model) => Classes(model.predict(x)?),
             Self::MlpClassifier(model) => Classes(model.predict(x)?),
             Self::MlpRegressor(model) => Values(model.predict(x)?),
+            Self::Several(models) => {
+                let each = models.iter().map(|model| model.predict(x));
+                Predicted::several(&each.collect::<Result<Vec<_>, _>>()?)?
+            }
         })
     }
 
@@ -173,6 +221,11 @@ impl Model {
             Self::Perceptron(model) => model.certify(x, classes()?)?,
             Self::MlpClassifier(model) => model.certify(x, classes()?)?,
             Self::MlpRegressor(model) => model.certify(x, values()?)?,
+            Self::Several(models) => {
+                self.check_targets(response)?;
+                let each = models.iter().zip(response.parts()).map(|(of, y)| of.certify(x, &y));
+                Certificate::combine(each.collect::<Result<Vec<_>, _>>()?)
+            }
         })
     }
 
@@ -188,10 +241,10 @@ impl Model {
 
     /// Whether the model contains rows of its training data.
     pub fn holds_rows(&self) -> bool {
-        self.held_rows().is_some_and(|(_, rows)| rows.view().stored() > 0)
+        self.parts().iter().filter_map(Self::held_rows).any(|(_, rows)| rows.view().stored() > 0)
     }
 
-    /// Those rows, after their numbers in the training data.
+    /// Those rows of a model of one target, after their numbers in the training data.
     pub(crate) fn held_rows(&self) -> Option<(Vec<usize>, &Matrix)> {
         match self {
             Self::KernelRidge(model) => model.rows(),
@@ -199,9 +252,9 @@ impl Model {
         }
     }
 
-    /// The linear functions of the prepared features that the model consists of: one for
-    /// regression or two classes, and otherwise one for each class or, in a one-vs-one SVM, each
-    /// pair of classes. A model that is not linear has none.
+    /// The linear functions of the prepared features that the model consists of: one for each
+    /// target of a regression or for two classes, and otherwise one for each class or, in a
+    /// one-vs-one SVM, each pair of classes. A model that is not linear has none.
     pub fn planes(&self) -> Vec<Plane> {
         let plane = |w: &[f64], intercept: f64| Plane { coefficients: w.to_vec(), intercept };
         let rows = |w: &Matrix, b: &[f64]| -> Vec<Plane> {
@@ -218,6 +271,7 @@ impl Model {
             }
             Self::Perceptron(model) => rows(model.coefficients(), model.intercepts()),
             Self::Svc(model) => machine_planes(model.expansion(), true),
+            Self::Several(models) => models.iter().flat_map(Self::planes).collect(),
             _ => {
                 self.expansion().map(|machines| machine_planes(machines, false)).unwrap_or_default()
             }

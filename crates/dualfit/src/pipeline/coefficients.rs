@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use dualfit_matrix::compensated;
+use dualfit_matrix::{MatrixView, compensated};
 use dualfit_opt_core::Control;
 use dualfit_regress::{LogisticSummary, Summary};
 
 use super::Pipeline;
 use crate::data::Origin;
-use crate::{Dataset, Error, Family, Model, PenaltyKind, Plane, Preprocessing};
+use crate::{Dataset, Error, Family, Model, PenaltyKind, Plane, Preprocessing, Response};
 
 /// The standard errors and tests of a fit without a penalty. It prints as R's tables do.
 #[derive(Debug, Clone, serde::Serialize)]
@@ -19,6 +19,13 @@ pub enum Statistics {
     LeastSquares(Box<Summary>),
     /// Of `logistic` with no penalty.
     Logistic(LogisticSummary),
+    /// Of each of several targets, after its name.
+    #[serde(serialize_with = "by_name")]
+    Several(Vec<(String, Statistics)>),
+}
+
+fn by_name<S: serde::Serializer>(all: &[(String, Statistics)], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_map(all.iter().map(|(name, statistics)| (name, statistics)))
 }
 
 impl fmt::Display for Statistics {
@@ -26,6 +33,9 @@ impl fmt::Display for Statistics {
         match self {
             Self::LeastSquares(summary) => summary.fmt(f),
             Self::Logistic(summary) => summary.fmt(f),
+            Self::Several(all) => all.iter().try_for_each(|(name, statistics)| {
+                writeln!(f, "Target {name:?}\n{}\n", statistics.to_string().trim_end())
+            }),
         }
     }
 }
@@ -79,10 +89,12 @@ impl Pipeline {
         self.model.planes().into_iter().map(|plane| self.preprocessing.unscaled(plane)).collect()
     }
 
-    /// What each of the [`planes`](Self::planes) of a classifier is positive for.
+    /// What each of the [`planes`](Self::planes) of a classifier is positive for, or the target
+    /// that each predicts if there are several.
     pub fn plane_names(&self) -> Vec<String> {
         let classes = self.predicted_classes();
         match (&self.model, &classes[..]) {
+            (Model::Several(_), _) => self.target_names(),
             (_, [_, later]) => vec![later.to_string()],
             (Model::Svc(_), _) => {
                 let name = |(a, b): (usize, usize)| format!("{} vs {}", classes[b], classes[a]);
@@ -110,29 +122,44 @@ impl Pipeline {
         }
         let response = self.aligned(dataset.response());
         let response = response.class_weighted(&self.settings)?;
-        let (mut x, mut model) = (self.preprocessing.encode(dataset, None)?.x, &self.model);
+        self.model.check_targets(&response)?;
+        let x = self.preprocessing.encode(dataset, None)?.x;
         // Without a penalty, scaling changes nothing but the units. The fit in the input's units
         // gives the errors in those, the intercept's too.
-        let unscaled;
-        if self.preprocessing.scaler.is_some() && !self.preprocessing.is_mapped() {
-            x = self.preprocessing.narrow(x)?;
-            let fit = Model::fit(&self.settings, x.view(), &response, None, &control)?;
-            if !fit.status.converged() {
-                return Ok(None);
-            }
-            unscaled = fit.model;
-            model = &unscaled;
-        } else {
-            x = self.preprocessing.apply(x)?;
+        let refit = self.preprocessing.scaler.is_some() && !self.preprocessing.is_mapped();
+        let x = if refit { self.preprocessing.narrow(x)? } else { self.preprocessing.apply(x)? };
+        let mut all = Vec::new();
+        for (model, y) in self.model.parts().iter().zip(response.parts()) {
+            let fit = || Model::fit(&self.settings, x.view(), &y, None, &control);
+            let found = match refit.then(fit).transpose()? {
+                Some(fit) if !fit.status.converged() => None,
+                Some(fit) => self.summary(&fit.model, x.view(), &y, &control)?,
+                None => self.summary(model, x.view(), &y, &control)?,
+            };
+            let Some(found) = found else { return Ok(None) };
+            all.push(found);
         }
-        let (x, names) = (x.view(), self.feature_names());
+        if self.targets.is_empty() {
+            return Ok(all.pop());
+        }
+        Ok(Some(Statistics::Several(self.target_names().into_iter().zip(all).collect())))
+    }
+
+    fn summary(
+        &self,
+        model: &Model,
+        x: MatrixView<'_>,
+        y: &Response,
+        control: &Control,
+    ) -> Result<Option<Statistics>, Error> {
+        let names = self.feature_names();
         Ok(match model {
             Model::Linear(model) => {
-                let summary = model.summary_with(x, response.values()?, &control)?.named(&names);
+                let summary = model.summary_with(x, y.values()?, control)?.named(&names);
                 Some(Statistics::LeastSquares(Box::new(summary)))
             }
             Model::Logistic(model) => {
-                let summary = model.summary_with(x, response.classes()?, &control)?.named(&names);
+                let summary = model.summary_with(x, y.classes()?, control)?.named(&names);
                 Some(Statistics::Logistic(summary.with_classes(&self.predicted_classes())))
             }
             _ => None,

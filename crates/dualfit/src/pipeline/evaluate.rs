@@ -8,12 +8,13 @@ use serde::Serialize;
 
 use super::Pipeline;
 use crate::data::Wanted;
-use crate::{Columns, Dataset, Error, Note, Predicted, Response, Source, Task};
+use crate::{Columns, Dataset, Error, Note, Predicted, Response, Source, Target, Task};
 
 /// How well a model does on some rows.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Evaluation {
-    /// The accuracy, R², or the share of rows that a one-class model accepts.
+    /// The accuracy, R² or its mean over several targets, or the share of rows that a one-class
+    /// model accepts.
     pub score: f64,
     /// Every metric.
     #[serde(flatten)]
@@ -38,6 +39,11 @@ pub enum Scores {
         rmse: f64,
         mae: f64,
     },
+    /// For several targets: the mean R², and each target's own scores.
+    Several {
+        r2: f64,
+        targets: Vec<TargetScores>,
+    },
     /// Precision, recall and F1 are the later class's if there are two, and else means over the
     /// classes. `confusion` has a row for each true class and a column for each predicted one.
     Classification {
@@ -57,6 +63,24 @@ pub enum Scores {
     },
 }
 
+/// How well one of several targets is predicted.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[allow(missing_docs, reason = "the fields have the metrics' usual names")]
+pub struct TargetScores {
+    pub target: String,
+    pub r2: f64,
+    pub mse: f64,
+    pub rmse: f64,
+    pub mae: f64,
+}
+
+impl TargetScores {
+    fn new(target: String, truth: Targets<'_>, predicted: &[f64]) -> Result<Self, Error> {
+        let (mse, mae) = (metrics::mse(truth, predicted)?, metrics::mae(truth, predicted)?);
+        Ok(Self { target, r2: metrics::r2(truth, predicted)?, mse, rmse: mse.sqrt(), mae })
+    }
+}
+
 /// How well one class is told from the rest.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[allow(missing_docs, reason = "the fields have the metrics' usual names")]
@@ -72,13 +96,18 @@ impl Pipeline {
     /// Reads a file as the training file was read, to evaluate or verify on. The target and the
     /// weights are those that `columns` names; [`columns`](Self::columns) has the training file's.
     pub fn read(&self, source: &Source, columns: &Columns) -> Result<Dataset, Error> {
-        let wanted =
-            if self.classes.is_empty() { Wanted::Values } else { Wanted::Classes(&self.classes) };
+        let targets = self.target_names();
+        let wanted = match (&self.classes[..], &targets[..]) {
+            ([], []) => Wanted::Values,
+            ([], targets) => Wanted::Several(targets),
+            (classes, _) => Wanted::Classes(classes),
+        };
         Dataset::read_like(&self.input, source, columns, wanted)
     }
 
     /// Predicts the rows and scores the predictions.
     pub fn evaluate(&self, dataset: &Dataset) -> Result<Evaluation, Error> {
+        self.model.check_targets(dataset.response())?;
         let started = Instant::now();
         let prepared = self.preprocessing.transform(dataset, None)?;
         let predicted = self.model.predict(prepared.x.view())?;
@@ -89,15 +118,18 @@ impl Pipeline {
         let known = |labels: &dualfit_datasets::Labels| labels.classes.len() == self.classes.len();
         let scores = match predicted {
             Predicted::Values(predicted) => {
-                let truth = response.values()?;
-                let (mse, mae) =
-                    (metrics::mse(truth, &predicted)?, metrics::mae(truth, &predicted)?);
-                Scores::Regression {
-                    r2: metrics::r2(truth, &predicted)?,
-                    mse,
-                    rmse: mse.sqrt(),
-                    mae,
+                let TargetScores { r2, mse, rmse, mae, .. } =
+                    TargetScores::new(String::new(), response.values()?, &predicted)?;
+                Scores::Regression { r2, mse, rmse, mae }
+            }
+            Predicted::Several(_) => {
+                let mut targets = Vec::new();
+                let pairs = response.parts().zip(predicted.columns());
+                for (name, (truth, predicted)) in self.target_names().into_iter().zip(pairs) {
+                    targets.push(TargetScores::new(name, truth.values()?, &predicted)?);
                 }
+                let r2 = targets.iter().map(|scores| scores.r2).sum::<f64>() / targets.len() as f64;
+                Scores::Several { r2, targets }
             }
             Predicted::Classes(predicted)
                 if self.task() == Task::Novelty && !response.labels().is_some_and(known) =>
@@ -121,20 +153,27 @@ impl Pipeline {
             }
         };
         let (Scores::Regression { r2: score, .. }
+        | Scores::Several { r2: score, .. }
         | Scores::Classification { accuracy: score, .. }
         | Scores::Novelty { inliers: score }) = scores;
         Ok(Evaluation { score, scores, rows: dataset.rows(), predict_seconds, notes })
     }
 
-    /// The same targets, with classes numbered as this pipeline numbers them.
+    /// The same targets, with classes numbered as this pipeline numbers them. Several targets
+    /// that all have its own names are put in its order.
     pub(super) fn aligned(&self, response: &Response) -> Response {
-        match response.labels() {
-            Some(labels) => {
-                let target = crate::Target::Classes(labels.align(&self.classes));
-                Response { target, weights: response.weights.clone() }
+        let mut target = response.target.clone();
+        match &mut target {
+            Target::Classes(labels) => *labels = labels.align(&self.classes),
+            Target::Several(targets) => {
+                let place = |name: &String| self.targets.iter().position(|own| own.name == *name);
+                if targets.iter().all(|(name, _)| place(name).is_some()) {
+                    targets.sort_by_cached_key(|(name, _)| place(name));
+                }
             }
-            None => response.clone(),
+            Target::Values(_) | Target::None => {}
         }
+        Response { target, weights: response.weights.clone() }
     }
 
     fn classification(

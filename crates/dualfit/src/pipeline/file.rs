@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Pipeline;
 use crate::data::Origin;
-use crate::{Access, Error, Settings, write_atomic};
+use crate::{Access, Error, Model, Settings, write_atomic};
 
 pub(super) const FORMAT: &str = "dualfit-model";
 
@@ -114,6 +114,13 @@ impl Pipeline {
         require(
             named && self.classes.is_empty() == labels.is_empty(),
             "its classes do not match its model",
+        )?;
+
+        let targets =
+            if let Model::Several(models) = &self.model { Some(models.len()) } else { None };
+        require(
+            targets == Some(self.targets.len()).filter(|&count| count > 0),
+            "its targets do not match its model",
         )?;
 
         let is_table = matches!(self.input, Origin::Table { .. });

@@ -20,6 +20,7 @@ impl Pipeline {
             fingerprint::of_response(response),
             fingerprint::of_settings(&self.settings),
             contents,
+            digest(&self.targets),
         ];
         format!("{:016x}", parts.into_iter().fold(0, u64::wrapping_add))
     }

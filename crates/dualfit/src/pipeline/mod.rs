@@ -7,6 +7,7 @@ mod explain;
 mod file;
 mod fingerprint;
 mod predict;
+mod targets;
 mod verify;
 
 use dualfit_datasets::Counts;
@@ -14,8 +15,9 @@ use dualfit_opt_core::{Certificate, Control, Fit, Status};
 use serde::{Deserialize, Serialize};
 
 pub use coefficients::Statistics;
-pub use evaluate::{ClassScores, Evaluation, Scores};
+pub use evaluate::{ClassScores, Evaluation, Scores, TargetScores};
 pub use predict::{Outputs, Predictions};
+pub use targets::FittedTarget;
 pub use verify::Verification;
 
 use crate::data::Origin;
@@ -37,6 +39,8 @@ pub struct Pipeline {
     training: Training,
     input: Origin,
     classes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    targets: Vec<FittedTarget>,
     preprocessing: Preprocessing,
     model: Model,
     #[serde(skip)]
@@ -89,8 +93,28 @@ impl<'a> Problem<'a> {
         }
         let (preprocessing, prepared) =
             Preprocessing::fit_with(dataset, None, &settings, &control.monitor())?;
-        let settings = settings.resolve(prepared.x.view(), dataset.response())?;
+        let settings = settings.resolve_shared(prepared.x.view(), dataset.response())?;
         Ok(Self { dataset, settings, preprocessing, prepared, response })
+    }
+
+    /// Fits the only target, and adds what there is to say of that to `notes`.
+    fn fit(
+        &mut self,
+        start: Option<&Model>,
+        control: &Control,
+        notes: &mut Vec<Note>,
+    ) -> Result<Fit<Model>, Error> {
+        let x = self.prepared.x.view();
+        let attempt = |settings: &Settings| Model::fit(settings, x, &self.response, start, control);
+        let mut fit = attempt(&self.settings);
+        if let Some((settings, note)) = fit.as_ref().err().and_then(|error| self.mend(error)) {
+            fit = attempt(&settings);
+            self.settings = settings;
+            notes.push(note);
+        }
+        let fit = fit.map_err(|error| self.explain(error))?;
+        notes.extend(self.doubts(&fit.model, fit.status));
+        Ok(fit)
     }
 
     pub fn feature_names(&self) -> Vec<String> {
@@ -145,20 +169,20 @@ impl Pipeline {
     ) -> Result<Self, Error> {
         let control = control.start()?;
         let mut problem = Problem::new(dataset, settings, &control)?;
-        let x = problem.prepared.x.view();
+        let several = dataset.response().several().unwrap_or_default();
+        let names = Vec::from_iter(several.iter().map(|(name, _)| name.clone()));
         // Other columns in use give the coefficients another meaning.
-        let alike = |earlier: &&Self| earlier.preprocessing.wide == problem.preprocessing.wide;
+        let alike = |earlier: &&Self| {
+            earlier.preprocessing.wide == problem.preprocessing.wide
+                && earlier.target_names() == names
+        };
         let start = earlier.filter(alike).map(|earlier| &earlier.model);
-        let attempt =
-            |settings: &Settings| Model::fit(settings, x, &problem.response, start, &control);
-        let (mut fit, mut notes) = (attempt(&problem.settings), problem.notes());
-        if let Some((settings, note)) = fit.as_ref().err().and_then(|error| problem.mend(error)) {
-            fit = attempt(&settings);
-            problem.settings = settings;
-            notes.push(note);
-        }
-        let Fit { model, certificate, status, iterations } =
-            fit.map_err(|error| problem.explain(error))?;
+        let mut notes = problem.notes();
+        let (Fit { model, certificate, status, iterations }, targets) = if names.is_empty() {
+            (problem.fit(start, &control, &mut notes)?, Vec::new())
+        } else {
+            problem.fit_targets(&names, start, &control, &mut notes)?
+        };
         let classes = match (dataset.response().labels(), model.classes()) {
             (_, []) => Vec::new(),
             (Some(labels), _) if problem.settings.model != Some(Family::OneClass) => {
@@ -167,13 +191,12 @@ impl Pipeline {
             _ => vec!["-1".into(), "1".into()],
         };
         let training = Training {
-            rows: x.nrows(),
-            features: x.ncols(),
+            rows: problem.prepared.x.nrows(),
+            features: problem.prepared.x.ncols(),
             iterations,
             target_gap: control.gap,
             fingerprint: String::new(),
         };
-        notes.extend(problem.doubts(&model, status));
         let Problem { settings, preprocessing, prepared, .. } = problem;
         let (format, version, input) = (file::FORMAT.into(), Self::VERSION, dataset.origin.clone());
         let mut pipeline = Self {
@@ -185,6 +208,7 @@ impl Pipeline {
             training,
             input,
             classes,
+            targets,
             preprocessing,
             model,
             notes,

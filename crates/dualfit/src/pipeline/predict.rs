@@ -1,6 +1,8 @@
 //! Applying a pipeline to new rows.
 
-use dualfit_datasets::{Counts, Table, libsvm};
+use std::ops::Range;
+
+use dualfit_datasets::{Counts, Encoded, Fault, ReadOptions, Table, libsvm};
 use dualfit_matrix::{Matrix, MatrixView, RowMatrix};
 
 use super::Pipeline;
@@ -28,6 +30,8 @@ pub struct Predictions {
     pub probabilities: Option<Matrix>,
     /// The cells that were missing or held an unseen category.
     pub counts: Counts,
+    /// The name and the cells of each column that was kept, as the input has them.
+    pub kept: Vec<(String, Vec<String>)>,
 }
 
 impl Pipeline {
@@ -39,8 +43,9 @@ impl Pipeline {
     /// Predicts for a table that has the training columns, in any order and among any others.
     /// [`Table::read_every_row`] keeps the rows in step with the file's.
     pub fn predict_table(&self, table: &Table, outputs: Outputs) -> Result<Predictions, Error> {
-        let encoded = self.preprocessing.table_encoder()?.encode(table)?;
-        Ok(Predictions { counts: encoded.counts, ..self.predict_rows(encoded.x, outputs)? })
+        let encoded = self.encode(table)?;
+        let (counts, kept) = (encoded.counts, kept(table, 0..table.nrows()));
+        Ok(Predictions { counts, kept, ..self.predict_rows(encoded.x, outputs)? })
     }
 
     /// Predicts for rows of the [`input_names`](Self::input_names), in their own units. Very
@@ -55,28 +60,45 @@ impl Pipeline {
         &self,
         source: &Source,
         outputs: Outputs,
+        take: impl FnMut(Predictions) -> Result<(), E>,
+    ) -> Result<Vec<Note>, E> {
+        self.predict_file_keeping(source, &[], outputs, take)
+    }
+
+    /// The same, with some columns of a table, such as a key, [`kept`](Predictions::kept) beside
+    /// the results. `keep` has their names, or their numbers from 1.
+    pub fn predict_file_keeping<E: From<Error>>(
+        &self,
+        source: &Source,
+        keep: &[String],
+        outputs: Outputs,
         mut take: impl FnMut(Predictions) -> Result<(), E>,
     ) -> Result<Vec<Note>, E> {
         self.input.admit(source)?;
         match &self.input {
             Origin::Table { header, notation, .. } => {
                 let (mut counts, mut skipped) = (Counts::default(), Vec::new());
-                for table in source.batches(source.options(*header, notation.clone()))? {
+                let options = source.options(*header, notation.clone());
+                for table in source.batches(ReadOptions { keep: keep.to_vec(), ..options })? {
                     let table = table.map_err(Error::from)?;
-                    let encoded =
-                        self.preprocessing.table_encoder()?.encode(&table).map_err(Error::from)?;
+                    let encoded = self.encode(&table)?;
                     counts.add(&encoded.counts);
                     skipped = table.notes();
-                    self.predict_pieces(encoded.x, outputs, &mut take)?;
+                    self.predict_pieces(encoded.x, outputs, |rows, piece| {
+                        take(Predictions { kept: kept(&table, rows), ..piece })
+                    })?;
                 }
                 Ok([Note::all(&skipped), Note::of_counts(&counts)].concat())
+            }
+            Origin::Libsvm(_) if !keep.is_empty() => {
+                Err(Error::NothingToKeep(source.name()).into())
             }
             Origin::Libsvm(layout) => {
                 let mut ignored = 0;
                 for batch in libsvm::Reader::new(source.open()?, &source.name(), layout.clone()) {
                     let batch = batch.map_err(Error::from)?;
                     ignored += batch.ignored;
-                    self.predict_pieces(batch.x, outputs, &mut take)?;
+                    self.predict_pieces(batch.x, outputs, |_, piece| take(piece))?;
                 }
                 Ok(Vec::from_iter(ignored_entries(ignored)))
             }
@@ -86,22 +108,38 @@ impl Pipeline {
         }
     }
 
+    fn encode(&self, table: &Table) -> Result<Encoded, Error> {
+        match self.preprocessing.table_encoder()?.encode(table) {
+            Err(dualfit_datasets::Error::File {
+                place,
+                fault: Fault::Width { found, expected },
+            }) if !self.targets.is_empty() => Err(Error::Described(format!(
+                "{place}: a file without a header must have all {expected} columns of the \
+                     training file, but this one has {found}; the targets' cells may be empty"
+            ))),
+            other => Ok(other?),
+        }
+    }
+
     /// A batch is small as it is read, but a feature map or many classes can make it wide.
     fn predict_pieces<E: From<Error>>(
         &self,
         x: Matrix,
         outputs: Outputs,
-        take: &mut impl FnMut(Predictions) -> Result<(), E>,
+        mut take: impl FnMut(Range<usize>, Predictions) -> Result<(), E>,
     ) -> Result<(), E> {
         /// The most values that a piece is made into: 64 MiB of them.
         const VALUES: usize = 1 << 23;
         let mapped = if self.preprocessing.is_mapped() { self.training.features } else { 0 };
-        let most = VALUES.div_ceil(mapped.max(self.classes.len()).max(1));
+        let most = VALUES.div_ceil(mapped.max(self.classes.len()).max(self.model.parts().len()));
         if x.nrows() <= most {
-            return take(self.predict_rows(x, outputs)?);
+            return take(0..x.nrows(), self.predict_rows(x, outputs)?);
         }
-        let all = Vec::from_iter(0..x.nrows());
-        all.chunks(most).try_for_each(|rows| take(self.predict_rows(x.select_rows(rows), outputs)?))
+        (0..x.nrows()).step_by(most).try_for_each(|first| {
+            let rows = first..x.nrows().min(first + most);
+            let piece = x.select_rows(&Vec::from_iter(rows.clone()));
+            take(rows, self.predict_rows(piece, outputs)?)
+        })
     }
 
     fn predict_rows(&self, x: RowMatrix<'_>, outputs: Outputs) -> Result<Predictions, Error> {
@@ -117,6 +155,11 @@ impl Pipeline {
             decision: outputs.decision.then(|| model.decision(x)).transpose()?,
             predicted,
             counts: Counts::default(),
+            kept: Vec::new(),
         })
     }
+}
+
+fn kept(table: &Table, rows: Range<usize>) -> Vec<(String, Vec<String>)> {
+    table.kept().map(|(name, cells)| (name.to_owned(), cells[rows.clone()].to_vec())).collect()
 }

@@ -56,7 +56,8 @@ impl Pipeline {
                 .push("the fingerprint differs: this is other data, or the file was edited".into());
         }
         let weighted = response.class_weighted(&self.settings)?;
-        let x = self.with_held_rows(prepared.x)?;
+        let mut models = self.model.parts().iter();
+        let x = models.try_fold(prepared.x, |x, model| self.with_held_rows(model, x))?;
         let certificate = self.model.certify(x.view(), &weighted);
         match &certificate {
             Ok(found) => {
@@ -86,10 +87,10 @@ impl Pipeline {
 
     /// The last digits of principal components depend on the processor. Where a row that the model
     /// holds differs from the prepared one by no more, it takes that one's place.
-    fn with_held_rows<'a>(&self, x: RowMatrix<'a>) -> Result<RowMatrix<'a>, Error> {
+    fn with_held_rows<'a>(&self, model: &Model, x: RowMatrix<'a>) -> Result<RowMatrix<'a>, Error> {
         /// Of the largest feature: thousands of roundings, and far less than would move the gap.
         const ROUNDING: f64 = 1e-12;
-        let held = self.preprocessing.pca.as_ref().and_then(|_| self.model.held_rows());
+        let held = self.preprocessing.pca.as_ref().and_then(|_| model.held_rows());
         let Some((places, held)) = held.filter(|(_, held)| held.ncols() == x.ncols()) else {
             return Ok(x);
         };

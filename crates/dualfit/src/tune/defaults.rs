@@ -6,7 +6,7 @@ use dualfit_matrix::Monitor;
 
 use super::Param;
 use super::validation::Plan;
-use crate::{Dataset, Error, Family, KernelKind, Preprocessing, Settings, Task};
+use crate::{Dataset, Error, Family, KernelKind, Preprocessing, Response, Settings, Task};
 
 /// A default search makes some two hundred kernel fits, which take minutes beyond this many rows.
 const KERNEL_ROWS: usize = 10_000;
@@ -43,17 +43,23 @@ pub(super) fn params(
     let kernel = settings.uses("kernel").then(|| settings.kernel_kind());
     let per_kernel = if kernel == Some(KernelKind::Linear) { unit } else { 1.0 };
 
+    let for_each_target = |unit: &dyn Fn(&Response) -> Result<f64, Error>| {
+        response.parts().map(|y| unit(&y)).collect::<Result<Vec<_>, _>>()
+    };
+
     let mut ranges = match settings.model.ok_or(Error::NoModel)? {
-        Ridge => vec![(
-            "alpha",
-            decades(settings.ridge().alphas(x, response.values()?, 1, 1.0)?[0], -7, 1, 2),
-        )],
+        Ridge => {
+            let top =
+                for_each_target(&|y| Ok(settings.ridge().alphas(x, y.values()?, 1, 1.0)?[0]))?;
+            vec![("alpha", decades_of_all(&top, -7, 1, 2))]
+        }
         Lasso | ElasticNet => {
             // Every coefficient is zero from here up. Wide data is fitted exactly far below it.
-            let top = settings.elastic_net().alphas(x, response.values()?, 1, 1.0)?[0];
+            let net = settings.elastic_net();
+            let top = for_each_target(&|y| Ok(net.alphas(x, y.values()?, 1, 1.0)?[0]))?;
             let depth = if x.ncols() > x.nrows() { -2 } else { -4 };
             vec![
-                ("alpha", decades(top, depth, 0, 4)),
+                ("alpha", decades_of_all(&top, depth, 0, 4)),
                 ("l1-ratio", Range::real(0.1, 1.0).points(4)),
             ]
         }
@@ -63,7 +69,8 @@ pub(super) fn params(
         LinearSvc => vec![("c", decades(unit, -2, 3, 2))],
         Svc => vec![("c", decades(per_kernel, -1, 3, 1))],
         Svr | NuSvr => {
-            vec![("c", decades(settings.resolve(x, &response)?.c() * per_kernel, -2, 2, 1))]
+            let usual = for_each_target(&|y| Ok(settings.resolve(x, y)?.c() * per_kernel))?;
+            vec![("c", decades_of_all(&usual, -2, 2, 1))]
         }
         KernelRidge => vec![("alpha", decades(1.0 / per_kernel, -4, 2, 1))],
         NuSvc => vec![("nu", Range::log(0.02, 0.64).points(6))],
@@ -88,6 +95,12 @@ pub(super) fn params(
 
 /// From 10^`low` to 10^`high` times the power of ten nearest to `unit`, with `steps` points a decade.
 fn decades(unit: f64, low: i32, high: i32, steps: usize) -> Range {
-    let power = |offset: i32| 10f64.powi(unit.log10().round() as i32 + offset);
-    Range::log(power(low), power(high)).points(high.abs_diff(low) as usize * steps + 1)
+    decades_of_all(&[unit], low, high, steps)
+}
+
+/// The least range that holds the [`decades`] of every unit.
+fn decades_of_all(units: &[f64], low: i32, high: i32, steps: usize) -> Range {
+    let powers = || units.iter().map(|unit| unit.log10().round() as i32);
+    let (low, high) = (powers().min().unwrap_or(0) + low, powers().max().unwrap_or(0) + high);
+    Range::log(10f64.powi(low), 10f64.powi(high)).points(high.abs_diff(low) as usize * steps + 1)
 }

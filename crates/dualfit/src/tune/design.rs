@@ -61,6 +61,18 @@ impl Design<'_> {
         (self.x.clone().into_owned(), masked(&self.response), masked(&self.weighted))
     }
 
+    /// The same rows and folds, for one of several targets.
+    pub fn part(&self, k: usize) -> Design<'_> {
+        Design {
+            x: self.x.view().by_rows(),
+            rows: self.rows.clone(),
+            splits: self.splits.clone(),
+            response: self.response.part(k).into_owned(),
+            weighted: self.weighted.part(k).into_owned(),
+            preprocessing: self.preprocessing.clone(),
+        }
+    }
+
     /// The error of a fit to the [`training`](Self::training) rows, in the user's own lines, columns
     /// and classes.
     pub fn explain(&self, mut error: Error, dataset: &Dataset, settings: &Settings) -> Error {

@@ -27,23 +27,43 @@ impl Forecast {
     }
 
     /// The folds, end to end.
-    pub fn join(folds: &[Self]) -> Self {
+    pub fn join(folds: &[Self]) -> Result<Self, Error> {
+        let rows: Vec<usize> = folds.iter().flat_map(|fold| &fold.rows).copied().collect();
         let (mut values, mut classes) = (Vec::new(), Vec::new());
         for fold in folds {
             match &fold.predicted {
                 Predicted::Values(own) => values.extend(own),
+                Predicted::Several(own) => values.extend(own.values()),
                 Predicted::Classes(own) => classes.extend(own),
             }
         }
-        let predicted = if classes.is_empty() {
-            Predicted::Values(values)
-        } else {
-            Predicted::Classes(classes)
+        let predicted = match folds.first().map(|fold| &fold.predicted) {
+            Some(Predicted::Several(first)) => {
+                Predicted::Several(Matrix::dense(rows.len(), first.ncols(), values)?)
+            }
+            Some(Predicted::Classes(_)) => Predicted::Classes(classes),
+            _ => Predicted::Values(values),
         };
-        let rows = folds.iter().flat_map(|fold| &fold.rows).copied().collect();
         let scores = folds.iter().flat_map(|fold| &fold.scores).copied().collect();
-        Self { rows, predicted, scores, slope: None }
+        Ok(Self { rows, predicted, scores, slope: None })
     }
+}
+
+/// For each trial and split, one forecast of all the `targets`, from those that `of` gives for each.
+fn side_by_side(
+    targets: usize,
+    of: impl Fn(usize) -> Result<Vec<Vec<Forecast>>, Halt>,
+) -> Result<Vec<Vec<Forecast>>, Halt> {
+    let mut all = of(0)?;
+    let others: Vec<_> = (1..targets).map(of).collect::<Result<_, _>>()?;
+    for (trial, splits) in all.iter_mut().enumerate() {
+        for (split, first) in splits.iter_mut().enumerate() {
+            let later = others.iter().map(|other| &other[trial][split].predicted);
+            let parts = Vec::from_iter([&first.predicted].into_iter().chain(later).cloned());
+            first.predicted = Predicted::several(&parts)?;
+        }
+    }
+    Ok(all)
 }
 
 /// Whether the SVM grid can fit these settings. A warm start could lead a problem that is not
@@ -67,6 +87,10 @@ impl Evaluator<'_> {
         trials: &[Settings],
         control: &Control,
     ) -> Result<Vec<Vec<Forecast>>, Halt> {
+        if let Some(targets) = design.response.several() {
+            let of = |k| self.forecasts(&design.part(k), grid, trials, control);
+            return side_by_side(targets.len(), of);
+        }
         let (x, response, weighted) = design.training(&trials[0]);
         let first = trials[0].resolve(x.view(), &response)?;
         let along = |trial: &Settings| Settings {
@@ -155,18 +179,18 @@ impl Evaluator<'_> {
             Preprocessing::fit_with(dataset, chosen, &trials[0], &monitor)?.1.x,
             dataset.response().select(rows),
         );
-        let (y, alphas) =
-            (response.values()?, trials.iter().map(Settings::alpha).collect::<Vec<_>>());
-        let forecast = |found: dualfit_regress::LeaveOneOut| {
-            let values = y.values.iter().zip(found.residuals).map(|(y, residual)| y - residual);
-            vec![Forecast::new(rows.clone(), Predicted::Values(values.collect()))]
+        let alphas = Vec::from_iter(trials.iter().map(Settings::alpha));
+        let of = |k: usize| {
+            let part = response.part(k);
+            let y = part.values()?;
+            let forecast = |found: dualfit_regress::LeaveOneOut| {
+                let values = y.values.iter().zip(found.residuals).map(|(y, residual)| y - residual);
+                vec![Forecast::new(rows.clone(), Predicted::Values(values.collect()))]
+            };
+            let found = trials[0].ridge().leave_one_out(x.view(), y, &alphas, self.control)?;
+            Ok(found.into_iter().map(forecast).collect())
         };
-        Ok(trials[0]
-            .ridge()
-            .leave_one_out(x.view(), y, &alphas, self.control)?
-            .into_iter()
-            .map(forecast)
-            .collect())
+        response.several().map_or_else(|| of(0), |targets| side_by_side(targets.len(), of))
     }
 
     fn classes(&self) -> usize {

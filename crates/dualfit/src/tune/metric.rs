@@ -68,7 +68,7 @@ impl Metric {
                 return Ok(score(mean, Some((squares / (count * (count - 1.0))).sqrt())));
             }
         }
-        let all = Forecast::join(folds);
+        let all = Forecast::join(folds)?;
         let mut truth = response.select(&all.rows);
         let undefined = || Error::Described(format!("{self} needs two classes to score on"));
         let value = self.of(&truth, &all)?.ok_or_else(undefined)?;
@@ -80,7 +80,9 @@ impl Metric {
             }
         };
         // R² is the mean squared error in units of the variance, and so is its standard error.
-        let mse = if self == Self::R2 { Self::Mse.of(&truth, &all)? } else { None };
+        // Several targets have no one variance.
+        let scaled = self == Self::R2 && response.several().is_none();
+        let mse = if scaled { Self::Mse.of(&truth, &all)? } else { None };
         let (varied, unit) = mse
             .filter(|&mse| mse > 0.0)
             .map_or((self, 1.0), |mse| (Self::Mse, (1.0 - value) / mse));
@@ -97,17 +99,21 @@ impl Metric {
         Ok(score(value, error))
     }
 
-    /// The metric of some rows; `None` for AUC on one class.
+    /// The metric of some rows, or its mean over several targets; `None` for AUC on one class.
     fn of(self, truth: &Response, forecast: &Forecast) -> Result<Option<f64>, Error> {
         let predicted = match &forecast.predicted {
             Predicted::Classes(classes) => classes,
-            Predicted::Values(values) => {
-                return Ok(Some(match self {
-                    Self::R2 => metrics::r2(truth.values()?, values)?,
-                    Self::Mae => metrics::mae(truth.values()?, values)?,
-                    Self::Rmse => metrics::mse(truth.values()?, values)?.sqrt(),
-                    _ => metrics::mse(truth.values()?, values)?,
-                }));
+            numbers => {
+                let (columns, mut sum) = (numbers.columns(), 0.0);
+                for (truth, values) in truth.parts().zip(&columns) {
+                    sum += match self {
+                        Self::R2 => metrics::r2(truth.values()?, values)?,
+                        Self::Mae => metrics::mae(truth.values()?, values)?,
+                        Self::Rmse => metrics::mse(truth.values()?, values)?.sqrt(),
+                        _ => metrics::mse(truth.values()?, values)?,
+                    };
+                }
+                return Ok(Some(sum / columns.len() as f64));
             }
         };
         let classes = truth.labels().map_or(0, |labels| labels.classes.len());

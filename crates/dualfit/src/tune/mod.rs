@@ -95,6 +95,9 @@ impl Tuning {
         let candidates = self.candidates(dataset, &plan, metric, &control.monitor())?;
         let sampler = self.sampler();
         if sampler == Sampler::Gradient {
+            if dataset.response().several().is_some() {
+                return Err(Error::OneTarget("--search gradient".into()));
+            }
             slope::check(&candidates)?;
         }
         let mut search = Search::new(candidates.space.clone(), sampler).seed(control.seed);

@@ -95,6 +95,7 @@ fn select(sample: &Sample, rows: &[usize]) -> Sample {
         Target::Classes(Labels { indices, .. }) => {
             *indices = rows.iter().map(|&i| indices[i]).collect()
         }
+        Target::Several(_) => unreachable!("a sample has one target"),
         Target::None => {}
     }
     chosen.response.weights.iter_mut().for_each(|s| *s = rows.iter().map(|&i| s[i]).collect());
@@ -118,6 +119,7 @@ fn repeated(sample: &Sample) -> Sample {
 fn outputs(model: &Model, x: &Matrix) -> Vec<f64> {
     match model.predict(x.view()).unwrap() {
         Predicted::Values(values) => values,
+        Predicted::Several(values) => values.into_values(),
         Predicted::Classes(_) => model.decision(x.view()).unwrap().into_values(),
     }
 }

@@ -6,6 +6,7 @@ mod exact;
 mod hard;
 mod invariance;
 mod pipeline;
+mod targets;
 mod tune;
 
 use std::path::{Path, PathBuf};

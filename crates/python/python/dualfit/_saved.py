@@ -30,12 +30,15 @@ class SavedModel:
         What the file says of its fit.
     classes_ : array
         The classes, as numbers if they all are. It is empty for regression.
+    targets_ : list of str
+        The names of the columns of `predict`, if there are several targets. It is empty otherwise.
     """
 
     def __init__(self, pipeline: _dualfit.Pipeline) -> None:
         self._pipeline = pipeline
         self._labels = _labels(pipeline.classes)
         self.classes_: NDArray[Any] = self._labels[pipeline.predicted_classes]
+        self.targets_: list[str] = pipeline.targets
         self.certificate_: Certificate = _bridge.certificate(pipeline.report)
 
     @property
@@ -44,7 +47,7 @@ class SavedModel:
         return self._pipeline.input_names
 
     def predict(self, X: Data) -> NDArray[Any]:
-        """The number or class of each row."""
+        """The number or class of each row. A model of several targets gives a column for each."""
         predicted = self._apply(X)["predicted"]
         return self._labels[predicted.astype(np.intp)] if len(self._labels) else predicted
 
