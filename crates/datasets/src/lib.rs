@@ -3,6 +3,7 @@
 //! | To | Use |
 //! |---|---|
 //! | read a delimited table | [`Table`], or [`TableReader`] for batches |
+//! | read Parquet, a workbook or compressed text, each with its cargo feature | [`DataFile`] |
 //! | turn its columns into features | [`Schema`], then [`Encoder`]; [`Labels`] for classes |
 //! | read a LIBSVM file | [`libsvm`] |
 //! | scale or project features | [`Scaler`], [`Pca`] |
@@ -29,9 +30,12 @@
 //! # Ok::<(), dualfit_datasets::Error>(())
 //! ```
 
+#![cfg_attr(not(feature = "parquet"), allow(dead_code, reason = "typed cells come from Parquet"))]
+
 mod counts;
 mod encoder;
 mod error;
+mod file;
 mod folds;
 pub mod generate;
 mod iris;
@@ -54,6 +58,7 @@ pub use counts::Counts;
 pub use dualfit_matrix::{Matrix, MatrixView, Monitor, Targets};
 pub use encoder::{Coding, Encoded, Encoder};
 pub use error::{Error, Fault, Place};
+pub use file::DataFile;
 pub use folds::{Fold, Folds};
 pub use iris::iris;
 pub use labels::{Labels, is_continuous};

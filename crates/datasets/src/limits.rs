@@ -18,6 +18,11 @@ pub const CATEGORIES: usize = 1_000;
 pub const DENSE_VALUES: usize = 4_000_000_000;
 /// Bytes of one row of a table, so that an unclosed quote cannot fill the memory.
 pub const ROW_BYTES: usize = 64 << 20;
+/// Bytes that a compressed file may expand to, beyond [`EXPANSION`] times its size. Data of any
+/// monotony passes up to here, and a decoder gets here within a second.
+pub const EXPANDED_BYTES: u64 = 512 << 20;
+/// Measured data expands some 3 to 30 times.
+pub const EXPANSION: u64 = 100;
 /// The smaller of the rows and the features that PCA takes, since its time is cubic in that.
 pub const PCA_ORDER: usize = 10_000;
 /// Values that a scaler or PCA holds, or that PCA copies from wide rows: 2 GiB.

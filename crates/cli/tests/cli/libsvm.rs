@@ -146,6 +146,45 @@ fn two_points_give_the_model_of_the_closed_form() {
 }
 
 #[test]
+fn a_flag_takes_a_negative_number_in_any_spelling() {
+    let sandbox = sandbox();
+    sandbox.ok("libsvm train -t 1 -d 2.0 -r -1e-3 -w-1 .5 train m");
+    assert!(sandbox.read("m").contains("degree 2\ngamma 0.25\ncoef0 -0.001\n"));
+    sandbox.ok("libsvm train -t 2 -d -1 -r -.5 train m");
+    sandbox.write("a", "1 1:2\n3 1:6\n");
+    let scaled = sandbox.ok("libsvm scale -l -.5 -u -1e-1 -y -2e0 -.25 a").stdout;
+    assert_eq!(scaled, "-2 1:-0.5 \n-0.25 1:-0.1 \n");
+}
+
+#[test]
+fn rows_need_no_features() {
+    let sandbox = Sandbox::new();
+    sandbox.write("two", "-1 +1:1\n+1 1:  3\n");
+    sandbox.write("bare", "1\n-1\n1\n");
+    // f = x − 2.
+    sandbox.ok("libsvm train -t 0 two m");
+    sandbox.ok("libsvm predict bare m out");
+    assert_eq!(sandbox.read("out"), "-1\n-1\n-1\n");
+    sandbox.ok("libsvm scale -s range two");
+    assert_eq!(sandbox.ok("libsvm scale -r range bare").stdout, "1 1:-2 \n-1 1:-2 \n1 1:-2 \n");
+    // With nothing to tell rows apart, the commoner label wins.
+    sandbox.ok("libsvm train bare m");
+    sandbox.ok("libsvm predict two m out");
+    assert_eq!(sandbox.read("out"), "1\n1\n");
+}
+
+#[test]
+fn a_single_class_is_always_predicted() {
+    let sandbox = Sandbox::new();
+    sandbox.write("one", "4 1:1\n4 1:2\n4 1:3\n");
+    sandbox.write("rare", sandbox.read("one") + "5 1:9\n");
+    sandbox.fails("libsvm train one m", 0, &["always predicts"]);
+    sandbox.ok("libsvm predict rare m out");
+    assert_eq!(sandbox.read("out"), "4\n4\n4\n4\n");
+    assert_eq!(sandbox.ok("libsvm train -v 4 rare").stdout, "Cross Validation Accuracy = 75%\n");
+}
+
+#[test]
 fn a_smaller_tolerance_takes_the_solver_beyond_the_gap() {
     let sandbox = sandbox();
     let gap =
@@ -173,7 +212,7 @@ fn wrong_calls_and_files_are_refused() {
     sandbox.fails("libsvm train real", 1, &["must be an integer"]);
     sandbox.fails("libsvm train train train", 1, &["is an input"]);
     sandbox.fails("libsvm train -s 5 train", 2, &["5"]);
-    sandbox.fails("libsvm train -s 2 -b 1 train", 2, &["one-class"]);
+    sandbox.fails("libsvm train -t 1 -d 2.5 train", 2, &["whole number"]);
     sandbox.fails("libsvm scale -l 1 -u 1 train", 2, &["lower end"]);
     sandbox.ok("libsvm train -q train m");
     sandbox.fails("libsvm predict -b 1 test m out", 1, &["no probability"]);

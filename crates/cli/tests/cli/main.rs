@@ -3,6 +3,7 @@
 mod cases;
 mod evaluate;
 mod fit;
+mod formats;
 mod keep;
 mod libsvm;
 mod options;

@@ -167,8 +167,18 @@ pub fn read(input: impl Read, name: &str) -> Result<Data, Error> {
     if rows.width == 0 {
         return Err(Fault::NoFeatures(": no line has an index:value entry".into()).in_file(name));
     }
+    in_own_layout(rows, name)
+}
+
+/// As [`read`], but labels alone are data too, as for LIBSVM's tools: one column of zeros.
+pub fn read_even_featureless(input: impl Read, name: &str) -> Result<Data, Error> {
+    in_own_layout(read_rows(input, name, &ANY)?, name)
+}
+
+fn in_own_layout(rows: Rows, name: &str) -> Result<Data, Error> {
     let first_index = u32::from(!rows.mentions_zero);
-    Layout::new(first_index, rows.width - first_index as usize)?.arrange(rows, name)
+    let features = rows.width.saturating_sub(first_index as usize).max(1);
+    Layout::new(first_index, features)?.arrange(rows, name)
 }
 
 /// Reads a training file of kernel values, `label 0:i 1:K(xᵢ, x₁) 2:K(xᵢ, x₂) …`, into the square

@@ -154,18 +154,21 @@ fn token(text: &[u8]) -> &[u8] {
 /// The valid entry that the text starts with, and its length.
 #[inline]
 fn entry(text: &[u8]) -> Option<(u32, f64, usize)> {
+    let unsigned = text.strip_prefix(b"+").unwrap_or(text);
     let (mut index, mut digits) = (0, 0);
-    while let Some(digit @ b'0'..=b'9') = text.get(digits) {
+    while let Some(digit @ b'0'..=b'9') = unsigned.get(digits) {
         index = 10 * index + usize::from(digit - b'0');
         digits += 1;
         if index > limits::INDEX {
             return None;
         }
     }
-    let number = text[digits..].strip_prefix(b":").filter(|_| digits > 0)?;
+    let mut number = unsigned[digits..].strip_prefix(b":").filter(|_| digits > 0)?;
+    // Values that are padded to one width stand apart from their colon.
+    advance(&mut number);
     let (value, length) = fast_float2::parse_partial::<f64, _>(number).ok()?;
     let valid = value.is_finite() && number.get(length).is_none_or(ends_token);
-    valid.then_some((index as u32, value, digits + 1 + length))
+    valid.then_some((index as u32, value, text.len() - number.len() + length))
 }
 
 /// Why a token is no entry.

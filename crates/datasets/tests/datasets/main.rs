@@ -4,6 +4,8 @@ mod columns;
 mod damaged;
 mod dates;
 mod dialects;
+#[cfg(all(feature = "compression", feature = "parquet", feature = "workbooks"))]
+mod formats;
 mod libsvm;
 mod numerics;
 mod preprocessing;

@@ -4,26 +4,27 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
 
-use dualfit_datasets::{Header, Notation, ReadOptions, Table, TableReader};
+use dualfit_datasets::{DataFile, Header, Notation, ReadOptions, Table};
 
 use crate::{Access, Columns, Error};
 
 /// The two kinds of data file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
-    /// Delimited columns.
+    /// Columns: delimited text, Parquet or a workbook.
     Table,
     /// Lines of `label index:value …`.
     Libsvm,
 }
 
-/// A data file, or standard input if the path is `-`.
+/// A data file, or standard input if the path is `-`. Parquet, workbooks and compressed text need
+/// the cargo features `parquet`, `workbooks` and `compression`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Source {
     /// The file.
     pub path: PathBuf,
-    /// By default a training file is a table if its name ends in `.csv`, `.tsv` or `.txt`, and
-    /// any later file is of the same kind as the training file.
+    /// By default a training file is a table if it is Parquet or a workbook, or if its name ends in
+    /// `.csv`, `.tsv` or `.txt`, before any `.gz` or `.zst`. Any later file is of the same kind as the training file.
     pub format: Option<Format>,
     /// Whether a table's first row names its columns. By default the rows tell.
     pub header: Option<bool>,
@@ -47,17 +48,23 @@ impl Source {
         if self.path == *"-" { Access::of("/dev/stdin") } else { Access::of(&self.path) }
     }
 
-    pub(crate) fn open(&self) -> Result<Box<dyn Read>, Error> {
+    fn file(&self) -> Result<DataFile, Error> {
+        let name = self.name();
         if self.path == *"-" {
-            return Ok(Box::new(io::stdin()));
+            return Ok(DataFile::from_stream(io::stdin(), &name)?);
         }
-        Ok(Box::new(File::open(&self.path).map_err(|error| Error::reading(&self.name(), error))?))
+        let file = File::open(&self.path).map_err(|error| Error::reading(&name, error))?;
+        Ok(DataFile::new(file, &name)?)
+    }
+
+    /// The text of a LIBSVM file.
+    pub(crate) fn open(&self) -> Result<impl Read, Error> {
+        Ok(self.file()?.text()?)
     }
 
     /// The format of a training file. Standard input has no name, but only a table has columns.
     pub(crate) fn format_for(&self, columns: &Columns) -> Format {
-        let ending = self.path.extension().unwrap_or_default();
-        let named = ["csv", "tsv", "txt"].iter().any(|table| ending.eq_ignore_ascii_case(table));
+        let named = DataFile::is_table(&self.path);
         let piped = self.path == *"-" && columns.first().is_some();
         self.format.unwrap_or(if named || piped { Format::Table } else { Format::Libsvm })
     }
@@ -74,7 +81,7 @@ impl Source {
 
     /// The whole table, to learn from or to score on.
     pub(crate) fn table(&self, options: ReadOptions) -> Result<Table, Error> {
-        Ok(Table::read(self.open()?, &self.name(), options)?)
+        Ok(self.file()?.table(options)?)
     }
 
     /// The table in batches, with every row.
@@ -82,7 +89,7 @@ impl Source {
         &self,
         options: ReadOptions,
     ) -> Result<impl Iterator<Item = Result<Table, dualfit_datasets::Error>>, Error> {
-        Ok(TableReader::new(self.open()?, &self.name(), options)?)
+        Ok(self.file()?.batches(options)?)
     }
 }
 

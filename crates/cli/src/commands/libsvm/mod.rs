@@ -14,6 +14,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use dualfit::Matrix;
+use dualfit::datasets::DataFile;
 use dualfit::datasets::libsvm::{Data, Layout};
 
 const EXAMPLES: &str = "\
@@ -60,16 +61,24 @@ pub fn arguments() -> Vec<OsString> {
     arguments.into_iter().flat_map(part).collect()
 }
 
+/// LIBSVM takes whatever follows a flag as its value, so `-.5` and `-1e-3` are no flags there.
+fn take_next_word(arg: clap::Arg) -> clap::Arg {
+    let has_value = !arg.is_positional() && arg.get_action().takes_values();
+    arg.allow_hyphen_values(has_value)
+}
+
 type Reader = fn(Box<dyn Read>, &str) -> Result<Data, dualfit::datasets::Error>;
 
 /// The features, labels and layout of a data file, or of standard input for `-`.
 fn read(path: &Path, reader: Reader) -> Result<(Matrix, Vec<f64>, Layout)> {
     let name = path.display().to_string();
-    let input: Box<dyn Read> = match path == "-" {
-        true => Box::new(std::io::stdin()),
-        false => Box::new(File::open(path).with_context(|| format!("cannot read {name}"))?),
+    let file = match path == "-" {
+        true => DataFile::from_stream(std::io::stdin(), &name),
+        false => {
+            DataFile::new(File::open(path).with_context(|| format!("cannot read {name}"))?, &name)
+        }
     };
-    let Data { x, y, layout, .. } = reader(input, &name)?;
+    let Data { x, y, layout, .. } = reader(Box::new(file?.text()?), &name)?;
     Ok((
         x,
         y.with_context(|| format!("{name}: each line needs a label; any number will do"))?,

@@ -41,7 +41,7 @@ impl Args {
             !probability || model.has_probabilities(),
             "{name} has no probability estimates; train a classifier or regressor with -b 1"
         );
-        let (x, y, layout) = super::read(&self.test_file, libsvm::read)?;
+        let (x, y, layout) = super::read(&self.test_file, libsvm::read_even_featureless)?;
 
         let (mut lines, mut predicted) = (String::new(), Vec::new());
         if probability && model.kind().is_classifier() {

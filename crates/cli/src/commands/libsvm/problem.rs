@@ -79,6 +79,9 @@ impl Problem {
 
     fn classifier(&self, settings: &Settings, probability: bool) -> Result<Trained> {
         let (labels, classes) = classes(&self.y)?;
+        if let [label] = labels[..] {
+            return constant(label);
+        }
         let weights: Vec<f64> = self.y.iter().map(|&y| settings.weight(y)).collect();
         let (x, y) = (self.x.view(), Targets { values: &classes, weights: Some(&weights) });
         let anatomy = |model: &SvcModel<usize>| model.anatomy(x, y);
@@ -169,7 +172,10 @@ impl Problem {
         let folds = if settings.kind.is_classifier() {
             let labels = Labels::from_numbers_as(&self.y, &[])?;
             let folds = Folds::stratified(&labels.indices, folds.min(rows), seed)?;
-            folds.check_classes(&labels)?.iter().for_each(output::warn);
+            match folds.check_classes(&labels) {
+                Ok(notes) => notes.iter().for_each(output::warn),
+                Err(_) => output::warn("a fold trains on one class, and so always predicts it"),
+            }
             folds
         } else {
             Folds::shuffled(rows, folds.min(rows), seed)?
@@ -241,6 +247,14 @@ impl Settings {
     }
 }
 
+/// What LIBSVM makes of a single class: a model without machines, in which no kernel matters.
+fn constant(label: i32) -> Result<Trained> {
+    let model = format!(
+        "svm_type c_svc\nkernel_type linear\nnr_class 1\ntotal_sv 0\nlabel {label}\nnr_sv 0\nSV\n"
+    );
+    Ok(Trained { model: model.parse()?, status: Status::Optimal, log: "Total nSV = 0\n".into() })
+}
+
 /// The labels in LIBSVM's order, and each row's position in it. That is the order in which they
 /// first appear, but +1 comes before −1.
 fn classes(y: &[f64]) -> Result<(Vec<i32>, Vec<usize>)> {
@@ -248,7 +262,6 @@ fn classes(y: &[f64]) -> Result<(Vec<i32>, Vec<usize>)> {
         bail!("a class label must be an integer, not {label}; for regression use -s 3 or -s 4");
     }
     let sorted = Labels::from_numbers_as(y, &[])?;
-    ensure!(sorted.classes.len() > 1, "all rows have the label {}; for one class use -s 2", y[0]);
     let mut first_rows = vec![0; sorted.classes.len()];
     sorted.indices.iter().enumerate().rev().for_each(|(row, &class)| first_rows[class] = row);
     first_rows.sort_unstable();

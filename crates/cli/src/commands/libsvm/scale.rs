@@ -14,7 +14,7 @@ use crate::output;
 
 /// Scale each feature to a range, onto standard output, as svm-scale does
 #[derive(clap::Args)]
-#[command(args_override_self = true, allow_negative_numbers = true)]
+#[command(args_override_self = true, mut_args = super::take_next_word)]
 pub struct Args {
     /// The lower end of the range
     #[arg(short, default_value_t = -1.0)]
@@ -71,7 +71,7 @@ impl Args {
         }
         let inputs = [&self.data_file].into_iter().chain(&self.restore);
         let access = output::check_paths(inputs.map(PathBuf::as_path), self.save.as_deref())?;
-        let (x, y, layout) = super::read(&self.data_file, libsvm::read)?;
+        let (x, y, layout) = super::read(&self.data_file, libsvm::read_even_featureless)?;
         let first = layout.first_index() as usize;
 
         let y_range = y.iter().fold([y[0]; 2], |range, &label| widen(range, label));

@@ -14,11 +14,12 @@ use crate::exit::{self, Usage};
 use crate::output;
 use crate::watch::Watch;
 
+const POLYNOMIAL: u8 = 1;
 const PRECOMPUTED: u8 = 4;
 
 /// Train a model in LIBSVM's format, as svm-train does, and to a duality gap of 1e-6
 #[derive(clap::Args)]
-#[command(args_override_self = true, allow_negative_numbers = true, disable_help_flag = true)]
+#[command(args_override_self = true, mut_args = super::take_next_word, disable_help_flag = true)]
 pub struct Args {
     /// 0 C-SVC, 1 nu-SVC, 2 one-class SVM, 3 epsilon-SVR, 4 nu-SVR
     #[arg(short, default_value_t = 0, value_parser = value_parser!(u8).range(0..=4))]
@@ -27,8 +28,8 @@ pub struct Args {
     #[arg(short = 't', default_value_t = 2, value_parser = value_parser!(u8).range(0..=4))]
     kernel_type: u8,
     /// The polynomial's degree
-    #[arg(short, default_value_t = 3)]
-    degree: u32,
+    #[arg(short, default_value_t = 3.0)]
+    degree: f64,
     /// The kernel's gamma; 0 is 1 over the number of features
     #[arg(short, default_value_t = 0.0)]
     gamma: f64,
@@ -90,7 +91,8 @@ impl Args {
             self.folds.is_none().then_some(&*path),
         )?;
         let precomputed = self.kernel_type == PRECOMPUTED;
-        let reader = if precomputed { libsvm::read_precomputed } else { libsvm::read };
+        let reader =
+            if precomputed { libsvm::read_precomputed } else { libsvm::read_even_featureless };
         let (x, y, layout) = super::read(&self.training_set_file, reader)?;
 
         let memory = (self.megabytes.max(LEAST_MEGABYTES) * f64::from(1 << 20)) as usize;
@@ -113,6 +115,12 @@ impl Args {
             None => {
                 let trained = problem.train(&settings, self.probability == 1)?;
                 drop(watch);
+                if let [label] = trained.model.labels() {
+                    output::warn(format!(
+                        "all rows have the label {label}, so the model always predicts it; to \
+                         detect novelties use -s 2"
+                    ));
+                }
                 output::save(&path, access, trained.status, |file| {
                     write!(file, "{}", trained.model)
                 })?;
@@ -134,8 +142,11 @@ impl Args {
         if !(self.tolerance > 0.0 && self.megabytes > 0.0) {
             bail!(Usage("-e and -m must be above 0".into()));
         }
+        if self.kernel_type == POLYNOMIAL && f64::from(self.degree as u32) != self.degree {
+            bail!(Usage("-d must be a whole number, and not negative".into()));
+        }
         if self.probability == 1 && self.kind() == Kind::OneClass {
-            bail!(Usage("a one-class SVM has no probability estimates; leave out -b 1".into()));
+            output::warn("a one-class model is saved without probability estimates");
         }
         if !self.weights.is_empty() && self.kind() != Kind::CSvc {
             output::warn("-w has no effect but on C-SVC");
@@ -149,7 +160,7 @@ impl Args {
             kind: self.kind(),
             kernel: match self.kernel_type {
                 0 => Kernel::Linear,
-                1 => Kernel::poly(gamma, self.coef0, self.degree),
+                POLYNOMIAL => Kernel::poly(gamma, self.coef0, self.degree as u32),
                 2 => Kernel::rbf(gamma),
                 3 => Kernel::sigmoid(gamma, self.coef0),
                 _ => Kernel::Precomputed,

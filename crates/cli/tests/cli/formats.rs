@@ -1,0 +1,76 @@
+//! Parquet, workbooks and compressed files, through every command.
+
+use crate::Sandbox;
+
+const ORDERS: [&str; 5] =
+    ["orders.csv", "orders.csv.gz", "orders.csv.zst", "orders.parquet", "orders.xlsx"];
+const FIT: &str = "--target price --model ridge --ignore opens";
+
+fn sandbox() -> Sandbox {
+    let sandbox = Sandbox::new();
+    for name in ORDERS.into_iter().chain(["trips.csv", "trips.parquet"]) {
+        sandbox.copy(&format!("tables/{name}"));
+    }
+    sandbox
+}
+
+#[test]
+fn one_table_gives_one_model_file_in_every_format() {
+    let sandbox = sandbox();
+    for (files, options) in [
+        (&ORDERS[..], FIT),
+        (&["trips.csv", "trips.parquet"], "--target price --model ridge --ignore took"),
+    ] {
+        sandbox.ok(&format!("fit {} {options} -o plain.json", files[0]));
+        let predictions = sandbox.ok(&format!("predict plain.json {}", files[0])).stdout;
+        for file in &files[1..] {
+            sandbox.ok(&format!("fit {file} {options} -o m.json"));
+            assert_eq!(sandbox.read("m.json"), sandbox.read("plain.json"), "{file}");
+            assert_eq!(sandbox.ok(&format!("predict plain.json {file}")).stdout, predictions);
+            sandbox.ok(&format!("verify plain.json {file}"));
+        }
+    }
+}
+
+#[test]
+fn every_command_takes_every_format() {
+    let sandbox = sandbox();
+    sandbox.ok(&format!("fit orders.csv {FIT} -o m.json"));
+    let score = sandbox.json("evaluate m.json orders.csv")["mse"].clone();
+    for file in &ORDERS[1..] {
+        assert_eq!(sandbox.json(&format!("evaluate m.json {file}"))["mse"], score);
+        sandbox.ok(&format!("tune {file} {FIT} --trials 2 --folds 2"));
+        sandbox.ok(&format!("path {file} --target price --ignore opens"));
+        sandbox.ok(&format!("fit {file} --resume m.json -o again.json"));
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn pipes_and_odd_names_are_read_by_their_content() {
+    let sandbox = sandbox();
+    sandbox.ok(&format!("fit orders.csv {FIT} -o plain.json"));
+    let same =
+        |source: &str| format!("dualfit fit {source} {FIT} -o m.json; cmp m.json plain.json");
+    for file in ORDERS {
+        let upper = file.to_uppercase().replace("ORDERS", "upper");
+        sandbox.shell(&format!("cat {file} | {}; cp {file} {upper}; {}", same("-"), same(&upper)));
+    }
+    sandbox.shell(&format!("cp orders.parquet part-0000; {}", same("part-0000")));
+    sandbox.shell(&format!("gzip -k orders.parquet; {}", same("orders.parquet.gz")));
+    sandbox.shell(&format!("cp orders.csv export.xls; {}", same("export.xls")));
+}
+
+#[test]
+#[cfg(unix)]
+fn libsvm_files_may_be_compressed() {
+    let sandbox = sandbox();
+    sandbox.write("train.svm", "1 1:2\n-1 1:-1 2:1\n1 2:3\n-1 1:-2\n");
+    sandbox.shell(
+        "(head -n 1 train.svm | gzip; tail -n 3 train.svm | gzip) > train.svm.gz
+         dualfit fit train.svm -o a; dualfit fit train.svm.gz -o b; dualfit fit - -o c < train.svm.gz
+         cmp a b; cmp a c
+         dualfit libsvm train train.svm d; dualfit libsvm train train.svm.gz e; cmp d e",
+    );
+    sandbox.fails("predict a orders.parquet", 1, &["a Parquet file, not a LIBSVM file"]);
+}

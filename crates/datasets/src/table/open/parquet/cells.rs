@@ -1,0 +1,132 @@
+//! Stored values to the cells of a column.
+
+use parquet::errors::Result;
+
+use super::pages::damage;
+use super::value::{Logical, Stored};
+use crate::table::column::{Builder, Column};
+use crate::table::date::Orders;
+use crate::table::field::Decimal;
+
+/// A column of a batch, as it is filled.
+pub struct Cells<'a> {
+    builder: Builder,
+    kept: bool,
+    missing: &'a Markers,
+    pub rows: usize,
+    /// Rows whose cell is still to be copied from an earlier row, and that row.
+    copies: Vec<(u32, u32)>,
+    text: String,
+}
+
+/// What the caller says stands for a missing value.
+pub struct Markers {
+    texts: Vec<String>,
+    numbers: Vec<f64>,
+}
+
+impl Markers {
+    pub fn new(texts: &[String]) -> Self {
+        let texts = Vec::from_iter(texts.iter().map(|text| text.trim().to_owned()));
+        Self { numbers: texts.iter().filter_map(|text| text.parse().ok()).collect(), texts }
+    }
+}
+
+/// Values that were lately spelt, each with its row, so that one which comes again is neither
+/// spelt nor looked up. A value has one slot, and takes it from any other.
+pub struct Recent<T>(Vec<Option<(T, u32)>>);
+
+impl<T: Stored> Recent<T> {
+    pub fn new(rows: usize) -> Self {
+        /// Several times the categories of most columns, and small enough for the cache.
+        const SLOTS: usize = 1 << 12;
+        Self(vec![None; rows.min(SLOTS).next_power_of_two()])
+    }
+
+    #[inline]
+    fn slot(&mut self, value: &T) -> &mut Option<(T, u32)> {
+        /// 2⁶⁴ over the golden ratio, which spreads evenly spaced keys over the high bits.
+        const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
+        let hash = value.identity().0.wrapping_mul(SPREAD) >> 32;
+        let slot = (hash * self.0.len() as u64) >> 32;
+        &mut self.0[slot as usize]
+    }
+}
+
+impl<'a> Cells<'a> {
+    pub fn new(builder: Builder, kept: bool, missing: &'a Markers) -> Self {
+        Self { builder, kept, missing, rows: 0, copies: Vec::new(), text: String::new() }
+    }
+
+    #[inline]
+    pub fn push_missing(&mut self) {
+        self.builder.push_missing();
+        self.rows += 1;
+    }
+
+    /// Returns the bytes of text that it took.
+    #[inline]
+    pub fn push<T: Stored>(
+        &mut self,
+        value: &T,
+        logical: Logical,
+        recent: &mut Recent<T>,
+    ) -> Result<usize> {
+        if let Some(number) = value.number(logical) {
+            let marked = self.missing.numbers.contains(&number);
+            self.builder.push_number(if marked { f64::NAN } else { number });
+            self.rows += 1;
+            return Ok(0);
+        }
+        match recent.slot(value) {
+            Some((earlier, row)) if earlier.identity() == value.identity() => {
+                self.copies.push((self.rows as u32, *row));
+                self.push_missing();
+                Ok(0)
+            }
+            slot => self.spell(value, logical, slot),
+        }
+    }
+
+    fn spell<T: Stored>(
+        &mut self,
+        value: &T,
+        logical: Logical,
+        slot: &mut Option<(T, u32)>,
+    ) -> Result<usize> {
+        self.text.clear();
+        let text = value.spell(logical, &mut self.text);
+        let text = text.ok_or_else(|| damage("a value is out of range"))?;
+        let marked = self.missing.texts.iter().any(|marker| marker.as_bytes() == text)
+            || (!self.missing.numbers.is_empty()
+                && Decimal::Point.parse(text).is_some_and(|x| self.missing.numbers.contains(&x)));
+        let pushed = self.builder.push(if marked { b"" } else { text }, Decimal::Point);
+        pushed.map_err(|_| damage("a text is not UTF-8"))?;
+        // A kept text, and the zeros that end a fraction, are not in the cell.
+        if !(self.kept
+            || (text.ends_with(b"0")
+                && Decimal::Point.parse(text).is_some()
+                && text.contains(&b'.')))
+        {
+            *slot = Some((value.clone(), self.rows as u32));
+        }
+        self.rows += 1;
+        Ok(text.len())
+    }
+
+    pub fn finish(self, logical: Logical, earlier: Option<Orders>) -> Column {
+        let mut column = self.builder.finish(earlier);
+        for (row, original) in self.copies {
+            column.cells[row as usize] = column.cells[original as usize];
+        }
+        column.is_text = matches!(logical, Logical::Text | Logical::Uuid);
+        // Kept times have one form: midnight is written if any other time is.
+        if let (Logical::Instant { .. }, Some(kept)) = (logical, &mut column.kept)
+            && kept.iter().any(|text| text.contains(':'))
+        {
+            let days = kept.iter_mut().filter(|text| !text.is_empty() && !text.contains(':'));
+            days.for_each(|day| day.push_str(" 00:00:00"));
+        }
+        column
+    }
+}

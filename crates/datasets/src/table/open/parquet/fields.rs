@@ -1,0 +1,80 @@
+//! The columns of a Parquet file, as a table has them.
+
+use parquet::basic::Type as Physical;
+use parquet::file::metadata::FileMetaData;
+use parquet::schema::types::Type;
+use serde_json::Value;
+
+use super::arrow::ArrowSchema;
+use super::value::Logical;
+use crate::spelling::tidy;
+
+pub struct Field {
+    /// Empty for an index that pandas had no name for.
+    pub name: String,
+    pub content: Content,
+}
+
+#[derive(Clone, Copy)]
+pub enum Content {
+    /// The values of this leaf of the schema.
+    Stored { leaf: usize, logical: Logical },
+    /// An index of pandas that counts in equal steps, of which the file has only the rule.
+    Counted { start: i64, step: i64 },
+}
+
+/// The fields, with the index of pandas first as in its CSV files, and the names of those that no
+/// cell can hold. A struct's members are fields of their own, such as `address.city`.
+pub fn fields(metadata: &FileMetaData) -> (Vec<Field>, Vec<String>) {
+    let entry = |key: &str| {
+        metadata.key_value_metadata()?.iter().find(|entry| entry.key == key)?.value.as_deref()
+    };
+    let arrow = entry(ArrowSchema::KEY).and_then(ArrowSchema::decode);
+    let pandas: Value = entry("pandas").and_then(|json| json.parse().ok()).unwrap_or_default();
+    let index = pandas["index_columns"].as_array().map_or(&[][..], Vec::as_slice);
+
+    let (schema, mut paths) = (metadata.schema_descr(), Vec::new());
+    leaf_paths(schema.root_schema(), &mut Vec::new(), &mut paths);
+    let (mut fields, mut left_out) = (Vec::from_iter(index.iter().filter_map(counted)), Vec::new());
+    for (leaf, (column, path)) in schema.columns().iter().zip(paths).enumerate() {
+        let duration = arrow.as_ref().filter(|_| column.physical_type() == Physical::INT64);
+        let duration = duration.and_then(|arrow| arrow.duration(&path));
+        let name = column.path().parts().join(".");
+        match Logical::of(column) {
+            Some(logical) => {
+                let logical = duration.map_or(logical, |unit| Logical::Clock { unit });
+                fields.push(Field { name, content: Content::Stored { leaf, logical } });
+            }
+            None => left_out.push(tidy(schema.get_column_root(leaf).name())),
+        }
+    }
+    left_out.dedup();
+    fields.sort_by_cached_key(|field| {
+        let is_field = |level: &Value| *level == field.name || level["name"] == field.name;
+        index.iter().position(is_field).unwrap_or(index.len())
+    });
+    for field in &mut fields {
+        let unnamed = field.name.starts_with("__index_level_");
+        field.name = if unnamed { String::new() } else { tidy(&field.name) };
+    }
+    (fields, left_out)
+}
+
+/// A `RangeIndex`, if it has a name. One without says nothing that the order of rows does not.
+fn counted(level: &Value) -> Option<Field> {
+    let content =
+        Content::Counted { start: level["start"].as_i64()?, step: level["step"].as_i64()? };
+    Some(Field { name: level["name"].as_str()?.to_owned(), content })
+}
+
+/// Appends, for each leaf below `node`, its position at each depth.
+fn leaf_paths(node: &Type, path: &mut Vec<usize>, paths: &mut Vec<Vec<usize>>) {
+    if node.is_primitive() {
+        return paths.push(path.clone());
+    }
+    for (position, child) in node.get_fields().iter().enumerate() {
+        path.push(position);
+        leaf_paths(child, path, paths);
+        path.pop();
+    }
+}

@@ -1,0 +1,37 @@
+//! Dates, times and durations as the text that a table would have for them.
+
+use std::fmt::Write;
+
+use chrono::{Datelike, NaiveDate};
+
+/// In nanoseconds.
+pub const SECOND: i128 = 1_000_000_000;
+pub const DAY: i128 = 86_400 * SECOND;
+
+/// Appends a time from 1970, as `2024-01-31 14:30:00`. Midnight is left out, unless `utc` asks for
+/// the zone. Beyond the calendar it is a text that no date reads as.
+pub fn instant(text: &mut String, nanoseconds: i128, utc: bool) {
+    let (days, time) = (nanoseconds.div_euclid(DAY), nanoseconds.rem_euclid(DAY));
+    let _ = match i32::try_from(days).ok().and_then(NaiveDate::from_epoch_days) {
+        Some(day) => write!(text, "{:04}-{:02}-{:02}", day.year(), day.month(), day.day()),
+        None => write!(text, "{days} days from 1970"),
+    };
+    if utc || time != 0 {
+        text.push(' ');
+        clock(text, time);
+    }
+    text.push_str(if utc { "+00:00" } else { "" });
+}
+
+/// Appends a time of day or a duration, as `02:55:10` or `-36:00:00.250000`.
+pub fn clock(text: &mut String, nanoseconds: i128) {
+    let sign = if nanoseconds < 0 { "-" } else { "" };
+    let (seconds, fraction) = (nanoseconds.abs() / SECOND, (nanoseconds.abs() % SECOND) as u32);
+    let (hours, seconds) = (seconds / 3600, (seconds % 3600) as u32);
+    let _ = write!(text, "{sign}{hours:02}:{:02}:{:02}", seconds / 60, seconds % 60);
+    let _ = match fraction {
+        0 => Ok(()),
+        _ if fraction.is_multiple_of(1000) => write!(text, ".{:06}", fraction / 1000),
+        _ => write!(text, ".{fraction:09}"),
+    };
+}
