@@ -155,6 +155,15 @@ fn a_large_row_group_comes_in_batches() {
     assert_says(plain(&long_parquet(9, |i| vec![124 + i as u8])), "at row 5 (a text is not UTF-8)");
 }
 
+#[test]
+fn a_page_with_too_few_texts_is_an_error() {
+    let mut bytes = long_parquet(2, |i| format!("word{i}").into());
+    // The first text of the dictionary swallows the second.
+    let first = bytes.windows(9).position(|bytes| bytes == b"\x05\0\0\0word0").unwrap();
+    bytes[first] = 14;
+    assert_says(survive(&bytes, Notation::default()), "damaged");
+}
+
 /// The file, with a footer that claims so many rows.
 fn claiming(rows: i64, mut bytes: Vec<u8>) -> Vec<u8> {
     let old =
@@ -354,7 +363,7 @@ proptest! {
 
     #[test]
     fn damaged_parquet_keeps_its_rows_or_is_an_error(
-        (name, rows) in select(&[("types", 3), ("encodings", 60), ("int96", 3), ("polars", 3), ("orders", 24)][..]),
+        (name, rows) in select(&[("types", 3), ("encodings", 60), ("int96", 3), ("polars", 3), ("orders", 24), ("trips", 24)][..]),
         edits in edits(),
     ) {
         let mut bytes = sample(&format!("{name}.parquet"));

@@ -2,7 +2,7 @@
 
 use parquet::errors::Result;
 
-use super::pages::damage;
+use super::damage;
 use super::value::{Logical, Stored};
 use crate::table::column::{Builder, Column};
 use crate::table::date::Orders;

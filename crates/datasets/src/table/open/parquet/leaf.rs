@@ -12,7 +12,9 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ParquetMetaData;
 
 use super::cells::{Cells, Recent};
-use super::pages::{Pages, Shared, damage};
+use super::chunk::Shared;
+use super::damage;
+use super::pages::Pages;
 use super::value::{Logical, Stored};
 
 /// Appends so many further rows of a column.

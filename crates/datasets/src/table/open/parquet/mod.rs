@@ -2,6 +2,7 @@
 
 mod arrow;
 mod cells;
+mod chunk;
 mod fields;
 mod leaf;
 mod pages;
@@ -18,9 +19,9 @@ use parquet::file::metadata::{
 use rayon::prelude::*;
 
 use self::cells::{Cells, Markers, Recent};
+use self::chunk::Shared;
 use self::fields::{Content, Field, fields};
 use self::leaf::Fill;
-use self::pages::{Shared, damage};
 use self::value::Logical;
 use super::contained;
 use crate::file::allowance;
@@ -198,6 +199,10 @@ fn count(mut start: i64, step: i64) -> Fill {
         }
         Ok(())
     })
+}
+
+fn damage(what: &str) -> ParquetError {
+    ParquetError::General(what.to_owned())
 }
 
 fn guarded<T>(work: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, ParquetError> {

@@ -1,160 +1,90 @@
-//! The pages of a Parquet file. The library allocates whatever a page claims to need, so each claim
-//! is checked on its way there.
+//! The pages of a column chunk. The library allocates for as many values as a page claims, and
+//! panics if some kinds of page have too few, so each page is looked at on its way there.
 
-use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use bytes::Bytes;
-use parquet::basic::{CompressionCodec, Encoding};
+use parquet::basic::{Encoding, Type};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::data_type::ByteArray;
-use parquet::errors::{ParquetError, Result};
+use parquet::errors::Result;
 use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::reader::{ChunkReader, Length, SerializedPageReader};
+use parquet::file::reader::SerializedPageReader;
 
-use crate::file::allowance;
+use super::chunk::{Chunk, Shared, varint};
+use super::damage;
 
-/// The file that all columns read from, and what it has expanded to so far.
-pub struct Shared {
-    file: Mutex<File>,
-    pub length: u64,
-    expanded: AtomicU64,
-}
-
-impl Shared {
-    pub fn new(file: File, length: u64) -> Self {
-        Self { file: Mutex::new(file), length, expanded: AtomicU64::new(0) }
-    }
-
-    pub fn expand(&self, bytes: u64) -> io::Result<()> {
-        allowance::check(self.expanded.fetch_add(bytes, Relaxed).saturating_add(bytes), self.length)
-    }
-}
-
-/// A place in the file.
-pub struct Position {
-    shared: Arc<Shared>,
-    at: u64,
-}
-
-impl Read for Position {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut file = self.shared.file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(self.at))?;
-        file.read(buffer).inspect(|&read| self.at += read as u64)
-    }
-}
-
-/// The bytes of one column chunk. The library asks for a reader at each page's header, and then
-/// for the bytes of its body.
-struct Chunk {
-    shared: Arc<Shared>,
-    gzip: bool,
-}
-
-impl Chunk {
-    fn position(&self, at: u64) -> Position {
-        Position { shared: Arc::clone(&self.shared), at }
-    }
-}
-
-impl Length for Chunk {
-    fn len(&self) -> u64 {
-        self.shared.length
-    }
-}
-
-impl ChunkReader for Chunk {
-    type T = BufReader<Position>;
-
-    fn get_read(&self, start: u64) -> Result<Self::T> {
-        /// More than most headers have.
-        const BUFFER: usize = 256;
-        let mut header = BufReader::with_capacity(BUFFER, self.position(start));
-        let size = expanded_size(io::BufRead::fill_buf(&mut header)?);
-        self.shared.expand(size.ok_or_else(|| damage("a page has no header"))?)?;
-        Ok(header)
-    }
-
-    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
-        /// Deflate expands by 1032 at most, so a page below this size stays within 64 MiB.
-        const HARMLESS: usize = 1 << 16;
-        let mut body = vec![0; length];
-        self.position(start).read_exact(&mut body)?;
-        // The library inflates a page to its end, whatever its header says.
-        if self.gzip && length > HARMLESS {
-            let (mut decoder, mut expanded) = (flate2::read::MultiGzDecoder::new(&body[..]), 0);
-            let mut buffer = vec![0; HARMLESS];
-            while let Ok(read @ 1..) = decoder.read(&mut buffer) {
-                expanded += read as u64;
-                allowance::check(expanded, self.shared.length)?;
-            }
-        }
-        Ok(body.into())
-    }
-}
-
-/// The pages of one column chunk.
 pub struct Pages {
     pages: SerializedPageReader<Chunk>,
     shared: Arc<Shared>,
     optional: bool,
+    /// Whether each plain value starts with its length.
+    sized: bool,
     rows: usize,
 }
 
 impl Pages {
     pub fn new(shared: &Arc<Shared>, chunk: &ColumnChunkMetaData, rows: usize) -> Result<Self> {
-        let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
-        let range = u64::try_from(start).ok().zip(u64::try_from(chunk.compressed_size()).ok());
-        if range.is_none_or(|(start, size)| start + size > shared.length) {
-            return Err(damage("a column lies outside the file"));
-        }
-        let gzip = chunk.compression_codec() == CompressionCodec::GZIP;
-        let bytes = Arc::new(Chunk { shared: Arc::clone(shared), gzip });
-        let pages = SerializedPageReader::new(bytes, chunk, rows, None)?;
-        let optional = chunk.column_descr().max_def_level() > 0;
-        Ok(Self { pages, shared: Arc::clone(shared), optional, rows })
+        let bytes = Arc::new(Chunk::new(shared, chunk)?);
+        Ok(Self {
+            pages: SerializedPageReader::new(bytes, chunk, rows, None)?,
+            shared: Arc::clone(shared),
+            optional: chunk.column_descr().max_def_level() > 0,
+            sized: chunk.column_type() == Type::BYTE_ARRAY,
+            rows,
+        })
     }
 
-    fn check(&self, page: &mut Page) -> Result<()> {
-        let (count, bytes) = (page.num_values() as usize, page.buffer().clone());
-        let levels = match *page {
-            Page::DictionaryPage { .. } => {
-                return Ok(self.shared.expand(count as u64 * size_of::<ByteArray>() as u64)?);
+    /// Where the values start, after the levels that say which rows have one.
+    fn values_start(&self, page: &Page) -> usize {
+        match page {
+            Page::DataPage { buf, def_level_encoding: Encoding::RLE, .. } if self.optional => {
+                buf.len() - after_sized(buf).map_or(0, <[u8]>::len)
             }
-            Page::DataPage { .. } if !self.optional => 0,
-            Page::DataPage { .. } => {
-                bytes.first_chunk().map_or(0, |&length| 4 + u32::from_le_bytes(length) as usize)
-            }
+            // The first writers packed a bit for each row.
+            Page::DataPage { num_values, .. } if self.optional => num_values.div_ceil(8) as usize,
             Page::DataPageV2 { def_levels_byte_len, rep_levels_byte_len, .. } => {
-                def_levels_byte_len as usize + rep_levels_byte_len as usize
+                *def_levels_byte_len as usize + *rep_levels_byte_len as usize
             }
-        };
-        let lists = match page.encoding() {
-            Encoding::DELTA_LENGTH_BYTE_ARRAY => 1,
-            Encoding::DELTA_BYTE_ARRAY => 2,
             _ => 0,
-        };
-        let mut values = bytes.get(levels..).unwrap_or_default();
-        // The library cannot be asked for a value of no deltas, as it can for one of no plain values.
-        if let Page::DataPage { buf, encoding, .. } | Page::DataPageV2 { buf, encoding, .. } = page
-            && *encoding == Encoding::DELTA_BINARY_PACKED
-            && skip_deltas(&mut { values }, 0).is_some()
-        {
-            buf.truncate(levels);
-            *encoding = Encoding::PLAIN;
         }
-        let lists = if values.is_empty() { 0 } else { lists };
-        let lengths =
-            Option::<Vec<u64>>::from_iter((0..lists).map(|_| skip_deltas(&mut values, count)));
-        if count <= self.rows && lengths.is_some_and(|all| all.first() == all.last()) {
-            Ok(())
-        } else {
-            Err(damage("a page's counts of values do not fit"))
+    }
+
+    fn make_safe(&self, page: &mut Page) -> Result<()> {
+        let (count, is_dictionary) = (page.num_values() as usize, page.is_dictionary_page());
+        let misfit = || damage("a page's counts of values do not fit");
+        if is_dictionary {
+            self.shared.expand(count as u64 * size_of::<ByteArray>() as u64)?;
+        } else if count > self.rows {
+            return Err(misfit());
         }
+        let start = self.values_start(page);
+        let (Page::DictionaryPage { buf, encoding, .. }
+        | Page::DataPage { buf, encoding, .. }
+        | Page::DataPageV2 { buf, encoding, .. }) = page;
+        let mut values = buf.get(start..).ok_or_else(misfit)?;
+        match *encoding {
+            // After the last whole value comes a length that no page has, which is an error.
+            _ if self.sized && (is_dictionary || *encoding == Encoding::PLAIN) => {
+                while let Some(rest) = after_sized(values) {
+                    values = rest;
+                }
+                *buf = [&buf[..buf.len() - values.len()], &i32::MAX.to_le_bytes()].concat().into();
+            }
+            // So is a value from no plain values, unlike one from no deltas.
+            Encoding::DELTA_BINARY_PACKED if skip_deltas(&mut values, 0).is_some() => {
+                buf.truncate(start);
+                *encoding = Encoding::PLAIN;
+            }
+            Encoding::DELTA_LENGTH_BYTE_ARRAY if !values.is_empty() => {
+                skip_deltas(&mut values, count).ok_or_else(misfit)?;
+            }
+            Encoding::DELTA_BYTE_ARRAY if !values.is_empty() => {
+                let prefixes = skip_deltas(&mut values, count).ok_or_else(misfit)?;
+                skip_deltas(&mut values, count).filter(|&n| n == prefixes).ok_or_else(misfit)?;
+            }
+            _ => {}
+        }
+        Ok(())
     }
 }
 
@@ -169,7 +99,7 @@ impl Iterator for Pages {
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
         let mut page = self.pages.get_next_page()?;
-        page.iter_mut().try_for_each(|page| self.check(page))?;
+        page.iter_mut().try_for_each(|page| self.make_safe(page))?;
         Ok(page)
     }
 
@@ -182,29 +112,10 @@ impl PageReader for Pages {
     }
 }
 
-pub fn damage(what: &str) -> ParquetError {
-    ParquetError::General(what.to_owned())
-}
-
-/// The second field of a page's header, after its type.
-fn expanded_size(header: &[u8]) -> Option<u64> {
-    /// Thrift's mark for "the next field, an `i32`".
-    const NEXT: u8 = 0x15;
-    let [NEXT, _, NEXT, size @ ..] = header else { return None };
-    // The lowest bit is the sign.
-    Some(varint(&mut &*size)? >> 1)
-}
-
-fn varint(bytes: &mut &[u8]) -> Option<u64> {
-    let mut value = 0;
-    for shift in (0..u64::BITS).step_by(7) {
-        let byte = bytes.split_off_first()?;
-        value |= u64::from(byte & 0x7f) << shift;
-        if byte & 0x80 == 0 {
-            return Some(value);
-        }
-    }
-    None
+/// What follows a length of four bytes, and that many more.
+fn after_sized(bytes: &[u8]) -> Option<&[u8]> {
+    let (length, rest) = bytes.split_first_chunk()?;
+    rest.get(u32::from_le_bytes(*length) as usize..)
 }
 
 /// Steps over integers in the encoding `DELTA_BINARY_PACKED`, and counts them if there are at most
