@@ -59,15 +59,33 @@ pub enum Fault {
     Empty,
     #[error("there are no rows of data")]
     NoRows,
-    #[error("this is not UTF-8 text; save the file as plain text or CSV, in UTF-8")]
+    #[error(
+        "this is not UTF-8 text; name a table's encoding, as in --encoding windows-1252, or save \
+         the file as UTF-8"
+    )]
     NotUtf8,
+    #[error(
+        "{0:?} is no encoding's name; --encoding takes the WHATWG labels, such as utf-8, \
+         windows-1252, latin1, utf-16le, shift_jis or gbk"
+    )]
+    Encoding(String),
+    #[error(
+        "{0:?} cannot separate columns; --delimiter takes one ASCII character, but no quote, backslash or line end"
+    )]
+    Delimiter(char),
+    #[error(
+        "a quote opens in this row and takes in the rows below it; if it is part of the value, \
+         put the value in quotes and write that quote twice"
+    )]
+    StrayQuote,
     #[error("a quote opens in this row and never closes")]
     OpenQuote,
     #[error("the row is longer than {} MiB; is a quote left open?", limits::ROW_BYTES >> 20)]
     LongRow,
     #[error(
         "the row has {found} field(s), but the table has {expected} columns, separated by \
-         {delimiter:?}; remove lines that are not data, and quote values that hold the separator"
+         {delimiter:?}; remove lines that are not data, quote values that hold the separator, \
+         or name another with --delimiter"
     )]
     Ragged { found: usize, expected: usize, delimiter: char },
     #[error("two columns are named {0:?}; rename one")]
@@ -87,15 +105,19 @@ pub enum Fault {
     )]
     StrayWord(String),
     #[error(
-        "{value:?} is not a plain number with the file's decimal {mark}; remove units and \
-         thousands separators, and use one decimal mark throughout"
+        "{value:?} is not a number with the file's decimal {mark}; use one decimal mark \
+         throughout or name the other with --decimal"
     )]
     Formatted { value: String, mark: &'static str },
     #[error(
-        "the {mark} in {value:?} may separate thousands or decimals; save the file without \
-         thousands separators, or with commas between its columns and a decimal point"
+        "the {mark} in {value:?} may separate thousands or decimals; name the decimal mark \
+         with --decimal point or --decimal comma"
     )]
     Thousands { value: String, mark: &'static str },
+    #[error(
+        "{value:?} is in another unit than the column's other numbers, which {others}; write them all in one"
+    )]
+    MixedUnits { value: String, others: String },
     #[error(
         "{value:?} and the other targets are {what}; write them as plain numbers to predict a \
          number, or give the column to --categorical to predict classes"

@@ -13,14 +13,24 @@ use crate::spelling::quoted;
 pub enum Note {
     /// Lines above the table were skipped; `first` is how they start.
     Title { lines: usize, first: String },
+    /// Lines below the table were skipped; `first` is how they start.
+    Footer { lines: usize, first: String },
+    /// A row below the header held the columns' units, and was skipped.
+    Units { line: u64 },
+    /// Some rows leave out their last cells, which count as missing.
+    ShortRows,
+    /// Columns had the name of one before them, and got these.
+    Renamed { names: Vec<String> },
     /// A row below the data held its totals or averages, and was left out.
     Totals { line: u64 },
     /// The first row is data, so the columns are named by their position.
     NoHeader,
     /// The header lacks a name for the first column, which is taken to name the rows.
     RowNames,
-    /// Between semicolons, every point is where a thousands separator would be.
+    /// Between semicolons, every decimal mark is where a thousands separator would be.
     Thousands { example: String },
+    /// A mark that is usually the decimal one in such a file is read as a thousands separator.
+    Grouped { example: String },
     /// A column gives no feature.
     LeftOut { column: String, reason: Reason },
     /// Categories of a column, or classes, differ only in case or punctuation and are kept apart.
@@ -64,6 +74,7 @@ impl Note {
         !matches!(
             self,
             Self::Title { .. }
+                | Self::Units { .. }
                 | Self::Totals { .. }
                 | Self::NoHeader
                 | Self::RowNames
@@ -82,16 +93,39 @@ impl fmt::Display for Note {
             Self::Title { lines, first } => {
                 write!(f, "skipped {} above the table: {first:?}", counted(*lines, "line"))
             }
+            Self::Footer { lines, first } => {
+                write!(f, "skipped {} below the table: {first:?}", counted(*lines, "line"))
+            }
+            Self::Units { line } => write!(f, "skipped the units on line {line}"),
+            Self::ShortRows => {
+                f.write_str("some rows are short, so their last cells count as missing")
+            }
+            Self::Renamed { names } => write!(
+                f,
+                "a repeated name stands for its first column, and the others are called {}",
+                quoted(names)
+            ),
             Self::Totals { line } => write!(f, "left out the totals or averages on line {line}"),
             Self::NoHeader => f.write_str("no header: the columns are column1, column2 and so on"),
             Self::RowNames => {
                 f.write_str("the header is one field short, so column1 is taken to name the rows")
             }
-            Self::Thousands { example } => write!(
-                f,
-                "the point in {example:?} is read as a decimal point; if it separates thousands, \
-                 save the file without such separators"
-            ),
+            Self::Thousands { example } => {
+                let [mark, other] = marks(example);
+                write!(
+                    f,
+                    "the {mark} in {example:?} is read as a decimal {mark}; if it separates \
+                     thousands, give --decimal {other}"
+                )
+            }
+            Self::Grouped { example } => {
+                let [mark, _] = marks(example);
+                write!(
+                    f,
+                    "the {mark} in {example:?} is read as separating thousands; if it marks \
+                     decimals, give --decimal {mark}"
+                )
+            }
             Self::LeftOut { column, reason } => write!(f, "left out column {column:?}: {reason}"),
             Self::LookAlike { column, spellings } => {
                 match column {
@@ -151,6 +185,11 @@ impl fmt::Display for Reason {
             Self::RowNumber => f.write_str("it numbers the rows (--numeric would use it)"),
         }
     }
+}
+
+/// The name of the mark in a number, and of the other.
+fn marks(number: &str) -> [&'static str; 2] {
+    if number.contains(',') { ["comma", "point"] } else { ["point", "comma"] }
 }
 
 fn counted(count: usize, noun: &str) -> String {

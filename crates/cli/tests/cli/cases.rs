@@ -94,7 +94,7 @@ fn a_weight_imputes_as_repeated_rows_do() {
 #[test]
 fn a_target_that_is_declared_categorical_holds_classes() {
     let sandbox = Sandbox::new();
-    for (unit, cause) in [(".5", "continuous"), (" kg", "with a unit"), ("%", "remove units")] {
+    for (unit, cause) in [(".5", "continuous"), (" kg", "with a unit"), ("%", "continuous")] {
         let rows: String = (0..60).map(|i| format!("{i},{}{unit}\n", i % 12)).collect();
         sandbox.write("t.csv", format!("x,y\n{rows}"));
         let call = "fit t.csv --target y --model logistic";
@@ -110,4 +110,18 @@ fn a_label_that_occurs_once_among_many_rows_is_named() {
     let sandbox = Sandbox::new();
     sandbox.write("t.csv", sandbox.read("penguins.csv").replacen("Gentoo", "Gentu", 1));
     assert!(sandbox.ok("fit t.csv --target species").stderr.contains("\"Gentu\" have one row"));
+}
+
+#[test]
+fn a_model_reads_later_files_in_the_notation_of_its_training_file() {
+    let sandbox = Sandbox::new();
+    let rows = (1..9).map(|i| format!("{i}.000\t{}\n", 2 * i));
+    let text = String::from_iter(rows) + "5.000\t-999\n";
+    sandbox.write("t.txt", [&b"Gr\xf6\xdfe\ty\n"[..], text.as_bytes()].concat());
+    sandbox.fails("fit t.txt --target y", 1, &["line 1", "--encoding"]);
+    let notation = "--encoding latin1 --delimiter tab --decimal , --missing -999,-";
+    let fit = sandbox.json(&format!("fit t.txt --target y --model ols {notation} -o m.json"));
+    assert_eq!(fit["rows"], 8);
+    crate::assert_close(&crate::numbers(&fit["coefficients"]), &[0.002], 1e-9);
+    sandbox.ok("verify m.json t.txt");
 }

@@ -62,7 +62,7 @@ struct Source {
 
 impl Source {
     fn new(file: &str, dialect: Dialect, options: &ReadOptions) -> Result<Self, Error> {
-        let notation = options.notation.clone();
+        let notation = options.told();
         let source = Self { file: file.to_owned(), dialect, notation, kept: Vec::new() };
         let kept = options.keep.iter().map(|name| source.column(name)).collect::<Result<_, _>>()?;
         Ok(Self { kept, ..source })
@@ -70,7 +70,8 @@ impl Source {
 
     /// An empty one for each column.
     fn builders(&self) -> Vec<Builder> {
-        (0..self.dialect.names.len()).map(|j| Builder::new(self.kept.contains(&j))).collect()
+        let builder = |j| Builder::new(self.kept.contains(&j)).with_missing(&self.notation.missing);
+        (0..self.dialect.names.len()).map(builder).collect()
     }
 }
 
@@ -99,13 +100,17 @@ impl Table {
             }
             Ok((tidy(AsRef::as_ref(&title)), builder.finish(None)))
         };
-        let (names, columns): (_, Vec<_>) =
+        let (names, columns): (Vec<_>, Vec<_>) =
             columns.into_iter().map(build).collect::<Result<_, Error>>()?;
         let rows = columns.first().map_or(0, |column| column.cells.len());
         if let Some(found) = columns.iter().map(|c| c.cells.len()).find(|&found| found != rows) {
             return Err(
                 dualfit_matrix::Error::Length { what: "cells in a column", rows, found }.into()
             );
+        }
+        let mut seen = foldhash::HashSet::default();
+        if let Some(repeated) = names.iter().find(|&name| !seen.insert(name)) {
+            return Err(Fault::RepeatedName(repeated.clone()).in_file(name));
         }
         let dialect = Dialect::plain(names).map_err(|fault| fault.in_file(name))?;
         let source = Source::new(name, dialect, &ReadOptions::default())?;
@@ -325,7 +330,7 @@ impl Table {
             _ if matches!(kind, Kind::Date(_)) => Fault::NotDate(value),
             Some(Meaning::Infinite) => Fault::NotFinite(value),
             Some(Meaning::Formatted) => {
-                Fault::Formatted { value, mark: self.source.dialect.decimal.name() }
+                cells.unread_number(&cells.text(cells.cells[row]), self.source.dialect.decimal)
             }
             _ => Fault::NotNumber(value),
         };

@@ -4,6 +4,23 @@ use super::Source;
 use crate::spelling::{did_you_mean, identity, likeness, quoted};
 use crate::{Error, Fault, Note};
 
+/// Leaves a repeated name to its first column, and calls the others `name.1`, `name.2` and so on,
+/// as pandas does.
+pub fn make_distinct(names: &mut [String]) -> Option<Note> {
+    let mut uses = foldhash::HashMap::<_, _>::from_iter(names.iter().map(|name| (name.clone(), 0)));
+    let mut renamed = Vec::new();
+    for name in names {
+        let first = uses[name];
+        let numbered =
+            |number: usize| if number == 0 { name.clone() } else { format!("{name}.{number}") };
+        let free = (first..).find(|&n| n == 0 || !uses.contains_key(&numbered(n)))?;
+        let new = numbered(free);
+        uses.insert(std::mem::replace(name, new), free + 1);
+        renamed.extend((free > 0).then(|| name.clone()));
+    }
+    (!renamed.is_empty()).then_some(Note::Renamed { names: renamed })
+}
+
 impl Source {
     fn names(&self) -> &[String] {
         &self.dialect.names
@@ -21,10 +38,14 @@ impl Source {
     }
 
     /// The column for each name: the one so spelt, or the only one that differs just in case and
-    /// spaces, or failing that in punctuation.
+    /// spaces, or failing that in punctuation and the `#` of a comment.
     pub fn find(&self, wanted: &[&str]) -> Vec<Option<usize>> {
-        let keys: [fn(&str) -> String; 3] =
-            [str::to_owned, |name| identity(name).to_lowercase(), likeness];
+        let keys: [fn(&str) -> String; 4] = [
+            str::to_owned,
+            |name| identity(name).to_lowercase(),
+            likeness,
+            |name| likeness(name.trim_start_matches('#')),
+        ];
         let (mut found, mut taken) = (vec![None; wanted.len()], vec![false; self.names().len()]);
         for key in keys {
             if !found.contains(&None) {
@@ -58,7 +79,7 @@ impl Source {
         if self.names().len() > 1 {
             return "";
         }
-        "; the file reads as one column, since only commas, semicolons, tabs and bars separate \
-         columns (a LIBSVM file needs --format libsvm)"
+        "; the file reads as one column, so give what separates its columns to --delimiter \
+         (a LIBSVM file needs --format libsvm)"
     }
 }

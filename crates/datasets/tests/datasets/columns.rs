@@ -51,14 +51,11 @@ fn patterned(pattern: &str, values: usize) -> String {
 
 #[test]
 fn quantities_that_are_written_as_text_are_an_error() {
-    let money = ["EUR #", "USD 1,2#0", "#,50 CHF", "R$ #", "-US$#", "Rs. #", "# zł", "1,#,000"];
     let measured = ["#.5 mm", "#°C", "# m2", "$#M", "#.5-"];
     let clock = ["#:30", "1:02:#", "1:#.5", "9:# PM", "# days 01:00:00"];
-    for (patterns, cause) in [
-        (&money[..], "is not a plain number"),
-        (&measured, "are numbers with a unit"),
-        (&clock, "are times or durations"),
-    ] {
+    for (patterns, cause) in
+        [(&measured[..], "are numbers with a unit"), (&clock, "are times or durations")]
+    {
         for (pattern, values) in patterns.iter().flat_map(|pattern| [(pattern, 15), (pattern, 50)])
         {
             let text = patterned(pattern, values);
@@ -237,7 +234,7 @@ fn a_few_numbers_that_never_repeat_are_a_quantity() {
 
 #[test]
 fn a_file_of_one_column_names_the_separators() {
-    assert_says(prepare("x y\n1 a\n2 b\n", "y"), "only commas, semicolons");
+    assert_says(prepare("x:y\n1:a\n2:b\n", "y"), "--delimiter");
     assert_says(prepare("1 1:0.5\n-1 2:1\n", "1"), "--format libsvm");
 }
 

@@ -1,11 +1,14 @@
 //! One column's cells.
 
+mod builder;
+mod units;
+
 use std::borrow::Cow;
 
-use foldhash::HashMap;
+pub use builder::Builder;
 
 use super::date::Orders;
-use super::field::{Decimal, MARKERS, Meaning, Word, clean};
+use super::field::{MARKERS, Meaning, Word};
 use crate::spelling::number_name;
 
 /// A number, a missing value or the index of a word, in eight bytes: the last two are NaNs.
@@ -13,10 +16,18 @@ use crate::spelling::number_name;
 pub struct Cell(u64);
 
 impl Cell {
-    const MISSING: Self = Self(0x7ff8 << 48);
+    pub(super) const MISSING: Self = Self(0x7ff8 << 48);
+
+    /// Stands for a field that a [`Builder`] has yet to read. No column has one.
+    pub(super) const UNREAD: Self = Self(u64::MAX);
 
     /// After `MISSING` comes a cell for each of the [`MARKERS`].
     const FIRST_WORD: u64 = Self::MISSING.0 + 1 + MARKERS.len() as u64;
+
+    #[inline]
+    pub(super) fn of(number: f64) -> Self {
+        Self(number.to_bits())
+    }
 
     fn missing(text: &str) -> Self {
         let marker = MARKERS.iter().position(|&marker| marker == text);
@@ -63,94 +74,8 @@ pub struct Column {
     pub kept: Option<Vec<String>>,
     /// What the file's dates show of their order; `None` if it has not mattered to any.
     pub orders: Option<Orders>,
-}
-
-/// A column that is being read, and the cell that each field so far has become.
-#[derive(Default)]
-pub struct Builder {
-    column: Column,
-    seen: HashMap<Box<[u8]>, Cell>,
-}
-
-impl Builder {
-    pub fn new(keep: bool) -> Self {
-        let column = Column { kept: keep.then(Vec::new), ..Column::default() };
-        Self { column, ..Self::default() }
-    }
-
-    #[inline]
-    pub fn push(&mut self, field: &[u8], decimal: Decimal) -> Result<(), std::str::Utf8Error> {
-        if let Some(kept) = &mut self.column.kept {
-            kept.push(str::from_utf8(field)?.to_owned());
-        }
-        let cell = match decimal.plain_number(field) {
-            Some(number) => {
-                if let zeros @ 1.. = trailing_zeros(field) {
-                    self.column.zeros.resize(self.column.cells.len(), 0);
-                    self.column.zeros.push(zeros);
-                }
-                Cell(number.to_bits())
-            }
-            None => self.intern(field, decimal)?,
-        };
-        self.column.cells.push(cell);
-        Ok(())
-    }
-
-    /// Adds a number that was never text. NaN is missing, and an infinity is the word for it.
-    #[inline]
-    pub fn push_number(&mut self, number: f64) {
-        if number.is_nan() {
-            return self.push_missing();
-        }
-        if number.is_infinite() {
-            return self.push(number.to_string().as_bytes(), Decimal::Point).unwrap_or_default();
-        }
-        self.column.kept.iter_mut().for_each(|kept| kept.push(number.to_string()));
-        self.column.cells.push(Cell(number.to_bits()));
-    }
-
-    pub fn push_missing(&mut self) {
-        self.column.kept.iter_mut().for_each(|kept| kept.push(String::new()));
-        self.column.cells.push(Cell::MISSING);
-    }
-
-    /// `earlier` are the orders of the batches before, whose dates have been read by them.
-    pub fn finish(self, earlier: Option<Orders>) -> Column {
-        let dates = self.column.words.iter().filter_map(|word| match word.meaning {
-            Meaning::Date(date) => Some(date),
-            _ => None,
-        });
-        Column { orders: earlier.or_else(|| Orders::of(dates)), ..self.column }
-    }
-
-    fn intern(&mut self, field: &[u8], decimal: Decimal) -> Result<Cell, std::str::Utf8Error> {
-        /// Beyond this many, a column's fields are identifiers or times, and seldom come again.
-        /// One that does is stored twice, and [`Column::categories`] still finds it one.
-        const REMEMBERED: usize = 1 << 14;
-        if let Some(&cell) = self.seen.get(field) {
-            return Ok(cell);
-        }
-        let words = &mut self.column.words;
-        let text = str::from_utf8(field)?;
-        let missing = || Cell::missing(&clean(text));
-        let cell = Word::new(text, decimal).map_or_else(missing, |word| {
-            words.push(word);
-            Cell::word(words.len() - 1)
-        });
-        if self.seen.len() < REMEMBERED {
-            self.seen.insert(field.into(), cell);
-        }
-        Ok(cell)
-    }
-}
-
-/// The zeros at the end of a plain number's fraction; 0 if it has an exponent.
-#[inline]
-fn trailing_zeros(number: &[u8]) -> u8 {
-    let zeros = number.iter().rev().take_while(|&&byte| byte == b'0').count();
-    let after_mark = || number.iter().rev().find(|byte| !byte.is_ascii_digit());
-    if zeros > 0 && matches!(after_mark(), Some(b'.' | b',')) { zeros as u8 } else { 0 }
+    /// The currency or `%` of the file's numbers, or nothing; `None` if it has had none.
+    pub(super) unit: Option<String>,
 }
 
 impl Column {

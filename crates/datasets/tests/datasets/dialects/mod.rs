@@ -1,8 +1,20 @@
+mod layouts;
+mod numbers;
+mod quotes;
+
 use std::io::{self, Read};
 
-use dualfit_datasets::{Header, Note, Table, TableReader};
+use dualfit_datasets::{Header, Notation, Note, ReadOptions, Table, TableReader};
 
 use crate::{assert_says, fixture, prepare, table};
+
+fn read(text: &str, options: ReadOptions) -> Table {
+    Table::read(text.as_bytes(), "t.csv", options).unwrap()
+}
+
+fn told(notation: Notation) -> ReadOptions {
+    ReadOptions { notation, ..ReadOptions::default() }
+}
 
 fn each_line(text: &str, change: impl Fn(&str) -> String) -> String {
     text.lines().map(|line| change(line) + "\n").collect()
@@ -29,6 +41,11 @@ fn a_table_means_the_same_however_it_is_saved() {
         format!("\u{feff}{quoted}"),
         text.replace(',', "\t"),
         text.replace(',', "|"),
+        text.replace(',', " "),
+        text.replace(',', "    "),
+        text.replace("NA", "."),
+        text.replace(",3750,", ",\"3,750\","),
+        format!("# Palmer penguins\n# \"raw\n{text}\nSource: Palmer Station\n"),
         text.replace(',', ";"),
         text.replace(',', ";").replace('.', ","),
         text.replace(',', "\t").replace('.', ","),
@@ -99,7 +116,7 @@ fn faults_are_named_with_their_line_whatever_the_line_ends() {
             ("4O,a", "t.csv, line 8, column \"age\": \"4O\" is not a number"),
             ("-inf,a", "line 8, column \"age\": \"-inf\" is not finite"),
             ("1e999,a", "line 8, column \"age\": \"1e999\" is not finite"),
-            ("\"1,234\",a", "line 8, column \"age\": \"1,234\" is not a plain number"),
+            ("\"1,234\",a", "line 8, column \"age\": the comma in \"1,234\" may separate"),
             ("5", "line 8: the row has 1 field"),
             ("5,a,b", "line 8: the row has 3 field"),
             ("5,\"a", "line 8: a quote opens"),
@@ -109,9 +126,8 @@ fn faults_are_named_with_their_line_whatever_the_line_ends() {
         }
     }
     assert_says(prepare(b"x,y\n1,a\n2,caf\xe9\n", "y"), "line 3, column \"y\": this is not UTF-8");
-    assert_says(prepare("x;z;y\n1,5;3.750;a\n2,5;900;b\n", "y"), "\"3.750\" is not a plain number");
-    assert_says(prepare("x,y\n$5,a\n$7,b\n", "y"), "\"$5\" is not a plain number");
-    assert_says(prepare("x,x,y\n1,2,a\n", "y"), "two columns are named \"x\"");
+    assert_says(prepare("x;z;y\n1,5;3.75;a\n2,5;9;b\n", "y"), "\"3.75\" is not a number with the");
+    assert_says(Table::from_columns("t", [("x", ["1"]), ("x", ["2"])]), "two columns are named");
     assert_says(prepare("x,class\n1,a\n", "clas"), "did you mean \"class\"?");
     assert_says(prepare("x,size1,size2\n1,2,3\n", "size"), "mean \"size1\" or \"size2\"?");
     assert_says(prepare("x,y\n", "y"), "no rows");

@@ -1,0 +1,229 @@
+//! From fields to a column.
+
+use std::hash::BuildHasher;
+use std::str::Utf8Error;
+
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
+use rayon::prelude::*;
+
+use super::{Cell, Column};
+use crate::table::date::Orders;
+use crate::table::field::{
+    Decimal, LONGEST_VALUE, Meaning, Word, clean, is_clean, is_missing, trailing_zeros,
+};
+use crate::table::records::Field;
+
+/// Beyond this many, a column's fields are identifiers or times, and seldom come again. One that
+/// does is stored twice, and [`Column::categories`] still finds it one.
+const REMEMBERED: usize = 1 << 16;
+
+/// A column that is being read. Until it is finished, its words are fields as they came.
+#[derive(Default)]
+pub struct Builder {
+    column: Column,
+    /// The cell that each field so far has become, by its [`key`].
+    seen: HashMap<u128, Cell>,
+    /// The clean texts that the user says are missing values.
+    missing: Vec<String>,
+    /// That of the latest word.
+    decimal: Option<Decimal>,
+}
+
+impl Builder {
+    pub fn new(keep: bool) -> Self {
+        let column = Column { kept: keep.then(Vec::new), ..Column::default() };
+        Self { column, ..Self::default() }
+    }
+
+    /// Takes these texts as missing values too, and any number that equals one of them.
+    pub fn with_missing(self, texts: &[String]) -> Self {
+        Self { missing: texts.iter().map(|text| clean(text)).collect(), ..self }
+    }
+
+    #[inline]
+    pub fn push(&mut self, field: &[u8], decimal: Decimal) -> Result<(), Utf8Error> {
+        self.keep(field)?;
+        let row = self.column.cells.len();
+        let cell = match self.number(row, field, decimal) {
+            Some(cell) => cell,
+            None => self.intern(row, Field::new(field), decimal)?,
+        };
+        self.column.cells.push(cell);
+        Ok(())
+    }
+
+    /// Adds a number that was never text. NaN is missing, and an infinity is the word for it.
+    #[inline]
+    pub fn push_number(&mut self, number: f64) {
+        if number.is_nan() {
+            return self.push_missing();
+        }
+        if number.is_infinite() {
+            let decimal = self.decimal.unwrap_or(Decimal::Point);
+            return self.push(number.to_string().as_bytes(), decimal).unwrap_or_default();
+        }
+        self.column.kept.iter_mut().for_each(|kept| kept.push(number.to_string()));
+        self.column.cells.push(Cell::of(number));
+    }
+
+    pub fn push_missing(&mut self) {
+        self.column.kept.iter_mut().for_each(|kept| kept.push(String::new()));
+        self.column.cells.push(Cell::MISSING);
+    }
+
+    /// Adds cells with their [zeros](Column::zeros), and reads the `field` of each that is
+    /// [`Cell::UNREAD`]. An error is the place of one that is not UTF-8.
+    #[inline]
+    pub(in crate::table) fn extend<'a>(
+        &mut self,
+        cells: &[Cell],
+        zeros: &[u8],
+        field: impl Fn(usize) -> Field<'a>,
+        decimal: Decimal,
+    ) -> Result<(), usize> {
+        let start = self.column.cells.len();
+        self.column.cells.extend_from_slice(cells);
+        if zeros.iter().fold(0, |any, zeros| any | zeros) != 0 {
+            self.column.zeros.resize(start, 0);
+            self.column.zeros.extend_from_slice(zeros);
+        }
+        if cells.iter().fold(false, |any, &cell| any | (cell == Cell::UNREAD)) {
+            for i in (0..cells.len()).filter(|&i| cells[i] == Cell::UNREAD) {
+                let cell = self.intern(start + i, field(i), decimal).map_err(|_| i)?;
+                self.column.cells[start + i] = cell;
+            }
+        }
+        if self.column.kept.is_some() {
+            (0..cells.len())
+                .try_for_each(|i| self.keep(field(i).bytes().trim_ascii()).or(Err(i)))?;
+        }
+        Ok(())
+    }
+
+    /// `earlier` are the orders of the batches before, whose dates have been read by them.
+    pub fn finish(self, earlier: Option<Orders>) -> Column {
+        let decimal = self.decimal.unwrap_or(Decimal::Point);
+        self.finish_as(decimal, true, earlier, None)
+    }
+
+    /// Gives the words their [meaning](Meaning::of). `orders` and `unit` are those of the batches
+    /// before.
+    pub(in crate::table) fn finish_as(
+        self,
+        decimal: Decimal,
+        sure: bool,
+        orders: Option<Orders>,
+        unit: Option<String>,
+    ) -> Column {
+        /// Fewer words than this are read sooner than a thread wakes.
+        const TASK: usize = 1 << 9;
+        let mut column = Column { unit, ..self.column };
+        column.words.par_iter_mut().with_min_len(TASK).for_each(|word| {
+            if !is_clean(&word.text) {
+                word.text = clean(&word.text);
+            }
+            word.meaning = Meaning::of(&word.text, decimal, sure);
+        });
+        for text in self.missing.iter().map(String::as_bytes) {
+            if let Some(number) = decimal.parse(text).or(decimal.other().parse(text)) {
+                column.blank_out(number);
+            }
+        }
+        column.settle_unit();
+        let dates = column.words.iter().filter_map(|word| match word.meaning {
+            Meaning::Date(date) => Some(date),
+            _ => None,
+        });
+        Column { orders: orders.or_else(|| Orders::of(dates)), ..column }
+    }
+
+    #[inline]
+    fn keep(&mut self, field: &[u8]) -> Result<(), Utf8Error> {
+        if let Some(kept) = &mut self.column.kept {
+            kept.push(str::from_utf8(field)?.to_owned());
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn number(&mut self, row: usize, field: &[u8], decimal: Decimal) -> Option<Cell> {
+        let number = decimal.plain_number(field)?;
+        if let zeros @ 1.. = trailing_zeros(field) {
+            let all = &mut self.column.zeros;
+            all.resize(all.len().max(row + 1), 0);
+            all[row] = zeros;
+        }
+        Some(Cell::of(number))
+    }
+
+    #[inline]
+    fn intern(&mut self, row: usize, field: Field, decimal: Decimal) -> Result<Cell, Utf8Error> {
+        let field = field.trimmed();
+        let key = key(field);
+        let is_field = |word: &Word| word.text.as_bytes() == field.bytes();
+        match self.seen.get(&key) {
+            Some(&cell) if field.len() < KEY || self.column.word(cell).is_some_and(is_field) => {
+                Ok(cell)
+            }
+            _ => self.first_sight(row, field.bytes(), key, decimal),
+        }
+    }
+
+    #[inline(never)]
+    fn first_sight(
+        &mut self,
+        row: usize,
+        field: &[u8],
+        key: u128,
+        decimal: Decimal,
+    ) -> Result<Cell, Utf8Error> {
+        if let Some(cell) = self.number(row, field, decimal) {
+            return Ok(cell);
+        }
+        self.decimal = Some(decimal);
+        let text = str::from_utf8(field)?;
+        // A long text that starts with a word is not missing, and is cleaned later, in parallel.
+        let prose = text.len() > LONGEST_VALUE
+            && field.iter().filter(|b| b.is_ascii_graphic()).nth(LONGEST_VALUE / 2).is_some();
+        let cleaned = (!prose && !is_clean(text)).then(|| clean(text));
+        let cell = match cleaned.as_deref().unwrap_or(text) {
+            text if self.missing.iter().any(|missing| missing == text) => Cell::MISSING,
+            text if is_missing(text) => Cell::missing(text),
+            _ => {
+                self.column.words.push(Word { text: text.to_owned(), meaning: Meaning::Text });
+                Cell::word(self.column.words.len() - 1)
+            }
+        };
+        if self.seen.len() < REMEMBERED {
+            self.seen.insert(key, cell);
+        }
+        Ok(cell)
+    }
+}
+
+const KEY: usize = size_of::<u128>();
+
+/// A short field's bytes and length, or a long one's hash.
+#[inline]
+fn key(field: Field) -> u128 {
+    const LENGTH: usize = 8 * (KEY - 1);
+    match field.len() {
+        len @ ..KEY => {
+            u128::from_le_bytes(field.window()) & ((1 << (8 * len)) - 1) | (len as u128) << LENGTH
+        }
+        _ => u128::from(FixedState::default().hash_one(field.bytes())) | (KEY as u128) << LENGTH,
+    }
+}
+
+impl Column {
+    /// Makes the cells with this value missing.
+    fn blank_out(&mut self, number: f64) {
+        for row in 0..self.cells.len() {
+            if self.meaning(self.cells[row]) == Some(Meaning::Number(number)) {
+                self.cells[row] = Cell::MISSING;
+                self.zeros.get_mut(row).into_iter().for_each(|zeros| *zeros = 0);
+            }
+        }
+    }
+}
