@@ -6,30 +6,16 @@ use super::damage;
 use super::value::{Logical, Stored};
 use crate::table::column::{Builder, Column};
 use crate::table::date::Orders;
-use crate::table::field::Decimal;
+use crate::table::field::{Decimal, trailing_zeros};
 
 /// A column of a batch, as it is filled.
-pub struct Cells<'a> {
+pub struct Cells {
     builder: Builder,
     kept: bool,
-    missing: &'a Markers,
     pub rows: usize,
     /// Rows whose cell is still to be copied from an earlier row, and that row.
     copies: Vec<(u32, u32)>,
     text: String,
-}
-
-/// What the caller says stands for a missing value.
-pub struct Markers {
-    texts: Vec<String>,
-    numbers: Vec<f64>,
-}
-
-impl Markers {
-    pub fn new(texts: &[String]) -> Self {
-        let texts = Vec::from_iter(texts.iter().map(|text| text.trim().to_owned()));
-        Self { numbers: texts.iter().filter_map(|text| text.parse().ok()).collect(), texts }
-    }
 }
 
 /// Values that were lately spelt, each with its row, so that one which comes again is neither
@@ -53,9 +39,9 @@ impl<T: Stored> Recent<T> {
     }
 }
 
-impl<'a> Cells<'a> {
-    pub fn new(builder: Builder, kept: bool, missing: &'a Markers) -> Self {
-        Self { builder, kept, missing, rows: 0, copies: Vec::new(), text: String::new() }
+impl Cells {
+    pub fn new(builder: Builder, kept: bool) -> Self {
+        Self { builder, kept, rows: 0, copies: Vec::new(), text: String::new() }
     }
 
     #[inline]
@@ -73,8 +59,7 @@ impl<'a> Cells<'a> {
         recent: &mut Recent<T>,
     ) -> Result<usize> {
         if let Some(number) = value.number(logical) {
-            let marked = self.missing.numbers.contains(&number);
-            self.builder.push_number(if marked { f64::NAN } else { number });
+            self.builder.push_number(number);
             self.rows += 1;
             return Ok(0);
         }
@@ -97,17 +82,10 @@ impl<'a> Cells<'a> {
         self.text.clear();
         let text = value.spell(logical, &mut self.text);
         let text = text.ok_or_else(|| damage("a value is out of range"))?;
-        let marked = self.missing.texts.iter().any(|marker| marker.as_bytes() == text)
-            || (!self.missing.numbers.is_empty()
-                && Decimal::Point.parse(text).is_some_and(|x| self.missing.numbers.contains(&x)));
-        let pushed = self.builder.push(if marked { b"" } else { text }, Decimal::Point);
-        pushed.map_err(|_| damage("a text is not UTF-8"))?;
-        // A kept text, and the zeros that end a fraction, are not in the cell.
-        if !(self.kept
-            || (text.ends_with(b"0")
-                && Decimal::Point.parse(text).is_some()
-                && text.contains(&b'.')))
-        {
+        self.builder.push(text, Decimal::Point).map_err(|_| damage("a text is not UTF-8"))?;
+        // A kept text, and the zeros that end a number's fraction, are not in the cell.
+        let has_zeros = Decimal::Point.plain_number(text).is_some() && trailing_zeros(text) > 0;
+        if !(self.kept || has_zeros) {
             *slot = Some((value.clone(), self.rows as u32));
         }
         self.rows += 1;

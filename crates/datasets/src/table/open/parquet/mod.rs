@@ -18,7 +18,7 @@ use parquet::file::metadata::{
 };
 use rayon::prelude::*;
 
-use self::cells::{Cells, Markers, Recent};
+use self::cells::{Cells, Recent};
 use self::chunk::Shared;
 use self::fields::{Content, Field, fields};
 use self::leaf::Fill;
@@ -28,13 +28,12 @@ use crate::file::allowance;
 use crate::table::column::retain;
 use crate::table::date::Orders;
 use crate::table::{Dialect, ReadOptions, Source, Table};
-use crate::{DataFile, Error, Fault, Note, Reason, limits};
+use crate::{DataFile, Error, Fault, Note, Reason};
 
 /// Reads batches of bounded size, and holds one page of each column. It yields at least one.
 pub struct ParquetReader {
     source: Arc<Source>,
     columns: Vec<Stream>,
-    missing: Markers,
     rows: u64,
     /// The rows that have been read; `None` after the last batch.
     done: Option<u64>,
@@ -60,7 +59,6 @@ impl ParquetReader {
         let metadata = guarded(|| footer.parse_and_finish(&file));
         let metadata = Arc::new(metadata.map_err(|error| fault(error, "").in_file(&name))?);
         let (fields, left_out) = fields(metadata.file_metadata());
-        limits::check("columns", fields.len(), limits::COLUMNS)?;
         let (rows, page_bytes) = sizes(&metadata, &fields).map_err(|fault| fault.in_file(&name))?;
         let dialect = dialect(&fields, left_out).map_err(|fault| fault.in_file(&name))?;
 
@@ -74,11 +72,9 @@ impl ParquetReader {
             };
             Stream { fill, logical, orders: None }
         };
-        let (notation, earlier) = (&options.notation, &options.earlier);
         let reader = Self {
             source: Arc::new(Source::new(&name, dialect, options)?),
             columns: fields.iter().map(stream).collect(),
-            missing: Markers::new(&[&notation.missing[..], &earlier.missing].concat()),
             rows,
             done: Some(0),
             length,
@@ -113,10 +109,10 @@ impl ParquetReader {
 
     /// The next `rows` rows, after the `done` ones. The columns work side by side.
     fn read(&mut self, done: u64, rows: usize) -> Result<Table, Error> {
-        let (source, missing) = (&self.source, &self.missing);
+        let source = &self.source;
         let streams = self.columns.par_iter_mut().zip(source.builders()).enumerate();
         let columns = streams.with_max_len(1).map(|(j, (stream, builder))| {
-            let mut cells = Cells::new(builder, source.kept.contains(&j), missing);
+            let mut cells = Cells::new(builder, source.kept.contains(&j));
             guarded(|| (stream.fill)(rows, &mut cells)).map_err(|error| {
                 let place = format!(" at row {}", done + cells.rows as u64 + 1);
                 fault(error, &place).at(&source.file, None, Some(&source.dialect.names[j]))
