@@ -55,13 +55,13 @@ impl Labels {
 
     /// The same labels in terms of a model's classes. Those that it lacks come after its own.
     pub fn align(&self, known: &[String]) -> Self {
-        // A batch in which all labels happen to be numbers has lost spellings such as "01".
+        // Another program may have saved "01" as "1", or "1" as "1.0".
         let by_value = |name: &String| name.parse().ok().map(number_name);
         let numbers: HashMap<_, _> =
             known.iter().zip(0..).filter_map(|(name, i)| Some((by_value(name)?, i))).collect();
         let (names, mut classes) = (Known::new(known), known.to_vec());
         let position = |name: &String| {
-            let found = names.exact(name).or_else(|| numbers.get(name).copied());
+            let found = names.exact(name).or_else(|| numbers.get(&by_value(name)?).copied());
             found.or_else(|| names.in_any_case(name)).unwrap_or_else(|| {
                 classes.push(name.clone());
                 classes.len() - 1
@@ -78,9 +78,16 @@ impl Labels {
 pub fn is_continuous(y: &[f64]) -> bool {
     let levels = Levels::of(y);
     let many = levels.values.len() > Levels::FEW && !(levels.are_codes() && levels.rare() == 0);
+    // Such integers are identifiers: an `f64` cannot even hold them.
+    let long = levels.values.iter().all(|value| value.abs() >= 2f64.powi(53));
+    let many = many && !long;
     let unrepeated = levels.values.len() == y.len() && !levels.are_codes();
     levels.values.len() > 2
-        && (levels.has_fractions() || many || unrepeated || levels.are_measurements())
+        && (levels.has_fractions()
+            || many
+            || unrepeated
+            || levels.are_measurements()
+            || levels.are_counts())
 }
 
 /// The different values of a target, rising, and how often each occurs.
@@ -114,6 +121,46 @@ impl Levels {
     /// The values that occur once, as they do in the tails of a quantity.
     fn rare(&self) -> usize {
         self.counts.iter().filter(|&&count| count == 1).count()
+    }
+
+    /// Whether the values are whole numbers that grow ever rarer beyond the commonest, until they
+    /// run out. Classes that are merely numbered have no such order.
+    fn are_counts(&self) -> bool {
+        /// Fewer values than this, or one less if they start at 0, are as well served as classes.
+        const LEAST: usize = 5;
+        /// The last value has at most this share of the commonest one's rows, and is left with a
+        /// few rows or one in a hundred.
+        const FALL: usize = 8;
+        const END: (usize, usize) = (8, 100);
+        /// A count may rise by chance, by this many standard deviations.
+        const NOISE: f64 = 3.0;
+        let (n, distinct) = (self.counts.iter().sum::<usize>(), self.values.len());
+        let from_zero = self.values.first() == Some(&0.0);
+        if distinct + usize::from(from_zero) < LEAST || self.has_fractions() || self.values[0] < 0.0
+        {
+            return false;
+        }
+        let (last, most) =
+            (self.counts[distinct - 1], self.counts.iter().max().copied().unwrap_or(0));
+        // Zero is often a case of its own, so the hump is looked for after it.
+        let counts = &self.counts[usize::from(from_zero)..];
+        let peak = (0..counts.len()).rev().max_by_key(|&k| counts[k]).unwrap_or(0);
+        let falls = |counts: &mut dyn Iterator<Item = &usize>| {
+            let mut least = f64::INFINITY;
+            counts.map(|&count| count as f64).all(|count| {
+                least = least.min(count);
+                count - least <= NOISE * (count + least).sqrt()
+            })
+        };
+        let hump = counts.len() - peak > 2
+            && falls(&mut counts[peak..].iter())
+            && falls(&mut counts[..=peak].iter().rev());
+        // People round the counts that they report, so a long tail need not fall evenly.
+        let tail: usize = self.counts[distinct - distinct / 3..].iter().sum();
+        let long_tail = distinct > Self::FEW / 2 && tail * Self::FEW < n;
+        // The commonest values of a count are neighbours; codes like 200, 404 and 500 are not.
+        let dense = self.values[distinct / 2] - self.values[0] <= distinct as f64;
+        dense && FALL * last <= most && last <= END.0.max(n / END.1) && (hump || long_tail)
     }
 
     fn are_measurements(&self) -> bool {

@@ -24,8 +24,8 @@
 //! let encoder = Encoder::fit(&schema, &table, &[0, 1, 2], None, Coding::OneHot)?;
 //!
 //! let x = encoder.encode(&table)?.x;
-//! assert_eq!(encoder.feature_names(), ["mass", "island=Biscoe", "island=Dream"]);
-//! assert_eq!(x.row(1).values(), [4.0, 1.0, 0.0]); // the missing mass is the mean
+//! assert_eq!(encoder.feature_names(), ["mass", "mass:missing", "island=Biscoe", "island=Dream"]);
+//! assert_eq!(x.row(1).values(), [4.0, 1.0, 1.0, 0.0]); // the missing mass is the mean
 //! assert_eq!(table.labels(target)?.indices, [0, 1, 0]);
 //! # Ok::<(), dualfit_datasets::Error>(())
 //! ```
@@ -56,7 +56,7 @@ mod text;
 
 pub use counts::Counts;
 pub use dualfit_matrix::{Matrix, MatrixView, Monitor, Targets};
-pub use encoder::{Coding, Encoded, Encoder};
+pub use encoder::{Coding, Encoded, Encoder, Feature};
 pub use error::{Error, Fault, Place};
 pub use file::DataFile;
 pub use folds::{Fold, Folds};
@@ -68,4 +68,4 @@ pub use scaler::{Scaler, Scaling};
 pub use schema::{Roles, Schema};
 pub use spelling::{closest, did_you_mean};
 pub use split::Split;
-pub use table::{Decimal, Header, Notation, ReadOptions, Table, TableReader};
+pub use table::{Clock, Decimal, Header, Notation, ReadOptions, Table, TableReader};

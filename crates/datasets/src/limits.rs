@@ -12,8 +12,10 @@ pub const INDEX: usize = i32::MAX as usize;
 pub const COLUMNS: usize = 1_000_000;
 /// Classes of a target. One-vs-one makes half a million problems of them.
 pub const CLASSES: usize = 1_000;
-/// Categories of one column. A text column with more is left out.
-pub const CATEGORIES: usize = 1_000;
+/// Indicators of one column. The categories that are rarer than so many others share one more.
+pub const CATEGORIES: usize = 100_000;
+/// Features of one column of free text. The words that are rarer than so many others have none.
+pub const TERMS: usize = 200_000;
 /// Values of a dense matrix: 32 GB.
 pub const DENSE_VALUES: usize = 4_000_000_000;
 /// Bytes of one row of a table, so that an unclosed quote cannot fill the memory.

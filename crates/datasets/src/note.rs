@@ -2,7 +2,6 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::limits;
 use crate::spelling::quoted;
 
 /// Something that was done to the data, or noticed in it, that its user should be told.
@@ -62,8 +61,6 @@ pub enum Reason {
     Empty,
     /// Most of its texts differ, and they are no prose.
     Identifier,
-    /// It has more than [`limits::CATEGORIES`] categories.
-    ManyCategories,
     /// It counts the rows, or numbers them under no name or one like `id`.
     RowNumber,
 }
@@ -181,7 +178,6 @@ impl fmt::Display for Reason {
             Self::Identifier => {
                 f.write_str("it holds identifiers or names (--text would use its words)")
             }
-            Self::ManyCategories => write!(f, "it has over {} categories", limits::CATEGORIES),
             Self::RowNumber => f.write_str("it numbers the rows (--numeric would use it)"),
         }
     }

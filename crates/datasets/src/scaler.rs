@@ -116,6 +116,15 @@ impl Scaler {
         Self { shift: vec![0.0; self.scale.len()], ..self }
     }
 
+    /// The same, but for the columns for which `scaled` gives false, which stay as they are.
+    pub fn only(mut self, scaled: impl IntoIterator<Item = bool>) -> Self {
+        let columns = self.shift.iter_mut().zip(&mut self.scale).zip(scaled);
+        columns
+            .filter(|(_, scaled)| !scaled)
+            .for_each(|((shift, scale), _)| (*shift, *scale) = (0.0, 1.0));
+        self
+    }
+
     /// What is subtracted from each column.
     pub fn shift(&self) -> &[f64] {
         &self.shift

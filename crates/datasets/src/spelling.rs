@@ -34,26 +34,46 @@ pub(crate) fn tidy(text: &str) -> String {
 /// What texts share that differ only in spaces or Unicode form, or in how a program spells a truth
 /// value: pandas writes `True`, and R and spreadsheets `TRUE`.
 pub(crate) fn identity(text: &str) -> String {
-    let text: String = text.nfkc().filter(|&c| !is_blank(c)).collect();
+    let text: String = match text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        true => text.to_owned(),
+        false => text.nfkc().filter(|&c| !is_blank(c)).collect(),
+    };
     let truth = ["true", "false"].into_iter().find(|truth| text.eq_ignore_ascii_case(truth));
     truth.map_or(text, String::from)
 }
 
 /// A model's categories or classes, for finding them in a later file.
+#[derive(Debug, Clone)]
 pub(crate) struct Known {
     exact: HashMap<String, usize>,
     /// By their lower case; `None` where several share it.
     folded: HashMap<String, Option<usize>>,
+    /// The same, for decimals without the zeros at their end.
+    trimmed: HashMap<String, Option<usize>>,
 }
 
 impl Known {
     pub fn new(names: &[String]) -> Self {
         let exact: HashMap<_, _> = names.iter().map(|name| identity(name)).zip(0..).collect();
-        let mut folded = HashMap::default();
-        for (name, &k) in &exact {
-            folded.entry(name.to_lowercase()).and_modify(|twice| *twice = None).or_insert(Some(k));
-        }
-        Self { exact, folded }
+        let by = |key: fn(&str) -> Option<String>| {
+            let mut index = HashMap::default();
+            for (key, k) in exact.iter().filter_map(|(name, &k)| Some((key(name)?, k))) {
+                index.entry(key).and_modify(|twice| *twice = None).or_insert(Some(k));
+            }
+            index
+        };
+        let folded = by(|name| Some(name.to_lowercase()));
+        Self { folded, trimmed: by(|name| Some(trim_zeros(name)?.to_owned())), exact }
+    }
+
+    /// The position that the first of the other ways finds.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.exact(name).or_else(|| self.by_value(name)).or_else(|| self.in_any_case(name))
+    }
+
+    /// The position of the only one that differs just in the zeros that end a fraction.
+    pub fn by_value(&self, name: &str) -> Option<usize> {
+        *self.trimmed.get(trim_zeros(name)?)?
     }
 
     /// The position of the one that has the same [`identity`].
@@ -65,6 +85,16 @@ impl Known {
     pub fn in_any_case(&self, name: &str) -> Option<usize> {
         *self.folded.get(&identity(name).to_lowercase())?
     }
+}
+
+/// A plain number without the zeros that end its fraction; `None` for any other text.
+fn trim_zeros(text: &str) -> Option<&str> {
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    let plain = digits.splitn(2, '.').all(is_digits)
+        && !matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..]);
+    let trimmed =
+        if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text };
+    plain.then_some(trimmed)
 }
 
 /// What texts share that differ also in case and in the punctuation of prose. Signs that carry
@@ -82,8 +112,14 @@ pub(crate) fn likeness(text: &str) -> String {
 /// A warning for each set of names that differ only in case or punctuation.
 pub(crate) fn look_alikes(column: Option<&str>, names: &[String]) -> Vec<Note> {
     let mut sets = BTreeMap::<_, Vec<_>>::new();
-    for name in names.iter().filter(|name| name.parse::<f64>().is_err()) {
-        sets.entry(likeness(name)).or_default().push(name.clone());
+    for name in names {
+        // `1.0` is likely to be `1` as another program wrote it, and `1.10` another code than `1.1`.
+        let key = match (name.parse::<f64>(), trim_zeros(name)) {
+            (Err(_), _) => likeness(name),
+            (_, Some(whole)) if !whole.contains('.') => format!(" {whole}"),
+            _ => continue,
+        };
+        sets.entry(key).or_default().push(name.clone());
     }
     let note = |spellings| Note::LookAlike { column: column.map(str::to_owned), spellings };
     sets.into_values().filter(|set| set.len() > 1).map(note).collect()

@@ -1,14 +1,22 @@
+mod assemble;
+mod calendar;
+mod encoding;
+mod levels;
 mod saved;
+mod vocabulary;
 
-use dualfit_matrix::{Matrix, Targets, compensated};
+use dualfit_matrix::{Matrix, Targets};
+use foldhash::HashSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::counts::Tally;
-use crate::spelling::Known;
-use crate::storage::stays_sparse;
-use crate::table::{Column, Kind, Order, Orders};
-use crate::{Counts, Error, Fault, Schema, Table, limits};
+use crate::schema::Type;
+use crate::{Counts, Error, Fault, Note, Schema, Table, limits};
+use assemble::Assembly;
+use encoding::Encoding;
+
+/// Training rows, each with a positive weight.
+type Rows<'a> = &'a [(usize, f64)];
 
 /// Fewer cells than this are encoded sooner than a thread wakes.
 const TASK: usize = 1 << 15;
@@ -20,14 +28,31 @@ pub enum Coding {
     /// An indicator for every category.
     #[default]
     OneHot,
-    /// None for the first category, so that the indicators are not collinear with an intercept.
+    /// None for the commonest category, so that the indicators are not collinear with an intercept.
     Reference,
+}
+
+/// What an encoded feature is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Feature {
+    /// A column's numbers, days or seconds. The other kinds have no units, and lie within ±1.
+    Quantity,
+    /// The indicator of a category or a weekday.
+    Indicator,
+    /// The indicator that a quantity is missing.
+    Missing,
+    /// A sine or cosine of the season or the time of day.
+    Wave,
+    /// The weight of a word in a text.
+    Term,
 }
 
 /// Turns the columns of a table into features, with what it learnt from the training rows.
 ///
-/// A missing number or date becomes the training mean, and a missing category the commonest one.
-/// An unseen category sets no indicator. Dates become days since 1970.
+/// A missing number, date or time becomes the training mean, and sets an indicator. A blank is a
+/// category of its own, and an unseen category is that of a typical row. Dates become days since
+/// 1970, a weekday and waves of the season and the time of day. Free text becomes TF-IDF weights.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Encoder(Fitted);
 
@@ -45,24 +70,6 @@ struct Input {
     name: String,
     #[serde(flatten)]
     encoding: Encoding,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "kebab-case")]
-enum Encoding {
-    Number {
-        mean: f64,
-    },
-    Date {
-        mean: f64,
-        /// How the training file ordered day and month, for later files that do not show it.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        order: Option<Order>,
-    },
-    Category {
-        categories: Vec<String>,
-        commonest: usize,
-    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -100,12 +107,13 @@ impl Encoder {
         let largest = (0..rows.len()).map(|i| given.weight(i)).fold(0.0, f64::max);
         let relative = rows.iter().enumerate().map(|(i, &row)| (row, given.weight(i) / largest));
         let counted: Vec<_> = relative.filter(|&(_, weight)| weight > 0.0).collect();
-        let input = |&(j, kind): &(usize, Kind)| {
-            let encoding = Encoding::fit(table.cells(j)?, kind, &counted);
-            Ok(Input { name: table.names()[j].clone(), encoding })
+        let input = |(j, kind): &(usize, Type)| {
+            let encoding = Encoding::fit(table, *j, kind, &counted, coding)?;
+            Ok(Input { name: table.names()[*j].clone(), encoding })
         };
         let columns = schema.columns.par_iter().with_min_len(TASK.div_ceil(rows.len()));
-        let columns = columns.map(input).collect::<Result<_, Error>>()?;
+        let mut columns: Vec<_> = columns.map(input).collect::<Result<_, Error>>()?;
+        drop_repeated_indicators(&mut columns, schema, table, &counted)?;
         let positions = Positions { width: table.names().len(), target: schema.target };
         Fitted { columns, coding, headerless: (!table.has_header()).then_some(positions) }
             .try_into()
@@ -116,24 +124,54 @@ impl Encoder {
         self.0.columns.iter().map(|input| input.encoding.width(self.0.coding)).sum()
     }
 
-    /// The features' names: a column's own, or `column=category` for an indicator.
+    /// The features' names: a column's own, `column=category` for an indicator, and `column:part`
+    /// for the others.
     pub fn feature_names(&self) -> Vec<String> {
-        let names = |Input { name, encoding }: &Input| match encoding {
-            Encoding::Category { categories, .. } => {
-                let coded = categories.iter().skip(self.0.coding.skipped());
-                coded.map(|category| format!("{name}={category}")).collect()
-            }
-            _ => vec![name.clone()],
-        };
+        let names = |Input { name, encoding }: &Input| encoding.names(name, self.0.coding);
         self.0.columns.iter().flat_map(names).collect()
     }
 
-    /// Whether a feature is the indicator of a category.
+    /// What each feature is.
+    pub fn kinds(&self) -> impl Iterator<Item = Feature> {
+        let runs = self.0.columns.iter().flat_map(|input| input.encoding.layout(self.0.coding));
+        runs.flat_map(|(feature, width)| std::iter::repeat_n(feature, width))
+    }
+
+    /// Whether a feature is an indicator.
     pub fn is_indicator(&self, feature: usize) -> bool {
-        let encodings = self.0.columns.iter().map(|input| &input.encoding);
-        let mut of_features =
-            encodings.flat_map(|e| std::iter::repeat_n(e, e.width(self.0.coding)));
-        matches!(of_features.nth(feature), Some(Encoding::Category { .. }))
+        matches!(self.kinds().nth(feature), Some(Feature::Indicator | Feature::Missing))
+    }
+
+    /// The encoder that imputes the missing cells which this feature marks, and does not have it.
+    /// `None` if it is neither the indicator of a missing value nor that of a blank category.
+    pub fn without_missing(&self, mut feature: usize) -> Option<Self> {
+        let (mut fitted, coding) = (self.0.clone(), self.0.coding);
+        for Input { encoding, .. } in &mut fitted.columns {
+            let width = encoding.width(coding);
+            match encoding {
+                _ if feature >= width => feature -= width,
+                Encoding::Category(levels) => {
+                    return (feature == 0 && levels.drop_blank()).then_some(Self(fitted));
+                }
+                Encoding::Number(values) | Encoding::Date(values) | Encoding::Time(values) => {
+                    let dropped = feature + 1 == width && std::mem::take(&mut values.indicator);
+                    return dropped.then_some(Self(fitted));
+                }
+                Encoding::Text(_) => break,
+            }
+        }
+        None
+    }
+
+    /// A note for each column whose rarest categories share an indicator.
+    pub fn notes(&self) -> Vec<Note> {
+        let note = |Input { name, encoding }: &Input| match encoding {
+            Encoding::Category(levels) if levels.pooled() > 0 => {
+                Some(Note::Pooled { column: name.clone(), categories: levels.pooled() })
+            }
+            _ => None,
+        };
+        self.0.columns.iter().filter_map(note).collect()
     }
 
     /// Encodes a table that has the training columns, in any order and among any others.
@@ -144,23 +182,20 @@ impl Encoder {
     /// Encodes the given rows, in the order given.
     pub fn encode_rows(&self, table: &Table, rows: &[usize]) -> Result<Encoded, Error> {
         check_rows(table, rows)?;
-        let bind = |(input, j): (&Input, usize)| input.encoding.bind(table, j, rows, self.0.coding);
-        let inputs = self.0.columns.par_iter().zip(self.locate(table)?);
-        let bound: Vec<_> = inputs.with_min_len(TASK.div_ceil(rows.len() + 1)).map(bind).collect();
+        let Fitted { columns: inputs, coding, .. } = &self.0;
+        let located = inputs.par_iter().zip(self.locate(table)?);
+        let located = located.with_min_len(TASK.div_ceil(rows.len() + 1));
+        let bound: Vec<_> = located.map(|(input, j)| input.encoding.bind(table, j, rows)).collect();
 
-        let (mut counts, mut sources, mut features) = (Counts::default(), Vec::new(), 0);
-        for (input, bound) in self.0.columns.iter().zip(bound) {
-            let (source, tally) = bound?;
+        let mut counts = Counts::default();
+        let mut assembly = Assembly { columns: Vec::new(), features: 0, rows, coding: *coding };
+        for (input, bound) in inputs.iter().zip(bound) {
+            let (column, tally) = bound?;
             counts.record(&input.name, &tally);
-            sources.push((features, source));
-            features += input.encoding.width(self.0.coding);
+            assembly.columns.push((assembly.features, column));
+            assembly.features += input.encoding.width(*coding);
         }
-        let x = if stays_sparse(sources.len(), 1, features) {
-            sparse(&sources, rows, features)
-        } else {
-            dense(&sources, rows, features)
-        };
-        Ok(Encoded { x: x?, counts })
+        Ok(Encoded { x: assembly.matrix()?, counts })
     }
 
     /// Where each input is in a table.
@@ -182,6 +217,39 @@ impl Encoder {
     }
 }
 
+/// Of the columns that are missing in the very same rows, one says so: a category if there is one,
+/// and otherwise the first.
+fn drop_repeated_indicators(
+    inputs: &mut [Input],
+    schema: &Schema,
+    table: &Table,
+    rows: Rows,
+) -> Result<(), Error> {
+    let mut flagged = Vec::new();
+    for (input, (j, _)) in inputs.iter_mut().zip(&schema.columns) {
+        match &mut input.encoding {
+            Encoding::Category(levels) if levels.has_blank() => {
+                flagged.push((None, table.cells(*j)?))
+            }
+            Encoding::Number(values) | Encoding::Date(values) | Encoding::Time(values)
+                if values.indicator =>
+            {
+                flagged.push((Some(&mut values.indicator), table.cells(*j)?))
+            }
+            _ => {}
+        }
+    }
+    flagged.sort_by_key(|(indicator, _)| indicator.is_some());
+    let mut seen = HashSet::default();
+    for (indicator, column) in flagged {
+        let missing =
+            rows.iter().map(|&(row, _)| row).filter(|&row| column.cells[row].is_missing());
+        let new = seen.insert(Vec::from_iter(missing));
+        indicator.into_iter().for_each(|indicator| *indicator = new);
+    }
+    Ok(())
+}
+
 /// Renames a column that is known by position, for a file that lacks the column at `gap`.
 fn close_gap(name: &mut String, gap: usize) {
     let number = name.strip_prefix("column").and_then(|number| number.parse::<usize>().ok());
@@ -194,164 +262,11 @@ fn check_rows(table: &Table, rows: &[usize]) -> Result<(), Error> {
     rows.iter().max().map_or(Ok(()), |&last| Error::check_index("row", last, table.nrows()))
 }
 
-impl Coding {
-    fn skipped(self) -> usize {
-        usize::from(self == Self::Reference)
-    }
-}
-
-impl Encoding {
-    /// Each row comes with its weight.
-    fn fit(column: &Column, kind: Kind, rows: &[(usize, f64)]) -> Self {
-        if kind == Kind::Text {
-            let column = column.with_markers(|_| column.has_code_na());
-            let found =
-                column.categories(rows.iter().map(|&(row, _)| row), usize::MAX).unwrap_or_default();
-            let mut totals = vec![0.0; found.names.len()];
-            for (index, (_, weight)) in found.indices.iter().zip(rows) {
-                index.iter().for_each(|&k| totals[k as usize] += weight);
-            }
-            let commonest =
-                (0..totals.len()).rev().max_by(|&a, &b| f64::total_cmp(&totals[a], &totals[b]));
-            return Self::Category { categories: found.names, commonest: commonest.unwrap_or(0) };
-        }
-        let value =
-            |&(row, weight): &(usize, f64)| Some((column.value(column.cells[row], kind)?, weight));
-        let values = || rows.iter().filter_map(value);
-        // Measured from the first value, the mean of a constant is that constant. Halves and
-        // shares keep every term finite.
-        let half = values().next().map_or(0.0, |(x, _)| x / 2.0);
-        let total: f64 = values().map(|(_, weight)| weight).sum();
-        let terms = values().map(|(x, weight)| (x / 2.0 - half) * (weight / total));
-        let mean = 2.0 * (half + compensated::sum(terms));
-        match kind {
-            Kind::Date(orders) => Self::Date { mean, order: orders.settled() },
-            _ => Self::Number { mean },
-        }
-    }
-
-    fn width(&self, coding: Coding) -> usize {
-        match self {
-            Self::Category { categories, .. } => categories.len().saturating_sub(coding.skipped()),
-            _ => 1,
-        }
-    }
-
-    /// Checks a column's cells against this encoding.
-    fn bind<'a>(
-        &self,
-        table: &'a Table,
-        j: usize,
-        rows: &[usize],
-        coding: Coding,
-    ) -> Result<(Source<'a>, Tally), Error> {
-        let (column, mut tally) = (table.cells(j)?, Tally::default());
-        let (kind, mean) = match *self {
-            Self::Number { mean } => (Kind::Number, mean),
-            Self::Date { mean, order } => {
-                (Kind::Date(column.orders.unwrap_or(Orders::ANY).prefer(order)), mean)
-            }
-            Self::Category { ref categories, commonest } => {
-                let known = Known::new(categories);
-                let column = column.with_markers(|marker| known.exact(marker).is_some());
-                let found = column.categories(rows.iter().copied(), usize::MAX).unwrap_or_default();
-                tally.imputed = found.indices.iter().filter(|index| index.is_none()).count();
-                let mut position = |(name, cells): (&String, usize)| {
-                    let position = known.exact(name).or_else(|| {
-                        known
-                            .in_any_case(name)
-                            .inspect(|&k| tally.add_recased(name, &categories[k]))
-                    });
-                    position.is_none().then(|| tally.add_unseen(name, cells));
-                    position.map(|k| k as u32)
-                };
-                let positions: Vec<_> =
-                    found.names.iter().zip(found.counts()).map(&mut position).collect();
-                let fill = (!categories.is_empty()).then_some(commonest as u32);
-                let indicator = |index: Option<u32>| {
-                    index
-                        .map_or(fill, |k| positions[k as usize])?
-                        .checked_sub(coding.skipped() as u32)
-                };
-                let indicators = found.indices.into_iter().map(indicator).collect();
-                return Ok((Source::Indicators(indicators), tally));
-            }
-        };
-        tally.imputed = rows.iter().filter(|&&row| column.cells[row].is_missing()).count();
-        let misfit = |&&row: &&usize| {
-            let cell = column.cells[row];
-            column.value(cell, kind).is_none() && !cell.is_missing()
-        };
-        match rows.iter().find(misfit) {
-            Some(&row) => Err(table.misfit(row, j, kind)),
-            None => Ok((Source::Values { column, kind, mean }, tally)),
-        }
-    }
-}
-
-/// A column that is ready to be written out.
-enum Source<'a> {
-    Values {
-        column: &'a Column,
-        kind: Kind,
-        mean: f64,
-    },
-    /// The indicator that each of the chosen rows sets.
-    Indicators(Vec<Option<u32>>),
-}
-
-impl Source<'_> {
-    /// The one entry of the `i`th chosen row, as its place among this column's features.
-    #[inline]
-    fn entry(&self, i: usize, rows: &[usize]) -> Option<(usize, f64)> {
-        match self {
-            Self::Values { column, kind, mean } => {
-                Some((0, column.value(column.cells[rows[i]], *kind).unwrap_or(*mean)))
-            }
-            Self::Indicators(indicators) => indicators[i].map(|k| (k as usize, 1.0)),
-        }
-    }
-}
-
-fn dense(sources: &[(usize, Source)], rows: &[usize], features: usize) -> Result<Matrix, Error> {
-    /// Columns become rows in tiles of this many rows, whose cache lines all stay at hand.
-    const TILE: usize = 64;
-    let mut values = limits::dense_zeros(rows.len(), features)?;
-    let size = TILE * features.max(1);
-    let tiles = values.par_chunks_mut(size).enumerate().with_min_len(TASK.div_ceil(size));
-    tiles.for_each(|(t, tile)| {
-        for (first, source) in sources {
-            for (row, i) in tile.chunks_exact_mut(features).zip(t * TILE..) {
-                source.entry(i, rows).into_iter().for_each(|(k, value)| row[first + k] = value);
-            }
-        }
-    });
-    Ok(Matrix::dense(rows.len(), features, values)?)
-}
-
-fn sparse(sources: &[(usize, Source)], rows: &[usize], features: usize) -> Result<Matrix, Error> {
-    let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
-    for i in 0..rows.len() {
-        for (first, source) in sources {
-            if let Some((k, value)) = source.entry(i, rows).filter(|&(_, value)| value != 0.0) {
-                indices.push((first + k) as u32);
-                values.push(value);
-            }
-        }
-        offsets.push(values.len());
-    }
-    Ok(Matrix::csr(features, offsets, indices, values)?)
-}
-
 impl TryFrom<Fitted> for Encoder {
     type Error = Error;
 
     fn try_from(fitted: Fitted) -> Result<Self, Error> {
-        let sound = |input: &Input| match &input.encoding {
-            Encoding::Number { mean } | Encoding::Date { mean, .. } => mean.is_finite(),
-            Encoding::Category { categories, commonest } => *commonest < categories.len().max(1),
-        };
-        if !fitted.columns.iter().all(sound) {
+        if !fitted.columns.iter().all(|input| input.encoding.is_sound()) {
             return Err(Error::Damaged("encoder"));
         }
         let encoder = Self(fitted);

@@ -1,33 +1,16 @@
 //! An encoder in text formats, and in binary ones that do not describe themselves.
 
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-use super::{Coding, Encoder, Encoding, Fitted, Input, Order, Positions};
+use super::{Encoder, Fitted};
 
-/// [`Fitted`] with nothing flattened, tagged inside or left out, which only text can read back.
-#[derive(Serialize, Deserialize)]
-struct Binary(Vec<Column>, Coding, Option<Positions>);
-
-#[derive(Serialize, Deserialize)]
-struct Column(String, #[serde(with = "Variant")] Encoding);
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Encoding")]
-enum Variant {
-    Number { mean: f64 },
-    Date { mean: f64, order: Option<Order> },
-    Category { categories: Vec<String>, commonest: usize },
-}
-
+/// A binary format holds the JSON text, which has tags inside it and leaves out what is empty.
 impl Serialize for Encoder {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if serializer.is_human_readable() {
             return self.0.serialize(serializer);
         }
-        let Fitted { columns, coding, headerless } = self.0.clone();
-        let columns = columns.into_iter().map(|Input { name, encoding }| Column(name, encoding));
-        Binary(columns.collect(), coding, headerless).serialize(serializer)
+        serde_json::to_string(&self.0).map_err(ser::Error::custom)?.serialize(serializer)
     }
 }
 
@@ -36,10 +19,8 @@ impl<'de> Deserialize<'de> for Encoder {
         let fitted = if deserializer.is_human_readable() {
             Fitted::deserialize(deserializer)?
         } else {
-            let Binary(columns, coding, headerless) = Binary::deserialize(deserializer)?;
-            let inputs = columns.into_iter().map(|Column(name, encoding)| Input { name, encoding });
-            Fitted { columns: inputs.collect(), coding, headerless }
+            serde_json::from_str(&String::deserialize(deserializer)?).map_err(de::Error::custom)?
         };
-        fitted.try_into().map_err(D::Error::custom)
+        fitted.try_into().map_err(de::Error::custom)
     }
 }

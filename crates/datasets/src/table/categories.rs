@@ -8,20 +8,36 @@ use super::column::{Cell, Column};
 use super::field::{NA, Word};
 use crate::spelling::identity;
 
-/// Cells grouped by category. Spellings that differ only in spaces or Unicode form are one.
-#[derive(Default)]
+/// Which spellings are one category, beside those that differ only in spaces or Unicode form.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Alike {
+    /// No others.
+    Exactly,
+    /// Those in another letter case, and `1.0` and `1`.
+    InAnyCase,
+}
+
+/// The categories of some rows of a column.
 pub struct Categories {
     /// The commonest spelling of each category, sorted.
     pub names: Vec<String>,
-    /// Each cell's category; `None` where it is missing.
-    pub indices: Vec<Option<u32>>,
+    /// The cells in each.
+    pub counts: Vec<usize>,
+    /// A spelling that is not its category's name, but for its letter case, and that name.
+    pub recased: Option<(String, String)>,
+    of_word: Vec<u32>,
+    of_number: HashMap<(Cell, u8), u32>,
 }
 
 impl Categories {
-    pub fn counts(&self) -> Vec<usize> {
-        let mut counts = vec![0; self.names.len()];
-        self.indices.iter().flatten().for_each(|&index| counts[index as usize] += 1);
-        counts
+    /// The category of one of the rows that these were found in; `None` where the cell is missing.
+    #[inline]
+    pub fn of(&self, column: &Column, row: usize) -> Option<usize> {
+        let cell = column.cells[row];
+        match cell.word_index() {
+            Some(word) => Some(self.of_word[word] as usize),
+            None => self.of_number.get(&(cell, column.zeros(row))).map(|&k| k as usize),
+        }
     }
 }
 
@@ -29,50 +45,68 @@ impl Column {
     /// Whether the column has an `NA` among codes of two capitals, or beside other world regions.
     pub fn has_code_na(&self) -> bool {
         let code = |word: &Word| matches!(word.text.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z']);
-        let region = |word: &Word| ["EU", "EMEA", "APAC", "LATAM"].contains(&word.text.as_str());
+        let region = |word: &Word| ["EU", "EMEA", "APAC", "LATAM"].contains(&&*word.text);
         !self.words().is_empty()
             && (self.words().iter().all(code) || self.words().iter().any(region))
             && self.cells.iter().any(|cell| cell.marker() == Some(NA))
             && self.cells.iter().all(|cell| cell.number().is_none())
     }
 
-    /// The categories of the given rows, unless there are more than `limit`.
-    pub fn categories(
-        &self,
-        rows: impl Iterator<Item = usize>,
-        limit: usize,
-    ) -> Option<Categories> {
-        let mut spellings = Vec::<Spelling>::new();
-        let mut of_cell = HashMap::<Cell, u32>::default();
-        let mut of_identity = HashMap::<String, usize>::default();
-        let mut indices = Vec::with_capacity(rows.size_hint().0);
-        for cell in rows.map(|row| self.cells[row]) {
-            let new = || {
-                let (text, next) = (self.text(cell), of_identity.len());
-                let category = *of_identity.entry(identity(&text)).or_insert(next);
-                spellings.push(Spelling { text, category, cells: 0 });
-                spellings.len() as u32 - 1
-            };
-            let index = (!cell.is_missing()).then(|| *of_cell.entry(cell).or_insert_with(new));
-            indices.push(index.inspect(|&index| spellings[index as usize].cells += 1));
-            if of_identity.len() > limit {
-                return None;
+    pub fn categories(&self, rows: impl Iterator<Item = usize>, alike: Alike) -> Categories {
+        let (mut words, mut numbers) = (vec![0; self.words().len()], HashMap::default());
+        for row in rows {
+            let cell = self.cells[row];
+            match cell.word_index() {
+                Some(word) => words[word] += 1,
+                None if cell.is_missing() => {}
+                None => *numbers.entry((cell, self.zeros(row))).or_insert(0) += 1,
             }
         }
-        let mut usual = Vec::from_iter(&spellings);
-        usual.sort_by_key(|spelling| (spelling.category, Reverse(spelling.cells)));
-        usual.dedup_by_key(|spelling| spelling.category);
-        usual.sort_unstable_by_key(|spelling| &spelling.text);
-        let mut rank = vec![0; usual.len()];
-        usual.iter().zip(0..).for_each(|(spelling, sorted)| rank[spelling.category] = sorted);
-        indices.iter_mut().flatten().for_each(|k| *k = rank[spellings[*k as usize].category]);
-        Some(Categories { names: usual.iter().map(|usual| usual.text.clone()).collect(), indices })
-    }
-}
+        // A text may be several of the column's words.
+        let mut texts = HashMap::<&str, usize>::default();
+        let used = || self.words().iter().zip(&words).filter(|&(_, &cells)| cells > 0);
+        used().for_each(|(word, cells)| *texts.entry(&word.text).or_default() += cells);
+        let spelt = numbers.iter().map(|(&key, &cells)| (key, self.spelling(key, alike), cells));
+        let spelt = Vec::from_iter(spelt);
+        spelt.iter().for_each(|(_, text, cells)| *texts.entry(text).or_default() += cells);
 
-/// One way in which a category is written, and the cells that write it so.
-struct Spelling {
-    text: String,
-    category: usize,
-    cells: usize,
+        let key = |text: &str| match alike {
+            Alike::Exactly => identity(text),
+            Alike::InAnyCase => identity(text).to_lowercase(),
+        };
+        let mut spellings = Vec::from_iter(texts.iter().map(|(&t, &n)| (key(t), Reverse(n), t)));
+        spellings.sort_unstable();
+        let mut groups = Vec::from_iter(spellings.chunk_by(|a, b| a.0 == b.0));
+        groups.sort_unstable_by_key(|group| group[0].2);
+
+        let (mut names, mut counts, mut recased) = (Vec::new(), Vec::new(), None);
+        let mut of_text = HashMap::default();
+        for (group, k) in groups.into_iter().zip(0_u32..) {
+            let name = group[0].2;
+            let other = group[1..].iter().find(|other| identity(other.2) != identity(name));
+            recased = recased.or(other.map(|other| (other.2.to_owned(), name.to_owned())));
+            of_text.extend(group.iter().map(|spelling| (spelling.2, k)));
+            names.push(name.to_owned());
+            counts.push(group.iter().map(|(_, Reverse(cells), _)| cells).sum());
+        }
+        let of_word =
+            |(word, &cells): (&Word, &usize)| if cells > 0 { of_text[&*word.text] } else { 0 };
+        Categories {
+            names,
+            counts,
+            recased,
+            of_word: self.words().iter().zip(&words).map(of_word).collect(),
+            of_number: spelt.iter().map(|(key, text, _)| (*key, of_text[&text[..]])).collect(),
+        }
+    }
+
+    /// A plain number, with the zeros that end its fraction.
+    fn spelling(&self, (cell, zeros): (Cell, u8), alike: Alike) -> String {
+        let (text, zeros) = (self.text(cell), "0".repeat(zeros.into()));
+        match alike {
+            _ if text.contains('.') => text + &zeros,
+            Alike::Exactly if !zeros.is_empty() => format!("{text}.{zeros}"),
+            _ => text,
+        }
+    }
 }

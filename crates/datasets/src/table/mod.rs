@@ -1,6 +1,8 @@
 //! Delimited tables, as people and spreadsheets save them.
 
 mod categories;
+mod clock;
+mod codes;
 mod column;
 mod date;
 mod dialect;
@@ -9,28 +11,33 @@ mod kind;
 mod names;
 mod open;
 mod options;
+mod prose;
 mod quantity;
 mod reader;
 mod records;
+mod target;
 mod totals;
 
 use std::fmt;
 use std::fs::Metadata;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-pub(crate) use categories::Categories;
+pub(crate) use categories::Alike;
+pub use clock::Clock;
+use column::Builder;
 pub(crate) use column::Column;
-use column::{Builder, Cell};
 pub(crate) use date::{Order, Orders};
 use dialect::Dialect;
 pub use field::Decimal;
-use field::{Meaning, NA};
-pub(crate) use kind::{Kind, exceeds};
+use field::Meaning;
+pub(crate) use field::NA;
+pub(crate) use kind::Kind;
 pub use options::{Header, Notation, ReadOptions};
+pub(crate) use prose::Bags;
 pub use reader::TableReader;
 
 use crate::spelling::{excerpt, tidy};
-use crate::{Error, Fault, Labels, Note, limits};
+use crate::{Error, Fault, Note};
 
 /// Up to this many different values, a word among numbers ("3+") or a number with a unit ("5 mg")
 /// is a class like any other.
@@ -45,6 +52,8 @@ pub struct Table {
     source: Arc<Source>,
     columns: Vec<Column>,
     lines: Vec<u64>,
+    /// The terms of each column that has been read as free text.
+    bags: Vec<OnceLock<Arc<Bags>>>,
     /// The lines of the totals and averages that were left out.
     totals: Vec<u64>,
     metadata: Option<Arc<Metadata>>,
@@ -78,7 +87,8 @@ impl Source {
 impl Table {
     /// `lines` has the line of each row.
     fn new(source: Arc<Source>, columns: Vec<Column>, lines: Vec<u64>) -> Self {
-        Self { source, columns, lines, totals: Vec::new(), metadata: None }
+        let bags = vec![OnceLock::new(); columns.len()];
+        Self { source, columns, lines, bags, totals: Vec::new(), metadata: None }
     }
 
     /// That of the file, for a table from [`open`](Self::open). It says who may see the rows.
@@ -162,18 +172,6 @@ impl Table {
         self.source.column(name)
     }
 
-    /// Makes `NA` in a target a class, and no missing value, if it is one of a model's `known`
-    /// classes. Without a model it does so if `NA` stands among codes like itself, and warns.
-    pub fn keep_na(&mut self, column: usize, known: Option<&[String]>) -> Option<Note> {
-        let cells = self.columns.get_mut(column)?;
-        if !known.map_or_else(|| cells.has_code_na(), |known| known.iter().any(|class| class == NA))
-        {
-            return None;
-        }
-        *cells = cells.with_markers(|marker| marker == NA).into_owned();
-        known.is_none().then(|| Note::CodeNa { column: self.names()[column].clone() })
-    }
-
     /// Removes the rows in which a column has no value, and counts them.
     pub fn drop_missing(&mut self, column: usize) -> usize {
         let Some(column) = self.columns.get(column) else { return 0 };
@@ -185,73 +183,6 @@ impl Table {
         keep.len() - self.nrows()
     }
 
-    /// Whether a column holds numbers. Stray words among numbers are an error.
-    pub fn is_numeric(&self, column: usize) -> Result<bool, Error> {
-        Ok(self.kind(column)? == Kind::Number)
-    }
-
-    /// A column's numbers. Every row must have one.
-    pub fn numbers(&self, column: usize) -> Result<Vec<f64>, Error> {
-        let cells = self.cells(column)?;
-        let number = |(row, &cell)| {
-            cells.value(cell, Kind::Number).ok_or_else(|| self.misfit(row, column, Kind::Number))
-        };
-        cells.cells.iter().enumerate().map(number).collect()
-    }
-
-    /// A column's numbers, none of which may be negative.
-    pub fn weights(&self, column: usize) -> Result<Vec<f64>, Error> {
-        let weights = self.numbers(column)?;
-        match weights.iter().position(|&weight| weight < 0.0) {
-            Some(row) => Err(self.error(Fault::NegativeWeight(weights[row]), Some(row), column)),
-            None => Ok(weights),
-        }
-    }
-
-    /// A column's classes. Every row must have one, and they must not be quantities.
-    pub fn labels(&self, column: usize) -> Result<Labels, Error> {
-        self.check_target(column)?;
-        self.read_labels(column, false, Labels::from_numbers)
-    }
-
-    /// A column's classes, [aligned](Labels::align) with those of a model. With none `known`,
-    /// every value is a class.
-    pub fn labels_as(&self, column: usize, known: &[String]) -> Result<Labels, Error> {
-        let words = known.is_empty() || known.iter().any(|class| class.parse::<f64>().is_err());
-        Ok(self.read_labels(column, words, |y| Labels::from_numbers_as(y, known))?.align(known))
-    }
-
-    /// Unless `words` are expected, one among many numbers is an error.
-    fn read_labels(
-        &self,
-        column: usize,
-        words: bool,
-        from_numbers: impl Fn(&[f64]) -> Result<Labels, Error>,
-    ) -> Result<Labels, Error> {
-        let cells = self.cells(column)?;
-        let all_numbers = cells.present().all(|cell| cells.value(cell, Kind::Number).is_some());
-        let infinite = |cell| cells.meaning(cell) == Some(Meaning::Infinite);
-        let mixed_up = || exceeds(cells.present(), FEW_CLASSES) || cells.present().any(infinite);
-        if all_numbers || (!words && cells.kind() == Kind::Number && mixed_up()) {
-            return from_numbers(&self.numbers(column)?);
-        }
-        let Categories { names, indices } = self.categories(column, "classes", limits::CLASSES)?;
-        let index = |(row, index): (usize, Option<u32>)| {
-            index.map(|i| i as usize).ok_or_else(|| self.error(Fault::Missing, Some(row), column))
-        };
-        let indices = indices.into_iter().enumerate().map(index).collect::<Result<_, _>>()?;
-        Ok(Labels { classes: names, indices })
-    }
-
-    /// A number for each row, shared by the rows that have the same value in a column.
-    /// The rows without a value are one group.
-    pub fn groups(&self, column: usize) -> Vec<usize> {
-        let cells = self.columns.get(column);
-        let groups = cells.and_then(|cells| cells.categories(0..self.nrows(), usize::MAX));
-        let number = |index: Option<u32>| index.map_or(0, |index| index as usize + 1);
-        groups.into_iter().flat_map(|groups| groups.indices).map(number).collect()
-    }
-
     pub(crate) fn file(&self) -> &str {
         &self.source.file
     }
@@ -259,47 +190,6 @@ impl Table {
     pub(crate) fn cells(&self, column: usize) -> Result<&Column, Error> {
         Error::check_index("column", column, self.columns.len())?;
         Ok(&self.columns[column])
-    }
-
-    /// Whether the column has whole numbers and is the index that pandas or R wrote, in which
-    /// numbers may repeat, or is named as identifiers are and has another number in each row.
-    pub(crate) fn numbers_rows(&self, column: usize) -> bool {
-        let name = &self.names()[column];
-        let index = (column == 0 && self.source.dialect.unnamed_first) || name == "Unnamed: 0";
-        let numbered = |mut numbers: Vec<f64>| {
-            numbers.sort_unstable_by(f64::total_cmp);
-            let whole = numbers.iter().all(|x| x.fract() == 0.0 && *x >= 0.0);
-            whole && (index || numbers.is_sorted_by(|a, b| a < b))
-        };
-        (index || names_identifier(name)) && self.numbers(column).is_ok_and(numbered)
-    }
-
-    /// What a column holds, after checking that all its cells do.
-    pub(crate) fn kind(&self, column: usize) -> Result<Kind, Error> {
-        let cells = self.cells(column)?;
-        let kind = cells.kind();
-        if matches!(kind, Kind::Empty | Kind::Text) {
-            return Ok(kind);
-        }
-        let fits = |&cell: &Cell| cell.is_missing() || cells.value(cell, kind).is_some();
-        match cells.cells.iter().position(|cell| !fits(cell)).map(|i| self.misfit(i, column, kind))
-        {
-            Some(Error::File { place, fault: Fault::NotNumber(word) }) => {
-                Err(Error::File { place, fault: Fault::StrayWord(word) })
-            }
-            Some(error) => Err(error),
-            None => Ok(kind),
-        }
-    }
-
-    pub(crate) fn categories(
-        &self,
-        column: usize,
-        what: &'static str,
-        limit: usize,
-    ) -> Result<Categories, Error> {
-        let categories = self.cells(column)?.categories(0..self.nrows(), limit);
-        categories.ok_or_else(|| self.error(Fault::TooMany { what, limit }, None, column))
     }
 
     /// The column of each name.
@@ -328,6 +218,7 @@ impl Table {
                 }
             }
             _ if matches!(kind, Kind::Date(_)) => Fault::NotDate(value),
+            _ if matches!(kind, Kind::Clock(_)) => Fault::NotClock(value),
             Some(Meaning::Infinite) => Fault::NotFinite(value),
             Some(Meaning::Formatted) => {
                 cells.unread_number(&cells.text(cells.cells[row]), self.source.dialect.decimal)
@@ -337,17 +228,9 @@ impl Table {
         self.error(fault, Some(row), column)
     }
 
-    fn error(&self, fault: Fault, row: Option<usize>, column: usize) -> Error {
+    pub(crate) fn error(&self, fault: Fault, row: Option<usize>, column: usize) -> Error {
         fault.at(self.file(), row.map(|row| self.lines[row]), Some(&self.names()[column]))
     }
-}
-
-/// Whether a name is like `id`, `user_id` or `PassengerId`, or is what pandas calls an old index.
-fn names_identifier(name: &str) -> bool {
-    let last_word = name.rsplit([' ', '_', '-', '.']).next().unwrap_or(name);
-    let stem = name.strip_suffix("Id").or_else(|| name.strip_suffix("ID"));
-    let camel = stem.is_some_and(|stem| stem.ends_with(char::is_lowercase));
-    last_word.eq_ignore_ascii_case("id") || camel || matches!(name, "index" | "level_0")
 }
 
 impl fmt::Debug for Table {

@@ -5,19 +5,13 @@ use dualfit_datasets::{
 use crate::{assert_close, assert_says, prepare, rows, table};
 
 #[test]
-fn identifiers_free_text_and_empty_columns_are_left_out_and_named() {
+fn identifiers_and_empty_columns_are_left_out_and_named() {
     let ticket = |i: usize| if i.is_multiple_of(4) { format!("PC {i}") } else { i.to_string() };
-    let text = rows("id,ticket,blank,town,x,y", 5000, |i| {
-        format!("u{i},{},,t{},{i},{}", ticket(i), i % 1200, i % 2)
-    });
+    let text = rows("id,ticket,blank,x,y", 5000, |i| format!("u{i},{},,{i},{}", ticket(i), i % 2));
     let prepared = prepare(text, "y").unwrap();
     assert_eq!(prepared.encoder.feature_names(), ["x"]);
-    let left_out = [
-        ("id", Reason::Identifier),
-        ("ticket", Reason::Identifier),
-        ("blank", Reason::Empty),
-        ("town", Reason::ManyCategories),
-    ];
+    let left_out =
+        [("id", Reason::Identifier), ("ticket", Reason::Identifier), ("blank", Reason::Empty)];
     assert_eq!(
         prepared.notes,
         left_out.map(|(name, reason)| Note::LeftOut { column: name.into(), reason })
@@ -52,20 +46,14 @@ fn patterned(pattern: &str, values: usize) -> String {
 #[test]
 fn quantities_that_are_written_as_text_are_an_error() {
     let measured = ["#.5 mm", "#°C", "# m2", "$#M", "#.5-"];
-    let clock = ["#:30", "1:02:#", "1:#.5", "9:# PM", "# days 01:00:00"];
-    for (patterns, cause) in
-        [(&measured[..], "are numbers with a unit"), (&clock, "are times or durations")]
-    {
-        for (pattern, values) in patterns.iter().flat_map(|pattern| [(pattern, 15), (pattern, 50)])
-        {
-            let text = patterned(pattern, values);
-            let place = format!("line 2, column \"x\": \"{}\"", pattern.replace('#', "10"));
-            for words in [&place, cause, "--ignore or --categorical"] {
-                assert_says(prepare(&text, "y"), words);
-            }
-            assert_says(table(&text).labels(0), &place);
-            assert_eq!(table(&text).labels_as(0, &[]).unwrap().classes.len(), values);
+    for (pattern, values) in measured.iter().flat_map(|pattern| [(pattern, 15), (pattern, 50)]) {
+        let text = patterned(pattern, values);
+        let place = format!("line 2, column \"x\": \"{}\"", pattern.replace('#', "10"));
+        for words in [&place, "are numbers with a unit", "--ignore or --categorical"] {
+            assert_says(prepare(&text, "y"), words);
         }
+        assert_says(table(&text).labels(0), &place);
+        assert_eq!(table(&text).labels_as(0, &[]).unwrap().classes.len(), values);
     }
     let mixed = rows("x,y", 60, |i| format!("{i}{},a", ["", "K", "M"][i % 3]));
     assert_says(prepare(mixed, "y"), "line 3, column \"x\": \"1K\"");
@@ -74,7 +62,7 @@ fn quantities_that_are_written_as_text_are_an_error() {
 #[test]
 fn codes_and_a_few_quantities_that_repeat_are_categories() {
     let codes = ["Room #", "A#", "#.jpg", "#-#", "#:99", "John 3:#", "# Long Acre Lane"];
-    let cases = codes.map(|code| (code, 20)).into_iter().chain([("# mg", 3), ("#:00", 3)]);
+    let cases = codes.map(|code| (code, 20)).into_iter().chain([("# mg", 3)]);
     for (pattern, values) in cases {
         let prepared = prepare(patterned(pattern, values), "y").unwrap();
         assert_eq!((prepared.x.ncols(), prepared.notes), (values, vec![]), "{pattern}");
@@ -83,13 +71,13 @@ fn codes_and_a_few_quantities_that_repeat_are_categories() {
 
 #[test]
 fn spellings_merge_or_warn() {
-    let text = "c,y\ncaf\u{e9},a\n cafe\u{301},a\nCaf\u{e9}.,b\nA+,b\nA-,B\nA+,a\n";
+    let text = "c,y\ncaf\u{e9},a\n cafe\u{301},a\nCaf\u{e9}.,b\nA+,b\nA-,b!\nA+,a\n";
     let prepared = prepare(text, "y").unwrap();
     assert_eq!(prepared.encoder.feature_names(), ["c=A+", "c=A-", "c=Café.", "c=café"]);
     let warnings =
         Vec::from_iter(prepared.notes.iter().filter(|n| n.is_warning()).map(Note::to_string));
     assert_eq!(warnings.len(), 2);
-    assert!(warnings[0].contains("\"Café.\", \"café\"") && warnings[1].contains("\"B\", \"b\""));
+    assert!(warnings[0].contains("\"Café.\", \"café\"") && warnings[1].contains("\"b\", \"b!\""));
 }
 
 #[test]
@@ -141,13 +129,14 @@ fn an_encoder_learns_from_the_given_rows_only() {
     let table = table("x,c\n1,red\n3,blue\n,blue\n1000,green\nNA,\n");
     let schema = Schema::infer(&table, &Roles::default()).unwrap();
     let fit = |coding| Encoder::fit(&schema, &table, &[0, 1, 2], None, coding).unwrap();
+    let (blue, red) = (2.0 / 3.0, 1.0 / 3.0);
     let held_out = fit(Coding::OneHot).encode_rows(&table, &[4, 3]).unwrap();
-    assert_eq!(held_out.x.values(), [2.0, 1.0, 0.0, 1000.0, 0.0, 0.0]);
+    assert_eq!(held_out.x.values(), [2.0, 1.0, blue, red, 1000.0, 0.0, blue, red]);
     assert_eq!((held_out.counts.imputed(), held_out.counts.unseen()), (2, 1));
-    assert_eq!(fit(Coding::Reference).feature_names(), ["x", "c=red"]);
+    assert_eq!(fit(Coding::Reference).feature_names(), ["x", "x:missing", "c=red"]);
     assert_eq!(
         fit(Coding::Reference).encode_rows(&table, &[0, 1]).unwrap().x.values(),
-        [1.0, 1.0, 3.0, 0.0]
+        [1.0, 0.0, 1.0, 3.0, 0.0, 0.0]
     );
     assert_says(fit(Coding::OneHot).encode_rows(&table, &[5]), "no row 5");
 }
@@ -186,11 +175,11 @@ fn without_a_header_columns_match_by_position() {
 
 #[test]
 fn many_indicators_are_sparse() {
-    let x = prepare(rows("c,x,y", 1200, |i| format!("c{:03},{},{}", i % 300, i + 1, i % 2)), "y")
+    let x = prepare(rows("c,x,y", 1200, |i| format!("c{:03},{},{}", i % 300, 3 * i, i % 2)), "y")
         .unwrap()
         .x;
     assert!(x.is_sparse() && x.ncols() == 301);
-    assert!(x.row(307).iter().eq([(7, 1.0), (300, 308.0)]));
+    assert!(x.row(307).iter().eq([(7, 1.0), (300, 921.0)]));
 }
 
 #[test]
@@ -206,7 +195,7 @@ fn targets_weights_and_groups_are_read_by_row() {
 #[test]
 fn numbered_identifiers_are_left_out() {
     let text = rows("index,id,PassengerId,row_ID,shop_id,paid,COVID,y", 30, |i| {
-        format!("{i},{i},{},{},{},{i},{i},a", i + 1, 900 - 7 * i, i % 3)
+        format!("{},{i},{},{},{},{},{},a", 5 * i, 3 * i + 1, 900 - 7 * i, i % 3, 4 * i, 9 * i)
     });
     assert_eq!(prepare(text, "y").unwrap().encoder.feature_names(), ["shop_id", "paid", "COVID"]);
 }
@@ -243,13 +232,17 @@ fn na_among_codes_like_itself_is_a_category() {
     let fit =
         |cells: &str| prepare(rows("x,y", 1, |_| cells.replace(' ', ",a\n") + ",a"), "y").unwrap();
     let regions = fit("EU EU NA AS N/A");
-    assert_eq!(regions.encoder.feature_names(), ["x=AS", "x=EU", "x=NA"]);
+    assert_eq!(regions.encoder.feature_names(), ["x=(blank)", "x=AS", "x=EU", "x=NA"]);
     assert!(regions.notes.contains(&Note::CodeNa { column: "x".into() }));
     let later = regions.encoder.encode(&table("x,z\nNA,1\n,1\n")).unwrap();
-    assert_eq!((later.x.values(), later.counts.imputed()), (&[0., 0., 1., 0., 1., 0.][..], 1));
+    assert_eq!(
+        (later.x.values(), later.counts.imputed()),
+        (&[0., 0., 0., 1., 1., 0., 0., 0.][..], 0)
+    );
     assert_eq!(fit("EMEA NA APAC").encoder.feature_names(), ["x=APAC", "x=EMEA", "x=NA"]);
     for cells in ["M F NA", "YES NO NA", "no no NA", "1 2 NA"] {
-        assert_eq!(fit(cells).notes, [Note::Imputed { column: "x".into(), cells: 1 }], "{cells}");
+        let names = fit(cells).encoder.feature_names();
+        assert!(names.iter().any(|name| name == "x=(blank)" || name == "x:missing"), "{cells}");
     }
 }
 
@@ -260,16 +253,6 @@ fn truth_values_are_the_same_in_any_letter_case() {
     assert_eq!((prepared.labels.indices, prepared.notes), (vec![1, 1, 1, 0], vec![]));
     let later = prepared.encoder.encode(&table("x,z\nFALSE,1\ntrue,1\n")).unwrap();
     assert_eq!((later.x.values(), later.counts.notes()), (&[0., 1., 1., 0.][..], vec![]));
-}
-
-#[test]
-fn a_later_file_may_change_the_case_where_that_is_not_ambiguous() {
-    let prepared = prepare("x,y\nAA,yes\nAa,no\nSouth,no\n", "y").unwrap();
-    let later = table("x,y\nSOUTH,No\naa,YES\n");
-    let encoded = prepared.encoder.encode(&later).unwrap();
-    assert_eq!((encoded.x.values(), encoded.counts.unseen()), (&[0., 0., 1., 0., 0., 0.][..], 1));
-    assert!(encoded.counts.notes()[0].to_string().contains("\"SOUTH\" is read as \"South\""));
-    assert_eq!(later.labels_as(1, &prepared.labels.classes).unwrap().indices, [0, 1]);
 }
 
 #[test]

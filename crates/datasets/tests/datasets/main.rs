@@ -6,6 +6,7 @@ mod dates;
 mod dialects;
 #[cfg(all(feature = "compression", feature = "parquet", feature = "workbooks"))]
 mod formats;
+mod features;
 mod libsvm;
 mod numerics;
 mod preprocessing;

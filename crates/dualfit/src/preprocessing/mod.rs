@@ -2,7 +2,7 @@
 
 mod wide;
 
-use dualfit_datasets::{Coding, Counts, Encoder, Pca, Scaler, Scaling};
+use dualfit_datasets::{Coding, Counts, Encoder, Feature, Pca, Scaler, Scaling};
 use dualfit_kernels::{Kernel, PolynomialFeatures};
 use dualfit_matrix::{Monitor, RowMatrix};
 use serde::{Deserialize, Serialize};
@@ -53,12 +53,22 @@ impl Preprocessing {
         settings: &Settings,
         monitor: &Monitor,
     ) -> Result<(Self, Prepared<'a>), Error> {
+        Self::fit_after(dataset.encoder(rows, coding(settings))?, dataset, rows, settings, monitor)
+    }
+
+    /// Fits the steps that follow the encoder.
+    pub(crate) fn fit_after<'a>(
+        encoder: Option<Encoder>,
+        dataset: &'a Dataset,
+        rows: Option<&[usize]>,
+        settings: &Settings,
+        monitor: &Monitor,
+    ) -> Result<(Self, Prepared<'a>), Error> {
         /// A step on this many values takes some tens of milliseconds. On fewer it is not worth
         /// stopping after, and so a small problem has a model under any limit.
         const LONG: usize = 1 << 22;
         let check =
             |x: &RowMatrix<'_>| if x.values().len() < LONG { Ok(()) } else { monitor.check() };
-        let encoder = dataset.encoder(rows, coding(settings))?;
         let wide = Wide::of(dataset, settings);
         let mut steps = Self { encoder, wide, scaler: None, pca: None, polynomial: None };
         let Prepared { mut x, counts, fingerprint } = steps.encode(dataset, rows)?;
@@ -74,11 +84,18 @@ impl Preprocessing {
             Scale::MaxAbs => Some(Scaling::MaxAbs),
             Scale::None => None,
         };
-        if let Some(scaling) = scaling {
+        // Of a table's features only the quantities have units. Scaled, the indicator of a rare
+        // category would outweigh all else in its rows.
+        let has_units =
+            || steps.encoder.iter().flat_map(Encoder::kinds).map(|kind| kind == Feature::Quantity);
+        if let Some(scaling) =
+            scaling.filter(|_| steps.encoder.is_none() || has_units().any(|has| has))
+        {
             let stored =
                 steps.wide.as_ref().map(|wide| wide.stored.select(x.view())).transpose()?;
             let columns = stored.as_ref().map_or(x.view(), |stored| stored.view());
-            let scaler = Scaler::fit_with(scaling, columns, weights.as_deref(), monitor)?;
+            let scaler =
+                Scaler::fit_with(scaling, columns, weights.as_deref(), monitor)?.only(has_units());
             // A shift would bring the intercept back.
             steps.scaler =
                 Some(if settings.no_intercept { scaler.without_shift() } else { scaler });

@@ -2,7 +2,7 @@
 
 use dualfit_bayes::{Covariance, Discriminant};
 use dualfit_kernels::Kernel;
-use dualfit_matrix::{MatrixView, Targets};
+use dualfit_matrix::MatrixView;
 use dualfit_neural::Mlp;
 use dualfit_regress::ElasticNet;
 use dualfit_regress::Ridge;
@@ -10,6 +10,7 @@ use dualfit_regress::{Logistic, Penalty};
 use dualfit_svm::{LinearSvc, Loss};
 use dualfit_svm::{Svc, Svr};
 
+use super::spread::spread;
 use super::{Family, KernelKind, LossKind, PenaltyKind, Settings};
 use crate::{Error, Response};
 
@@ -134,17 +135,4 @@ impl Settings {
     pub(crate) fn mlp(&self) -> Mlp {
         Mlp::new(self.hidden()).alpha(self.alpha())
     }
-}
-
-/// The standard deviation, or 1 for a constant.
-fn spread(y: Targets<'_>) -> f64 {
-    let total: f64 = (0..y.values.len()).map(|i| y.weight(i)).sum();
-    let mean_of = |term: &dyn Fn(f64) -> f64| -> f64 {
-        y.values.iter().enumerate().map(|(i, &value)| y.weight(i) / total * term(value)).sum()
-    };
-    // Measured from one of its values, a constant has no spread at all.
-    let origin = (0..y.values.len()).find(|&i| y.weight(i) > 0.0).map_or(0.0, |i| y.values[i]);
-    let mean = mean_of(&|value| value - origin);
-    let deviation = mean_of(&|value| (value - origin - mean).powi(2)).sqrt();
-    if deviation.is_normal() { deviation } else { 1.0 }
 }

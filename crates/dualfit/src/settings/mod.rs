@@ -3,6 +3,7 @@
 mod choices;
 mod estimators;
 mod family;
+mod spread;
 
 use std::fmt;
 use std::str::FromStr;
@@ -13,6 +14,7 @@ use serde_json::{Map, Value};
 pub(crate) use choices::choice;
 pub use choices::{ClassWeight, FeatureMap, KernelKind, LossKind, PenaltyKind, Scale};
 pub use family::{Family, Task};
+pub(crate) use spread::slips;
 
 use crate::Error;
 

@@ -25,8 +25,11 @@ fn penguins_give_the_features_that_the_file_shows() {
     let penguins = prepare(fixture("penguins.csv"), "species").unwrap();
     assert_eq!(penguins.labels.classes, ["Adelie", "Chinstrap", "Gentoo"]);
     assert_eq!(penguins.labels.counts(), [152, 68, 124]);
-    assert_eq!(penguins.x.row(0).values(), [0., 0., 1., 39.1, 18.7, 181., 3750., 0., 1., 2007.]);
-    assert!(penguins.notes.contains(&Note::Imputed { column: "sex".into(), cells: 11 }));
+    assert_eq!(
+        penguins.x.row(0).values(),
+        [0., 0., 1., 39.1, 0., 18.7, 181., 3750., 0., 0., 1., 2007.]
+    );
+    assert!(penguins.notes.contains(&Note::Imputed { column: "body_mass_g".into(), cells: 2 }));
 }
 
 #[test]
@@ -200,8 +203,8 @@ fn a_header_that_leaves_out_the_row_names_is_read_as_r_writes_it() {
         written("", ["Ann", "Bob", "Cy", "Di", "Ed"]),
     ] {
         let prepared = prepare(&text, "y").unwrap_or_else(|error| panic!("{text}{error}"));
-        assert_eq!(prepared.encoder.feature_names(), ["x", "c=p q", "c=r"], "{text}");
-        assert_eq!(prepared.x.row(0).values(), [1.5, 1.0, 0.0]);
+        assert_eq!(prepared.encoder.feature_names(), ["x", "x:missing", "c=p q", "c=r"], "{text}");
+        assert_eq!(prepared.x.row(0).values(), [1.5, 0.0, 1.0, 0.0]);
         assert_eq!(prepared.labels.indices, [0, 1, 0, 0, 1]);
         assert!(prepared.notes.contains(&Note::RowNames));
     }
