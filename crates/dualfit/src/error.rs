@@ -65,6 +65,12 @@ pub enum Error {
         "{file} is read as a LIBSVM file, which has no column {column:?}; for a table give --format csv"
     )]
     NoColumns { file: String, column: String },
+    #[error(
+        "{journal}: dualfit 0.1.0 wrote this journal, and this table's columns are now prepared \
+         differently, so its scores cannot be compared with new ones; it is left as it is, so name \
+         a new file. Its trials:{trials}"
+    )]
+    OutdatedJournal { journal: String, trials: String },
     #[error("the model was fitted to {expected}, and cannot be applied to {found}")]
     Input { expected: &'static str, found: &'static str },
     #[error("these rows were read for a fitted pipeline; read them with Dataset::read to fit one")]

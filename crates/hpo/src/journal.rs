@@ -11,6 +11,7 @@ use crate::{Error, Sampler, Search, Space, Trial};
 
 const FORMAT: &str = "dualfit-journal";
 const VERSION: u32 = 1;
+const NO_FILE: &str = "a journal has to be a file, not a device or a pipe";
 
 /// The part of the header that every version shares.
 #[derive(Serialize, Deserialize)]
@@ -29,6 +30,32 @@ struct Header {
     seed: u64,
     batch: usize,
     space: Space,
+}
+
+/// What a journal holds, whichever search wrote it.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Record {
+    /// The text that was given to [`Search::journal`].
+    pub objective: String,
+    /// The finished trials, by their numbers.
+    pub trials: Vec<Trial>,
+}
+
+impl Record {
+    /// Reads a journal, and leaves it as it is.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let failed = |cause| Error::Io { path: path.into(), cause };
+        let refused = |fault| Error::Journal { path: path.into(), fault };
+        if !path.metadata().map_err(failed)?.is_file() {
+            return Err(refused(NO_FILE.into()));
+        }
+        let bytes = std::fs::read(path).map_err(failed)?;
+        let header = Header::parse(whole_lines(&bytes)).map_err(refused)?;
+        let trials = header.trials(whole_lines(&bytes)).map_err(refused)?;
+        Ok(Self { objective: header.objective, trials: trials.into_values().collect() })
+    }
 }
 
 /// An open journal, locked against other searches.
@@ -50,7 +77,7 @@ impl Journal {
         let opened = File::options().read(true).write(true).create(true).truncate(false).open(path);
         let mut file = opened.map_err(failed)?;
         if !file.metadata().map_err(failed)?.is_file() {
-            return Err(refused("a journal has to be a file, not a device or a pipe".into()));
+            return Err(refused(NO_FILE.into()));
         }
         file.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => refused("another search is writing this journal".into()),
@@ -72,10 +99,12 @@ impl Journal {
             file.write_all(unwritten).map_err(failed)?;
             return Ok((Self { path: path.into(), file }, BTreeMap::new()));
         }
-        // A line counts once its line end is written. What follows the last was torn by a kill.
-        let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
-        let trials = header.read(&bytes[..whole]).map_err(refused)?;
-        file.set_len(whole as u64).and_then(|()| file.seek(SeekFrom::End(0))).map_err(failed)?;
+        let whole = whole_lines(&bytes);
+        Header::parse(whole).and_then(|found| header.compare(&found)).map_err(refused)?;
+        let trials = header.trials(whole).map_err(refused)?;
+        file.set_len(whole.len() as u64)
+            .and_then(|()| file.seek(SeekFrom::End(0)))
+            .map_err(failed)?;
         Ok((Self { path: path.into(), file }, trials))
     }
 
@@ -88,11 +117,9 @@ impl Journal {
 
 impl Header {
     /// The trials of a journal that has this header.
-    fn read(&self, bytes: &[u8]) -> Result<BTreeMap<usize, Trial>, String> {
-        let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
-        self.compare(lines.next().unwrap_or_default())?;
+    fn trials(&self, bytes: &[u8]) -> Result<BTreeMap<usize, Trial>, String> {
         let mut trials = BTreeMap::new();
-        for (line, number) in lines.zip(2..) {
+        for (line, number) in bytes.split_inclusive(|&byte| byte == b'\n').zip(1..).skip(1) {
             let damaged = |fault| format!("line {number} is damaged ({fault}); delete it to go on");
             let trial: Trial = serde_json::from_slice(line).map_err(|_| damaged("not a trial"))?;
             if !self.space.contains(&trial.point) {
@@ -105,14 +132,18 @@ impl Header {
         Ok(trials)
     }
 
-    fn compare(&self, line: &[u8]) -> Result<(), String> {
+    /// The first line of a journal.
+    fn parse(bytes: &[u8]) -> Result<Self, String> {
+        let line = bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
         let stamp = serde_json::from_slice::<Stamp>(line).ok().filter(|s| s.format == FORMAT);
         let version = stamp.ok_or("this is not a search journal; name a new file")?.version;
         if version > VERSION {
             return Err(format!("the journal has version {version}; this build reads {VERSION}"));
         }
-        let found: Self =
-            serde_json::from_slice(line).map_err(|error| format!("damaged header: {error}"))?;
+        serde_json::from_slice(line).map_err(|error| format!("damaged header: {error}"))
+    }
+
+    fn compare(&self, found: &Self) -> Result<(), String> {
         let differences = [
             (found.objective != self.objective, "of other data or with other settings"),
             (found.space != self.space, "of another space"),
@@ -123,6 +154,11 @@ impl Header {
             Err(format!("the journal is from a search {how}; name a new file"))
         })
     }
+}
+
+/// A line counts once its line end is written. What follows the last was torn by a kill.
+fn whole_lines(bytes: &[u8]) -> &[u8] {
+    &bytes[..bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1)]
 }
 
 fn lines(items: impl IntoIterator<Item = impl Serialize>) -> io::Result<Vec<u8>> {

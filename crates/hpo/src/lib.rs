@@ -34,6 +34,7 @@ mod trial;
 
 pub use domain::{Domain, GRID_LIMIT, Range};
 pub use error::Error;
+pub use journal::Record;
 pub use point::{Point, Value};
 pub use sampler::Sampler;
 pub use search::Search;

@@ -7,7 +7,7 @@ const PLANE: &str = "a,b,y\n1000,0.1,2006.7\n2000,0.5,4005.5\n4000,0.2,8006.4\n3
 fn a_file_and_a_target_are_enough() {
     let sandbox = Sandbox::new();
     let summary = sandbox.ok("fit penguins.csv --target species -o penguins.json").stdout;
-    for said in ["chose      svc", "344 rows", "Adelie, Chinstrap, Gentoo", "11 missing", "optimal"]
+    for said in ["chose      svc", "344 rows", "Adelie, Chinstrap, Gentoo", "2 missing", "optimal"]
     {
         assert!(summary.contains(said), "{said}: {summary}");
     }
@@ -25,7 +25,7 @@ fn json_has_every_promised_key() {
     let fit = sandbox.json("fit penguins.csv --target body_mass_g --model ridge");
     assert_eq!(
         (&fit["status"], &fit["rows"], &fit["features"]),
-        (&"optimal".into(), &342.into(), &12.into())
+        (&"optimal".into(), &342.into(), &13.into())
     );
     for key in
         ["primal", "dual", "relative_gap", "iterations", "read_seconds", "fit_seconds", "intercept"]

@@ -142,25 +142,21 @@ impl Encoder {
         matches!(self.kinds().nth(feature), Some(Feature::Indicator | Feature::Missing))
     }
 
-    /// The encoder that imputes the missing cells which this feature marks, and does not have it.
-    /// `None` if it is neither the indicator of a missing value nor that of a blank category.
-    pub fn without_missing(&self, mut feature: usize) -> Option<Self> {
-        let (mut fitted, coding) = (self.0.clone(), self.0.coding);
-        for Input { encoding, .. } in &mut fitted.columns {
-            let width = encoding.width(coding);
+    /// Removes a feature if it is the indicator of a missing value, or of a blank category beside a
+    /// reference, and says whether it was. Such cells are then only imputed.
+    pub fn drop_missing(&mut self, mut feature: usize) -> bool {
+        for Input { encoding, .. } in &mut self.0.columns {
+            let width = encoding.width(self.0.coding);
             match encoding {
                 _ if feature >= width => feature -= width,
-                Encoding::Category(levels) => {
-                    return (feature == 0 && levels.drop_blank()).then_some(Self(fitted));
-                }
+                Encoding::Category(levels) => return feature == 0 && levels.drop_blank(),
                 Encoding::Number(values) | Encoding::Date(values) | Encoding::Time(values) => {
-                    let dropped = feature + 1 == width && std::mem::take(&mut values.indicator);
-                    return dropped.then_some(Self(fitted));
+                    return feature + 1 == width && std::mem::take(&mut values.indicator);
                 }
                 Encoding::Text(_) => break,
             }
         }
-        None
+        false
     }
 
     /// A note for each column whose rarest categories share an indicator.

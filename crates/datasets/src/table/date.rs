@@ -162,6 +162,7 @@ fn days(text: &str) -> Option<[Option<NaiveDate>; 3]> {
         [Some(Year(y)), Some(Month(m)), None] | [Some(Month(m)), Some(Year(y)), None] => {
             YEARS.contains(&y).then(|| day(Year(y), m, 1))?
         }
+        [Some(Month(m)), Some(y @ Short(32.., _)), None] => day(y, m, 1),
         // `Jan-24` lacks its day or its year, and `1 März 2024` is not English.
         [Some(Month(_)), Some(Short(..)), None] | [Some(Short(..)), Some(Month(_)), None] => None,
         [Some(Short(1..=31, _)), Some(Word), Some(Year(y))] if YEARS.contains(&y) => None,

@@ -1,6 +1,6 @@
 //! Which columns of a table mean what.
 
-use dualfit_datasets::Table;
+use dualfit_datasets::{Roles, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -57,6 +57,18 @@ impl Columns {
         };
         columns.check(&targets)?;
         Ok(columns)
+    }
+
+    /// What these roles say of the types of a table's columns.
+    pub(super) fn types(&self, table: &Table) -> Result<Roles, Error> {
+        let level = |(column, level): &(String, String)| Ok((table.column(column)?, level.clone()));
+        Ok(Roles {
+            categorical: find(table, &self.categorical)?,
+            numeric: find(table, &self.numeric)?,
+            text: find(table, &self.text)?,
+            reference: self.reference.iter().map(level).collect::<Result<_, Error>>()?,
+            ..Roles::default()
+        })
     }
 
     /// Refuses roles that contradict one another.

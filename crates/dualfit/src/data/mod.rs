@@ -9,7 +9,7 @@ mod response;
 mod source;
 mod target;
 
-use dualfit_datasets::{Coding, Encoder, Schema, Table};
+use dualfit_datasets::{Coding, Encoder, Schema, Table, limits};
 use dualfit_matrix::Matrix;
 
 pub use columns::Columns;
@@ -113,7 +113,13 @@ impl Dataset {
         if settings.hidden.is_some() {
             return Family::Mlp;
         }
+        /// Where this share of the columns is free text, its words are most of what there is to
+        /// learn from, and they are many.
+        const TEXT: f64 = 0.1;
         let width = match &self.inputs {
+            Inputs::Table { schema: Some(schema), .. } if schema.share_of_text() >= TEXT => {
+                limits::TERMS
+            }
             Inputs::Table { table, .. } => table.names().len() - 1,
             Inputs::Matrix { x, .. } => x.ncols(),
         };

@@ -1,7 +1,7 @@
 //! What a model remembers of its training file.
 
 use dualfit_datasets::libsvm::Layout;
-use dualfit_datasets::{Encoder, Notation};
+use dualfit_datasets::{Clock, Encoder, Notation};
 use serde::{Deserialize, Serialize};
 
 use crate::{Columns, Error, Format, Source};
@@ -17,6 +17,9 @@ pub(crate) enum Origin {
         width: usize,
         #[serde(default)]
         notation: Notation,
+        /// The places of the targets that are times, among the targets, and how each is written.
+        #[serde(default)]
+        clocks: Vec<(usize, Clock)>,
     },
     Libsvm(Layout),
     Matrix {

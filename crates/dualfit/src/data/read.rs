@@ -62,17 +62,18 @@ impl Dataset {
         };
         let columns = columns.spelt_as(&table, &targets)?;
 
-        let mut target = Target::None;
+        let (mut target, mut clocks) = (Target::None, Vec::new());
         if supervised {
-            target = target::for_training(&mut table, &targets, &columns, model, &mut notes)?;
+            (target, clocks) =
+                target::for_training(&mut table, &targets, &columns, model, &mut notes)?;
         }
         let response = Response { target, weights: weights.map(|j| table.weights(j)).transpose()? };
         // A later file without a header may lack the schema's target. Of several targets it has to
         // have all, since nothing would tell which one it lacks.
         let only = if let [j] = targets[..] { Some(j) } else { None };
         ignore.extend(targets.iter().filter(|_| only.is_none()));
-        let categorical = find(&table, &columns.categorical)?;
-        let schema = Schema::infer(&table, &Roles { target: only, ignore, categorical })?;
+        let schema =
+            Schema::infer(&table, &Roles { target: only, ignore, ..columns.types(&table)? })?;
         notes.extend(Note::all(&schema.notes()));
         notes.extend(response.labels().into_iter().flat_map(|labels| Note::all(&labels.notes())));
         let origin = Origin::Table {
@@ -80,6 +81,7 @@ impl Dataset {
             header,
             width: table.names().len(),
             notation: table.notation(),
+            clocks,
         };
         Self::new(Inputs::Table { table, schema: Some(schema) }, origin, response, notes)
     }
@@ -109,14 +111,14 @@ impl Dataset {
                 let notes = Vec::from_iter(ignored_entries(ignored));
                 Self::new(Inputs::matrix(x), origin.clone(), target.into(), notes)
             }
-            Origin::Table { header, width, notation, .. } => {
+            Origin::Table { header, width, notation, clocks, .. } => {
                 let mut table = source.table(source.options(*header, notation.clone()))?;
                 let (mut notes, mut target) = (Note::all(&table.notes()), Target::None);
                 if let Some(name) = &columns.target {
                     if !table.has_header() && table.names().len() != *width {
                         return Err(Error::Target("the column that it had in the training file"));
                     }
-                    target = target::for_model(&mut table, name, wanted, &mut notes)?;
+                    target = target::for_model(&mut table, name, wanted, clocks, &mut notes)?;
                 }
                 let weights =
                     columns.weights.as_ref().map(|name| table.weights(table.column(name)?));

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use dualfit_datasets::Labels;
 use dualfit_matrix::Targets;
 
+use crate::settings::slips;
 use crate::{ClassWeight, Error, Settings, Task};
 
 /// The target of each row.
@@ -114,6 +115,19 @@ impl Response {
         let rows = self.classes()?;
         let weights = labels.indices.iter().enumerate().map(|(i, &k)| rows.weight(i) * factors[k]);
         Ok(Cow::Owned(Self { target: self.target.clone(), weights: Some(weights.collect()) }))
+    }
+
+    /// The rows in which a numeric target looks mistyped, rising.
+    pub(crate) fn slips(&self) -> Vec<usize> {
+        let of = |values: &[f64]| slips(Targets { values, weights: self.weights.as_deref() });
+        let mut rows = match &self.target {
+            Target::Values(values) => of(values),
+            Target::Several(targets) => targets.iter().flat_map(|(_, values)| of(values)).collect(),
+            _ => Vec::new(),
+        };
+        rows.sort_unstable();
+        rows.dedup();
+        rows
     }
 
     /// The total weight of each class.

@@ -1,6 +1,6 @@
 //! From a table's columns to a [`Target`].
 
-use dualfit_datasets::{Table, is_continuous};
+use dualfit_datasets::{Clock, Table, is_continuous};
 
 use super::columns::{find, find_targets};
 use super::{Columns, Target};
@@ -28,35 +28,44 @@ pub(super) fn guess(table: &Table, taken: &[usize]) -> usize {
 }
 
 /// The target in the columns `targets` of a training table, which loses the rows that lack one.
-/// `columns` is spelt as the table is.
+/// `columns` is spelt as the table is. With it come the places of the targets that are times.
 pub(super) fn for_training(
     table: &mut Table,
     targets: &[usize],
     columns: &Columns,
     model: Option<Family>,
     notes: &mut Vec<Note>,
-) -> Result<Target, Error> {
+) -> Result<(Target, Vec<(usize, Clock)>), Error> {
     for &j in targets {
         notes.extend(Note::all(&table.keep_na(j, None)));
     }
     notes.extend(drop_untargeted(table, targets)?);
-    if let [j] = *targets {
-        return of_column(table, j, columns, model);
+    let mut clocks = Vec::new();
+    let mut read = |k: usize| {
+        let Some((clock, seconds, note)) = times(table, targets[k], columns, model)? else {
+            return of_column(table, targets[k], columns, model, notes);
+        };
+        clocks.push((k, clock));
+        notes.extend(Note::all([&note]));
+        Ok(Target::Values(seconds))
+    };
+    if targets.len() == 1 {
+        return Ok((read(0)?, clocks));
     }
     if let Some(model) = model.filter(|model| model.task() == Some(Task::Classification)) {
         return Err(Error::OneTarget(model.to_string()));
     }
-    let numbers = |&j: &usize| {
+    let numbers = |(k, &j): (usize, &usize)| {
         let column = table.names()[j].clone();
         let declared = columns.categorical.contains(&column);
-        if declared || !table.is_numeric(j)? {
+        if declared || !(table.is_numeric(j)? || table.clock(j).is_some()) {
             // Numbers that are written as text have an error of their own.
             if !declared {
                 table.check_target(j)?;
             }
             return Err(Error::ClassAmongTargets { column, remedy: "fit it on its own" });
         }
-        match of_column(table, j, columns, model)? {
+        match read(k)? {
             Target::Values(values) => Ok((column, values)),
             _ => {
                 let remedy = "fit it on its own, or name it in --numeric";
@@ -64,7 +73,8 @@ pub(super) fn for_training(
             }
         }
     };
-    targets.iter().map(numbers).collect::<Result<_, _>>().map(Target::Several)
+    let several = targets.iter().enumerate().map(numbers).collect::<Result<_, _>>()?;
+    Ok((Target::Several(several), clocks))
 }
 
 /// The target that `name` stands for in a later table, which loses the rows that lack one.
@@ -72,6 +82,7 @@ pub(super) fn for_model(
     table: &mut Table,
     name: &str,
     wanted: Wanted<'_>,
+    clocks: &[(usize, Clock)],
     notes: &mut Vec<Note>,
 ) -> Result<Target, Error> {
     let targets = match wanted {
@@ -83,12 +94,16 @@ pub(super) fn for_model(
         table.keep_na(targets[0], Some(known));
     }
     notes.extend(drop_untargeted(table, &targets)?);
+    let values = |k: usize| match clocks.iter().find(|&&(place, _)| place == k) {
+        Some(&(_, clock)) => table.seconds(targets[k], clock),
+        None => table.numbers(targets[k]),
+    };
     Ok(match wanted {
-        Wanted::Values => Target::Values(table.numbers(targets[0])?),
+        Wanted::Values => Target::Values(values(0)?),
         Wanted::Classes(known) => Target::Classes(table.labels_as(targets[0], known)?),
         Wanted::Several(_) => {
-            let numbers = |&j: &usize| Ok((table.names()[j].clone(), table.numbers(j)?));
-            Target::Several(targets.iter().map(numbers).collect::<Result<_, Error>>()?)
+            let numbers = |k: usize| Ok((table.names()[targets[k]].clone(), values(k)?));
+            Target::Several((0..targets.len()).map(numbers).collect::<Result<_, Error>>()?)
         }
     })
 }
@@ -113,11 +128,27 @@ fn drop_untargeted(table: &mut Table, targets: &[usize]) -> Result<Option<Note>,
     Ok((dropped > 0).then(|| Note::fact(text)))
 }
 
+/// A column's times, in seconds, unless they are classes, as the starts of a few shifts are.
+fn times(
+    table: &Table,
+    j: usize,
+    columns: &Columns,
+    model: Option<Family>,
+) -> Result<Option<(Clock, Vec<f64>, dualfit_datasets::Note)>, Error> {
+    let (name, task) = (&table.names()[j], model.and_then(Family::task));
+    let classes = columns.categorical.contains(name) || task == Some(Task::Classification);
+    let Some((clock, note)) = table.clock(j).filter(|_| !classes) else { return Ok(None) };
+    let seconds = table.seconds(j, clock)?;
+    let quantity = task.is_some() || columns.numeric.contains(name) || is_continuous(&seconds);
+    Ok(quantity.then_some((clock, seconds, note)))
+}
+
 fn of_column(
     table: &Table,
     j: usize,
     columns: &Columns,
     model: Option<Family>,
+    notes: &mut Vec<Note>,
 ) -> Result<Target, Error> {
     let name = &table.names()[j];
     let (categorical, numeric) =
@@ -127,7 +158,11 @@ fn of_column(
         table.check_target(j)?;
     }
     let labels = || if categorical { table.labels_as(j, &[]) } else { table.labels(j) };
-    let classes = || Ok(Target::Classes(labels()?));
+    let mut classes = || {
+        let labels = labels()?;
+        notes.extend(Note::all(&table.recased(j).filter(|_| !categorical)));
+        Ok(Target::Classes(labels))
+    };
     match model.map(|model| (model, model.task())) {
         Some((model, Some(Task::Classification))) if numeric => {
             Err(Error::NumericTarget { model, column: name.clone() })
@@ -144,7 +179,19 @@ fn of_column(
         _ if categorical || !table.is_numeric(j)? => classes(),
         _ => {
             let y = table.numbers(j)?;
-            if is_continuous(&y) { Ok(Target::Values(y)) } else { classes() }
+            if !is_continuous(&y) {
+                return classes();
+            }
+            notes.extend(may_be_classes(&y).then(|| {
+                Note::fact(format!("{name:?} is taken as a number; --categorical makes it classes"))
+            }));
+            Ok(Target::Values(y))
         }
     }
+}
+
+/// Whether the numbers are all whole and small, as those of classes are.
+fn may_be_classes(y: &[f64]) -> bool {
+    const FEW: f64 = 20.0;
+    y.iter().all(|y| y.fract() == 0.0 && y.abs() <= FEW)
 }

@@ -1,30 +1,63 @@
 //! What a solver says of row and feature numbers, put in the user's own lines, columns and classes.
 
-use dualfit_opt_core::Status;
+use dualfit_opt_core::{Control, Status};
 
 use super::Problem;
 use crate::text::some_of;
-use crate::{Error, Family, Model, Note, Settings};
+use crate::{Error, Family, Model, Note, Preprocessing};
 
 impl Problem<'_> {
-    /// Settings that overcome an error which is no fault of the data: in most tables some class
-    /// lacks some category, and then that class's own covariance is singular.
-    pub fn mend(&self, error: &Error) -> Option<(Settings, Note)> {
-        /// Small enough to leave the variances of measurements much as they are.
-        const SHRINKAGE: f64 = 0.1;
-        let Error::Bayes(error) = error else { return None };
-        let (feature, class) = (error.column()?, error.class()?);
-        let encoder = self.preprocessing.encoder.as_ref()?;
-        let indicator = !self.preprocessing.is_mapped() && encoder.is_indicator(feature);
-        if !indicator || self.settings.shrinkage.is_some() {
-            return None;
+    /// Changes the problem so as to overcome an error which is no fault of the data, and says how.
+    pub fn mend(&mut self, error: &Error, control: &Control) -> Result<Option<Note>, Error> {
+        let encoder =
+            self.preprocessing.encoder.as_ref().filter(|_| !self.preprocessing.is_mapped());
+        let Some(encoder) = encoder else { return Ok(None) };
+        match error {
+            // In most tables some class lacks some category, and then its covariance is singular.
+            Error::Bayes(error) if self.settings.shrinkage.is_none() => {
+                /// Small enough to leave the variances of measurements much as they are.
+                const SHRINKAGE: f64 = 0.1;
+                let Some(j) = error.column().filter(|&j| encoder.is_indicator(j)) else {
+                    return Ok(None);
+                };
+                let class = error.class().zip(self.response.labels());
+                let within = class
+                    .map_or("the classes".into(), |(k, y)| format!("class {:?}", y.classes[k]));
+                self.settings.shrinkage = Some(SHRINKAGE);
+                Ok(Some(Note::fact(format!(
+                    "took --shrinkage {SHRINKAGE}, since {:?} has no variance of its own in {within}",
+                    self.feature_names()[j]
+                ))))
+            }
+            // The few rows that lack a value are often all of one class.
+            Error::Regress(dualfit_regress::Error::Separated(separation)) => {
+                let mut encoder = encoder.clone();
+                let Some(&j) = separation.columns.iter().find(|&&j| encoder.drop_missing(j)) else {
+                    return Ok(None);
+                };
+                let note = Note::warning(format!(
+                    "left out {:?}, which separates the classes and so has no finite coefficient",
+                    self.feature_names()[j]
+                ));
+                let (dataset, monitor) = (self.dataset, control.monitor());
+                (self.preprocessing, self.prepared) = Preprocessing::fit_after(
+                    Some(encoder),
+                    dataset,
+                    None,
+                    &self.settings,
+                    &monitor,
+                )?;
+                Ok(Some(note))
+            }
+            _ => Ok(None),
         }
-        let note = Note::fact(format!(
-            "took --shrinkage {SHRINKAGE}, since {:?} has no variance of its own in class {:?}",
-            self.feature_names()[feature],
-            self.response.labels()?.classes[class]
-        ));
-        Some((Settings { shrinkage: Some(SHRINKAGE), ..self.settings.clone() }, note))
+    }
+
+    /// A warning of the targets that look mistyped.
+    pub fn mistyped(&self) -> Option<Note> {
+        let rows = Some(self.response.slips()).filter(|rows| !rows.is_empty())?;
+        let rows = self.name_rows(&rows);
+        Some(Note::warning(format!("a target far beyond all others is in {rows}; is it mistyped?")))
     }
 
     pub fn explain(&self, error: Error) -> Error {

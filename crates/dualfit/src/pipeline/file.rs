@@ -49,7 +49,7 @@ impl<'de> Deserialize<'de> for Pipeline {
 
 impl Pipeline {
     /// The version of the model file that is written, and the newest that is read.
-    pub const VERSION: u64 = 2;
+    pub const VERSION: u64 = 3;
 
     /// Writes the model file, whole or not at all. It is no more open than the files that the
     /// pipeline was fitted to, resumed from or loaded from.

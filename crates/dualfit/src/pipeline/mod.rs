@@ -10,7 +10,7 @@ mod predict;
 mod targets;
 mod verify;
 
-use dualfit_datasets::Counts;
+use dualfit_datasets::{Counts, Encoder};
 use dualfit_opt_core::{Certificate, Control, Fit, Status};
 use serde::{Deserialize, Serialize};
 
@@ -22,8 +22,8 @@ pub use verify::Verification;
 
 use crate::data::Origin;
 use crate::{
-    Access, Columns, Dataset, Error, Family, Model, Note, Prepared, Preprocessing, Response,
-    Settings, Source, Task,
+    Access, Columns, Dataset, Error, Family, KernelKind, Model, Note, Prepared, Preprocessing,
+    Response, Settings, Source, Task,
 };
 
 /// A fitted model with its schema, preprocessing, classes and certificate: all of a model file.
@@ -79,9 +79,8 @@ impl<'a> Problem<'a> {
         settings: &Settings,
         control: &Control,
     ) -> Result<Self, Error> {
-        let model = settings.model.or_else(|| Some(dataset.choose_model(settings)));
         let settings =
-            Settings { model, scale: Some(settings.scale_for(dataset)), ..settings.clone() };
+            Settings { scale: Some(settings.scale_for(dataset)), ..with_model(dataset, settings) };
         settings.check()?;
         let response = dataset.response().class_weighted(&settings)?;
         if let Some(labels) = response.labels() {
@@ -100,18 +99,18 @@ impl<'a> Problem<'a> {
     /// Fits the only target, and adds what there is to say of that to `notes`.
     fn fit(
         &mut self,
-        start: Option<&Model>,
+        mut start: Option<&Model>,
         control: &Control,
         notes: &mut Vec<Note>,
     ) -> Result<Fit<Model>, Error> {
-        let x = self.prepared.x.view();
-        let attempt = |settings: &Settings| Model::fit(settings, x, &self.response, start, control);
-        let mut fit = attempt(&self.settings);
-        if let Some((settings, note)) = fit.as_ref().err().and_then(|error| self.mend(error)) {
-            fit = attempt(&settings);
-            self.settings = settings;
+        let fit = loop {
+            let fit =
+                Model::fit(&self.settings, self.prepared.x.view(), &self.response, start, control);
+            let Err(error) = &fit else { break fit };
+            let Some(note) = self.mend(error, control)? else { break fit };
             notes.push(note);
-        }
+            start = start.filter(|_| self.settings.shrinkage.is_some());
+        };
         let fit = fit.map_err(|error| self.explain(error))?;
         notes.extend(self.doubts(&fit.model, fit.status));
         Ok(fit)
@@ -121,9 +120,28 @@ impl<'a> Problem<'a> {
         self.preprocessing.feature_names(&self.dataset.origin)
     }
 
-    /// What the encoding had to make up.
+    /// What the encoding pooled or had to make up, and the targets that look mistyped.
     pub fn notes(&self) -> Vec<Note> {
-        Note::of_counts(&self.prepared.counts)
+        let pooled = Vec::from_iter(self.preprocessing.encoder.iter().flat_map(Encoder::notes));
+        let mut notes = [Note::all(&pooled), Note::of_counts(&self.prepared.counts)].concat();
+        notes.extend(self.mistyped());
+        notes
+    }
+}
+
+/// The settings with a model. Where least squares would be chosen and a mistyped target would
+/// ruin it, that is the plane of a loss that grows only linearly.
+fn with_model(dataset: &Dataset, settings: &Settings) -> Settings {
+    let model = settings.model.unwrap_or_else(|| dataset.choose_model(settings));
+    let robust =
+        Settings { model: Some(Family::Svr), kernel: Some(KernelKind::Linear), ..settings.clone() };
+    let at_risk = settings.model.is_none()
+        && model == Family::Ridge
+        && !dataset.response().slips().is_empty();
+    if at_risk && robust.check().is_ok() {
+        robust
+    } else {
+        Settings { model: Some(model), ..settings.clone() }
     }
 }
 
@@ -172,8 +190,10 @@ impl Pipeline {
         let several = dataset.response().several().unwrap_or_default();
         let names = Vec::from_iter(several.iter().map(|(name, _)| name.clone()));
         // Other columns in use give the coefficients another meaning.
+        let names_in = |steps: &Preprocessing| steps.encoder.as_ref().map(Encoder::feature_names);
         let alike = |earlier: &&Self| {
-            earlier.preprocessing.wide == problem.preprocessing.wide
+            names_in(&earlier.preprocessing) == names_in(&problem.preprocessing)
+                && earlier.preprocessing.wide == problem.preprocessing.wide
                 && earlier.target_names() == names
         };
         let start = earlier.filter(alike).map(|earlier| &earlier.model);

@@ -2,7 +2,7 @@
 
 mod wide;
 
-use dualfit_datasets::{Coding, Counts, Encoder, Feature, Pca, Scaler, Scaling};
+use dualfit_datasets::{Coding, Counts, Encoder, Feature, Pca, Scaler, Scaling, Table};
 use dualfit_kernels::{Kernel, PolynomialFeatures};
 use dualfit_matrix::{Monitor, RowMatrix};
 use serde::{Deserialize, Serialize};
@@ -53,7 +53,13 @@ impl Preprocessing {
         settings: &Settings,
         monitor: &Monitor,
     ) -> Result<(Self, Prepared<'a>), Error> {
-        Self::fit_after(dataset.encoder(rows, coding(settings))?, dataset, rows, settings, monitor)
+        let mut encoder = dataset.encoder(rows, coding(settings))?;
+        if let (Some(Family::Qda | Family::NaiveBayes), Some(encoder), Some(table)) =
+            (settings.model, &mut encoder, dataset.table())
+        {
+            drop_rare_gaps(encoder, table, rows)?;
+        }
+        Self::fit_after(encoder, dataset, rows, settings, monitor)
     }
 
     /// Fits the steps that follow the encoder.
@@ -209,7 +215,7 @@ impl Preprocessing {
 
 /// Without a penalty, a full set of indicators is collinear with the intercept; and it always
 /// makes a full covariance singular.
-fn coding(settings: &Settings) -> Coding {
+pub(crate) fn coding(settings: &Settings) -> Coding {
     let unpenalised =
         settings.model == Some(Family::Ols) || settings.penalty == Some(PenaltyKind::None);
     let covariance = matches!(settings.model, Some(Family::Lda | Family::Qda));
@@ -218,6 +224,24 @@ fn coding(settings: &Settings) -> Coding {
     } else {
         Coding::OneHot
     }
+}
+
+/// A class that happens to have no missing value would get a variance near 0 from its indicator,
+/// and with that a likelihood that draws the rows of other classes.
+fn drop_rare_gaps(
+    encoder: &mut Encoder,
+    table: &Table,
+    rows: Option<&[usize]>,
+) -> Result<(), Error> {
+    /// Of the rows: a class of sixty is then unlikely to have none.
+    const RARE: f64 = 0.05;
+    let x = rows.map_or_else(|| encoder.encode(table), |rows| encoder.encode_rows(table, rows))?.x;
+    let mut sums = vec![0.0; x.ncols()];
+    x.view().for_each(|_, j, value| sums[j] += value);
+    for j in (0..x.ncols()).rev().filter(|&j| sums[j] < RARE * x.nrows() as f64) {
+        encoder.drop_missing(j);
+    }
+    Ok(())
 }
 
 impl Settings {

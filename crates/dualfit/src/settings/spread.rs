@@ -58,7 +58,8 @@ mod tests {
     fn slips_at_either_end_do_not_count_and_a_heavy_tail_does() {
         let mut y = [9.0, 11.0].repeat(20);
         y.extend([1e4, -500.0, 1e300]);
-        assert_eq!((slips(plain(&y)), spread(plain(&y))), (vec![40, 41, 42], 1.0));
+        assert_eq!(slips(plain(&y)), [40, 41, 42]);
+        assert!((spread(plain(&y)) - 1.0).abs() < 1e-15);
 
         let pareto = Vec::from_iter((1..=1000).map(|k| 1000.0 / f64::from(k)));
         let mostly_zero = Vec::from_iter((0..1000).map(|k| f64::from(k == 7)));

@@ -20,6 +20,7 @@
 mod defaults;
 mod design;
 mod forecast;
+mod journal;
 mod metric;
 mod param;
 mod slope;
@@ -29,7 +30,7 @@ mod tuned;
 mod validation;
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use dualfit_hpo::{Sampler, Search, Study};
 use dualfit_opt_core::{Control, Status};
@@ -39,9 +40,7 @@ pub use param::Param;
 pub use tuned::Tuned;
 pub use validation::{Order, Scheme, Validation};
 
-use crate::data::fingerprint;
-use crate::output::cannot_write;
-use crate::{Access, Dataset, Error, Family, Settings, Task};
+use crate::{Dataset, Error, Family, Settings, Task};
 use design::Designs;
 use sweep::{Evaluator, Sweep};
 
@@ -104,17 +103,14 @@ impl Tuning {
         if let Some(trials) = self.trials {
             search = search.trials(trials);
         }
+        let slopes = sampler == Sampler::Gradient;
+        let evaluator = Evaluator { dataset, plan: &plan, metric, slopes, control: &control };
         let mut study = match &self.journal {
-            Some(path) => {
-                let identity = self.identity(dataset, &candidates.fixed, metric, &control);
-                start_recorded(search.journal(path, identity), path, dataset.access)?
-            }
+            Some(path) => self.start_recorded(search, path, &candidates.fixed, &evaluator)?,
             None => search.start()?,
         };
         watch(&study);
 
-        let slopes = sampler == Sampler::Gradient;
-        let evaluator = Evaluator { dataset, plan: &plan, metric, slopes, control: &control };
         let mut queue = VecDeque::new();
         let mut next = |study: &mut Study| {
             if queue.is_empty() {
@@ -176,31 +172,6 @@ impl Tuning {
         let first = |&(k, model): &(usize, &Family)| !named().take(k).any(|other| other == model);
         named().enumerate().filter(first).map(|(_, &model)| model).collect()
     }
-
-    /// All that a trial's score depends on, beside its point and the seed.
-    fn identity(
-        &self,
-        dataset: &Dataset,
-        fixed: &Settings,
-        metric: Metric,
-        control: &Control,
-    ) -> String {
-        let (data, options) = (dataset.fingerprint(), fingerprint::of_settings(fixed));
-        let (folds, gap) = (self.validation.identity(), control.gap);
-        let limit = control.iteration_limit.map(|limit| format!(", at most {limit} iterations"));
-        let limit = limit.unwrap_or_default();
-        format!("{metric} on data {data:016x}, options {options:016x}, {folds}, gap {gap:e}{limit}")
-    }
-}
-
-/// Starts a search whose journal is no more open than its data. A file that the search refuses
-/// stays as it was.
-fn start_recorded(search: Search, journal: &Path, access: Access) -> Result<Study, Error> {
-    let named = |error| cannot_write(journal.display(), error);
-    access.create(journal).map_err(named)?;
-    let study = search.start()?;
-    access.restrict(journal).map_err(named)?;
-    Ok(study)
 }
 
 /// Why a fit gave no score.

@@ -144,7 +144,7 @@ fn a_newer_foreign_or_inconsistent_file_says_so() {
         file[key] = value;
         message(file)
     };
-    assert!(changed("version", json!(3)).contains("version 3"));
+    assert!(changed("version", json!(4)).contains("version 4"));
     assert!(
         message(json!({"format": "dualfit-model", "version": 7, "other": []})).contains("newer")
     );

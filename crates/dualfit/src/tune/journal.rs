@@ -1,0 +1,137 @@
+//! Tying a journal to the data and the settings that its scores are for.
+
+use std::path::Path;
+
+use dualfit_datasets::{Coding, Feature, Reason};
+use dualfit_hpo::{Record, Search, Study};
+
+use super::sweep::Evaluator;
+use super::{Metric, Tuning};
+use crate::data::{Inputs, fingerprint};
+use crate::output::cannot_write;
+use crate::preprocessing::coding;
+use crate::{Dataset, Error, Family, Scale, Settings, Task, significant};
+
+/// It ends the identity of a search on a table. Those of dualfit 0.1.0 lack it.
+const PREPARATION: &str = ", columns prepared as in model files of version 3";
+
+impl Tuning {
+    /// Starts a search whose journal is no more open than its data. A file that the search refuses
+    /// stays as it was.
+    pub(super) fn start_recorded(
+        &self,
+        search: Search,
+        journal: &Path,
+        fixed: &Settings,
+        evaluator: &Evaluator<'_>,
+    ) -> Result<Study, Error> {
+        let mut identity = self.identity(fixed, evaluator);
+        if evaluator.dataset.table().is_some() && !self.adopts(journal, &identity, evaluator)? {
+            identity += PREPARATION;
+        }
+        let (access, named) =
+            (evaluator.dataset.access, |error| cannot_write(journal.display(), error));
+        access.create(journal).map_err(named)?;
+        let study = search.journal(journal, identity).start()?;
+        access.restrict(journal).map_err(named)?;
+        Ok(study)
+    }
+
+    /// All that a trial's score depends on, beside its point and the seed.
+    fn identity(&self, fixed: &Settings, evaluator: &Evaluator<'_>) -> String {
+        let Evaluator { dataset, metric, control, .. } = evaluator;
+        let (data, options) = (dataset.fingerprint(), fingerprint::of_settings(fixed));
+        let (folds, gap) = (self.validation.identity(), control.gap);
+        let limit = control.iteration_limit.map(|limit| format!(", at most {limit} iterations"));
+        let limit = limit.unwrap_or_default();
+        format!("{metric} on data {data:016x}, options {options:016x}, {folds}, gap {gap:e}{limit}")
+    }
+
+    /// Whether the journal is one of dualfit 0.1.0 whose scores still hold. If they are for this
+    /// search on features that are now prepared differently, the error shows them.
+    fn adopts(
+        &self,
+        journal: &Path,
+        identity: &str,
+        evaluator: &Evaluator<'_>,
+    ) -> Result<bool, Error> {
+        // The search itself says what is wrong with any other file.
+        let Ok(record) = Record::read(journal) else { return Ok(false) };
+        let after_data = |identity: &str| Some(identity.split_once(", options")?.1.to_owned());
+        let outdated = match record.objective == identity {
+            true => self.differs_in_folds(evaluator)?,
+            false => {
+                after_data(&record.objective) == after_data(identity)
+                    && may_differ(evaluator.dataset)?
+            }
+        };
+        if outdated && !record.trials.is_empty() {
+            let (journal, trials) = (journal.display().to_string(), show(&record));
+            return Err(Error::OutdatedJournal { journal, trials });
+        }
+        Ok(record.objective == identity)
+    }
+
+    /// Whether the same encoded rows give other scores than in dualfit 0.1.0.
+    fn differs_in_folds(&self, evaluator: &Evaluator<'_>) -> Result<bool, Error> {
+        let Evaluator { dataset, plan, .. } = *evaluator;
+        let (response, models) = (dataset.response(), self.named_models());
+        let by_spread =
+            models.is_empty() || models.iter().any(|m| matches!(m, Family::Svr | Family::NuSvr));
+        if by_spread && !response.slips().is_empty() {
+            return Ok(true);
+        }
+        let (Some(table), true) = (dataset.table(), has_unscaled_features(dataset)?) else {
+            return Ok(false);
+        };
+        let compared = |&model: &Family| {
+            coding(&Settings { model: Some(model), ..self.settings.clone() }) == Coding::Reference
+        };
+        if self.settings.scale_for(dataset) == Scale::Standard
+            || self.params.iter().any(|param| param.name == "scale")
+            || models.iter().any(compared)
+        {
+            return Ok(true);
+        }
+        for fold in (0..plan.len()).map(|k| plan.fold(k)) {
+            let Some(encoder) = dataset.encoder(Some(&fold.train), Coding::OneHot)? else { break };
+            if encoder.encode_rows(table, &fold.test)?.counts.unseen() > 0 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+fn has_unscaled_features(dataset: &Dataset) -> Result<bool, Error> {
+    let encoder = dataset.encoder(None, Coding::OneHot)?;
+    Ok(encoder.is_some_and(|encoder| encoder.kinds().any(|kind| kind != Feature::Quantity)))
+}
+
+/// Whether dualfit 0.1.0 may have encoded the table's rows, or read its target, in another way.
+fn may_differ(dataset: &Dataset) -> Result<bool, Error> {
+    use dualfit_datasets::Note::{Clock, LeftOut};
+    let Inputs::Table { schema: Some(schema), .. } = &dataset.inputs else { return Ok(false) };
+    let changed =
+        |note: &_| matches!(note, LeftOut { reason: Reason::RowNumber, .. } | Clock { .. });
+    let response = dataset.response();
+    let counts = response.task() == Task::Regression
+        && response.values().is_ok_and(|y| y.values.iter().all(|y| y.fract() == 0.0));
+    Ok(counts || schema.notes().iter().any(changed) || has_unscaled_features(dataset)?)
+}
+
+/// A line for each trial, the best first.
+fn show(record: &Record) -> String {
+    let name = record.objective.split(' ').next().unwrap_or_default();
+    let mut trials = Vec::from_iter(&record.trials);
+    trials.sort_by(|a, b| {
+        a.loss().unwrap_or(f64::INFINITY).total_cmp(&b.loss().unwrap_or(f64::INFINITY))
+    });
+    let line = |trial: &dualfit_hpo::Trial| {
+        let score =
+            trial.loss().zip(name.parse::<Metric>().ok()).map(|(loss, metric)| metric.score(loss));
+        let score = score.map_or("failed".into(), |score| format!("{name} {}", significant(score)));
+        format!("\n  {score}  {:.4}", trial.point)
+    };
+    trials.into_iter().map(line).collect()
+}
