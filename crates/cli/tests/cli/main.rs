@@ -2,6 +2,7 @@
 
 mod cases;
 mod evaluate;
+mod features;
 mod fit;
 mod formats;
 mod keep;

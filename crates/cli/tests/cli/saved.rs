@@ -18,7 +18,11 @@ fn every_saved_model_opens_verifies_and_predicts_as_it_did() {
     for name in names.iter().filter_map(|name| name.strip_suffix(".json")) {
         let model = sandbox.json(&format!("inspect {name}.json"));
         kinds.insert(model["model"].as_str().unwrap().to_owned());
-        let ending = if name.ends_with("libsvm") { "svm" } else { "csv" };
+        let ending = match name.rsplit('-').next() {
+            Some("libsvm") => "svm",
+            Some("raw") => "tsv",
+            _ => "csv",
+        };
         let call = format!("verify {name}.json train.{ending}");
         sandbox.ok(&call);
         let scalar = sandbox.command(&call).env("DUALFIT_SIMD", "scalar").output().unwrap();

@@ -54,13 +54,15 @@ impl Table {
         (index || names_identifier(name)) && self.numbers(column).is_ok_and(numbered)
     }
 
-    /// Whether the column counts up or down from row to row, and not in years. Rows may have been
+    /// Whether the column counts up or down from row to row, and not in years or ages. Rows may have been
     /// taken out since they were numbered.
     pub(crate) fn counts_rows(&self, column: usize) -> bool {
         /// Fewer rows than this count up by chance, and fewer than `GAPS` do so with gaps.
         const TELLING: usize = 10;
         const GAPS: usize = 30;
         const YEARS: std::ops::RangeInclusive<f64> = 1600.0..=2100.0;
+        /// Ages, distances and percentages fill such a stretch, where no count of rows would start.
+        const AGES: std::ops::RangeInclusive<f64> = 10.0..=100.0;
         let (cells, n) = (&self.columns[column], self.nrows());
         let whole = |x: &f64| x.fract() == 0.0 && *x >= 0.0;
         let number = |row: usize| cells.value(cells.cells[row], Kind::Number).filter(whole);
@@ -72,7 +74,8 @@ impl Table {
             number(row - 1).zip(number(row)).is_some_and(|(a, b)| (b - a) * (last - first) > 0.0)
         };
         let span = if n < GAPS { n } else { 2 * n };
-        !dated && (last - first).abs() < span as f64 && (1..n).all(onward)
+        let aged = AGES.contains(&first) && AGES.contains(&last);
+        !dated && !aged && (last - first).abs() < span as f64 && (1..n).all(onward)
     }
 }
 

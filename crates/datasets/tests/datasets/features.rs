@@ -261,9 +261,9 @@ fn a_column_that_counts_the_rows_is_left_out_under_any_name() {
         assert!(!is_used(60, counter, Roles::default()));
         assert!(is_used(60, counter, Roles { numeric: vec![0], ..Roles::default() }));
     }
-    // Years, doses, a sorted measurement and ranks.
-    let features: [&dyn Fn(usize) -> usize; 4] =
-        [&|i| 1950 + i, &|i| 10 * i, &|i| i / 2, &|i| 7 * i % 60];
+    // Years, ages, doses, a sorted measurement and ranks.
+    let features: [&dyn Fn(usize) -> usize; 5] =
+        [&|i| 1950 + i, &|i| 18 + i, &|i| 10 * i, &|i| i / 2, &|i| 7 * i % 60];
     assert!(features.into_iter().all(|feature| is_used(60, feature, Roles::default())));
     assert!(is_used(6, &|i| i, Roles::default()));
     assert_eq!(usual(&rows("x,y", 60, |i| format!("{i},a"))).feature_names(), ["x"]);

@@ -4,9 +4,9 @@ mod columns;
 mod damaged;
 mod dates;
 mod dialects;
+mod features;
 #[cfg(all(feature = "compression", feature = "parquet", feature = "workbooks"))]
 mod formats;
-mod features;
 mod libsvm;
 mod numerics;
 mod preprocessing;
