@@ -35,7 +35,7 @@ fn json_has_every_promised_key() {
     for key in ["stationarity", "primal_feasibility", "dual_feasibility", "complementarity"] {
         assert!(fit["kkt"][key].is_number(), "{key}");
     }
-    assert_eq!(numbers(&fit["coefficients"]).len(), 12);
+    assert_eq!(numbers(&fit["coefficients"]).len(), 13);
 
     let network = sandbox.json("fit penguins.csv --target species --model mlp --hidden 3");
     assert_eq!(network["status"], "stationary");
