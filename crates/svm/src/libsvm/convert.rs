@@ -175,6 +175,7 @@ impl Model {
             rho: Vec::new(),
             prob_a: Vec::new(),
             prob_b: Vec::new(),
+            marks: Vec::new(),
             coefficients,
             vectors,
             first_index,

@@ -19,6 +19,7 @@
 //! ```
 
 mod convert;
+mod density;
 mod predict;
 mod read;
 mod write;
@@ -78,6 +79,8 @@ pub struct Model {
     /// P(earlier class) = 1/(1 + exp(A f + B)). A regressor has one A: the scale of its errors.
     prob_a: Vec<f64>,
     prob_b: Vec<f64>,
+    /// The decision values at which a one-class probability steps up.
+    marks: Vec<f64>,
     /// A row for each support vector, class after class: its c against each other class.
     coefficients: Matrix,
     /// The support vectors. Under a precomputed kernel, their serial numbers at index 0.
@@ -101,9 +104,9 @@ impl Model {
         &self.rho
     }
 
-    /// Whether a classifier has probabilities, or a regressor an [`error_scale`](Self::error_scale).
+    /// Whether the model has probabilities or, as a regressor, an [`error_scale`](Self::error_scale).
     pub fn has_probabilities(&self) -> bool {
-        !self.prob_a.is_empty()
+        !(self.prob_a.is_empty() && self.marks.is_empty())
     }
 
     /// σ of the Laplace distribution that a regressor's errors follow.

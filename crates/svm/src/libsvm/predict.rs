@@ -28,8 +28,12 @@ impl Model {
         Ok(self.map_values(x, first_index, 1, &finish)?.into_values())
     }
 
-    /// The probability of each of the [`labels`](Self::labels), in a column each.
+    /// The probability of each of the [`labels`](Self::labels), in a column each. For one class,
+    /// those of being normal and of being an outlier.
     pub fn probabilities(&self, x: MatrixView<'_>, first_index: u32) -> Result<Matrix, Error> {
+        if !self.marks.is_empty() {
+            return self.normality(x, first_index);
+        }
         if self.prob_b.is_empty() {
             return Err(Error::NoProbabilities);
         }
@@ -41,7 +45,7 @@ impl Model {
         })
     }
 
-    fn map_values(
+    pub(super) fn map_values(
         &self,
         x: MatrixView<'_>,
         first_index: u32,

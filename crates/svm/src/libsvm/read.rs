@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
+use super::density::MARKS;
 use super::{Kind, Model};
 use crate::{Error, Kernel, Matrix};
 
 /// The largest feature index, as for data files and in LIBSVM itself.
 const LARGEST_INDEX: u32 = i32::MAX as u32;
 
-/// The keys of LIBSVM's header. The last is for one-class probabilities, which are not read.
+/// The keys of LIBSVM's header.
 const KEYS: [&str; 13] = [
     "svm_type",
     "kernel_type",
@@ -146,6 +147,7 @@ impl FromStr for Model {
         }
         let machines = classes * (classes - 1) / 2;
         let calibrated = if header.fields.contains_key("probA") { machines } else { 0 };
+        let marked = kind == Kind::OneClass && header.fields.contains_key("prob_density_marks");
 
         let (mut body, mut last) = (Body { offsets: vec![0], ..Body::default() }, header.end);
         for (text, line) in lines {
@@ -170,6 +172,7 @@ impl FromStr for Model {
             rho: header.list("rho", machines)?,
             prob_a: header.list("probA", calibrated)?,
             prob_b: header.list("probB", if kind.is_classifier() { calibrated } else { 0 })?,
+            marks: header.list("prob_density_marks", if marked { MARKS } else { 0 })?,
             coefficients: Matrix::dense(total, classes - 1, body.coefficients)?,
             vectors: Matrix::csr(width, body.offsets, body.indices, body.values)?,
             first_index,

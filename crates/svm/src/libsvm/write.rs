@@ -34,6 +34,7 @@ impl fmt::Display for Model {
         list(f, "label", &self.labels)?;
         list(f, "probA", &self.prob_a)?;
         list(f, "probB", &self.prob_b)?;
+        list(f, "prob_density_marks", &self.marks)?;
         list(f, "nr_sv", &self.counts)?;
         writeln!(f, "SV")?;
         for (coefficients, vector) in self.coefficients.rows().zip(self.vectors.rows()) {

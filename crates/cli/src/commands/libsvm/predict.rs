@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use dualfit::datasets::libsvm;
 use dualfit::matrix::vector::argmax;
-use dualfit::svm::libsvm::Model;
+use dualfit::svm::libsvm::{Kind, Model};
 use dualfit::write_atomic;
 
 use super::results::{self, exact, short};
@@ -39,7 +39,7 @@ impl Args {
         let probability = self.probability == 1;
         ensure!(
             !probability || model.has_probabilities(),
-            "{name} has no probability estimates; train a classifier or regressor with -b 1"
+            "{name} has no probability estimates; train it with -b 1"
         );
         let (x, y, layout) = super::read(&self.test_file, libsvm::read_even_featureless)?;
 
@@ -52,6 +52,13 @@ impl Args {
                 let shares = row.values().iter().map(|&p| format!(" {}", short(p)));
                 writeln!(lines, "{label}{}", String::from_iter(shares))?;
                 predicted.push(label.into());
+            }
+        } else if probability && model.kind() == Kind::OneClass {
+            writeln!(lines, "label normal outlier")?;
+            predicted = model.predict(x.view(), layout.first_index())?;
+            let shares = model.probabilities(x.view(), layout.first_index())?;
+            for (label, row) in predicted.iter().zip(shares.rows()) {
+                writeln!(lines, "{label} {} {}", short(row.values()[0]), short(row.values()[1]))?;
             }
         } else {
             predicted = model.predict(x.view(), layout.first_index())?;

@@ -71,10 +71,27 @@ impl Problem {
                 if !solved.0.status.is_interrupted() {
                     output::notes(&dualfit::Model::OneClass(solved.0.model.clone()).degeneracy(x));
                 }
-                let model = Model::from_one_class(&solved.0.model, self.columns())?;
+                let mut model = Model::from_one_class(&solved.0.model, self.columns())?;
+                if probability {
+                    model = self.with_density(model)?;
+                    if !model.has_probabilities() {
+                        output::warn("too few rows lie inside or outside to estimate probabilities");
+                    }
+                }
                 self.finish(settings, model, solved.0.model.expansion(), &solved)
             }
         }
+    }
+
+    /// A model finds its kernel values by serial number, so the columns go back to those.
+    fn with_density(&self, model: Model) -> Result<Model> {
+        let Some(serials) = &self.serials else {
+            return Ok(model.with_density(self.x.view(), self.first_index)?);
+        };
+        let width = serials.iter().max().map_or(0, |&last| last as usize);
+        let mut values = vec![0.0; self.x.nrows() * width];
+        self.x.view().for_each(|i, j, k| values[i * width + serials[j] as usize - 1] = k);
+        Ok(model.with_density(Matrix::dense(self.x.nrows(), width, values)?.view(), 1)?)
     }
 
     fn classifier(&self, settings: &Settings, probability: bool) -> Result<Trained> {

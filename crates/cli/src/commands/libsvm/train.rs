@@ -145,9 +145,6 @@ impl Args {
         if self.kernel_type == POLYNOMIAL && f64::from(self.degree as u32) != self.degree {
             bail!(Usage("-d must be a whole number, and not negative".into()));
         }
-        if self.probability == 1 && self.kind() == Kind::OneClass {
-            output::warn("a one-class model is saved without probability estimates");
-        }
         if !self.weights.is_empty() && self.kind() != Kind::CSvc {
             output::warn("-w has no effect but on C-SVC");
         }
