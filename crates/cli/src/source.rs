@@ -16,7 +16,8 @@ enum FormatName {
 
 #[derive(clap::Args)]
 pub struct SourceArgs {
-    /// A delimited table (.csv, .tsv, .txt) or a LIBSVM file; - is standard input
+    /// A table (.csv, .tsv, .txt, .parquet, .xlsx) or a LIBSVM file, also as .gz or .zst; - is
+    /// standard input
     #[arg(value_name = "DATA")]
     pub path: PathBuf,
     /// The kind of DATA, whatever its name; csv and tsv also mean table

@@ -40,7 +40,7 @@ pub enum Error {
 pub struct Place {
     /// The name that the reader was given.
     pub file: String,
-    /// The line, counted from 1.
+    /// The line, or the row of a sheet or a Parquet file, counted from 1.
     pub line: Option<u64>,
     /// The column's name.
     pub column: Option<String>,
@@ -200,7 +200,8 @@ impl Error {
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.file)?;
-        self.line.iter().try_for_each(|line| write!(f, ", line {line}"))?;
+        let unit = if self.file.to_lowercase().ends_with(".parquet") { "row" } else { "line" };
+        self.line.iter().try_for_each(|line| write!(f, ", {unit} {line}"))?;
         self.column.iter().try_for_each(|column| write!(f, ", column {column:?}"))
     }
 }

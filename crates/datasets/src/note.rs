@@ -63,6 +63,8 @@ pub enum Reason {
     Identifier,
     /// It counts the rows, or numbers them under no name or one like `id`.
     RowNumber,
+    /// A Parquet file has lists, maps or bytes in it.
+    Nested,
 }
 
 impl Note {
@@ -178,6 +180,7 @@ impl fmt::Display for Reason {
             Self::Identifier => {
                 f.write_str("it holds identifiers or names (--text would use its words)")
             }
+            Self::Nested => f.write_str("it holds lists, maps or bytes"),
             Self::RowNumber => f.write_str("it numbers the rows (--numeric would use it)"),
         }
     }

@@ -178,17 +178,24 @@ fn one_class_probabilities_rise_by_tenths_through_the_training_rows() {
     let sandbox = Sandbox::new();
     let line = |x: i32| format!("1 1:{x}\n");
     sandbox.write("line", String::from_iter((1..=20).map(line)));
-    let kernel = |x: i32| self::line(1, (0..=20).map(|z| (z, f64::from(if z == 0 { 21 - x } else { x * (21 - z as i32) }))));
+    let kernel = |x: i32| {
+        self::line(
+            1,
+            (0..=20).map(|z| (z, f64::from(if z == 0 { 21 - x } else { x * (21 - z as i32) }))),
+        )
+    };
     sandbox.write("line.k", String::from_iter((1..=20).map(kernel)));
     // f ∝ x − 11, so the marks lie at x = 2, 4, 6, 8, 10, 11.5, 13, 15, 17 and 19.
     sandbox.write("new", "1 1:1\n1 1:5\n1 1:11.2\n1 1:16\n1 1:30\n");
     sandbox.ok("libsvm train -s 2 -t 0 -n 0.525 -b 1 -e 1e-9 line m");
     sandbox.ok("libsvm predict -b 1 new m out");
-    let expected = "label normal outlier\n-1 0.001 0.999\n-1 0.2 0.8\n1 0.5 0.5\n1 0.8 0.2\n1 0.999 0.001\n";
+    let expected =
+        "label normal outlier\n-1 0.001 0.999\n-1 0.2 0.8\n1 0.5 0.5\n1 0.8 0.2\n1 0.999 0.001\n";
     assert_eq!(sandbox.read("out"), expected);
 
     sandbox.ok("libsvm train -s 2 -t 4 -n 0.525 -b 1 -e 1e-9 line.k k");
-    let marks = |model| numbers(sandbox.read(model).lines().find(|l| l.starts_with("prob")).unwrap());
+    let marks =
+        |model| numbers(sandbox.read(model).lines().find(|l| l.starts_with("prob")).unwrap());
     assert_close(&marks("k"), &marks("m"), 1e-6);
     sandbox.fails("libsvm train -s 2 -b 1 new m", 0, &["too few rows"]);
 }

@@ -75,7 +75,9 @@ impl Problem {
                 if probability {
                     model = self.with_density(model)?;
                     if !model.has_probabilities() {
-                        output::warn("too few rows lie inside or outside to estimate probabilities");
+                        output::warn(
+                            "too few rows lie inside or outside to estimate probabilities",
+                        );
                     }
                 }
                 self.finish(settings, model, solved.0.model.expansion(), &solved)

@@ -154,7 +154,7 @@ fn dialect(fields: &[Field], left_out: Vec<String>) -> Result<Dialect, Fault> {
     };
     let mut dialect = Dialect::plain(fields.iter().zip(1..).map(name).collect())?;
     dialect.unnamed_first = first.name.is_empty();
-    let note = |column| Note::LeftOut { column, reason: Reason::Empty };
+    let note = |column| Note::LeftOut { column, reason: Reason::Nested };
     dialect.notes.extend(left_out.into_iter().map(note));
     Ok(dialect)
 }
