@@ -20,7 +20,7 @@ fn r2(truth: &[f64], predicted: &[f64]) -> f64 {
 fn blanks_and_missing_numbers_get_their_own_coefficients() {
     let sandbox = Sandbox::new();
     let row = |i: usize| {
-        let (smoker, income) = (i.is_multiple_of(3), (i % 4 > 0).then(|| wave(i, 1.0)));
+        let (smoker, income) = (i.is_multiple_of(3), (!i.is_multiple_of(4)).then(|| wave(i, 1.0)));
         let y = 5.0 * f64::from(smoker) + income.map_or(-7.0, |income| 2.0 * income);
         let income = income.map_or(String::new(), |income| income.to_string());
         format!("{},{income},{y}", if smoker { "yes" } else { "" })

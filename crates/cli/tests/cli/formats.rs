@@ -4,7 +4,7 @@ use crate::Sandbox;
 
 const ORDERS: [&str; 5] =
     ["orders.csv", "orders.csv.gz", "orders.csv.zst", "orders.parquet", "orders.xlsx"];
-const FIT: &str = "--target price --model ridge --ignore opens";
+const FIT: &str = "--target price --model ridge";
 
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -17,10 +17,9 @@ fn sandbox() -> Sandbox {
 #[test]
 fn one_table_gives_one_model_file_in_every_format() {
     let sandbox = sandbox();
-    for (files, options) in [
-        (&ORDERS[..], FIT),
-        (&["trips.csv", "trips.parquet"], "--target price --model ridge --ignore took"),
-    ] {
+    for (files, options) in
+        [(&ORDERS[..], FIT), (&["trips.csv", "trips.parquet"], "--target price --model ridge")]
+    {
         sandbox.ok(&format!("fit {} {options} -o plain.json", files[0]));
         let predictions = sandbox.ok(&format!("predict plain.json {}", files[0])).stdout;
         for file in &files[1..] {
@@ -40,7 +39,7 @@ fn every_command_takes_every_format() {
     for file in &ORDERS[1..] {
         assert_eq!(sandbox.json(&format!("evaluate m.json {file}"))["mse"], score);
         sandbox.ok(&format!("tune {file} {FIT} --trials 2 --folds 2"));
-        sandbox.ok(&format!("path {file} --target price --ignore opens"));
+        sandbox.ok(&format!("path {file} --target price"));
         sandbox.ok(&format!("fit {file} --resume m.json -o again.json"));
     }
 }

@@ -124,11 +124,23 @@ fn parts(mut text: &str) -> Option<[Option<Part>; 3]> {
     Some(parts)
 }
 
+/// The year and the quarter in `2024Q1`, `2024-Q1` or `Q1 2024`.
+fn quarter(text: &str) -> Option<(i32, u32)> {
+    let (before, after) = text.split_once(['Q', 'q'])?;
+    let (quarter, after) = after.split_at_checked(1)?;
+    let year = if before.is_empty() { after } else { after.is_empty().then_some(before)? };
+    let quarter = quarter.parse().ok().filter(|quarter| (1..=4).contains(quarter))?;
+    Some((year.trim_matches([' ', '-', '/']).parse().ok()?, quarter))
+}
+
 /// The day in each of the [`Orders`]; `None` if the text does not look like a date.
 fn days(text: &str) -> Option<[Option<NaiveDate>; 3]> {
     use Part::*;
     /// Outside these, four digits beside a single other number or a word are more likely a code.
     const YEARS: std::ops::Range<i32> = 1800..2200;
+    if let Some((year, quarter)) = quarter(text).filter(|(year, _)| YEARS.contains(year)) {
+        return Some([NaiveDate::from_ymd_opt(year, 3 * quarter - 2, 1); 3]);
+    }
     let year = |part| match part {
         Year(year) => Some(year),
         // Spreadsheets and POSIX agree on the century of these years, and of no others.

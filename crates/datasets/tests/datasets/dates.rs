@@ -56,6 +56,7 @@ fn every_spelling_that_is_not_ambiguous_gives_the_same_days() {
     }
     assert_eq!(fit("01.02.2024|01.02.1970").unwrap().x.values(), [DAYS[1], 31.0]);
     assert_eq!(fit("Feb-70|Jan-71").unwrap().x.values(), [31.0, 365.0]);
+    assert_eq!(fit("1970Q1|1970 Q2|Q1 1971").unwrap().x.values(), [0.0, 90.0, 365.0]);
     assert_eq!(fit("1-Sept-70|2-Jan-70").unwrap().x.values(), [243.0, 1.0]);
 }
 
