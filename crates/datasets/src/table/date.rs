@@ -1,7 +1,7 @@
 //! Dates, as programs and people spell them.
 
 use chrono::format::{Parsed, StrftimeItems, parse};
-use chrono::{Month, NaiveDate, NaiveTime, Weekday};
+use chrono::{Month, NaiveDate, NaiveTime, Timelike, Weekday};
 use serde::{Deserialize, Serialize};
 
 use crate::spelling::is_digit;
@@ -59,6 +59,40 @@ pub struct Date {
 
 impl Date {
     pub fn parse(text: &str) -> Option<Self> {
+        /// How the names of months and weekdays start.
+        const NAMES: &[u8] = b"janfebmaraprmayjunjulaugsepoctnovdecmontuewedthufrisatsun";
+        let start = text.as_bytes().first_chunk::<3>()?;
+        let is_name = || NAMES.as_chunks::<3>().0.contains(&start.map(|b| b.to_ascii_lowercase()));
+        if start.iter().all(u8::is_ascii_alphabetic) && !is_name() {
+            return None;
+        }
+        Self::iso(text.as_bytes()).or_else(|| Self::spelt(text))
+    }
+
+    /// A date as programs write it, `2024-01-31` with perhaps `T14:30:15` and `Z`, read quickly.
+    fn iso(text: &[u8]) -> Option<Self> {
+        let number = |digits: &[u8]| {
+            digits.iter().try_fold(0, |n, &b| Some(10 * n + char::from(b).to_digit(10)?))
+        };
+        let (day @ [_, _, _, _, b'-', _, _, b'-', _, _], time) = text.split_first_chunk()? else {
+            return None;
+        };
+        let time = match time.strip_suffix(b"Z").filter(|time| !time.is_empty()).unwrap_or(time) {
+            [] => NaiveTime::MIN,
+            time @ [b'T' | b' ', _, _, b':', _, _, b':', _, _] => NaiveTime::from_hms_opt(
+                number(&time[1..3])?,
+                number(&time[4..6])?,
+                number(&time[7..])?,
+            )?,
+            _ => return None,
+        };
+        let (year, month) = (number(&day[..4])? as i32, number(&day[5..7])?);
+        let day = NaiveDate::from_ymd_opt(year, month, number(&day[8..])?)?;
+        let microseconds = i64::from(time.num_seconds_from_midnight()) * 1_000_000;
+        Some(Self { days: [Some(day); 3], microseconds })
+    }
+
+    fn spelt(text: &str) -> Option<Self> {
         let (day, time) = match text.find(':') {
             Some(colon) => text.split_at(text[..colon].trim_end_matches(is_digit).len()),
             None => (text, ""),

@@ -14,7 +14,7 @@ impl Table {
         };
         let mut bodies = n.saturating_sub(MOST).max(2)..n;
         if let Some(body) = bodies.find(|&body| (body..n).all(|row| sums_up(body, row))) {
-            self.columns.iter_mut().for_each(|column| column.cells.truncate(body));
+            self.columns.iter_mut().for_each(|column| column.cells.resize(body));
             self.totals = self.lines.split_off(body);
         }
     }

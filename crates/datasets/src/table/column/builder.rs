@@ -1,29 +1,31 @@
 //! From fields to a column.
 
-use std::hash::BuildHasher;
 use std::str::Utf8Error;
 
 use foldhash::HashMap;
-use foldhash::quality::FixedState;
 use rayon::prelude::*;
 
-use super::{Cell, Column};
+use super::{Cell, Column, Key};
 use crate::table::date::Orders;
 use crate::table::field::{
     Decimal, LONGEST_VALUE, Meaning, Word, clean, is_clean, is_missing, trailing_zeros,
 };
-use crate::table::records::Field;
 
 /// Beyond this many, a column's fields are identifiers or times, and seldom come again. One that
 /// does is stored twice, and [`Column::categories`] still finds it one.
 const REMEMBERED: usize = 1 << 16;
 
+/// Likewise beyond this many, until one has come again.
+const UNREPEATED: usize = 1 << 12;
+
 /// A column that is being read. Until it is finished, its words are fields as they came.
 #[derive(Default)]
 pub struct Builder {
     column: Column,
-    /// The cell that each field so far has become, by its [`key`].
-    seen: HashMap<u128, Cell>,
+    /// The cell that each field so far has become, by its key.
+    seen: HashMap<Key, Cell>,
+    /// Whether any word has come again.
+    repeats: bool,
     /// The clean texts that the user says are missing values.
     missing: Vec<String>,
     /// That of the latest word.
@@ -47,7 +49,7 @@ impl Builder {
         let row = self.column.cells.len();
         let cell = match self.number(row, field, decimal) {
             Some(cell) => cell,
-            None => self.intern(row, Field::new(field), decimal)?,
+            None => self.intern(row, &Key::of(field), || field, decimal)?,
         };
         self.column.cells.push(cell);
         Ok(())
@@ -72,14 +74,20 @@ impl Builder {
         self.column.cells.push(Cell::MISSING);
     }
 
-    /// Adds cells with their [zeros](Column::zeros), and reads the `field` of each that is
-    /// [`Cell::UNREAD`]. An error is the place of one that is not UTF-8.
+    /// Makes room for `more` cells in a column that is likely to grow long.
+    pub(in crate::table) fn reserve_huge(&mut self, more: usize) {
+        self.column.cells.reserve_huge(more);
+    }
+
+    /// Adds cells with their [zeros](Column::zeros), and if any are `unread`, reads the `field` of
+    /// each [`Cell::UNREAD`]. An error is the place of one that is not UTF-8.
     #[inline]
     pub(in crate::table) fn extend<'a>(
         &mut self,
         cells: &[Cell],
         zeros: &[u8],
-        field: impl Fn(usize) -> Field<'a>,
+        unread: bool,
+        field: impl Fn(usize) -> &'a [u8],
         decimal: Decimal,
     ) -> Result<(), usize> {
         let start = self.column.cells.len();
@@ -88,17 +96,41 @@ impl Builder {
             self.column.zeros.resize(start, 0);
             self.column.zeros.extend_from_slice(zeros);
         }
-        if cells.iter().fold(false, |any, &cell| any | (cell == Cell::UNREAD)) {
+        if unread {
             for i in (0..cells.len()).filter(|&i| cells[i] == Cell::UNREAD) {
-                let cell = self.intern(start + i, field(i), decimal).map_err(|_| i)?;
+                let cell = self
+                    .intern(start + i, &Key::of(field(i)), || field(i), decimal)
+                    .map_err(|_| i)?;
                 self.column.cells[start + i] = cell;
             }
         }
-        if self.column.kept.is_some() {
-            (0..cells.len())
-                .try_for_each(|i| self.keep(field(i).bytes().trim_ascii()).or(Err(i)))?;
+        self.keep_each(cells.len(), field)
+    }
+
+    /// Adds fields that are likely to be words, by their keys. The error is that of `extend`.
+    #[inline]
+    pub(in crate::table) fn extend_words<'a>(
+        &mut self,
+        keys: &[Key],
+        field: impl Fn(usize) -> &'a [u8],
+        decimal: Decimal,
+    ) -> Result<(), usize> {
+        let start = self.column.cells.len();
+        self.column.cells.resize(start + keys.len());
+        for (i, key) in keys.iter().enumerate() {
+            let cell = self.intern(start + i, key, || field(i), decimal).or(Err(i))?;
+            self.column.cells[start + i] = cell;
         }
-        Ok(())
+        self.keep_each(keys.len(), field)
+    }
+
+    fn keep_each<'a>(
+        &mut self,
+        rows: usize,
+        field: impl Fn(usize) -> &'a [u8],
+    ) -> Result<(), usize> {
+        let rows = if self.column.kept.is_some() { rows } else { 0 };
+        (0..rows).try_for_each(|i| self.keep(field(i)).or(Err(i)))
     }
 
     /// `earlier` are the orders of the batches before, whose dates have been read by them.
@@ -157,16 +189,21 @@ impl Builder {
         Some(Cell::of(number))
     }
 
-    #[inline]
-    fn intern(&mut self, row: usize, field: Field, decimal: Decimal) -> Result<Cell, Utf8Error> {
-        let field = field.trimmed();
-        let key = key(field);
-        let is_field = |word: &Word| word.text.as_bytes() == field.bytes();
-        match self.seen.get(&key) {
-            Some(&cell) if field.len() < KEY || self.column.word(cell).is_some_and(is_field) => {
+    #[inline(always)]
+    fn intern<'a>(
+        &mut self,
+        row: usize,
+        key: &Key,
+        field: impl Fn() -> &'a [u8],
+        decimal: Decimal,
+    ) -> Result<Cell, Utf8Error> {
+        let is_field = |word: &Word| word.text.as_bytes() == field();
+        match self.seen.get(key) {
+            Some(&cell) if key.is_exact() || self.column.word(cell).is_some_and(is_field) => {
+                self.repeats |= !cell.is_missing();
                 Ok(cell)
             }
-            _ => self.first_sight(row, field.bytes(), key, decimal),
+            _ => self.first_sight(row, field(), key, decimal),
         }
     }
 
@@ -175,7 +212,7 @@ impl Builder {
         &mut self,
         row: usize,
         field: &[u8],
-        key: u128,
+        key: &Key,
         decimal: Decimal,
     ) -> Result<Cell, Utf8Error> {
         if let Some(cell) = self.number(row, field, decimal) {
@@ -195,24 +232,10 @@ impl Builder {
                 Cell::word(self.column.words.len() - 1)
             }
         };
-        if self.seen.len() < REMEMBERED {
-            self.seen.insert(key, cell);
+        if self.seen.len() < if self.repeats { REMEMBERED } else { UNREPEATED } {
+            self.seen.insert(*key, cell);
         }
         Ok(cell)
-    }
-}
-
-const KEY: usize = size_of::<u128>();
-
-/// A short field's bytes and length, or a long one's hash.
-#[inline]
-fn key(field: Field) -> u128 {
-    const LENGTH: usize = 8 * (KEY - 1);
-    match field.len() {
-        len @ ..KEY => {
-            u128::from_le_bytes(field.window()) & ((1 << (8 * len)) - 1) | (len as u128) << LENGTH
-        }
-        _ => u128::from(FixedState::default().hash_one(field.bytes())) | (KEY as u128) << LENGTH,
     }
 }
 

@@ -1,18 +1,23 @@
 //! One column's cells.
 
 mod builder;
+mod cells;
+mod key;
 mod units;
 
 use std::borrow::Cow;
 
 pub use builder::Builder;
+pub use cells::Cells;
+pub use key::Key;
 
 use super::date::Orders;
 use super::field::{MARKERS, Meaning, Word};
 use crate::spelling::number_name;
 
 /// A number, a missing value or the index of a word, in eight bytes: the last two are NaNs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
 pub struct Cell(u64);
 
 impl Cell {
@@ -64,7 +69,7 @@ impl Cell {
 
 #[derive(Debug, Clone, Default)]
 pub struct Column {
-    pub cells: Vec<Cell>,
+    pub cells: Cells,
     words: Vec<Word>,
     /// The zeros that end each number's fraction, as in `250.10`. It stops at the last that has any.
     zeros: Vec<u8>,
@@ -129,7 +134,7 @@ impl Column {
 
     /// Keeps the rows for which `keep` is true.
     pub fn retain(&mut self, keep: &[bool]) {
-        retain(&mut self.cells, keep);
+        self.cells.retain(keep);
         retain(&mut self.zeros, keep);
         self.kept.iter_mut().for_each(|kept| retain(kept, keep));
     }

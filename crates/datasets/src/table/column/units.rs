@@ -15,7 +15,7 @@ impl Column {
             matches!(word.meaning, Meaning::Number(x) if x != 0.0)
                 .then(|| Amount::new(&word.text).map_or("", |amount| amount.unit))
         }
-        let bare = self.cells.iter().any(|cell| cell.number().is_some_and(|x| x != 0.0))
+        let bare = self.cells.iter().any(|&cell| f64::from_bits(cell.0).abs() > 0.0)
             || self.words.iter().any(|word| unit(word) == Some(""));
         if self.unit.as_ref().is_none_or(String::is_empty) {
             let bare = bare || self.unit.is_some();
@@ -36,7 +36,7 @@ impl Column {
 
     /// Makes a word of each plain number but zero.
     fn spell_numbers(&mut self) {
-        for cell in &mut self.cells {
+        for cell in self.cells.iter_mut() {
             if let Some(x) = cell.number().filter(|&x| x != 0.0) {
                 *cell = super::Cell::word(self.words.len());
                 self.words.push(Word { text: x.to_string(), meaning: Meaning::Number(x) });

@@ -82,7 +82,7 @@ impl Dialect {
         let rows = table_rows(&records, last);
         let sample = Sample::new(&rows, &told.missing);
 
-        let row_names = header != Header::Absent && sample.has_row_names(&records.text);
+        let row_names = header != Header::Absent && sample.has_row_names(records.text());
         let find_start = |header| if row_names { (0, true) } else { sample.start(header) };
         let (first, named) = find_start(Header::Auto);
         let surely_named = row_names || (named && sample.is_surely_names(first));

@@ -94,7 +94,7 @@ impl Outline {
             let captioned =
                 first_word.ends_with(':') || text.ends_with(':') || text.starts_with(['*', '©']);
             if self.is_ragged(row) {
-                let signed = text.starts_with(['#', '(', '[', '=', '-', '\u{1a}']);
+                let signed = text.starts_with(['#', '(', '[', '=', '-', '`', '\u{1a}']);
                 let is_text = Shape::of(row.field(0)) == Shape::Text || text == "\u{1a}";
                 is_text && (apart || captioned || signed || (words && !has_numbers(row)))
             } else {

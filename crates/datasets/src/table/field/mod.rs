@@ -1,13 +1,16 @@
 //! What the text of one field means.
 
 mod amount;
+pub mod digits;
 mod number;
 
+use std::borrow::Cow;
+
 pub use amount::{Amount, is_formatted};
-pub use number::{Decimal, short_number, trailing_zeros};
+pub use number::{Decimal, trailing_zeros};
 
 use super::date::Date;
-use crate::spelling::{is_digit, tidy};
+use crate::spelling::tidy;
 
 /// How spreadsheets, R, pandas and databases write a missing value. "None" and "-" are not here,
 /// since they are as often categories.
@@ -54,7 +57,19 @@ pub enum Meaning {
 
 /// Whether a [clean] text is one of the usual marks of a missing value.
 pub fn is_missing(text: &str) -> bool {
-    MISSING.contains(&text) || MARKERS.contains(&text)
+    /// Most other texts are told by their first byte.
+    const STARTS: [bool; 256] = {
+        let (mut starts, mut k) = ([false; 256], 1);
+        while k < MISSING.len() + MARKERS.len() {
+            let marker = if k < MISSING.len() { MISSING[k] } else { MARKERS[k - MISSING.len()] };
+            starts[marker.as_bytes()[0] as usize] = true;
+            k += 1;
+        }
+        starts
+    };
+    text.bytes().next().is_none_or(|first| {
+        STARTS[usize::from(first)] && (MISSING.contains(&text) || MARKERS.contains(&text))
+    })
 }
 
 impl Meaning {
@@ -71,8 +86,12 @@ impl Meaning {
             _ if text.len() > LONGEST_VALUE => return Self::Text,
             _ => {}
         }
-        if let Some(date) = text.contains(is_digit).then(|| Date::parse(text)).flatten() {
+        if let Some(date) = Date::parse(text) {
             return Self::Date(date);
+        }
+        // No currency has a longer name.
+        if text.bytes().take_while(u8::is_ascii_alphabetic).count() > "USD".len() {
+            return Self::Text;
         }
         let amount = Amount::new(text).filter(|amount| sure || !amount.is_ambiguous());
         match amount.and_then(|amount| amount.value(decimal)) {
@@ -92,8 +111,19 @@ fn unguarded(text: &str) -> &str {
 
 /// A field's tidy text, without quotes that the splitter has left around it.
 pub fn clean(field: &str) -> String {
+    /// Prose is taken in pieces of about this many bytes, since few of them need any work.
+    const PIECE: usize = 64;
     let inner = field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    tidy(inner.filter(|inner| !inner.contains('"')).unwrap_or(field))
+    let mut rest = inner.filter(|inner| !inner.contains('"')).unwrap_or(field);
+    let mut text = String::with_capacity(rest.len());
+    while !rest.is_empty() {
+        let space = rest.as_bytes().iter().skip(PIECE).position(|&byte| byte == b' ');
+        let (piece, later) = rest.split_at(space.map_or(rest.len(), |at| PIECE + at));
+        let piece = if is_clean(piece) { Cow::from(piece) } else { tidy(piece).into() };
+        text.extend([if text.is_empty() || piece.is_empty() { "" } else { " " }, &piece]);
+        rest = later.get(1..).unwrap_or_default();
+    }
+    text
 }
 
 /// Whether a field is surely [clean] as it is: ASCII words with single spaces between them.

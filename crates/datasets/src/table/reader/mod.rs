@@ -2,6 +2,7 @@
 
 mod block;
 mod cutter;
+mod parsed;
 mod queue;
 
 use std::collections::VecDeque;
@@ -56,6 +57,9 @@ struct Room {
     bytes: usize,
 }
 
+/// Enough rows for a model to predict at full speed, in some tens of megabytes at most.
+const BATCH: Room = Room { rows: 1 << 14, cells: 1 << 21, bytes: 1 << 24 };
+
 /// Rows of a ready block, and the mark to read them with.
 type Piece = (Range<usize>, Decimal);
 
@@ -75,7 +79,7 @@ impl<R: Read> TableReader<R> {
         let (dialect, layout) = detected.map_err(|(line, fault)| fault.at(name, line, None))?;
         cutter.skip(layout.start.byte as usize);
 
-        let mut queue = Queue::new(cutter, u64::from(layout.start.line) + 1);
+        let mut queue = Queue::new(cutter, u64::from(layout.start.line) + 1, dialect.names.len());
         let one_column = dialect.names.len() == 1;
         queue.join_blank_lines(one_column);
         let empty = if one_column { EmptyRows::KeepLines } else { EmptyRows::Keep };
@@ -137,7 +141,8 @@ impl<R: Read> TableReader<R> {
             pieces.push((start..start + count, self.layout.mark.decimal()));
             room.rows -= count;
             room.cells = room.cells.saturating_sub(count * width);
-            room.bytes = room.bytes.saturating_sub(block.records.text.len() / rows.max(1) * count);
+            room.bytes =
+                room.bytes.saturating_sub(block.records.text().len() / rows.max(1) * count);
             if start + count == rows {
                 if let Some((line, fault)) = block.fault.take() {
                     let line = Some(block.line + u64::from(line));
@@ -160,7 +165,7 @@ impl<R: Read> TableReader<R> {
     fn settle_mark(&mut self, k: usize) -> Result<(), Error> {
         let (block, Layout { mark, numeric, syntax, .. }) =
             (&self.queue.ready[k], &mut self.layout);
-        if !(block.shows_mark && matches!(mark, Mark::Open(_))) {
+        if !(block.parsed.shows_mark && matches!(mark, Mark::Open(_))) {
             return Ok(());
         }
         let rows = block.records.filled();
@@ -198,16 +203,25 @@ fn append(
     lines: &mut Vec<u64>,
     source: &Source,
 ) -> Result<(), Error> {
+    /// With this many rows for each column, the part of a huge page that each leaves unused is
+    /// little: tens of megabytes, or no more than the table.
+    const LONG: usize = 1 << 10;
     let line = |block: &Block, row| block.line + u64::from(block.records.row(row).start.line);
     let before = lines.len();
     for (block, (rows, _)) in blocks.iter().zip(pieces) {
         lines.extend(rows.clone().map(|row| line(block, row)));
     }
-    let task = columns_in_task(lines.len() - before);
+    let more = lines.len() - before;
+    let long = lines.len() > BATCH.rows.max(LONG * builders.len());
+    let task = columns_in_task(more);
     let columns = builders.par_iter_mut().enumerate().with_min_len(task).with_max_len(task);
     let undecodable = columns.filter_map(|(j, builder)| {
+        if long {
+            builder.reserve_huge(more);
+        }
         blocks.iter().zip(pieces).find_map(|(block, (rows, decimal))| {
-            let row = block.append(rows.clone(), j, *decimal, builder).err()?;
+            let row =
+                block.parsed.append(&block.records, rows.clone(), j, *decimal, builder).err()?;
             Some((line(block, row), j))
         })
     });
@@ -221,8 +235,6 @@ impl<R: Read> Iterator for TableReader<R> {
     type Item = Result<Table, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        /// Enough rows for a model to predict at full speed, in some tens of megabytes at most.
-        const BATCH: Room = Room { rows: 1 << 14, cells: 1 << 21, bytes: 1 << 24 };
         let batch = (!self.finished).then(|| self.fill(BATCH))?;
         self.finished |= batch.is_err();
         Some(batch)

@@ -10,9 +10,6 @@ use super::cutter::Cutter;
 use crate::Fault;
 use crate::table::dialect::Layout;
 
-/// A block has about this many bytes, so that it and its cells fit in a core's own cache.
-const BLOCK: usize = 1 << 17;
-
 /// It works in rounds: while the rows of one are taken, the next is parsed and a third is read.
 pub struct Queue<R> {
     cutter: Cutter<R>,
@@ -21,6 +18,8 @@ pub struct Queue<R> {
     unparsed: Vec<Block>,
     /// Blocks that are done with. Their memory is used again.
     spare: Vec<Block>,
+    /// The bytes of a usual block.
+    block: usize,
     /// The bytes to read in the next round. It starts small, so a short file wakes no thread.
     round: usize,
     /// The bytes of the next block.
@@ -32,9 +31,23 @@ pub struct Queue<R> {
 }
 
 impl<R: Read> Queue<R> {
-    pub fn new(cutter: Cutter<R>, line: u64) -> Self {
+    pub fn new(cutter: Cutter<R>, line: u64, columns: usize) -> Self {
+        /// A small block fits in a core's own cache with its cells. A wide table's needs several rows.
+        const BYTES: [usize; 2] = [1 << 16, 1 << 20];
+        const BYTES_A_COLUMN: usize = 64;
+        let block = (BYTES_A_COLUMN * columns).clamp(BYTES[0], BYTES[1]);
         let (ready, unparsed, spare) = Default::default();
-        Self { cutter, ready, unparsed, spare, round: BLOCK, size: BLOCK, ended: false, line }
+        Self {
+            cutter,
+            ready,
+            unparsed,
+            spare,
+            block,
+            round: block,
+            size: block,
+            ended: false,
+            line,
+        }
     }
 
     pub fn join_blank_lines(&mut self, join: bool) {
@@ -72,19 +85,20 @@ impl<R: Read> Queue<R> {
     }
 
     fn read_round(&mut self) {
-        /// Blocks for each thread in a round: with fewer, threads wait for the slowest too often.
+        /// Blocks for each thread in a round: with fewer, threads wait for the slowest too often,
+        /// and with more, the blocks leave the cache before they are taken.
         const SHARE: usize = 4;
         let mut bytes = 0;
         while bytes < self.round && !self.ended {
             let mut block = self.spare.pop().unwrap_or_default();
-            self.ended = self.cutter.cut(&mut block.records.text, self.size);
+            self.ended = block.records.refill(|text| self.cutter.cut(text, self.size));
             block.last = self.ended && !self.cutter.failed();
-            bytes += block.records.text.len().max(BLOCK);
-            self.size = BLOCK;
+            bytes += block.records.text().len().max(self.block);
+            self.size = self.block;
             self.unparsed.push(block);
         }
         if !self.ended {
-            self.round = (2 * self.round).min(SHARE * BLOCK * rayon::current_num_threads());
+            self.round = (2 * self.round).min(SHARE * self.block * rayon::current_num_threads());
         }
     }
 
@@ -102,14 +116,15 @@ impl<R: Read> Queue<R> {
             {
                 block.fault.get_or_insert((end.line, Fault::Io(error)));
             }
-            let rest = &block.records.text[end.byte as usize..];
+            let rest = &block.records.text()[end.byte as usize..];
             if !rest.is_empty() && block.fault.is_none() {
                 for later in parsed.by_ref().chain(self.unparsed.drain(..)).rev() {
-                    self.cutter.put_back(&later.records.text);
+                    self.cutter.put_back(later.records.text());
                     self.spare.push(later);
                 }
                 self.cutter.put_back(rest);
-                (self.round, self.size, self.ended) = (BLOCK, BLOCK + 3 * rest.len(), false);
+                (self.round, self.size, self.ended) =
+                    (self.block, self.block + 3 * rest.len(), false);
             }
             self.ready.push_back(block);
         }

@@ -1,14 +1,13 @@
 //! Text to rows of fields.
 
 mod quotes;
+mod split;
 mod stops;
 
 use std::ops::Range;
 
-use quotes::Quoted;
-use stops::Stops;
-
-use crate::{Fault, limits};
+/// This many bytes can be loaded from the start of any field.
+pub const WINDOW: usize = 40;
 
 /// What separates fields, and what is no row.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -57,9 +56,14 @@ pub fn is_comment(text: &[u8]) -> bool {
 /// A stretch of text, and where its rows and fields are.
 #[derive(Default)]
 pub struct Records {
-    pub text: Vec<u8>,
-    /// The fields that the text does not hold as they are meant. Their places follow the text's.
+    /// The text. Once it is split, `unescaped` and a [`WINDOW`] of zeros follow it.
+    text: Vec<u8>,
+    /// That of the text itself.
+    length: usize,
+    /// The fields that the text does not hold as they are meant.
     unescaped: Vec<u8>,
+    /// Memory for the splitter.
+    stops: Vec<u32>,
     fields: Vec<[u32; 2]>,
     rows: Vec<Row>,
     /// Where the first row that is not whole starts.
@@ -84,44 +88,38 @@ struct Row {
 #[derive(Clone, Copy)]
 pub struct Record<'a> {
     pub start: Position,
-    records: &'a Records,
+    text: &'a [u8],
     fields: &'a [[u32; 2]],
 }
 
-/// A field, and the bytes after it, so that a short one can be loaded as one integer.
+/// A field of [`Records`]. A short one can be loaded as a few integers.
 #[derive(Clone, Copy)]
 pub struct Field<'a> {
-    onward: &'a [u8],
+    text: &'a [u8],
+    start: usize,
     len: usize,
 }
 
 impl<'a> Field<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self { onward: bytes, len: bytes.len() }
+    #[inline(always)]
+    fn new(text: &'a [u8], [start, end]: [u32; 2]) -> Self {
+        Self { text, start: start as usize, len: (end - start) as usize }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn len(self) -> usize {
         self.len
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(self) -> &'a [u8] {
-        &self.onward[..self.len]
+        &self.text[self.start..][..self.len]
     }
 
-    /// The field without the spaces around it.
-    #[inline]
-    pub fn trimmed(self) -> Self {
-        let rest = self.bytes().trim_ascii_start();
-        Self { onward: &self.onward[self.len - rest.len()..], len: rest.trim_ascii_end().len() }
-    }
-
-    /// The first `N` bytes. Those beyond the field's end can be anything.
-    #[inline]
-    pub fn window<const N: usize>(self) -> [u8; N] {
-        let padded = || std::array::from_fn(|k| self.onward.get(k).copied().unwrap_or(0));
-        self.onward.first_chunk().copied().unwrap_or_else(padded)
+    /// The field's first bytes. Those beyond its end can be anything.
+    #[inline(always)]
+    pub fn window(self) -> &'a [u8; WINDOW] {
+        self.text[self.start..self.start + WINDOW].try_into().unwrap_or(&[0; WINDOW])
     }
 }
 
@@ -130,22 +128,10 @@ impl<'a> Record<'a> {
         self.fields.len()
     }
 
-    /// Field `j` with any spaces around it; empty if the row is shorter.
-    #[inline]
-    pub fn raw(self, j: usize) -> Field<'a> {
-        let [start, end] = self.fields.get(j).map_or([0; 2], |span| span.map(|at| at as usize));
-        let Records { text, unescaped, .. } = self.records;
-        let onward = match start.checked_sub(text.len()) {
-            None => &text[start..],
-            Some(start) => &unescaped[start..],
-        };
-        Field { onward, len: end - start }
-    }
-
-    /// Field `j` without the spaces around it.
+    /// Field `j` without the spaces around it; empty if the row is shorter.
     #[inline]
     pub fn field(self, j: usize) -> &'a [u8] {
-        self.raw(j).bytes().trim_ascii()
+        Field::new(self.text, self.fields.get(j).copied().unwrap_or_default()).bytes().trim_ascii()
     }
 
     pub fn fields(self) -> impl DoubleEndedIterator<Item = &'a [u8]> + ExactSizeIterator {
@@ -166,9 +152,20 @@ impl<'a> Record<'a> {
 impl Records {
     /// The rows of a text up to its first fault.
     pub fn of(text: &[u8], syntax: Syntax, last: bool) -> Self {
-        let mut records = Self { text: text.to_vec(), ..Self::default() };
+        let mut records = Self { text: text.to_vec(), length: text.len(), ..Self::default() };
         _ = records.split(syntax, last);
         records
+    }
+
+    /// Puts another text in its memory, to be [split](Self::split).
+    pub fn refill<T>(&mut self, fill: impl FnOnce(&mut Vec<u8>) -> T) -> T {
+        let result = fill(&mut self.text);
+        self.length = self.text.len();
+        result
+    }
+
+    pub fn text(&self) -> &[u8] {
+        &self.text[..self.length]
     }
 
     pub fn len(&self) -> usize {
@@ -179,17 +176,22 @@ impl Records {
     pub fn row(&self, i: usize) -> Record<'_> {
         let Row { start, first_field, width } = self.rows[i];
         let fields = &self.fields[first_field as usize..][..width as usize];
-        Record { start, records: self, fields }
+        Record { start, text: &self.text, fields }
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = Record<'_>> + ExactSizeIterator {
         (0..self.len()).map(|i| self.row(i))
     }
 
-    /// The [raw](Record::raw) field `j` of each row.
+    /// Field `j` of some rows, with any spaces around it.
     #[inline]
-    pub fn column(&self, j: usize) -> impl Iterator<Item = Field<'_>> {
-        self.iter().map(move |row| row.raw(j))
+    pub fn column(&self, j: usize, rows: Range<usize>) -> impl Iterator<Item = Field<'_>> {
+        let (text, fields) = (&self.text[..], &self.fields[..]);
+        self.rows[rows].iter().map(move |row| {
+            let span =
+                if j < row.width as usize { fields[row.first_field as usize + j] } else { [0; 2] };
+            Field::new(text, span)
+        })
     }
 
     /// Where the row below one starts.
@@ -215,91 +217,4 @@ impl Records {
     pub fn truncate(&mut self, rows: usize) {
         self.rows.truncate(rows);
     }
-
-    /// Finds the rows of `text`, which starts with one. Unless it is the `last` of its file, a
-    /// quote may stay open. A fault is in the row at `end`.
-    pub fn split(&mut self, syntax: Syntax, last: bool) -> Result<(), Fault> {
-        let Self { text, unescaped, fields, rows, end } = self;
-        if last && text.last().is_some_and(|&byte| !is_line_end(byte)) {
-            text.push(b'\n');
-        }
-        unescaped.clear();
-        fields.clear();
-        rows.clear();
-        *end = Position::default();
-        let mut stops = Stops::new(text, syntax);
-        loop {
-            let (first_field, start) = (fields.len(), end.byte as usize);
-            let mut lines = 1;
-            let comment = syntax.comments && is_comment(&text[start..]);
-            let line_end = match comment {
-                true => memchr::memchr2(b'\n', b'\r', &text[start..]).map(|length| start + length),
-                false => split_row(&mut stops, start, last, fields, unescaped, &mut lines)?,
-            };
-            if line_end.unwrap_or(text.len()) - start > limits::ROW_BYTES {
-                return Err(Fault::LongRow);
-            }
-            let Some(line_end) = line_end else { return Ok(()) };
-            let mut width = (fields.len() - first_field) as u32;
-            if width == 1 && text[start..line_end].trim_ascii_start().is_empty() {
-                width = 0;
-            }
-            if !comment {
-                rows.push(Row { start: *end, first_field: first_field as u32, width });
-            }
-            let next = line_end + 1 + usize::from(text[line_end..].starts_with(b"\r\n"));
-            stops.skip_to(next);
-            *end = Position { byte: next as u32, line: end.line + lines };
-        }
-    }
-}
-
-/// Appends the fields of the row at `start`, and gives the place of its line end if it has one.
-/// It adds the line ends within quotes to `lines`.
-#[inline]
-fn split_row(
-    stops: &mut Stops,
-    mut start: usize,
-    last: bool,
-    fields: &mut Vec<[u32; 2]>,
-    unescaped: &mut Vec<u8>,
-    lines: &mut u32,
-) -> Result<Option<usize>, Fault> {
-    let (text, syntax, most) = (stops.text, stops.syntax, fields.len() + limits::COLUMNS);
-    let span = |range: Range<usize>| [range.start as u32, range.end as u32];
-    while let Some(mut at) = stops.next() {
-        if text[at] != b'"' {
-            if !(syntax.runs && start == at) {
-                fields.push(span(start..at));
-            }
-        } else if text[start..at].iter().rev().any(|&byte| byte != b' ') {
-            continue;
-        } else if let Some(close) = stops.peek()
-            && text[close] == b'"'
-            && text.get(close + 1).is_some_and(|&byte| syntax.ends_field(byte))
-        {
-            fields.push(span(at + 1..close));
-            at = close + 1;
-            stops.skip_to(at + 1);
-        } else {
-            match quotes::read(text, start..at, syntax, last, unescaped)? {
-                Quoted::Unfinished => break,
-                Quoted::Literal => continue,
-                Quoted::Field { value, end } => {
-                    fields.push(span(value));
-                    *lines += line_starts(&text[at..end]).count() as u32;
-                    at = end;
-                    stops.skip_to(at + 1);
-                }
-            }
-        }
-        if fields.len() > most {
-            return Err(Fault::TooMany { what: "columns", limit: limits::COLUMNS });
-        }
-        if is_line_end(text[at]) {
-            return Ok(Some(at));
-        }
-        start = at + 1;
-    }
-    Ok(None)
 }

@@ -68,6 +68,7 @@ fn notes_below_a_table_are_skipped_and_named() {
         (",,,\nFigures are rounded,,,\nExported:,2024-01-31,,\n", 2),
         ("* rounded, and, where, needed, estimated\n", 1),
         ("\u{1a}", 1),
+        ("```\n", 1),
     ] {
         let text = format!("{data}{below}");
         let table = Table::read_every_row(text.as_bytes(), "t", Header::Auto).unwrap();

@@ -173,6 +173,16 @@ fn a_table_of_several_blocks_keeps_its_rows_and_groups() {
 }
 
 #[test]
+fn a_long_column_keeps_its_cells_as_it_grows_and_shrinks() {
+    let row = |i: usize| if i % 3 == 1 { format!("{i},\n") } else { format!("{i},1\n") };
+    let mut table =
+        table(&String::from_iter(["x,y\n".into()].into_iter().chain((0..600_000).map(row))));
+    assert_eq!(table.drop_missing(1), 200_000);
+    let expected = (0..600_000).filter(|i| i % 3 != 1).map(f64::from);
+    assert!(table.clone().numbers(0).unwrap().into_iter().eq(expected));
+}
+
+#[test]
 fn an_endless_input_still_yields_batches() {
     struct Endless;
     impl Read for Endless {
