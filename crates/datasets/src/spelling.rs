@@ -71,9 +71,12 @@ impl Known {
         self.exact(name).or_else(|| self.by_value(name)).or_else(|| self.in_any_case(name))
     }
 
-    /// The position of the only one that differs just in the zeros that end a fraction.
+    /// The position of the only one that differs just in the zeros that end a fraction, or that
+    /// is the number which a code like `1E5` also spells.
     pub fn by_value(&self, name: &str) -> Option<usize> {
-        *self.trimmed.get(trim_zeros(name)?)?
+        let number =
+            name.contains(['e', 'E']).then(|| name.parse().ok().map(number_name)).flatten();
+        *self.trimmed.get(trim_zeros(number.as_deref().unwrap_or(name))?)?
     }
 
     /// The position of the one that has the same [`identity`].

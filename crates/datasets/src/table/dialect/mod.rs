@@ -73,7 +73,8 @@ impl Dialect {
         let body = &head[comments.bytes()..];
         let given = told.delimiter_byte().map_err(|fault| (None, fault))?;
         let commented = comments.texts().any(is_comment);
-        let (mut syntax, mut records) = separator::split(body, last, given, commented);
+        let comma = options.notation.decimal.or(options.earlier.decimal) == Some(Decimal::Comma);
+        let (mut syntax, mut records) = separator::split(body, last, given, commented, comma);
         if records.filled().is_empty() {
             let fault = records.split(syntax, true).err();
             return Err(fault.map_or((None, Fault::Empty), |fault| at(records.end.line, fault)));

@@ -213,16 +213,21 @@ impl<'a> Sample<'a> {
         }
     }
 
-    /// Whether a row's numbers are 0, 1, 2 …, or rise in equal steps as years and wavelengths do.
+    /// Whether a row's numbers are 0, 1, 2 …, rising years, or rise in equal steps as
+    /// wavelengths do.
     fn counts_up(&self, row: Record) -> bool {
         /// Three numbers below this rise evenly by chance.
         const CHANCE: f64 = 100.0;
+        const YEARS: std::ops::Range<f64> = 1800.0..2100.0;
         let integer = |field| str::from_utf8(field).ok()?.parse::<u32>().ok().map(f64::from);
         let numbers: Vec<f64> = row.fields().filter_map(integer).collect();
-        let [first, second, _, ..] = numbers[..] else { return false };
+        let [first, second, ..] = numbers[..] else { return false };
         let all = numbers.len() == self.over_values(row).1;
-        let even = numbers.windows(2).all(|pair| pair[1] - pair[0] == second - first);
+        let years = numbers.is_sorted_by(|a, b| a < b) && numbers.iter().all(|x| YEARS.contains(x));
+        let even =
+            numbers.len() > 2 && numbers.windows(2).all(|pair| pair[1] - pair[0] == second - first);
         let telling = first >= CHANCE && second > first;
-        all && even && (telling || (first, second) == (0.0, 1.0))
+        all && ((years && (numbers.len() > 2 || second == first + 1.0))
+            || (even && (telling || (first, second) == (0.0, 1.0))))
     }
 }

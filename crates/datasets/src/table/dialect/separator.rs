@@ -3,14 +3,21 @@
 use std::collections::BTreeMap;
 
 use super::sample::Shape;
+use crate::table::field::Decimal;
 use crate::table::records::{Record, Records, Syntax, is_line_end};
 
 /// In order of preference: a comma is the likeliest to be part of a value.
 const DELIMITERS: [u8; 4] = *b"\t;,|";
 
 /// Splits at the `given` delimiter, or at the one that gives the most rows one width. With
-/// `comments`, the records are without them.
-pub fn split(head: &[u8], last: bool, given: Option<u8>, comments: bool) -> (Syntax, Records) {
+/// `comments`, the records are without them. `decimal_comma` is what the caller expects.
+pub fn split(
+    head: &[u8],
+    last: bool,
+    given: Option<u8>,
+    comments: bool,
+    decimal_comma: bool,
+) -> (Syntax, Records) {
     let read = |syntax| (syntax, Records::of(head, Syntax { comments, ..syntax }, last));
     match given {
         None | Some(b' ') if has_spaced_names(head) => return read(Syntax::of(b' ')),
@@ -21,7 +28,22 @@ pub fn split(head: &[u8], last: bool, given: Option<u8>, comments: bool) -> (Syn
     let present = DELIMITERS.into_iter().filter(|&byte| memchr::memchr(byte, head).is_some());
     let scored = present.map(Syntax::of).map(read).map(|split| (score(&split.1), split));
     let best = scored.rev().filter(|&(score, _)| score > 0).max_by_key(|&(score, _)| score);
+    // Spaces separate, if they do so evenly and quotes protect the other spaces.
+    let has_header = |best: &Records| best.filled().first().is_some_and(|row| row.width() > 1);
+    if !best.as_ref().is_some_and(|(_, best)| has_header(&best.1))
+        && memchr::memmem::find(head, b" \"").is_some()
+    {
+        let blanks = read(Syntax::BLANKS);
+        if is_grid(&blanks.1, head) {
+            return blanks;
+        }
+    }
     match best {
+        Some((_, (Syntax { delimiter: b',', .. }, commas)))
+            if are_decimals(&commas, decimal_comma) =>
+        {
+            read(Syntax::of(b';'))
+        }
         Some((_, best)) if odd_rows(&best.1.filled()) == 0 => best,
         Some((_, best)) => Some(read(Syntax::BLANKS)).filter(|b| are_numbers(&b.1)).unwrap_or(best),
         None => {
@@ -53,6 +75,34 @@ fn numbers(row: Record) -> usize {
         field.last().is_some_and(u8::is_ascii_digit) && Shape::of(field) == Shape::Number
     };
     row.fields().filter(is_number).count()
+}
+
+/// Whether the commas are those of one column of decimals, below its name. Unless they are `likely`,
+/// a name of several words is rather the title of two columns.
+fn are_decimals(commas: &Records, likely: bool) -> bool {
+    let rows = commas.filled();
+    let is_decimal = |row: &Record| match row.width() {
+        1 => Shape::of(row.field(0)) != Shape::Text,
+        _ => Decimal::Comma.parse(&Vec::from_iter(row.fields()).join(&b',')).is_some(),
+    };
+    rows.split_first().is_some_and(|(name, below)| {
+        name.width() == 1
+            && Shape::of(name.field(0)) == Shape::Text
+            && (likely || !name.field(0).contains(&b' '))
+            && below.iter().all(is_decimal)
+    })
+}
+
+/// Whether blanks give several rows one width, over most of the `head`.
+fn is_grid(blanks: &Records, head: &[u8]) -> bool {
+    /// Fewer rows than this have as many words by chance.
+    const TELLING: usize = 4;
+    let rows = blanks.filled();
+    let (width, usual) = usual_width(rows.iter().copied());
+    width > 1
+        && usual == rows.len()
+        && usual >= TELLING
+        && 2 * blanks.end.byte as usize > head.len()
 }
 
 /// Whether blanks make even rows of numbers, as where several tabs align the columns.

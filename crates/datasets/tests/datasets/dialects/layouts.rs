@@ -53,6 +53,25 @@ fn the_words_of_one_column_stay_together() {
 }
 
 #[test]
+fn spaces_separate_words_if_quotes_protect_other_spaces() {
+    let table = table("group town\na \"Ely, UK\"\nb Rome\na \"Bath, UK\"\nb \"Hull, UK\"\n");
+    assert_eq!(
+        (table.names(), table.groups(0)),
+        (&["group", "town"].map(String::from)[..], vec![1, 2, 1, 2])
+    );
+}
+
+#[test]
+fn one_column_of_decimal_commas_is_not_two() {
+    assert_eq!(table("x\n2,79\n3\n-0,5\n").numbers(0).unwrap(), [2.79, 3.0, -0.5]);
+    let (text, decimal) = ("floor area\n2,5\n3,25\n", Some(Decimal::Comma));
+    assert_eq!(table(text).names().len(), 2);
+    let earlier = Notation { decimal, ..Notation::default() };
+    let later = read(text, ReadOptions { earlier, ..ReadOptions::default() });
+    assert_eq!(later.numbers(0).unwrap(), [2.5, 3.25]);
+}
+
+#[test]
 fn a_repeated_name_stays_with_its_first_column() {
     let table = table("x,x,x.1,x,y\n1,2,3,4,5\n");
     assert_eq!(table.names(), ["x", "x.2", "x.1", "x.3", "y"]);

@@ -147,4 +147,6 @@ fn the_users_markers_are_missing_values_in_any_spelling_of_a_number() {
 fn codes_with_an_e_keep_their_spelling() {
     let classes = prepare("x,y\n1,1E5\n2,10E4\n3,A7\n4,B7\n", "y").unwrap().labels.classes;
     assert_eq!(classes, ["10E4", "1E5", "A7", "B7"]);
+    let known = ["100000", "A7"].map(String::from);
+    assert_eq!(table("x,y\n1,A7\n2,1E5\n").labels_as(1, &known).unwrap().indices, [1, 0]);
 }
