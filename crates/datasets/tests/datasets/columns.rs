@@ -45,7 +45,7 @@ fn patterned(pattern: &str, values: usize) -> String {
 
 #[test]
 fn quantities_that_are_written_as_text_are_an_error() {
-    let measured = ["#.5 mm", "#°C", "# m2", "$#M", "#.5-"];
+    let measured = ["#.5 mm", "#°C", "# m2", "$#M"];
     for (pattern, values) in measured.iter().flat_map(|pattern| [(pattern, 15), (pattern, 50)]) {
         let text = patterned(pattern, values);
         let place = format!("line 2, column \"x\": \"{}\"", pattern.replace('#', "10"));

@@ -141,16 +141,21 @@ impl<'a> Sample<'a> {
                              k c f pa hpa kpa bar v mv a ma w kw kwh hz n j deg ppm ppb eur usd";
         let is_unit = |field: &&[u8]| {
             let text = String::from_utf8_lossy(field).to_lowercase();
-            let sign =
-                text.starts_with(['(', '[']) || text.contains(['/', '%', '°', '^', '²', 'µ']);
+            let sign = text.starts_with(['(', '['])
+                || text.contains(['/', '%', '°', '^', '²', 'µ', '$', '€', '£']);
             (sign && Shape::of(field) == Shape::Text) || UNITS.split(' ').any(|unit| unit == text)
         };
-        self.is_surely_names(i) && {
-            let values = (0..self.width).filter(|&j| self.columns[j] == Shape::Number);
-            let texts =
-                Vec::from_iter(values.map(|j| self.rows[i].field(j)).filter(|f| !f.is_empty()));
-            2 * texts.iter().copied().filter(is_unit).count() > texts.len()
-        }
+        // How many of the row's entries above a shape are units, and how many are not.
+        let count = |shape| {
+            let columns = (0..self.width).filter(|&j| self.columns[j] == shape);
+            let entries =
+                columns.map(|j| self.rows[i].field(j)).filter(|f| !matches!(*f, b"" | b"-"));
+            let (units, others): (Vec<_>, Vec<_>) = entries.partition(is_unit);
+            (units.len(), others.len())
+        };
+        self.is_surely_names(i)
+            && matches!(count(Shape::Number), (units, others) if units > others)
+            && count(Shape::Text).1 == 0
     }
 
     /// The fields of the shortest row from `start` on, if several have fewer than `full` and it is

@@ -35,7 +35,10 @@ impl<'a> Amount<'a> {
         {
             first -= 1;
         }
-        let (before, after) = (&text[..first], &text[last + 1..]);
+        let (before, digits, after) = (&text[..first], &text[first..=last], &text[last + 1..]);
+        // Ledgers put the minus last. Without decimals, `65-` is rather a range.
+        let trailing = after.strip_prefix('-').filter(|_| digits.contains(['.', ',']));
+        let after = trailing.unwrap_or(after);
         let unit = match (before.trim_matches(is_ornament), after.trim_matches([' ', ')'])) {
             ("", "") => "",
             ("", unit) | (unit, "") if is_unit(unit) => unit,
@@ -43,14 +46,14 @@ impl<'a> Amount<'a> {
             _ => return None,
         };
         let brackets = before.matches('(').count();
-        let negative = brackets == 1 || before.contains(&SIGNS[1..]);
+        let negative = brackets == 1 || trailing.is_some() || before.contains(&SIGNS[1..]);
         // A hyphen between letters and digits, as in `CAD-12`, belongs to a code.
         let joined =
             before.strip_suffix('-').is_some_and(|rest| rest.ends_with(char::is_alphabetic));
-        let signed_once = brackets + before.matches(SIGNS).count() <= 1;
+        let signed_once = brackets + trailing.iter().count() + before.matches(SIGNS).count() <= 1;
         (signed_once && brackets == after.matches(')').count() && !joined).then_some(Self {
             negative,
-            digits: &text[first..=last],
+            digits,
             unit,
         })
     }

@@ -6,6 +6,8 @@ mod number;
 
 use std::borrow::Cow;
 
+use unicode_normalization::UnicodeNormalization;
+
 pub use amount::{Amount, is_formatted};
 pub use number::{Decimal, trailing_zeros};
 
@@ -75,7 +77,11 @@ pub fn is_missing(text: &str) -> bool {
 impl Meaning {
     /// That of a [clean] text. Unless the mark is `sure`, the likes of `1,234` are not read.
     pub fn of(text: &str, decimal: Decimal, sure: bool) -> Self {
-        let text = unguarded(text);
+        // East Asian keyboards type digits and signs at full width.
+        let is_wide = |c| ('０'..='９').contains(&c);
+        let wide = text.len() <= LONGEST_VALUE && !text.is_ascii() && text.contains(is_wide);
+        let narrow = wide.then(|| String::from_iter(text.nfkc()));
+        let text = unguarded(narrow.as_deref().unwrap_or(text));
         let number = match text.strip_prefix('−') {
             Some(rest) => decimal.parse(rest.as_bytes()).map(|x| -x),
             None => decimal.parse(text.as_bytes()),

@@ -16,6 +16,7 @@ fn numpys_files_have_their_names_in_a_comment() {
         "# made by hand\na b y\n1 2 3\n4 5 6\n",
         "#one,two,three\na,b,y\n1,2,3\n4,5,6\n",
         "a\t\tb\ty\n1\t2\t3\n4\t5\t\t6\n",
+        "a,b,y\n-,,$\n1,2,3\n4,5,6\n",
         "a,b,y\nmm,(kg),m/s\n1,2,3\n4,5,6\n",
         "Sales, by shop, in 2024, net\na,b,y\n1,2,3\n4,5,6\n",
     ] {
@@ -24,6 +25,7 @@ fn numpys_files_have_their_names_in_a_comment() {
         assert_eq!(table.numbers(2).unwrap(), [3.0, 6.0], "{text}");
     }
     assert_eq!(table("# a b\n\n1 2\n3 4\n").line(1), 4);
+    assert_eq!(table("name,x\nann,(none)\nbob,1\ncy,2\n").nrows(), 3);
     assert!(!table("# nothing but a remark\n1 2\n3 4\n").has_header());
 }
 

@@ -33,6 +33,7 @@ fn amounts_are_numbers_under_either_decimal_mark() {
         ("1'234.50 CHF", 1234.5),
         ("1,234.50 €", 1234.5),
         ("(3.5)", -3.5),
+        ("1,200.50-", -1200.5),
         ("$ (1,200)", -1200.0),
         ("($7)", -7.0),
         ("-US$5", -5.0),
@@ -55,8 +56,19 @@ fn amounts_are_numbers_under_either_decimal_mark() {
             assert_eq!(column(&[&swapped], "0,5").numbers(0).unwrap(), [value], "{swapped}");
         }
     }
-    assert_eq!(column(&["Rs. 12"], "0.5").numbers(0).unwrap(), [12.0]);
-    for cell in ["1,23.5", "1234,567.5", "0,123.5", "1,234 567", "(5", "-(5)", "CAD-12", "5$%"] {
+    assert_eq!(column(&["Rs. 12", "－０．５"], "0.5").numbers(0).unwrap(), [12.0, -0.5]);
+    for cell in [
+        "1,23.5",
+        "1234,567.5",
+        "0,123.5",
+        "1,234 567",
+        "(5",
+        "-(5)",
+        "CAD-12",
+        "65-",
+        "-1.5-",
+        "5$%",
+    ] {
         assert!(column(&[cell], "0.5").numbers(0).is_err(), "{cell}");
     }
 }
