@@ -28,6 +28,7 @@
 
 mod anatomy;
 mod certificate;
+mod chance;
 mod classify;
 mod dual_solver;
 mod error;

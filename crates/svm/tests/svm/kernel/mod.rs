@@ -1,5 +1,6 @@
 mod cases;
 mod control;
+mod flat;
 mod peers;
 mod properties;
 mod reuse;
