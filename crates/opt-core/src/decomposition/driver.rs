@@ -4,6 +4,7 @@ use dualfit_matrix::{Stopped, vector};
 
 use super::block::Block;
 use super::level::{Level, Survey};
+use super::low_rank::LowRank;
 use super::moves::{Move, Plan};
 use super::newton::Newton;
 use super::{BoxQp, BoxQpError, BoxSolution, HessianOperator};
@@ -22,6 +23,7 @@ pub(super) struct Driver<'a> {
     pub(super) control: Control,
     pub(super) block: Block,
     pub(super) newton: Newton,
+    pub(super) low_rank: LowRank,
     pub(super) rounds: usize,
     /// The work done so far, in passes over one value.
     pub(super) work: f64,
@@ -44,6 +46,7 @@ impl<'a> Driver<'a> {
             control,
             block,
             newton: Newton::default(),
+            low_rank: LowRank::default(),
             rounds: 0,
             work: 0.0,
             travel: 0.0,
@@ -104,6 +107,7 @@ impl<'a> Driver<'a> {
             if let Some(status) = self.halt {
                 break status;
             }
+            self.low_rank.observe(&level, &survey, target);
             if !self.advance(&mut level, &survey, target, &mut plan, hessian) {
                 break Status::PrecisionLimit;
             }

@@ -8,6 +8,7 @@
 mod block;
 mod driver;
 mod level;
+mod low_rank;
 mod moves;
 mod newton;
 mod operator;
@@ -15,6 +16,7 @@ mod problem;
 mod rescue;
 mod select;
 mod smo;
+mod vertex;
 
 pub use operator::{HessianOperator, SingleRows};
 pub use problem::{BoxQp, BoxQpError, BoxSolution};

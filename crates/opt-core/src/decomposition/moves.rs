@@ -1,4 +1,4 @@
-//! The four moves of the solver, and the choice between them.
+//! The five moves of the solver, and the choice between them.
 
 use dualfit_matrix::vector;
 
@@ -64,7 +64,7 @@ impl Driver<'_> {
         loop {
             let survey = level.survey();
             self.poll();
-            let open = survey.gap > target && self.halt.is_none();
+            let open = survey.gap > target && self.halt.is_none() && !self.low_rank.is_due();
             if !(open && self.advance(level, &survey, target, &mut plan, hessian)) {
                 return survey.gap;
             }
@@ -84,7 +84,9 @@ impl Driver<'_> {
         let (n, before) = (level.len(), level.x.clone());
         let kept = (SHRINK_MARGIN * survey.unsettled as f64).max(SHRINK_SHARE * n as f64) as usize
             + SMALLEST_WORKING_SET;
-        let step = if self.problem.convex && plan.watch.wants_rescue() {
+        let step = if let Some(step) = self.low_rank_step(level, survey, target, hessian) {
+            Some(step)
+        } else if self.problem.convex && plan.watch.wants_rescue() {
             Some(self.rescue(level, survey, hessian))
         } else if n > WHOLE && 2 * kept <= n {
             Some(self.shrink(level, level.active_set(survey, kept), survey, target, plan, hessian))
@@ -97,6 +99,9 @@ impl Driver<'_> {
             return true;
         }
         self.work += (SURVEY_COST * n) as f64;
+        if self.problem.convex && self.halt.is_none() {
+            self.low_rank.consider(hessian, self.work, &self.control.nested(self.progress));
+        }
         let noise = self.noise(survey, self.length.max(vector::norm_one(&level.x)));
         let budget = rescue::cost(rescue::size(survey, &self.control).min(n));
         let gain = level.gain_since(&before, survey);
@@ -202,6 +207,20 @@ impl Driver<'_> {
         self.work += newton::cost(subset.len());
         let (part, monitor) = (level.restrict(&subset, survey), self.control.monitor());
         let values = self.newton.step(&part, &subset, hessian, self.curvature, &monitor)?;
+        Some(Move { subset, values, change: None })
+    }
+
+    /// Hands all the variables in play to the interior-point method, if that step is due.
+    fn low_rank_step(
+        &mut self,
+        level: &Level,
+        survey: &Survey,
+        target: f64,
+        hessian: &dyn HessianOperator,
+    ) -> Option<Move> {
+        let control = self.low_rank.is_due().then(|| self.control.nested(self.progress))?;
+        let (subset, values) =
+            self.low_rank.step(level, survey, target, hessian, &mut self.work, control)?;
         Some(Move { subset, values, change: None })
     }
 

@@ -6,6 +6,9 @@ use super::HessianOperator;
 use super::level::{Level, Survey};
 use crate::{Control, Hessian, Qp};
 
+/// A step is cheap to finish once it has come this far, and it settles which bounds hold.
+pub(super) const GAP: f64 = 1e-12;
+
 /// The variables in a second-order step: the unsettled ones and as many again, as memory allows.
 pub(super) fn size(survey: &Survey, control: &Control) -> usize {
     /// Dense copies of the block that the interior-point method holds at once.
@@ -23,31 +26,33 @@ pub(super) fn cost(m: usize) -> f64 {
     20.0 * (m.powi(3) / 3.0 / 8.0 + 20.0 * m * m + 1000.0 * m)
 }
 
-/// Minimises over `part`, the variables `subset`, by the interior-point method.
+/// Minimises over `part`, the variables `subset`, by the interior-point method on their block.
 pub(super) fn solve(
     part: &Level,
     subset: &[usize],
     hessian: &dyn HessianOperator,
     control: &Control,
 ) -> Option<Vec<f64>> {
-    /// A step is cheap to finish once it has come this far, and it settles which bounds hold.
-    const GAP: f64 = 1e-12;
     let m = subset.len();
-    let Level { problem, x, .. } = part;
     let mut block = zeroed(m * m);
     hessian.block(subset, &mut block, m);
+    minimise(part, Hessian::full(Matrix::dense(m, m, block).ok()?), &control.clone().gap(GAP))
+}
+
+/// The minimum of `part` by the interior-point method, unless that fails to descend.
+pub(super) fn minimise(part: &Level, hessian: Hessian, control: &Control) -> Option<Vec<f64>> {
+    let Level { problem, x, .. } = part;
     let (equalities, rows) = problem.equality_rows();
-    let sums = Matrix::dense(equalities, m, rows).ok()?;
-    let block = Matrix::dense(m, m, block).ok()?;
+    let sums = Matrix::dense(equalities, x.len(), rows).ok()?;
     // The unknown is the step from x, so that the objective is the gain and nothing cancels in it.
     let shifted =
         |bounds: &[f64]| bounds.iter().zip(x).map(|(bound, x)| bound - x).collect::<Vec<_>>();
     let (lower, upper) = (shifted(&problem.lower), shifted(&problem.upper));
-    let step = Qp::new(Hessian::full(block), problem.linear.clone())
+    let step = Qp::new(hessian, problem.linear.clone())
         .equalities(sums, vec![0.0; equalities])
         .bounds(lower.clone(), upper.clone())
         .assume_convex()
-        .solve_with(&control.clone().gap(GAP));
+        .solve_with(control);
     let fit = step.ok()?.solved()?;
     let moved = fit.model.x.iter().enumerate().map(|(i, &step)| match step {
         _ if step <= lower[i] => problem.lower[i],

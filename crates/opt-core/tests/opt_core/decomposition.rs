@@ -194,3 +194,15 @@ fn malformed_problems_are_refused() {
     );
     assert!(matches!(solve(BoxQp { lower: vec![0.0], ..unit_box }), BoxQpError::Length { .. }));
 }
+
+/// Every variable is free at the planted optimum, and all but a dozen directions are flat.
+#[test]
+fn a_flat_face_of_low_rank_is_solved_at_once_and_left_by_a_corner() {
+    let sizes = Vec::from_iter((0..12).map(|k| 0.4_f64.powi(k)));
+    let (problem, factor, optimum) = planted(3000, 3000, &sizes);
+    let hessian = &mut Factored { factor, parts: &Cell::new(0), cost: 1.0 };
+    let fit = problem.solve(hessian, &Control::default().gap(1e-9)).unwrap();
+    assert_brackets(&fit, optimum, 1e-9);
+    let free = fit.model.x.iter().filter(|x| x.abs() < 1.0).count();
+    assert!(free <= sizes.len() + 1, "{free} variables are free");
+}
