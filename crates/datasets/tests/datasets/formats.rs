@@ -76,7 +76,7 @@ fn each_parquet_type_is_read_as_what_it_stands_for() {
         "wide: -12345678901234567.891|1.000|",
         "date: 2024-02-29|1969-12-31|",
         "ms: 2024-02-29 12:30:01.250000|1969-12-31 00:00:00|",
-        "oslo: 2024-02-29 12:30:01.250000+00:00|1969-12-31 00:00:00+00:00|",
+        "oslo: 2024-02-29 13:30:01.250000+01:00|1969-12-31 01:00:00+01:00|",
         "time: 12:30:01.250000|00:00:00|",
         "span: 36:00:00|-00:01:30|",
         "key: 80000000-0000-0000-0000-00000000000a|00000000-0000-0000-0000-000000000000|",
@@ -94,6 +94,19 @@ fn each_parquet_type_is_read_as_what_it_stands_for() {
     assert_eq!(table.numbers(table.column("f32").unwrap()).unwrap(), [0.1, 100.0]);
     let left_out = |note| if let Note::LeftOut { column, .. } = note { column } else { panic!() };
     assert_eq!(Vec::from_iter(table.notes().into_iter().map(left_out)), ["tags", "blob"]);
+}
+
+#[test]
+fn zones_and_periods_are_spelt_as_pandas_writes_them() {
+    let of = |name| cells(&sample(name), Notation::default()).unwrap();
+    let (found, expected) = (of("calendars.parquet"), of("calendars.csv"));
+    assert_eq!(found.len(), 24);
+    found.iter().zip(&expected).for_each(|(found, expected)| assert_eq!(found, expected));
+    assert!(found[1].starts_with("Australia/Sydney: 2024-01-06 09:00:00+11:00|"));
+    assert_says(
+        plain(&sample("mars.parquet")),
+        r#""landed" has the unknown time zone "Mars/Gale""#,
+    );
 }
 
 #[test]
@@ -363,7 +376,7 @@ proptest! {
 
     #[test]
     fn damaged_parquet_keeps_its_rows_or_is_an_error(
-        (name, rows) in select(&[("types", 3), ("encodings", 60), ("int96", 3), ("polars", 3), ("orders", 24), ("trips", 24)][..]),
+        (name, rows) in select(&[("types", 3), ("encodings", 60), ("int96", 3), ("polars", 3), ("calendars", 6), ("orders", 24), ("trips", 24)][..]),
         edits in edits(),
     ) {
         let mut bytes = sample(&format!("{name}.parquet"));

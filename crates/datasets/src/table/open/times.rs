@@ -8,19 +8,21 @@ use chrono::{Datelike, NaiveDate};
 pub const SECOND: i128 = 1_000_000_000;
 pub const DAY: i128 = 86_400 * SECOND;
 
-/// Appends a time from 1970, as `2024-01-31 14:30:00`. Midnight is left out, unless `utc` asks for
-/// the zone. Beyond the calendar it is a text that no date reads as.
-pub fn instant(text: &mut String, nanoseconds: i128, utc: bool) {
-    let (days, time) = (nanoseconds.div_euclid(DAY), nanoseconds.rem_euclid(DAY));
+/// Appends a day from 1970, as `2024-01-31`. Beyond the calendar it is a text that no date reads as.
+pub fn day(text: &mut String, days: i128) {
     let _ = match i32::try_from(days).ok().and_then(NaiveDate::from_epoch_days) {
         Some(day) => write!(text, "{:04}-{:02}-{:02}", day.year(), day.month(), day.day()),
         None => write!(text, "{days} days from 1970"),
     };
-    if utc || time != 0 {
+}
+
+/// Appends a time from 1970, as `2024-01-31 14:30:00`. Midnight is left out.
+pub fn instant(text: &mut String, nanoseconds: i128) {
+    day(text, nanoseconds.div_euclid(DAY));
+    if let time @ 1.. = nanoseconds.rem_euclid(DAY) {
         text.push(' ');
         clock(text, time);
     }
-    text.push_str(if utc { "+00:00" } else { "" });
 }
 
 /// Appends a time of day or a duration, as `02:55:10` or `-36:00:00.250000`.

@@ -55,7 +55,7 @@ impl Cells {
     pub fn push<T: Stored>(
         &mut self,
         value: &T,
-        logical: Logical,
+        logical: &Logical,
         recent: &mut Recent<T>,
     ) -> Result<usize> {
         if let Some(number) = value.number(logical) {
@@ -76,7 +76,7 @@ impl Cells {
     fn spell<T: Stored>(
         &mut self,
         value: &T,
-        logical: Logical,
+        logical: &Logical,
         slot: &mut Option<(T, u32)>,
     ) -> Result<usize> {
         self.text.clear();
@@ -92,7 +92,7 @@ impl Cells {
         Ok(text.len())
     }
 
-    pub fn finish(self, logical: Logical, earlier: Option<Orders>) -> Column {
+    pub fn finish(self, logical: &Logical, earlier: Option<Orders>) -> Column {
         let mut column = self.builder.finish(earlier);
         for (row, original) in self.copies {
             column.cells[row as usize] = column.cells[original as usize];

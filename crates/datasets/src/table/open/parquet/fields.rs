@@ -2,12 +2,15 @@
 
 use parquet::basic::Type as Physical;
 use parquet::file::metadata::FileMetaData;
-use parquet::schema::types::Type;
+use parquet::schema::types::{ColumnDescriptor, Type};
 use serde_json::Value;
 
 use super::arrow::ArrowSchema;
+use super::period::Period;
 use super::value::Logical;
-use crate::spelling::tidy;
+use super::zone::Zone;
+use crate::Fault;
+use crate::spelling::{excerpt, tidy};
 
 pub struct Field {
     /// Empty for an index that pandas had no name for.
@@ -15,7 +18,6 @@ pub struct Field {
     pub content: Content,
 }
 
-#[derive(Clone, Copy)]
 pub enum Content {
     /// The values of this leaf of the schema.
     Stored { leaf: usize, logical: Logical },
@@ -25,11 +27,11 @@ pub enum Content {
 
 /// The fields, with the index of pandas first as in its CSV files, and the names of those that no
 /// cell can hold. A struct's members are fields of their own, such as `address.city`.
-pub fn fields(metadata: &FileMetaData) -> (Vec<Field>, Vec<String>) {
+pub fn fields(metadata: &FileMetaData) -> Result<(Vec<Field>, Vec<String>), Fault> {
     let entry = |key: &str| {
         metadata.key_value_metadata()?.iter().find(|entry| entry.key == key)?.value.as_deref()
     };
-    let arrow = entry(ArrowSchema::KEY).and_then(ArrowSchema::decode);
+    let arrow = entry(ArrowSchema::KEY).and_then(ArrowSchema::decode).unwrap_or_default();
     let pandas: Value = entry("pandas").and_then(|json| json.parse().ok()).unwrap_or_default();
     let index = pandas["index_columns"].as_array().map_or(&[][..], Vec::as_slice);
 
@@ -37,12 +39,11 @@ pub fn fields(metadata: &FileMetaData) -> (Vec<Field>, Vec<String>) {
     leaf_paths(schema.root_schema(), &mut Vec::new(), &mut paths);
     let (mut fields, mut left_out) = (Vec::from_iter(index.iter().filter_map(counted)), Vec::new());
     for (leaf, (column, path)) in schema.columns().iter().zip(paths).enumerate() {
-        let duration = arrow.as_ref().filter(|_| column.physical_type() == Physical::INT64);
-        let duration = duration.and_then(|arrow| arrow.duration(&path));
         let name = column.path().parts().join(".");
         match Logical::of(column) {
             Some(logical) => {
-                let logical = duration.map_or(logical, |unit| Logical::Clock { unit });
+                let logical = refine(logical, column, &arrow, &path)
+                    .map_err(|what| Fault::Unreadable(format!("column {name:?} has {what}")))?;
                 fields.push(Field { name, content: Content::Stored { leaf, logical } });
             }
             None => left_out.push(tidy(schema.get_column_root(leaf).name())),
@@ -57,7 +58,36 @@ pub fn fields(metadata: &FileMetaData) -> (Vec<Field>, Vec<String>) {
         let unnamed = field.name.starts_with("__index_level_");
         field.name = if unnamed { String::new() } else { tidy(&field.name) };
     }
-    (fields, left_out)
+    Ok((fields, left_out))
+}
+
+/// A column's type, with what Arrow's schema adds to it. An error says what the column has.
+fn refine(
+    logical: Logical,
+    column: &ColumnDescriptor,
+    arrow: &ArrowSchema,
+    path: &[usize],
+) -> Result<Logical, String> {
+    if let (Logical::Instant { unit } | Logical::Zoned { unit, .. }, Some(name)) =
+        (&logical, arrow.zone(path))
+    {
+        let zone = Zone::named(name).ok_or_else(|| {
+            format!("the unknown time zone {:?}; save it in a zone such as \"Europe/Oslo\", \"+01:00\" or \"UTC\"", excerpt(name))
+        });
+        return Ok(Logical::Zoned { unit: *unit, zone: zone? });
+    }
+    if column.physical_type() != Physical::INT64 {
+        return Ok(logical);
+    }
+    if let Some(frequency) = arrow.frequency(path) {
+        return Period::of(&frequency).map(Logical::Period).ok_or_else(|| {
+            format!(
+                "periods of the unknown frequency {:?}; save them as timestamps",
+                excerpt(&frequency)
+            )
+        });
+    }
+    Ok(arrow.duration(path).map_or(logical, |unit| Logical::Clock { unit }))
 }
 
 /// A `RangeIndex`, if it has a name. One without says nothing that the order of rows does not.

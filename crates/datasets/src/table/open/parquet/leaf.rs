@@ -92,7 +92,7 @@ impl<T: DataType<T: Stored>> Leaf<T> {
                 }
                 let value = values.next().filter(|_| level == present);
                 let value = value.ok_or_else(|| damage("a row has no value"))?;
-                spelt += cells.push(value, self.column.logical, &mut recent)?;
+                spelt += cells.push(value, &self.column.logical, &mut recent)?;
             }
             self.column.shared.expand(spelt as u64)?;
             (rows, self.left) = (rows - wanted, self.left - wanted);

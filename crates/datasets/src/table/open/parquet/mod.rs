@@ -6,7 +6,9 @@ mod chunk;
 mod fields;
 mod leaf;
 mod pages;
+mod period;
 mod value;
+mod zone;
 
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
@@ -58,15 +60,16 @@ impl ParquetReader {
         let footer = ParquetMetaDataReader::new().with_metadata_options(Some(unread));
         let metadata = guarded(|| footer.parse_and_finish(&file));
         let metadata = Arc::new(metadata.map_err(|error| fault(error, "").in_file(&name))?);
-        let (fields, left_out) = fields(metadata.file_metadata());
+        let (fields, left_out) =
+            fields(metadata.file_metadata()).map_err(|fault| fault.in_file(&name))?;
         let (rows, page_bytes) = sizes(&metadata, &fields).map_err(|fault| fault.in_file(&name))?;
         let dialect = dialect(&fields, left_out).map_err(|fault| fault.in_file(&name))?;
 
         let shared = Arc::new(Shared::new(file, length));
         let stream = |field: &Field| {
             let (fill, logical) = match field.content {
-                Content::Stored { leaf, logical } => {
-                    (leaf::fill(&shared, &metadata, leaf, logical), logical)
+                Content::Stored { leaf, ref logical } => {
+                    (leaf::fill(&shared, &metadata, leaf, logical.clone()), logical.clone())
                 }
                 Content::Counted { start, step } => (count(start, step), Logical::Number),
             };
@@ -117,7 +120,7 @@ impl ParquetReader {
                 let place = format!(" at row {}", done + cells.rows as u64 + 1);
                 fault(error, &place).at(&source.file, None, Some(&source.dialect.names[j]))
             })?;
-            let column = cells.finish(stream.logical, stream.orders);
+            let column = cells.finish(&stream.logical, stream.orders);
             stream.orders = column.orders;
             Ok(column)
         });
@@ -190,7 +193,7 @@ fn count(mut start: i64, step: i64) -> Fill {
     Box::new(move |rows, cells| {
         let mut recent = Recent::new(1);
         for _ in 0..rows {
-            cells.push(&start, Logical::Number, &mut recent)?;
+            cells.push(&start, &Logical::Number, &mut recent)?;
             start = start.wrapping_add(step);
         }
         Ok(())

@@ -7,10 +7,12 @@ use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
 use parquet::schema::types::ColumnDescriptor;
 
+use super::period::Period;
+use super::zone::Zone;
 use crate::table::open::times::{self, DAY, SECOND};
 
 /// The type of a column, from which its way of storing values is left out. Units are nanoseconds.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Logical {
     Number,
     Unsigned,
@@ -18,7 +20,9 @@ pub enum Logical {
     Float16,
     Text,
     Uuid,
-    Instant { unit: i128, utc: bool },
+    Instant { unit: i128 },
+    Zoned { unit: i128, zone: Zone },
+    Period(Period),
     Clock { unit: i128 },
 }
 
@@ -35,13 +39,17 @@ impl Logical {
             TimeUnit::MICROS => MICROSECOND,
             TimeUnit::NANOS => 1,
         };
+        let utc = |unit| Self::Zoned { unit, zone: Zone::UTC };
         if column.max_rep_level() > 0 {
             return None;
         }
         // The older annotation is there wherever it can say what the newer one does.
         Some(match (column.logical_type_ref(), column.converted_type()) {
+            (Some(LogicalType::Timestamp(stamp)), _) if stamp.is_adjusted_to_u_t_c => {
+                utc(nanoseconds(&stamp.unit))
+            }
             (Some(LogicalType::Timestamp(stamp)), _) => {
-                Self::Instant { unit: nanoseconds(&stamp.unit), utc: stamp.is_adjusted_to_u_t_c }
+                Self::Instant { unit: nanoseconds(&stamp.unit) }
             }
             (Some(LogicalType::Time(time)), _) => Self::Clock { unit: nanoseconds(&time.unit) },
             (Some(LogicalType::Float16), _) => Self::Float16,
@@ -51,14 +59,14 @@ impl Logical {
             (_, DECIMAL) => Self::Decimal {
                 scale: usize::try_from(column.type_scale()).ok().filter(|&n| n <= DIGITS)?,
             },
-            (_, DATE) => Self::Instant { unit: DAY, utc: false },
-            (_, TIMESTAMP_MILLIS) => Self::Instant { unit: MILLISECOND, utc: true },
-            (_, TIMESTAMP_MICROS) => Self::Instant { unit: MICROSECOND, utc: true },
+            (_, DATE) => Self::Instant { unit: DAY },
+            (_, TIMESTAMP_MILLIS) => utc(MILLISECOND),
+            (_, TIMESTAMP_MICROS) => utc(MICROSECOND),
             (_, TIME_MILLIS) => Self::Clock { unit: MILLISECOND },
             (_, TIME_MICROS) => Self::Clock { unit: MICROSECOND },
             _ => match column.physical_type() {
                 Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY => return None,
-                Type::INT96 => Self::Instant { unit: 1, utc: false },
+                Type::INT96 => Self::Instant { unit: 1 },
                 _ => Self::Number,
             },
         })
@@ -68,12 +76,12 @@ impl Logical {
 /// A value as Parquet stores it.
 pub trait Stored: Clone {
     /// The number, if that is all there is to it.
-    fn number(&self, _: Logical) -> Option<f64> {
+    fn number(&self, _: &Logical) -> Option<f64> {
         None
     }
 
     /// The text of any other value, for which `text` is empty room; `None` if it is out of range.
-    fn spell<'a>(&'a self, logical: Logical, text: &'a mut String) -> Option<&'a [u8]>;
+    fn spell<'a>(&'a self, logical: &Logical, text: &'a mut String) -> Option<&'a [u8]>;
 
     /// What no other value has while this one lives. Bytes are known by their address, which the
     /// cells that take them from a dictionary share.
@@ -81,7 +89,7 @@ pub trait Stored: Clone {
 }
 
 impl Stored for bool {
-    fn spell<'a>(&'a self, _: Logical, _: &'a mut String) -> Option<&'a [u8]> {
+    fn spell<'a>(&'a self, _: &Logical, _: &'a mut String) -> Option<&'a [u8]> {
         Some(if *self { b"True" } else { b"False" })
     }
 
@@ -94,7 +102,7 @@ macro_rules! integer {
     ($signed:ty, $unsigned:ty) => {
         impl Stored for $signed {
             #[inline]
-            fn number(&self, logical: Logical) -> Option<f64> {
+            fn number(&self, logical: &Logical) -> Option<f64> {
                 /// From here on an `f64` stands for several integers, so their digits are kept.
                 const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
                 let number = match logical {
@@ -105,8 +113,8 @@ macro_rules! integer {
                 (number.abs() < EXACT).then_some(number)
             }
 
-            fn spell<'a>(&'a self, logical: Logical, text: &'a mut String) -> Option<&'a [u8]> {
-                let unsigned = logical == Logical::Unsigned;
+            fn spell<'a>(&'a self, logical: &Logical, text: &'a mut String) -> Option<&'a [u8]> {
+                let unsigned = matches!(logical, Logical::Unsigned);
                 integer(
                     if unsigned { (*self as $unsigned).into() } else { (*self).into() },
                     logical,
@@ -124,7 +132,7 @@ integer!(i32, u32);
 integer!(i64, u64);
 
 impl Stored for Int96 {
-    fn spell<'a>(&'a self, logical: Logical, text: &'a mut String) -> Option<&'a [u8]> {
+    fn spell<'a>(&'a self, logical: &Logical, text: &'a mut String) -> Option<&'a [u8]> {
         /// The Julian day of 1970-01-01.
         const EPOCH: i128 = 2_440_588;
         let (time, day) = self.identity();
@@ -139,11 +147,11 @@ impl Stored for Int96 {
 
 impl Stored for f64 {
     #[inline]
-    fn number(&self, _: Logical) -> Option<f64> {
+    fn number(&self, _: &Logical) -> Option<f64> {
         Some(*self)
     }
 
-    fn spell<'a>(&'a self, _: Logical, text: &'a mut String) -> Option<&'a [u8]> {
+    fn spell<'a>(&'a self, _: &Logical, text: &'a mut String) -> Option<&'a [u8]> {
         write!(text, "{self:?}").ok().map(|()| text.as_bytes())
     }
 
@@ -154,7 +162,7 @@ impl Stored for f64 {
 
 /// It is read by its shortest digits, as from a CSV file: 0.1 and not 0.10000000149.
 impl Stored for f32 {
-    fn spell<'a>(&'a self, _: Logical, text: &'a mut String) -> Option<&'a [u8]> {
+    fn spell<'a>(&'a self, _: &Logical, text: &'a mut String) -> Option<&'a [u8]> {
         write!(text, "{self:?}").ok().map(|()| text.trim_end_matches(".0").as_bytes())
     }
 
@@ -164,7 +172,7 @@ impl Stored for f32 {
 }
 
 impl Stored for ByteArray {
-    fn spell<'a>(&'a self, logical: Logical, text: &'a mut String) -> Option<&'a [u8]> {
+    fn spell<'a>(&'a self, logical: &Logical, text: &'a mut String) -> Option<&'a [u8]> {
         let bytes = self.data();
         match logical {
             Logical::Decimal { .. } => {
@@ -199,7 +207,7 @@ impl Stored for ByteArray {
 }
 
 impl Stored for FixedLenByteArray {
-    fn spell<'a>(&'a self, logical: Logical, text: &'a mut String) -> Option<&'a [u8]> {
+    fn spell<'a>(&'a self, logical: &Logical, text: &'a mut String) -> Option<&'a [u8]> {
         ByteArray::spell(self, logical, text)
     }
 
@@ -208,9 +216,11 @@ impl Stored for FixedLenByteArray {
     }
 }
 
-fn integer(value: i128, logical: Logical, text: &mut String) -> Option<&[u8]> {
-    match logical {
-        Logical::Instant { unit, utc } => times::instant(text, value * unit, utc),
+fn integer<'a>(value: i128, logical: &Logical, text: &'a mut String) -> Option<&'a [u8]> {
+    match *logical {
+        Logical::Instant { unit } => times::instant(text, value * unit),
+        Logical::Zoned { unit, ref zone } => zone.spell(text, value * unit),
+        Logical::Period(period) => period.spell(text, value),
         Logical::Clock { unit } => times::clock(text, value * unit),
         Logical::Decimal { scale: scale @ 1.. } => {
             let sign = if value < 0 { "-" } else { "" };

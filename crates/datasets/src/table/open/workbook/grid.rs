@@ -90,7 +90,7 @@ impl Grid {
             1..LEAP_DAY => EPOCH_1900 - 1,
             _ => EPOCH_1900,
         };
-        times::instant(&mut self.fields, span - epoch * DAY, false);
+        times::instant(&mut self.fields, span - epoch * DAY);
     }
 
     /// Comma-separated text whose lines are the sheet's rows, from the first column in use.
