@@ -24,6 +24,8 @@ const COPIES: usize = 6;
 const ROUNDING: f64 = 32.0 * f64::EPSILON;
 /// A variable is in play while its slope is within this many times the steepest exchange.
 const REACH: f64 = 10.0;
+/// Unless this share of those in play are free, the other moves work on far fewer, and do better.
+const FREE_SHARE: f64 = 0.1;
 /// A step aims at this share of the target gap, and leaves the rest to the error of V.
 const AIM: f64 = 0.1;
 
@@ -66,12 +68,20 @@ impl LowRank {
         self.size = widths.len();
     }
 
-    /// Once `work` would have paid for a step, tries the next rank on the level at hand.
-    pub(super) fn consider(&mut self, hessian: &dyn HessianOperator, work: f64, control: &Control) {
+    /// Once `work` would have paid for a step, tries the next rank on the level at hand, of
+    /// which `free` variables are free.
+    pub(super) fn consider(
+        &mut self,
+        hessian: &dyn HessianOperator,
+        free: usize,
+        work: f64,
+        control: &Control,
+    ) {
         let (n, rank) = (hessian.order(), self.rank());
         let m = SAMPLE * rank;
         let possible = m <= n.min(self.size) && rank <= self.room(control.memory);
-        if !self.due && possible && work > self.wait + cost(self.size, rank) {
+        let flat = free as f64 >= FREE_SHARE * self.size as f64;
+        if !self.due && possible && flat && work > self.wait + cost(self.size, rank) {
             let mut sample = hessian.restrict(&Vec::from_iter((0..m).map(|k| k * n / m)));
             self.due = factor(&mut *sample, rank, self.tolerance, &control.monitor()).is_some();
             self.failures += i32::from(!self.due);

@@ -100,7 +100,12 @@ impl Driver<'_> {
         }
         self.work += (SURVEY_COST * n) as f64;
         if self.problem.convex && self.halt.is_none() {
-            self.low_rank.consider(hessian, self.work, &self.control.nested(self.progress));
+            self.low_rank.consider(
+                hessian,
+                survey.free,
+                self.work,
+                &self.control.nested(self.progress),
+            );
         }
         let noise = self.noise(survey, self.length.max(vector::norm_one(&level.x)));
         let budget = rescue::cost(rescue::size(survey, &self.control).min(n));
