@@ -273,6 +273,42 @@ fn rezipped(
 }
 
 #[test]
+fn each_row_of_a_merged_range_has_its_value() {
+    let of = |name| cells(&sample(name), Notation::default()).unwrap();
+    assert_eq!(of("groups.xlsx"), of("groups.csv"));
+    for name in ["merged.xlsx", "merged.xls"] {
+        let table = plain(&sample(name)).unwrap();
+        assert!(matches!(table.notes()[..], [Note::Title { .. }]), "{:?}", table.notes());
+        assert_eq!(Vec::from_iter((0..table.nrows()).map(|i| table.line(i))), [5, 6, 7, 8, 9]);
+        let expected = [
+            "farm: Ås, east|Ås, east|Ås, east|Voss|Voss",
+            "kg: 1||3|4|5",
+            "price: 0.5||0.75|0.25|0.25",
+        ];
+        assert_eq!(of(name), expected, "{name}");
+    }
+}
+
+#[test]
+fn merged_ranges_end_with_the_table_and_are_held_to_the_limit() {
+    let edited = |edits: &[(&str, &str)]| {
+        rezipped(&sample("merged.xlsx"), CompressionMethod::Stored, |name, bytes| {
+            for (old, new) in edits.iter().filter(|_| name.contains("sheet1")) {
+                let text = str::from_utf8(bytes).unwrap();
+                assert!(text.contains(old), "{old}");
+                *bytes = text.replace(old, new).into();
+            }
+        })
+    };
+    let endless = ("A8:A9", "A8:A1048576");
+    assert_eq!(plain(&edited(&[endless])).unwrap().nrows(), 5);
+    let far = r#"<row r="1048576"><c r="B1048576"><v>1</v></c></row></sheetData>"#;
+    let long = "Voss".repeat(1000);
+    let book = edited(&[endless, ("</sheetData>", far), ("Voss", &long)]);
+    assert_says(plain(&book), "expands to more than 512 MiB");
+}
+
+#[test]
 fn a_workbook_is_held_to_its_checksums_and_the_limit() {
     let book = rezipped(&sample("orders.xlsx"), CompressionMethod::Stored, |_, _| {});
     let find = |text: &[u8]| book.windows(text.len()).position(|bytes| bytes == text).unwrap();
@@ -398,5 +434,11 @@ proptest! {
         let mut old = sample("report.xls");
         damage(&mut old[..2600], &edits);
         let _ = survive(&old, Notation::default());
+        let merged = rezipped(&sample("merged.xlsx"), CompressionMethod::Stored, |name, bytes| {
+            if name.contains(wanted) {
+                damage(bytes, &edits);
+            }
+        });
+        let _ = survive(&merged, Notation::default());
     }
 }

@@ -2,17 +2,20 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::ops::ControlFlow;
 
-use calamine::{Data, DataRef, Reader, Sheet, SheetType, Xls, XlsOptions, Xlsx, XlsxError};
+use calamine::{
+    Data, DataRef, Dimensions, Reader, Sheet, SheetType, Xls, XlsOptions, Xlsx, XlsxError,
+};
 use zip::ZipArchive;
 
 use crate::Fault;
 use crate::file::{Signature, allowance};
 
 pub enum Book {
-    Xlsx(Box<Xlsx<BufReader<File>>>),
+    /// With whether any of its sheets may have merged cells, which take a second parse to find.
+    Xlsx(Box<Xlsx<BufReader<File>>>, bool),
     Xls(Box<Xls<BufReader<File>>>),
 }
 
@@ -25,8 +28,9 @@ impl Book {
         const XLS_CELLS: usize = 1 << 23;
         let mut file = BufReader::new(file);
         if signature == Signature::Zip {
-            check_archive(&mut file, length)?;
-            return Ok(Self::Xlsx(Box::new(Xlsx::new(file).map_err(damaged)?)));
+            let mut merges = Search::new(b"mergeCell");
+            check_archive(&mut file, length, &mut merges)?;
+            return Ok(Self::Xlsx(Box::new(Xlsx::new(file).map_err(damaged)?), merges.found));
         }
         // With a password, an `.xlsx` file is wrapped in a compound file.
         if let Err(XlsxError::Password) = Xlsx::new(&mut file) {
@@ -40,7 +44,7 @@ impl Book {
     /// Those that have cells, as charts do not.
     pub fn sheets(&self) -> Vec<Sheet> {
         let all = match self {
-            Self::Xlsx(book) => book.sheets_metadata(),
+            Self::Xlsx(book, _) => book.sheets_metadata(),
             Self::Xls(book) => book.sheets_metadata(),
         };
         all.iter().filter(|sheet| sheet.typ == SheetType::WorkSheet).cloned().collect()
@@ -48,8 +52,17 @@ impl Book {
 
     pub fn counts_from_1904(&self) -> bool {
         match self {
-            Self::Xlsx(book) => book.has_1904_epoch(),
+            Self::Xlsx(book, _) => book.has_1904_epoch(),
             Self::Xls(book) => book.has_1904_epoch(),
+        }
+    }
+
+    /// The ranges of a sheet that are each shown as one cell.
+    pub fn merged(&mut self, sheet: &str) -> Result<Vec<Dimensions>, Fault> {
+        match self {
+            Self::Xlsx(_, false) => Ok(Vec::new()),
+            Self::Xlsx(book, true) => book.merge_cells_by_sheet_name(sheet).map_err(damaged),
+            Self::Xls(book) => book.merge_cells_by_sheet_name(sheet).map_err(damaged),
         }
     }
 
@@ -60,7 +73,7 @@ impl Book {
         mut visit: impl FnMut((u32, u32), Value) -> ControlFlow<B>,
     ) -> Result<Option<B>, Fault> {
         match self {
-            Self::Xlsx(book) => {
+            Self::Xlsx(book, _) => {
                 let mut cells = book.worksheet_cells_reader(sheet).map_err(damaged)?;
                 while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(damaged)? {
                     let value = Some(cell.value).filter(|value| *value != DataRef::Empty);
@@ -98,9 +111,40 @@ fn borrowed(value: &Data) -> DataRef<'_> {
     }
 }
 
+/// Looks for a word in the bytes that are written to it.
+struct Search {
+    word: &'static [u8],
+    /// The last bytes so far, in which the word may start.
+    tail: Vec<u8>,
+    found: bool,
+}
+
+impl Search {
+    fn new(word: &'static [u8]) -> Self {
+        Self { word, tail: Vec::new(), found: false }
+    }
+}
+
+impl Write for Search {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.tail.extend_from_slice(bytes);
+        self.found = self.found || memchr::memmem::find(&self.tail, self.word).is_some();
+        self.tail.drain(..self.tail.len().saturating_sub(self.word.len()));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 /// Holds the parts of an archive to the limit and to their checksums. The library has no limit, and
-/// stops reading a sheet before its checksum.
-fn check_archive(file: &mut BufReader<File>, length: u64) -> Result<(), Fault> {
+/// stops reading a sheet before its checksum. The parts are written to `out`.
+fn check_archive(
+    file: &mut BufReader<File>,
+    length: u64,
+    out: &mut impl Write,
+) -> Result<(), Fault> {
     let mut archive = ZipArchive::new(&mut *file).map_err(damaged)?;
     let (mut expanded, mut is_workbook, mut names) = (0_u64, false, Vec::new());
     for index in 0..archive.len() {
@@ -121,7 +165,7 @@ fn check_archive(file: &mut BufReader<File>, length: u64) -> Result<(), Fault> {
     for index in 0..archive.len() {
         let part = archive.by_index(index).map_err(damaged)?;
         let size = part.size();
-        if io::copy(&mut part.take(size + 1), &mut io::sink()).map_err(damaged)? != size {
+        if io::copy(&mut part.take(size + 1), out).map_err(damaged)? != size {
             return Err(damaged("a part has another size than its entry says"));
         }
     }

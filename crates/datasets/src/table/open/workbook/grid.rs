@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::io;
 use std::ops::Range;
 
-use calamine::{DataRef, ExcelDateTime};
+use calamine::{DataRef, Dimensions, ExcelDateTime};
 
 use crate::file::allowance;
 use crate::table::Decimal;
@@ -93,28 +93,66 @@ impl Grid {
         times::instant(&mut self.fields, span - epoch * DAY);
     }
 
-    /// Comma-separated text whose lines are the sheet's rows, from the first column in use.
-    pub fn into_text(mut self) -> io::Result<Vec<u8>> {
+    /// Puts the cells in order. Of two in one place, the first is left.
+    fn sort(&mut self) {
         self.cells.sort_by_key(|&(place, _)| place);
         self.cells.dedup_by_key(|&mut (place, _)| place);
+    }
+
+    /// Gives each row of a merged range its value, in the range's first column and in place of any
+    /// that it hides. A range with no cell beside its lower rows is just a tall title, header or
+    /// record, and has its value once. The cells must be in order.
+    fn unmerge(&mut self, merged: &[Dimensions]) -> io::Result<()> {
+        let last = self.cells.last().map_or(0, |&((row, _), _)| row);
+        let spread = |range: &Dimensions| {
+            let first = self.cells.binary_search_by_key(&range.start, |&(place, _)| place).ok()?;
+            let rows = range.start.0.checked_add(1)?..range.end.0.min(last).saturating_add(1);
+            let below = self.cells.partition_point(|&((row, _), _)| row < rows.start);
+            self.cells.get(below).filter(|((row, _), _)| rows.contains(row))?;
+            Some((rows, range.start.1, self.cells[first].1.clone()))
+        };
+        let spreads = Vec::from_iter(merged.iter().filter_map(spread));
+        let bytes = spreads.iter().fold(self.fields.len() as u64, |bytes, (rows, _, field)| {
+            let each = size_of_val(&self.cells[0]) + field.len();
+            bytes.saturating_add((rows.len() as u64).saturating_mul(each as u64))
+        });
+        allowance::check(bytes, self.packed)?;
+        let copies = spreads
+            .into_iter()
+            .flat_map(|(rows, column, field)| rows.map(move |row| ((row, column), field.clone())));
+        self.cells.splice(..0, copies);
+        self.sort();
+        Ok(())
+    }
+
+    /// Comma-separated text whose lines are the sheet's rows, from the first column in use.
+    pub fn into_text(mut self, merged: &[Dimensions]) -> io::Result<Vec<u8>> {
+        self.sort();
+        self.unmerge(merged)?;
         let mut columns = Vec::<u32>::new();
         for used in BTreeSet::from_iter(self.cells.iter().map(|&((_, column), _)| column)) {
             let next = columns.last().map(|last| last + 1).filter(|next| used - next <= GAP);
             columns.extend(next.unwrap_or(used)..=used);
         }
         let rows = || self.cells.chunk_by(|a, b| a.0.0 == b.0.0);
+        // The lower part of a tall row is a blank line, and no row of missing values.
+        let tall = BTreeSet::from_iter(merged.iter().map(|range| (range.start.0, range.end.0)));
+        let reaches = |top, bottom| tall.range((top, bottom)..=(top, u32::MAX)).next().is_some();
         // The empty lines above each row, and the fields that each of them gets.
         let gaps = || {
             rows().scan(None, |next: &mut Option<u32>, row| {
                 let number = row[0].0.0;
                 let lines = number - next.unwrap_or(0);
-                let fields = if next.is_some() && lines <= GAP { columns.len() } else { 1 };
+                let are_rows =
+                    next.is_some_and(|next| lines <= GAP && !reaches(next - 1, number - 1));
+                let fields = if are_rows { columns.len() } else { 1 };
                 *next = Some(number.saturating_add(1));
                 Some((lines as usize, fields))
             })
         };
         let separators = gaps().map(|(lines, fields)| (lines * fields + columns.len()) as u64);
-        allowance::check(separators.sum::<u64>() + self.fields.len() as u64, self.packed)?;
+        let fields = self.cells.iter().map(|(_, field)| field.len() as u64);
+        allowance::check(separators.chain(fields).sum(), self.packed)?;
 
         let mut text = Vec::new();
         for (row, (lines, fields)) in rows().zip(gaps()) {

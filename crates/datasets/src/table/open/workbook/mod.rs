@@ -41,7 +41,8 @@ pub fn reader(file: DataFile, options: ReadOptions) -> Result<TableReader<Cursor
             name += &format!(", sheet {sheet:?}");
         }
         let grid = Grid::new(decimal, book.counts_from_1904(), length);
-        fill(grid, &mut book, &sheet)?.into_text().map_err(Fault::Io)
+        let grid = fill(grid, &mut book, &sheet)?;
+        grid.into_text(&book.merged(&sheet)?).map_err(Fault::Io)
     });
     let text = text.unwrap_or_else(|| Err(damaged("it cannot be decoded")));
     let text = text.map_err(|fault| fault.in_file(&name))?;
