@@ -10,6 +10,8 @@ pub struct Counts(BTreeMap<String, Tally>);
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Tally {
     pub imputed: usize,
+    /// Whether the dates were read in another order than in training.
+    pub reordered: bool,
     unseen: usize,
     examples: BTreeSet<String>,
     /// The first text that was matched in another letter case, and its category.
@@ -38,6 +40,7 @@ impl Counts {
         if *tally != Tally::default() {
             let total = self.0.entry(column.to_owned()).or_default();
             total.imputed += tally.imputed;
+            total.reordered |= tally.reordered;
             total.unseen += tally.unseen;
             tally.examples.iter().for_each(|example| total.add_unseen(example, 0));
             tally.recased.iter().for_each(|(text, category)| total.add_recased(text, category));
@@ -66,6 +69,7 @@ impl Counts {
             if tally.imputed > 0 {
                 notes.push(Note::Imputed { column: column.clone(), cells: tally.imputed });
             }
+            notes.extend(tally.reordered.then(|| Note::OtherOrder { column: column.clone() }));
             if let Some((example, category)) = tally.recased.clone() {
                 notes.push(Note::Recased { column: column.clone(), example, category });
             }

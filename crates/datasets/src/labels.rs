@@ -81,13 +81,12 @@ pub fn is_continuous(y: &[f64]) -> bool {
     // Such integers are identifiers: an `f64` cannot even hold them.
     let long = levels.values.iter().all(|value| value.abs() >= 2f64.powi(53));
     let many = many && !long;
+    // One fraction among very many whole numbers is a slip.
+    let fractions =
+        y.iter().filter(|y| y.fract() != 0.0).count() > usize::from(y.len() >= Levels::MANY_ROWS);
     let unrepeated = levels.values.len() == y.len() && !levels.are_codes();
     levels.values.len() > 2
-        && (levels.has_fractions()
-            || many
-            || unrepeated
-            || levels.are_measurements()
-            || levels.are_counts())
+        && (fractions || many || unrepeated || levels.are_measurements() || levels.are_counts())
 }
 
 /// The different values of a target, rising, and how often each occurs.
@@ -99,6 +98,7 @@ struct Levels {
 impl Levels {
     /// Up to this many integers can well be classes, whatever they are.
     const FEW: usize = 20;
+    const MANY_ROWS: usize = 50;
 
     fn of(y: &[f64]) -> Self {
         let mut sorted = y.to_vec();
@@ -132,35 +132,33 @@ impl Levels {
         /// few rows or one in a hundred.
         const FALL: usize = 8;
         const END: (usize, usize) = (8, 100);
-        /// A count may rise by chance, by this many standard deviations.
-        const NOISE: f64 = 3.0;
-        let (n, distinct) = (self.counts.iter().sum::<usize>(), self.values.len());
-        let from_zero = self.values.first() == Some(&0.0);
-        if distinct + usize::from(from_zero) < LEAST || self.has_fractions() || self.values[0] < 0.0
-        {
+        /// Each side of a bell falls to this share.
+        const BELL: usize = 3;
+        let Self { values, counts } = self;
+        let (n, distinct) = (counts.iter().sum::<usize>(), values.len());
+        let from_zero = values.first() == Some(&0.0);
+        if distinct + usize::from(from_zero) < LEAST || self.has_fractions() || values[0] < 0.0 {
             return false;
         }
-        let (last, most) =
-            (self.counts[distinct - 1], self.counts.iter().max().copied().unwrap_or(0));
+        let (last, most) = (counts[distinct - 1], counts.iter().max().copied().unwrap_or(0));
+        // A short table has too few rows for a steep fall, but ends in values of one row.
+        let runs_out = (FALL * last <= most && last <= END.0.max(n / END.1))
+            || (last == 1 && distinct > LEAST);
         // Zero is often a case of its own, so the hump is looked for after it.
-        let counts = &self.counts[usize::from(from_zero)..];
-        let peak = (0..counts.len()).rev().max_by_key(|&k| counts[k]).unwrap_or(0);
-        let falls = |counts: &mut dyn Iterator<Item = &usize>| {
-            let mut least = f64::INFINITY;
-            counts.map(|&count| count as f64).all(|count| {
-                least = least.min(count);
-                count - least <= NOISE * (count + least).sqrt()
-            })
-        };
-        let hump = counts.len() - peak > 2
-            && falls(&mut counts[peak..].iter())
-            && falls(&mut counts[..=peak].iter().rev());
+        let falls =
+            hump(&counts[usize::from(from_zero)..]).is_some_and(|(_, after)| after.len() > 2);
         // People round the counts that they report, so a long tail need not fall evenly.
-        let tail: usize = self.counts[distinct - distinct / 3..].iter().sum();
-        let long_tail = distinct > Self::FEW / 2 && tail * Self::FEW < n;
+        let tail: usize = counts[distinct - distinct / 3..].iter().sum();
+        let long_tail = distinct > Self::FEW / 2 && (tail * Self::FEW < n || self.rare() > 1);
+        // Counts that were cut off pile up at the ends, but are a bell between them.
+        let bell = hump(&counts[1..distinct - 1]).is_some_and(|(before, after)| {
+            [before, after]
+                .iter()
+                .all(|side| side.len() > 2 && side.iter().any(|count| count * BELL <= most))
+        });
         // The commonest values of a count are neighbours; codes like 200, 404 and 500 are not.
-        let dense = self.values[distinct / 2] - self.values[0] <= distinct as f64;
-        dense && FALL * last <= most && last <= END.0.max(n / END.1) && (hump || long_tail)
+        let dense = values[distinct / 2] - values[0] <= 2.0 * distinct as f64;
+        dense && (bell || (runs_out && (falls || long_tail)))
     }
 
     fn are_measurements(&self) -> bool {
@@ -178,4 +176,20 @@ impl Levels {
             distinct > TINY && mostly_rare
         }
     }
+}
+
+/// The counts up to and from the largest, if they fall away from it on both sides but for chance.
+fn hump(counts: &[usize]) -> Option<(&[usize], &[usize])> {
+    fn falls<'a>(counts: impl Iterator<Item = &'a usize>) -> bool {
+        /// A count may rise by this many standard deviations.
+        const NOISE: f64 = 3.0;
+        let mut least = f64::INFINITY;
+        counts.map(|&count| count as f64).all(|count| {
+            least = least.min(count);
+            count - least <= NOISE * (count + least).sqrt()
+        })
+    }
+    let peak = (0..counts.len()).rev().max_by_key(|&k| counts[k])?;
+    let (before, after) = (&counts[..=peak], &counts[peak..]);
+    (falls(before.iter().rev()) && falls(after.iter())).then_some((before, after))
 }

@@ -38,6 +38,10 @@ pub enum Note {
     CodeNa { column: String },
     /// A column holds prose, and gives a feature for each of its words.
     Prose { column: String },
+    /// A column holds identifiers in some rows only, and gives one feature, which tells those rows.
+    Presence { column: String },
+    /// A later file's dates have day and month in another order than the training file's.
+    OtherOrder { column: String },
     /// A column holds clock times or durations; `example` is read as `seconds`.
     Clock { column: String, example: String, seconds: String },
     /// So many of a column's categories are rare, and share one indicator.
@@ -61,8 +65,10 @@ pub enum Reason {
     Empty,
     /// Most of its texts differ, and they are no prose.
     Identifier,
-    /// It counts the rows, or numbers them under no name or one like `id`.
+    /// It numbers the rows, under no name, as pandas and R write it, or under one like `id`.
     RowNumber,
+    /// It counts the rows, under a name that does not say so.
+    Counter,
     /// A Parquet file has lists, maps or bytes in it.
     Nested,
 }
@@ -77,7 +83,11 @@ impl Note {
                 | Self::Totals { .. }
                 | Self::NoHeader
                 | Self::RowNames
-                | Self::LeftOut { .. }
+                | Self::LeftOut {
+                    reason: Reason::Empty | Reason::Identifier | Reason::Nested | Reason::RowNumber,
+                    ..
+                }
+                | Self::Presence { .. }
                 | Self::Prose { .. }
                 | Self::Clock { .. }
                 | Self::Pooled { .. }
@@ -142,6 +152,17 @@ impl fmt::Display for Note {
             Self::Prose { column } => {
                 write!(f, "column {column:?} is read as text, with a feature for each word")
             }
+            Self::Presence { column } => {
+                write!(
+                    f,
+                    "column {column:?} holds identifiers, so it counts only as filled or blank"
+                )
+            }
+            Self::OtherOrder { column } => write!(
+                f,
+                "column {column:?}: some dates rule out the training file's order of day and month, \
+                 so all are read in the other order"
+            ),
             Self::Clock { column, example, seconds } => {
                 write!(f, "column {column:?} is read in seconds: {example:?} is {seconds}")
             }
@@ -181,7 +202,8 @@ impl fmt::Display for Reason {
                 f.write_str("it holds identifiers or names (--text would use its words)")
             }
             Self::Nested => f.write_str("it holds lists, maps or bytes"),
-            Self::RowNumber => f.write_str("it numbers the rows (--numeric would use it)"),
+            Self::RowNumber => f.write_str("it numbers the rows"),
+            Self::Counter => f.write_str("it counts the rows; --numeric would use it"),
         }
     }
 }

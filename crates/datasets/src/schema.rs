@@ -44,6 +44,8 @@ pub(crate) enum Type {
         code_na: bool,
     },
     Prose,
+    /// Only whether a cell is blank.
+    Presence,
 }
 
 /// What [`Roles`] say of one column.
@@ -108,7 +110,7 @@ impl Schema {
             let left_out = |reason| Note::LeftOut { column: table.names()[j].clone(), reason };
             match verdict {
                 Ok(Type::Values(_)) if has_others && counts_rows(j) => {
-                    notes.push(left_out(Reason::RowNumber))
+                    notes.push(left_out(Reason::Counter))
                 }
                 Ok(kind) => columns.push((j, kind)),
                 // A separator at the end of each line is not worth a word.
@@ -129,10 +131,15 @@ impl Schema {
         self.notes.clone()
     }
 
-    /// The share of the columns in use that hold free text.
-    pub fn share_of_text(&self) -> f64 {
-        let texts = self.columns.iter().filter(|(_, kind)| *kind == Type::Prose).count();
-        texts as f64 / self.columns.len() as f64
+    /// The number of columns of free text, and of the different words in them.
+    pub fn text(&self, table: &Table) -> (usize, usize) {
+        let texts = self
+            .columns
+            .iter()
+            .filter(|(j, kind)| *kind == Type::Prose && *j < table.names().len());
+        texts.fold((0, 0), |(columns, words), &(j, _)| {
+            (columns + 1, words + table.bags(j).terms.len())
+        })
     }
 }
 
@@ -197,12 +204,11 @@ fn categories(
     declared: bool,
 ) -> Result<Examined, Error> {
     let (name, cells) = (&table.names()[j], table.cells(j)?);
-    let identifier = Ok((Err(Reason::Identifier), Vec::new()));
     // With more than this, over half of the cells have a text of their own.
     let most = (3 * table.nrows() / 4).max(Schema::UNPOOLED);
     let may_have_more = cells.words().len() > most / 2;
     if !declared && may_have_more && cells.exceeds(cells.present(), most) {
-        return identifier;
+        return Ok(identifiers(name, cells));
     }
     let found = cells.categories(0..table.nrows(), alike);
     let (levels, present) = (found.names.len(), found.counts.iter().sum::<usize>());
@@ -211,7 +217,7 @@ fn categories(
         false => 2 * levels > present && levels > repeated(cells),
     };
     if !declared && identifies {
-        return identifier;
+        return Ok(identifiers(name, cells));
     }
     let code_na = cells.has_code_na();
     let mut notes = look_alikes(Some(name), &found.names);
@@ -226,6 +232,18 @@ fn categories(
         return Err(table.error(Fault::NoLevel { level: level.to_owned(), hint }, None, j));
     }
     Ok((Ok(Type::Categories { alike, reference: reference.map(str::to_owned), code_na }), notes))
+}
+
+/// Identifiers say nothing, but that only some rows have one does.
+fn identifiers(name: &str, cells: &Column) -> Examined {
+    /// Of the rows, and in all: fewer blanks or identifiers than this are accidents.
+    const RARE: usize = 20;
+    const FEW: usize = 5;
+    let (rows, present) = (cells.cells.len(), cells.present().count());
+    match present.min(rows - present) >= FEW.max(rows / RARE) {
+        true => (Ok(Type::Presence), vec![Note::Presence { column: name.to_owned() }]),
+        false => (Err(Reason::Identifier), Vec::new()),
+    }
 }
 
 /// Adds the way out for a column that cannot be read as what it seems to hold.

@@ -61,6 +61,10 @@ fn one_mistyped_target_does_not_ruin_the_default_model() {
         let fit = sandbox.ok("fit a.csv --target y -o m.json");
         assert!(fit.stderr.contains("line(s) 2; is it mistyped?"), "{fit:?}");
         assert!(r2(&y, &sandbox.ok("predict m.json a.csv").numbers("prediction")) > 0.98);
+        if rows < 1000 {
+            assert!(number(&sandbox.json("tune a.csv --target y -o m.json")["cv_score"]) > 0.98);
+            assert!(r2(&y, &sandbox.ok("predict m.json a.csv").numbers("prediction")) > 0.98);
+        }
     }
 }
 
@@ -118,6 +122,22 @@ fn a_few_missing_cells_do_not_stop_a_fit_without_a_penalty() {
     assert_eq!(fit["feature_names"], serde_json::json!(["x", "c=v"]));
     assert!(fit["notes"].to_string().contains("x:missing\\\", which separates the classes"));
     sandbox.ok("verify m.json a.csv");
+}
+
+#[test]
+fn an_unseen_level_is_no_outlier_to_a_gaussian_model() {
+    let sandbox = Sandbox::new();
+    let row = |i: usize| {
+        let (town, class) =
+            if i.is_multiple_of(5) { (["a", "b"][i % 2], "rare") } else { ("c", "usual") };
+        format!("{},{town},{class}", wave(i, 1.0))
+    };
+    sandbox.write("a.csv", table("x,town,y", 200, row));
+    sandbox.write("b.csv", "x,town\n0,new\n");
+    for model in ["qda", "naive-bayes"] {
+        sandbox.ok(&format!("fit a.csv --target y --model {model} -o m.json"));
+        assert_eq!(sandbox.ok("predict m.json b.csv").column("prediction"), ["usual"]);
+    }
 }
 
 #[test]

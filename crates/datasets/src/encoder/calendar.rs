@@ -15,7 +15,7 @@ const YEAR: f64 = 365.2425;
 /// Three waves follow a working day's or a winter's edges, and more would mostly fit noise.
 const HARMONICS: usize = 3;
 
-/// The cycles that the training dates go through. Dates come as days since 1970.
+/// The cycles that the training dates go through. Dates come as days since 1970, by the clock as it is written.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Calendar {
     weekday: Option<Levels>,

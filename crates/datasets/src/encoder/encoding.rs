@@ -22,6 +22,8 @@ pub enum Encoding {
     Time(Values),
     Category(Levels),
     Text(Vocabulary),
+    /// An indicator that the cell is blank.
+    Presence,
 }
 
 /// A feature for the value, then those of the calendar, then an indicator that it is missing.
@@ -59,7 +61,12 @@ impl Values {
         };
         match kind {
             Kind::Date(orders) => {
-                let calendar = Calendar::fit(&values, coding).map(Box::new);
+                let local = |&(row, weight): &(usize, f64)| {
+                    Some((column.local_days(column.cells[row], kind)?, weight))
+                };
+                let calendar =
+                    Calendar::fit(&Vec::from_iter(rows.iter().filter_map(local)), coding)
+                        .map(Box::new);
                 Self { order: orders.settled(), calendar, ..plain }
             }
             Kind::Clock(clock) => Self { clock: Some(clock), ..plain },
@@ -99,6 +106,7 @@ impl Encoding {
                     coding,
                 ))
             }
+            Type::Presence => Self::Presence,
             Type::Prose => Self::Text(Vocabulary::fit(column, table.bags(j), rows)),
         })
     }
@@ -108,6 +116,7 @@ impl Encoding {
             Self::Number(values) | Self::Date(values) | Self::Time(values) => {
                 values.mean.is_finite() && values.calendar.iter().all(|c| c.is_sound())
             }
+            Self::Presence => true,
             Self::Category(levels) => levels.is_sound(),
             Self::Text(vocabulary) => vocabulary.is_sound(),
         }
@@ -126,6 +135,7 @@ impl Encoding {
                     (Feature::Missing, values.indicator.into()),
                 ]
             }
+            Self::Presence => only(Feature::Missing, 1),
             Self::Category(levels) => only(Feature::Indicator, levels.width(coding)),
             Self::Text(vocabulary) => only(Feature::Term, vocabulary.terms.len()),
         }
@@ -147,6 +157,7 @@ impl Encoding {
             Self::Category(levels) => {
                 levels.names(coding).map(|level| format!("{column}={level}")).collect()
             }
+            Self::Presence => vec![part("missing")],
             Self::Text(vocabulary) => vocabulary.terms.iter().map(|term| part(term)).collect(),
         }
     }
@@ -162,11 +173,14 @@ impl Encoding {
         let (values, kind) = match self {
             Self::Number(values) => (values, Kind::Number),
             Self::Date(values) => {
-                (values, Kind::Date(column.orders.unwrap_or(Orders::ANY).prefer(values.order)))
+                let orders = column.orders.unwrap_or(Orders::ANY).prefer(values.order);
+                tally.reordered = values.order.is_some_and(|order| orders.settled() != Some(order));
+                (values, Kind::Date(orders))
             }
             Self::Time(values) => {
                 (values, Kind::Clock(values.clock.unwrap_or(Clock::HoursMinutes)))
             }
+            Self::Presence => return Ok((Bound::Presence(column), tally)),
             Self::Category(levels) => {
                 let of_rows = levels.bind(column, rows, &mut tally);
                 return Ok((Bound::Levels { levels, of_rows }, tally));
@@ -187,6 +201,7 @@ impl Encoding {
 
 /// A column that is ready to be written out.
 pub enum Bound<'a> {
+    Presence(&'a Column),
     Values {
         values: &'a Values,
         column: &'a Column,
@@ -209,7 +224,7 @@ impl Bound<'_> {
     pub fn entries(&self, rows: &[usize], coding: Coding) -> usize {
         match self {
             Self::Values { values, .. } => rows.len() * (1 + values.cycles(coding)),
-            Self::Levels { .. } => rows.len(),
+            Self::Presence(_) | Self::Levels { .. } => rows.len(),
             Self::Terms { column, bags, .. } => {
                 rows.iter().map(|&row| bags.of(column, row).len()).sum()
             }
@@ -225,12 +240,17 @@ impl Bound<'_> {
                 let value = column.value(column.cells[rows[i]], *kind);
                 put(0, value.unwrap_or(values.mean));
                 if let Some(calendar) = &values.calendar {
-                    calendar.write(value, coding, |k, value| put(1 + k, value));
+                    calendar.write(
+                        column.local_days(column.cells[rows[i]], *kind),
+                        coding,
+                        |k, value| put(1 + k, value),
+                    );
                 }
                 if value.is_none() && values.indicator {
                     put(1 + values.cycles(coding), 1.0);
                 }
             }
+            Self::Presence(column) => put(0, column.cells[rows[i]].is_missing().into()),
             Self::Levels { levels, of_rows } => {
                 levels.write(of_rows[i].map(|k| k as usize), coding, put)
             }

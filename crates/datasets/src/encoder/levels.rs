@@ -121,6 +121,10 @@ impl Levels {
         true
     }
 
+    pub fn impute_commonest(&mut self) {
+        self.typical = vec![(self.commonest, 1.0)];
+    }
+
     pub fn pooled(&self) -> usize {
         self.pooled.len()
     }
@@ -197,7 +201,7 @@ impl Levels {
 /// The levels that get an indicator of their own, and those that share one.
 fn pool(levels: Vec<Level>, kept: Option<usize>, coding: Coding) -> (Vec<Level>, Vec<Level>) {
     /// Models without a penalty take time and memory by the square of their features.
-    const COMPARED: usize = 1_000;
+    const COMPARED: usize = 4_000;
     if levels.len() <= Schema::UNPOOLED {
         return (levels, Vec::new());
     }

@@ -153,10 +153,20 @@ impl Encoder {
                 Encoding::Number(values) | Encoding::Date(values) | Encoding::Time(values) => {
                     return feature + 1 == width && std::mem::take(&mut values.indicator);
                 }
-                Encoding::Text(_) => break,
+                Encoding::Text(_) | Encoding::Presence => break,
             }
         }
         false
+    }
+
+    /// Gives an unseen category the commonest level, for a model to which a mixture of levels is an
+    /// outlier.
+    pub fn impute_commonest(&mut self) {
+        for Input { encoding, .. } in &mut self.0.columns {
+            if let Encoding::Category(levels) = encoding {
+                levels.impute_commonest();
+            }
+        }
     }
 
     /// A note for each column whose rarest categories share an indicator.

@@ -14,7 +14,7 @@ pub enum Clock {
     MinutesSeconds,
 }
 
-/// A time like `10:30`, `1:02:03.5`, `9:15 PM` or pandas' `2 days 01:00:00`.
+/// A time like `10:30`, `1:02:03.5`, `9:15 PM` or pandas' `2 days` and `2 days 01:00:00`.
 #[derive(Debug, Clone, Copy)]
 pub enum Time {
     Seconds(f64),
@@ -26,7 +26,7 @@ impl Time {
     pub fn parse(text: &str) -> Option<Self> {
         /// Anything longer is prose.
         const LONGEST: usize = 48;
-        if text.len() > LONGEST || !text.contains(':') {
+        if text.len() > LONGEST || !(text.contains(':') || text.contains(" day")) {
             return None;
         }
         let text = text.to_ascii_lowercase();
@@ -36,6 +36,7 @@ impl Time {
         };
         let text =
             if days.is_some() { text.trim_start_matches(['s', ',', ' ', '+']) } else { text };
+        let text = if text.is_empty() { "0:00:00" } else { text };
         let (sign, text) = text.strip_prefix('-').map_or((1.0, text), |rest| (-1.0, rest));
         let half = ["am", "pm"].into_iter().position(|half| text.ends_with(half));
         let text = if half.is_some() { text[..text.len() - "am".len()].trim_end() } else { text };

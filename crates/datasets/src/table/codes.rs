@@ -1,5 +1,8 @@
 //! Columns of numbers that are no quantities: codes, and the numbers of the rows.
 
+use foldhash::HashSet;
+
+use super::column::Cell;
 use super::field::Meaning;
 use super::{Column, Kind, Table};
 use crate::spelling::is_digits;
@@ -38,6 +41,23 @@ impl Column {
             && (cells > 1 || numbers < ALONE)
             && self.cells.iter().filter_map(|cell| cell.number()).all(fits)
     }
+
+    /// The numbers, if all are whole and not negative, and the first cells have no more than `slips`
+    /// blanks and repeats, nor more than a few. Most columns show at once that they are no serials.
+    fn serials(&self, slips: usize) -> Option<Vec<f64>> {
+        const FIRST: usize = 300;
+        const FEW: usize = 10;
+        let serials = |cells: &[Cell]| {
+            let whole = |x: &f64| x.fract() == 0.0 && *x >= 0.0;
+            let present = cells.iter().filter(|cell| !cell.is_missing());
+            present
+                .map(|&cell| self.value(cell, Kind::Number).filter(whole))
+                .collect::<Option<Vec<_>>>()
+        };
+        let first = &self.cells[..self.cells.len().min(FIRST)];
+        let distinct = HashSet::from_iter(serials(first)?.into_iter().map(f64::to_bits)).len();
+        (distinct + slips.min(FEW) >= first.len()).then(|| serials(&self.cells))?
+    }
 }
 
 impl Table {
@@ -54,28 +74,37 @@ impl Table {
         (index || names_identifier(name)) && self.numbers(column).is_ok_and(numbered)
     }
 
-    /// Whether the column counts up or down from row to row, and not in years or ages. Rows may have been
-    /// taken out since they were numbered.
+    /// Whether the column counts the rows, and not years or ages. A long table may have lost rows
+    /// or been shuffled since, and may have a few slips: no measurement fills its range with so
+    /// few repeats.
     pub(crate) fn counts_rows(&self, column: usize) -> bool {
-        /// Fewer rows than this count up by chance, and fewer than `GAPS` do so with gaps.
-        const TELLING: usize = 10;
-        const GAPS: usize = 30;
+        /// Fewer rows than the first count up by chance. From the second on, a count that starts
+        /// where counts do may have gaps and any order, and from the third on, any count may.
+        const ROWS: [usize; 3] = [10, 30, 100];
+        const START: f64 = 3.0;
+        /// One cell in this many may be blank or repeat a number.
+        const SLIPS: usize = 30;
         const YEARS: std::ops::RangeInclusive<f64> = 1600.0..=2100.0;
         /// Ages, distances and percentages fill such a stretch, where no count of rows would start.
         const AGES: std::ops::RangeInclusive<f64> = 10.0..=100.0;
         let (cells, n) = (&self.columns[column], self.nrows());
-        let whole = |x: &f64| x.fract() == 0.0 && *x >= 0.0;
-        let number = |row: usize| cells.value(cells.cells[row], Kind::Number).filter(whole);
-        let ends = (n >= TELLING).then(|| number(0).zip(number(n - 1))).flatten();
-        let Some((first, last)) = ends else { return false };
-        let dated = YEARS.contains(&first)
-            && (YEARS.contains(&last) || self.names()[column].to_lowercase().contains("year"));
-        let onward = |row: usize| {
-            number(row - 1).zip(number(row)).is_some_and(|(a, b)| (b - a) * (last - first) > 0.0)
+        let Some(mut numbers) = (n >= ROWS[0]).then(|| cells.serials(n / SLIPS)).flatten() else {
+            return false;
         };
-        let span = if n < GAPS { n } else { 2 * n };
-        let aged = AGES.contains(&first) && AGES.contains(&last);
-        !dated && !aged && (last - first).abs() < span as f64 && (1..n).all(onward)
+        let in_order = numbers.is_sorted() || numbers.iter().rev().is_sorted();
+        numbers.sort_unstable_by(f64::total_cmp);
+        numbers.dedup();
+        let (least, most) = (numbers[0], numbers[numbers.len() - 1]);
+        let name = self.names()[column].to_lowercase();
+        let quantity = (YEARS.contains(&least) && (YEARS.contains(&most) || name.contains("year")))
+            || (AGES.contains(&least) && AGES.contains(&most))
+            || (!in_order && name.contains("rank"));
+        // Rows without a target have gone, and had their numbers.
+        let lines = (self.lines[n - 1] - self.lines[0] + 1) as f64;
+        let loose = n >= ROWS[2] || (n >= ROWS[1] && least <= START);
+        let fills =
+            if loose { most - least < 2.0 * lines } else { in_order && most - least < lines };
+        fills && !quantity && numbers.len() + n / SLIPS >= n
     }
 }
 

@@ -53,8 +53,9 @@ impl Orders {
 pub struct Date {
     /// The day that it names in each of the [`Orders`].
     days: [Option<NaiveDate>; 3],
-    /// From that day's midnight in UTC.
+    /// From that day's midnight, on a clock that is `offset` seconds ahead of UTC.
     microseconds: i64,
+    offset: i32,
 }
 
 impl Date {
@@ -89,7 +90,7 @@ impl Date {
         let (year, month) = (number(&day[..4])? as i32, number(&day[5..7])?);
         let day = NaiveDate::from_ymd_opt(year, month, number(&day[8..])?)?;
         let microseconds = i64::from(time.num_seconds_from_midnight()) * 1_000_000;
-        Some(Self { days: [Some(day); 3], microseconds })
+        Some(Self { days: [Some(day); 3], microseconds, offset: 0 })
     }
 
     fn spelt(text: &str) -> Option<Self> {
@@ -98,9 +99,9 @@ impl Date {
             None => (text, ""),
         };
         let days = days(day.trim_end_matches(['T', ' ', ',']).trim_end_matches(" at"))?;
-        Some(match if time.is_empty() { Some(0) } else { microseconds(time) } {
-            Some(microseconds) => Self { days, microseconds },
-            None => Self { days: [None; 3], microseconds: 0 },
+        Some(match if time.is_empty() { Some((0, 0)) } else { microseconds(time) } {
+            Some((microseconds, offset)) => Self { days, microseconds, offset },
+            None => Self { days: [None; 3], microseconds: 0, offset: 0 },
         })
     }
 
@@ -111,12 +112,20 @@ impl Date {
         Some((first, days.into_iter().flatten().find(|&other| other != first)))
     }
 
+    /// The same reading of the clock, as if it were in UTC.
+    pub fn local(self) -> Self {
+        Self { offset: 0, ..self }
+    }
+
     /// Days since 1970-01-01 in UTC, if it names just one day.
     pub fn value(self, orders: Orders) -> Option<f64> {
         const MICROSECONDS_A_DAY: f64 = 86_400e6;
         let (day, None) = self.readings(orders)? else { return None };
         let midnight = day.and_time(NaiveTime::MIN).and_utc().timestamp_micros();
-        Some((midnight + self.microseconds) as f64 / MICROSECONDS_A_DAY)
+        Some(
+            (midnight + self.microseconds - i64::from(self.offset) * 1_000_000) as f64
+                / MICROSECONDS_A_DAY,
+        )
     }
 }
 
@@ -217,8 +226,8 @@ fn days(text: &str) -> Option<[Option<NaiveDate>; 3]> {
     Some([only; 3])
 }
 
-/// A time such as `14:30`, `2:30:15 PM` or `14:30:15.5+01:00`, from midnight in UTC.
-fn microseconds(text: &str) -> Option<i64> {
+/// A time such as `14:30`, `2:30:15 PM` or `14:30:15.5+01:00`, from midnight, and its offset.
+fn microseconds(text: &str) -> Option<(i64, i32)> {
     const HALF_DAY: i64 = 12 * 3600;
     let leading = |format| NaiveTime::parse_and_remainder(text, format).ok();
     // Most times have nothing after them, and need no format.
@@ -238,5 +247,5 @@ fn microseconds(text: &str) -> Option<i64> {
     if !zone.is_empty() {
         parse(&mut parsed, zone, StrftimeItems::new("%#z")).ok()?;
     }
-    Some(time.num_microseconds()? + (shift - i64::from(parsed.offset().unwrap_or(0))) * 1_000_000)
+    Some((time.num_microseconds()? + shift * 1_000_000, parsed.offset().unwrap_or(0)))
 }

@@ -62,6 +62,14 @@ impl Column {
         }
     }
 
+    /// A date's days since 1970 in its own zone.
+    pub fn local_days(&self, cell: Cell, kind: Kind) -> Option<f64> {
+        let (Meaning::Date(date), Kind::Date(orders)) = (self.meaning(cell)?, kind) else {
+            return None;
+        };
+        date.local().value(orders)
+    }
+
     /// The first of the rows whose cell is neither missing nor of the given kind.
     pub fn first_misfit(&self, kind: Kind, mut rows: impl Iterator<Item = usize>) -> Option<usize> {
         let fits = Vec::from_iter(self.words().iter().map(|word| word.value(kind).is_some()));
@@ -88,12 +96,19 @@ impl Column {
 
     pub fn kind(&self) -> Kind {
         match self.usual_kind() {
-            // Digits that a file calls text are codes. Amounts like `$5` have no other type.
-            Kind::Number if self.is_text && self.cells.iter().any(|c| c.number().is_some()) => {
-                Kind::Text
-            }
+            Kind::Number if self.is_text && self.may_be_codes() => Kind::Text,
             kind => kind,
         }
+    }
+
+    /// Digits that a file calls text are codes, unless they are amounts like `$5`, which have no
+    /// other type, or plainly measurements.
+    fn may_be_codes(&self) -> bool {
+        let plain = || self.cells.iter().filter_map(|cell| cell.number());
+        let measured =
+            plain().any(|x| x.fract() != 0.0) && self.exceeds(self.present(), self.cells.len() / 2);
+        let padded = self.words().iter().any(|word| word.text.starts_with('0'));
+        padded || (plain().next().is_some() && !measured)
     }
 
     fn usual_kind(&self) -> Kind {

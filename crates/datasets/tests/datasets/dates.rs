@@ -121,6 +121,9 @@ fn codes_are_not_taken_for_dates() {
 fn later_files_that_do_not_show_their_order_have_that_of_the_training_file() {
     assert_eq!(encode(&saved("31/01/2024"), "01/02/2024").unwrap(), [DAYS[1]]);
     assert_eq!(encode(&saved("01/31/2024"), "02/01/2024").unwrap(), [DAYS[1]]);
+    let notes = |cells| saved("31/01/2024").encode(&table(&column(cells))).unwrap().counts.notes();
+    assert!(notes("02/03/2024|14/03/2024").is_empty());
+    assert!(notes("02/03/2024|03/14/2024")[0].to_string().contains("read in the other order"));
     for training in ["2024-01-31", "31.01.2024"] {
         assert_says(encode(&saved(training), "01/02/2024"), "may be 2024-02-01 or 2024-01-02");
     }

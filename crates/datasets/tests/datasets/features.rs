@@ -52,6 +52,16 @@ fn columns_that_are_missing_together_share_an_indicator() {
 }
 
 #[test]
+fn identifiers_that_only_some_rows_have_count_as_filled_or_blank() {
+    let encoder =
+        usual(&rows("x,y", 90, |i| if i % 3 == 0 { format!("T{i},a") } else { ",a".into() }));
+    assert_eq!(
+        (encoder.feature_names(), encode(&encoder, "T3|new|")),
+        (vec!["x:missing".into()], vec![0.0, 0.0, 1.0])
+    );
+}
+
+#[test]
 fn the_reference_is_the_commonest_level_or_the_one_given() {
     let text = column("a|b|b|c");
     let given = |level: &str| Roles { reference: vec![(0, level.into())], ..Roles::default() };
@@ -153,6 +163,7 @@ fn clock_times_and_durations_are_seconds() {
         ("02:55:10|0:00:01.5|100:00:00|-0:01:00", &[10510.0, 1.5, 360_000.0, -60.0][..]),
         ("9:15 PM|12:05 am|12:00:30PM", &[76500.0, 300.0, 43230.0]),
         ("2 days 01:00:00|1 day, 0:00:05|-1 days +23:59:00", &[176_400.0, 86405.0, -60.0]),
+        ("27 days|1 day|-2 days", &[2_332_800.0, 86400.0, -172_800.0]),
         ("14:30|08:00|23:59:59", &[52200.0, 28800.0, 86399.0]),
         ("58:10|12:30|1:02:03", &[3490.0, 750.0, 3723.0]),
         ("25:30|19:05|1:23.4", &[1530.0, 1145.0, 83.4]),
@@ -196,6 +207,10 @@ fn dates_give_the_cycles_that_they_go_through() {
     assert_eq!((features["x:weekday=Sat"], features["x:weekday=Sun"]), (1.0, 0.0));
     let waves = ["x:time-sin1", "x:time-cos2", "x:season-cos1"].map(|name| features[name]);
     assert_close(&waves, &[1.0, -0.5, 1.0], 1e-4);
+    // The trend is in UTC, and the cycles follow the clock as it is written.
+    let [plain, zoned] =
+        ["", "+12:00"].map(|zone| encode(&encoder, &format!("2000-01-01 06:00{zone}")));
+    assert_eq!((plain[0] - zoned[0], &plain[1..]), (0.5, &zoned[1..]));
 }
 
 #[test]
@@ -255,16 +270,21 @@ fn a_column_that_counts_the_rows_is_left_out_under_any_name() {
         let text = rows("x,z,y", count, |i| format!("{},{},a", value(i), i % 3));
         fit(&text, roles, Coding::OneHot).unwrap().feature_names() == ["x", "z"]
     };
-    let counters: [&dyn Fn(usize) -> usize; 4] =
-        [&|i| i, &|i| 5001 + i, &|i| 60 - i, &|i| i + i / 3];
+    // From 0, from anywhere, downwards, with gaps, shuffled, and with a slip.
+    let counters: [&dyn Fn(usize) -> usize; 6] =
+        [&|i| i, &|i| 5001 + i, &|i| 60 - i, &|i| i + i / 3, &|i| 7 * i % 60, &|i| i.max(1)];
     for counter in counters {
         assert!(!is_used(60, counter, Roles::default()));
         assert!(is_used(60, counter, Roles { numeric: vec![0], ..Roles::default() }));
     }
-    // Years, ages, doses, a sorted measurement and ranks.
+    // Years, ages, doses, and sorted measurements.
     let features: [&dyn Fn(usize) -> usize; 5] =
-        [&|i| 1950 + i, &|i| 18 + i, &|i| 10 * i, &|i| i / 2, &|i| 7 * i % 60];
+        [&|i| 1950 + i, &|i| 18 + i, &|i| 10 * i, &|i| i / 2, &|i| 150 + i + i / 4];
     assert!(features.into_iter().all(|feature| is_used(60, feature, Roles::default())));
+    let few_targets =
+        rows("x,z,y", 300, |i| format!("{i},{},{}", i % 7, if i % 4 == 0 { "a" } else { "" }));
+    let note = Note::LeftOut { column: "x".into(), reason: Reason::Counter };
+    assert!(note.is_warning() && prepare(few_targets, "y").unwrap().notes == [note]);
     assert!(is_used(6, &|i| i, Roles::default()));
     assert_eq!(usual(&rows("x,y", 60, |i| format!("{i},a"))).feature_names(), ["x"]);
 }
@@ -277,6 +297,9 @@ fn counts_are_a_quantity_and_numbered_classes_are_not() {
             .filter(|_| is_continuous(&Vec::from_iter((0..rows).map(|_| draw(&mut random)))))
             .count()
     };
+    assert!(judged(40, &|r| Poisson::new(12.0).unwrap().sample(r)) >= 18);
+    assert!(judged(2000, &|r| f64::clamp(Poisson::new(9.0).unwrap().sample(r), 3.0, 15.0)) >= 18);
+    assert!(!is_continuous(&[[0.0, 1.0].repeat(99), vec![0.1]].concat()));
     for rows in [300, 5000] {
         for mean in [1.0, 2.5, 8.0] {
             assert!(judged(rows, &|r| Poisson::new(mean).unwrap().sample(r)) >= 18, "{mean}");

@@ -92,7 +92,10 @@ fn each_parquet_type_is_read_as_what_it_stands_for() {
     let table = plain(&sample("types.parquet")).unwrap();
     assert_eq!(table.nrows(), 2, "a row without values is left out");
     assert_eq!(table.numbers(table.column("f32").unwrap()).unwrap(), [0.1, 100.0]);
-    assert!(!table.is_numeric(table.column("zip").unwrap()).unwrap(), "strings of digits are codes");
+    assert!(
+        !table.is_numeric(table.column("zip").unwrap()).unwrap(),
+        "strings of digits are codes"
+    );
     let left_out = |note| if let Note::LeftOut { column, .. } = note { column } else { panic!() };
     assert_eq!(Vec::from_iter(table.notes().into_iter().map(left_out)), ["tags", "blob"]);
 }

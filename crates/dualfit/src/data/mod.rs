@@ -9,7 +9,7 @@ mod response;
 mod source;
 mod target;
 
-use dualfit_datasets::{Coding, Encoder, Schema, Table, limits};
+use dualfit_datasets::{Coding, Encoder, Schema, Table};
 use dualfit_matrix::Matrix;
 
 pub use columns::Columns;
@@ -113,14 +113,15 @@ impl Dataset {
         if settings.hidden.is_some() {
             return Family::Mlp;
         }
-        /// Where this share of the columns is free text, its words are most of what there is to
-        /// learn from, and they are many.
-        const TEXT: f64 = 0.1;
+        /// Where one column in this many is free text, its words are most of what there is to
+        /// learn from, however few they are.
+        const TEXT: usize = 10;
         let width = match &self.inputs {
-            Inputs::Table { schema: Some(schema), .. } if schema.share_of_text() >= TEXT => {
-                limits::TERMS
+            Inputs::Table { table, schema } => {
+                let (texts, words) = schema.as_ref().map_or((0, 0), |schema| schema.text(table));
+                let columns = table.names().len() - 1;
+                if texts > 0 && texts * TEXT >= columns { usize::MAX } else { columns + words }
             }
-            Inputs::Table { table, .. } => table.names().len() - 1,
             Inputs::Matrix { x, .. } => x.ncols(),
         };
         let candidates = Family::candidates(self.rows(), settings.pca.unwrap_or(width), classes);

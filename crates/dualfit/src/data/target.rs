@@ -40,9 +40,10 @@ pub(super) fn for_training(
         notes.extend(Note::all(&table.keep_na(j, None)));
     }
     notes.extend(drop_untargeted(table, targets)?);
-    let mut clocks = Vec::new();
+    let several = (targets.len() > 1).then_some(Task::Regression);
+    let (task, mut clocks) = (model.and_then(Family::task).or(several), Vec::new());
     let mut read = |k: usize| {
-        let Some((clock, seconds, note)) = times(table, targets[k], columns, model)? else {
+        let Some((clock, seconds, note)) = times(table, targets[k], columns, task)? else {
             return of_column(table, targets[k], columns, model, notes);
         };
         clocks.push((k, clock));
@@ -133,9 +134,9 @@ fn times(
     table: &Table,
     j: usize,
     columns: &Columns,
-    model: Option<Family>,
+    task: Option<Task>,
 ) -> Result<Option<(Clock, Vec<f64>, dualfit_datasets::Note)>, Error> {
-    let (name, task) = (&table.names()[j], model.and_then(Family::task));
+    let name = &table.names()[j];
     let classes = columns.categorical.contains(name) || task == Some(Task::Classification);
     let Some((clock, note)) = table.clock(j).filter(|_| !classes) else { return Ok(None) };
     let seconds = table.seconds(j, clock)?;
@@ -179,13 +180,20 @@ fn of_column(
         _ if categorical || !table.is_numeric(j)? => classes(),
         _ => {
             let y = table.numbers(j)?;
-            if !is_continuous(&y) {
-                return classes();
-            }
-            notes.extend(may_be_classes(&y).then(|| {
-                Note::fact(format!("{name:?} is taken as a number; --categorical makes it classes"))
-            }));
-            Ok(Target::Values(y))
+            /// More numbered classes than this may well be a quantity.
+            const FEW: usize = 4;
+            let target = if is_continuous(&y) { Target::Values(y) } else { classes()? };
+            let doubt = match &target {
+                Target::Values(y) => {
+                    may_be_classes(y).then_some("a number; --categorical makes it classes")
+                }
+                Target::Classes(y) => {
+                    (y.classes.len() > FEW).then_some("classes; --numeric makes it a number")
+                }
+                _ => None,
+            };
+            notes.extend(doubt.map(|doubt| Note::fact(format!("{name:?} is taken as {doubt}"))));
+            Ok(target)
         }
     }
 }

@@ -58,6 +58,7 @@ impl Preprocessing {
             (settings.model, &mut encoder, dataset.table())
         {
             drop_rare_gaps(encoder, table, rows)?;
+            encoder.impute_commonest();
         }
         Self::fit_after(encoder, dataset, rows, settings, monitor)
     }

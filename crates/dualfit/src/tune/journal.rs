@@ -76,9 +76,7 @@ impl Tuning {
     fn differs_in_folds(&self, evaluator: &Evaluator<'_>) -> Result<bool, Error> {
         let Evaluator { dataset, plan, .. } = *evaluator;
         let (response, models) = (dataset.response(), self.named_models());
-        let by_spread =
-            models.is_empty() || models.iter().any(|m| matches!(m, Family::Svr | Family::NuSvr));
-        if by_spread && !response.slips().is_empty() {
+        if !response.slips().is_empty() {
             return Ok(true);
         }
         let (Some(table), true) = (dataset.table(), has_unscaled_features(dataset)?) else {
@@ -112,8 +110,9 @@ fn has_unscaled_features(dataset: &Dataset) -> Result<bool, Error> {
 fn may_differ(dataset: &Dataset) -> Result<bool, Error> {
     use dualfit_datasets::Note::{Clock, LeftOut};
     let Inputs::Table { schema: Some(schema), .. } = &dataset.inputs else { return Ok(false) };
-    let changed =
-        |note: &_| matches!(note, LeftOut { reason: Reason::RowNumber, .. } | Clock { .. });
+    let changed = |note: &_| {
+        matches!(note, LeftOut { reason: Reason::RowNumber | Reason::Counter, .. } | Clock { .. })
+    };
     let response = dataset.response();
     let counts = response.task() == Task::Regression
         && response.values().is_ok_and(|y| y.values.iter().all(|y| y.fract() == 0.0));

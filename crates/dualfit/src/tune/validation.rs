@@ -59,6 +59,8 @@ pub(super) struct Plan {
     pub by_row: bool,
     pub notes: Vec<Note>,
     division: Division,
+    /// The rows whose targets look mistyped. A model has to cope with them, but not to predict them.
+    unscored: Vec<usize>,
 }
 
 enum Division {
@@ -74,13 +76,18 @@ impl Plan {
 
     /// A fold, in the dataset's row numbers.
     pub fn fold(&self, index: usize) -> Fold {
-        match &self.division {
+        let mut fold = match &self.division {
             Division::HoldOut(fold) => fold.clone(),
             Division::Folds(folds) => {
                 let Fold { train, test } = folds.get(index);
                 Fold { train: pick(&self.rows, &train), test: pick(&self.rows, &test) }
             }
+        };
+        let scored = |row: &usize| self.unscored.binary_search(row).is_err();
+        if fold.test.iter().any(scored) {
+            fold.test.retain(scored);
         }
+        fold
     }
 
     /// The one fold that fits to all that the search saw, and scores on the test set.
@@ -88,7 +95,14 @@ impl Plan {
         let division =
             Division::HoldOut(Fold { train: self.rows.clone(), test: self.test.clone() });
         let rows = sorted(&self.rows, &self.test);
-        Self { rows, test: Vec::new(), by_row: false, notes: Vec::new(), division }
+        Self {
+            rows,
+            test: Vec::new(),
+            by_row: false,
+            notes: Vec::new(),
+            division,
+            unscored: self.unscored.clone(),
+        }
     }
 }
 
@@ -123,10 +137,18 @@ impl Validation {
         let rows = sorted(&train, &held);
 
         let (keys, mut notes) = (pick(keys, &rows), Vec::new());
+        let unscored =
+            if self.scheme == Scheme::LeaveOneOut { Vec::new() } else { response.slips() };
+        notes.extend((!unscored.is_empty()).then(|| {
+            Note::warning(format!(
+                "{} target(s) that look mistyped count in no score",
+                unscored.len()
+            ))
+        }));
         let folds = match (self.scheme, &self.order) {
             (Scheme::HoldOut(_), _) => {
                 let division = Division::HoldOut(Fold { train, test: held });
-                return Ok(Plan { rows, test, by_row: false, notes, division });
+                return Ok(Plan { rows, test, by_row: false, notes, division, unscored });
             }
             (Scheme::Folds(folds), Order::Grouped(_)) => Folds::grouped(&keys, folds, seed),
             (Scheme::Folds(folds), Order::TimeOrdered) => Folds::time_ordered(rows.len(), folds),
@@ -144,7 +166,7 @@ impl Validation {
             notes = Note::all(&folds.check_classes(labels)?);
         }
         let by_row = self.scheme == Scheme::LeaveOneOut && folds.len() == rows.len();
-        Ok(Plan { rows, test, by_row, notes, division: Division::Folds(folds) })
+        Ok(Plan { rows, test, by_row, notes, division: Division::Folds(folds), unscored })
     }
 
     /// Text that differs where the folds do. Journals hold it, so it may never change.
