@@ -23,8 +23,7 @@ pub struct Audit {
     pub doubt: f64,
     /// How much of them no solver can remove in floating point.
     pub floor: f64,
-    /// The same terms for the intercept alone: its objective, less the dual. A model may count
-    /// more, where its features would gain that by chance.
+    /// The same terms for the intercept alone: its objective, less the dual.
     pub gain: f64,
     /// The residuals of the optimality conditions.
     pub kkt: Kkt,

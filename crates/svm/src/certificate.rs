@@ -5,16 +5,14 @@ use dualfit_matrix::{compensated, vector};
 use dualfit_opt_core::audit::{Audit, FEW_ROUNDINGS, at_worst};
 use dualfit_opt_core::{BoxQp, BoxQpError, Kkt};
 
+use crate::Error;
 use crate::reduction::{Point, Reduction, Sample, fold};
-use crate::{Error, chance};
 
 /// What is known of a machine's Gram matrix.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Curvature {
     /// The largest k(xᵢ, xᵢ).
     pub(crate) diagonal: f64,
-    /// The [variance](chance::scatter) of the rows in feature space.
-    pub(crate) scatter: f64,
     /// Whether it is positive semidefinite.
     pub(crate) convex: bool,
 }
@@ -23,7 +21,6 @@ impl Curvature {
     pub(crate) fn of(points: &Points<'_>, rows: &[usize], convex: bool) -> Self {
         Self {
             diagonal: rows.iter().map(|&i| points.diagonal(i).abs()).fold(0.0, f64::max),
-            scatter: chance::scatter(points, rows),
             convex,
         }
     }
@@ -33,7 +30,7 @@ impl Curvature {
 pub(crate) fn audit(
     reduction: &dyn Reduction,
     sample: Sample<'_>,
-    Curvature { diagonal, scatter, convex }: Curvature,
+    Curvature { diagonal, convex }: Curvature,
     point: &Point,
 ) -> Result<Audit, Error> {
     let (n, dual) = (sample.y.len(), reduction.dual(sample, diagonal)?);
@@ -111,9 +108,7 @@ pub(crate) fn audit(
         gap,
         doubt,
         floor,
-        gain: reduction
-            .gain(sample, &dual, &x, point)
-            .max(chance::least_gain(&dual, beta, scatter)),
+        gain: reduction.gain(sample, &dual, &x, point),
         kkt,
     })
 }

@@ -28,7 +28,6 @@
 
 mod anatomy;
 mod certificate;
-mod chance;
 mod classify;
 mod dual_solver;
 mod error;
