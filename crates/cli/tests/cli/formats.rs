@@ -32,6 +32,21 @@ fn one_table_gives_one_model_file_in_every_format() {
 }
 
 #[test]
+fn a_nested_column_can_be_ignored_and_has_no_other_use() {
+    let sandbox = Sandbox::new();
+    sandbox.copy("tables/types.parquet");
+    let fit = "fit types.parquet --model ridge --ignore span,trip.took";
+    sandbox.ok(&format!("{fit} --target i8 -o plain.json"));
+    sandbox.ok(&format!("{fit},tags,BLOB --target i8 -o m.json"));
+    let predict = |model| sandbox.ok(&format!("predict {model} types.parquet")).stdout;
+    assert_eq!(predict("m.json"), predict("plain.json"));
+    sandbox.ok("verify m.json types.parquet");
+    let why = [r#"column "tags" cannot be used: it holds lists, maps or bytes"#];
+    sandbox.fails(&format!("{fit} --target tags"), 1, &why);
+    sandbox.fails("predict m.json types.parquet --keep tags", 1, &why);
+}
+
+#[test]
 fn every_command_takes_every_format() {
     let sandbox = sandbox();
     sandbox.ok(&format!("fit orders.csv {FIT} -o m.json"));

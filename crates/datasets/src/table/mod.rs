@@ -172,6 +172,11 @@ impl Table {
         self.source.column(name)
     }
 
+    /// Finds a column of lists, maps or bytes, which the file has and the table lacks.
+    pub fn nested(&self, name: &str) -> Option<&str> {
+        self.source.nested(name)
+    }
+
     /// Removes the rows in which a column has no value, and counts them.
     pub fn drop_missing(&mut self, column: usize) -> usize {
         let Some(column) = self.columns.get(column) else { return 0 };

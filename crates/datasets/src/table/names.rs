@@ -2,7 +2,7 @@
 
 use super::Source;
 use crate::spelling::{did_you_mean, identity, likeness, quoted};
-use crate::{Error, Fault, Note};
+use crate::{Error, Fault, Note, Reason};
 
 /// Leaves a repeated name to its first column, and calls the others `name.1`, `name.2` and so on,
 /// as pandas does.
@@ -33,6 +33,7 @@ impl Source {
     /// The column of this name, or else of this number from 1.
     pub fn column(&self, name: &str) -> Result<usize, Error> {
         let numbered = name.parse::<usize>().ok().filter(|n| (1..=self.names().len()).contains(n));
+        let numbered = numbered.filter(|_| self.nested(name).is_none());
         let found = self.find(&[name])[0].or(numbered.map(|number| number - 1));
         found.ok_or_else(|| self.no_column(name))
     }
@@ -62,7 +63,21 @@ impl Source {
         found
     }
 
+    /// The file's own name for a column that no cell can hold, if `name` stands for no other.
+    pub fn nested(&self, name: &str) -> Option<&str> {
+        let nested = self.dialect.notes.iter().filter_map(|note| match note {
+            Note::LeftOut { column, reason: Reason::Nested } => Some(column.as_str()),
+            _ => None,
+        });
+        let alike = nested.filter(|column| likeness(column) == likeness(name));
+        alike.min_by_key(|&column| column != name).filter(|_| self.find(&[name])[0].is_none())
+    }
+
     pub fn no_column(&self, name: &str) -> Error {
+        if let Some(column) = self.nested(name) {
+            let why = format!("column {column:?} cannot be used: {}", Reason::Nested);
+            return Fault::Unreadable(why).in_file(&self.file);
+        }
         let hint = match did_you_mean(name, self.names().iter().map(String::as_str)) {
             _ if !self.has_header() => {
                 format!("the file has no header, so its columns are 1 to {}", self.names().len())

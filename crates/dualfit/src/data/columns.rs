@@ -44,12 +44,14 @@ impl Columns {
     pub(super) fn spelt_as(&self, table: &Table, targets: &[usize]) -> Result<Self, Error> {
         let spell = |name: &String| Ok::<_, Error>(table.names()[table.column(name)?].clone());
         let all = |names: &[String]| names.iter().map(spell).collect::<Result<Vec<_>, _>>();
+        let ignored =
+            |name: &String| table.nested(name).map_or_else(|| spell(name), |own| Ok(own.into()));
         let level = |(column, level): &(String, String)| Ok((spell(column)?, level.clone()));
         let targets = Vec::from_iter(targets.iter().map(|&j| table.names()[j].as_str()));
         let columns = Self {
             target: (!targets.is_empty()).then(|| targets.join(",")),
             weights: all(self.weights.as_slice())?.pop(),
-            ignore: all(&self.ignore)?,
+            ignore: self.ignore.iter().map(ignored).collect::<Result<_, _>>()?,
             categorical: all(&self.categorical)?,
             numeric: all(&self.numeric)?,
             text: all(&self.text)?,
@@ -57,6 +59,12 @@ impl Columns {
         };
         columns.check(&targets)?;
         Ok(columns)
+    }
+
+    /// The columns to leave out, but for those that the reader has left out.
+    pub(super) fn ignored(&self, table: &Table) -> Result<Vec<usize>, Error> {
+        let present = self.ignore.iter().filter(|name| table.nested(name).is_none());
+        present.map(|name| Ok(table.column(name)?)).collect()
     }
 
     /// What these roles say of the types of a table's columns.

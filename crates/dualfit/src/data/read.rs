@@ -47,7 +47,7 @@ impl Dataset {
     ) -> Result<Self, Error> {
         let supervised = model.and_then(Family::task) != Some(Task::Novelty);
         let weights = find(&table, columns.weights.as_slice())?.pop();
-        let mut ignore = find(&table, &columns.ignore)?;
+        let mut ignore = columns.ignored(&table)?;
         ignore.extend(weights);
         let mut notes = Note::all(&table.notes());
         let targets = match &columns.target {
