@@ -74,6 +74,13 @@ impl Builder {
         self.column.cells.push(Cell::MISSING);
     }
 
+    /// Adds the cell of an earlier row again, without its kept text or its zeros.
+    #[cfg(feature = "parquet")]
+    #[inline]
+    pub(in crate::table) fn repeat(&mut self, row: usize) {
+        self.column.cells.push(self.column.cells[row]);
+    }
+
     /// Makes room for `more` cells in a column that is likely to grow long.
     pub(in crate::table) fn reserve_huge(&mut self, more: usize) {
         self.column.cells.reserve_huge(more);

@@ -13,8 +13,6 @@ pub struct Cells {
     builder: Builder,
     kept: bool,
     pub rows: usize,
-    /// Rows whose cell is still to be copied from an earlier row, and that row.
-    copies: Vec<(u32, u32)>,
     text: String,
 }
 
@@ -40,8 +38,13 @@ impl<T: Stored> Recent<T> {
 }
 
 impl Cells {
-    pub fn new(builder: Builder, kept: bool) -> Self {
-        Self { builder, kept, rows: 0, copies: Vec::new(), text: String::new() }
+    pub fn new(mut builder: Builder, kept: bool, rows: usize) -> Self {
+        /// Four huge pages of cells, beside which the unused end of the last is little.
+        const LONG: usize = 1 << 20;
+        if rows >= LONG {
+            builder.reserve_huge(rows);
+        }
+        Self { builder, kept, rows: 0, text: String::new() }
     }
 
     #[inline]
@@ -65,8 +68,8 @@ impl Cells {
         }
         match recent.slot(value) {
             Some((earlier, row)) if earlier.identity() == value.identity() => {
-                self.copies.push((self.rows as u32, *row));
-                self.push_missing();
+                self.builder.repeat(*row as usize);
+                self.rows += 1;
                 Ok(0)
             }
             slot => self.spell(value, logical, slot),
@@ -94,9 +97,6 @@ impl Cells {
 
     pub fn finish(self, logical: &Logical, earlier: Option<Orders>) -> Column {
         let mut column = self.builder.finish(earlier);
-        for (row, original) in self.copies {
-            column.cells[row as usize] = column.cells[original as usize];
-        }
         column.is_text = matches!(logical, Logical::Text | Logical::Uuid);
         // Kept times have one form: midnight is written if any other time is.
         if let (Logical::Instant { .. }, Some(kept)) = (logical, &mut column.kept)

@@ -115,7 +115,7 @@ impl ParquetReader {
         let source = &self.source;
         let streams = self.columns.par_iter_mut().zip(source.builders()).enumerate();
         let columns = streams.with_max_len(1).map(|(j, (stream, builder))| {
-            let mut cells = Cells::new(builder, source.kept.contains(&j));
+            let mut cells = Cells::new(builder, source.kept.contains(&j), rows);
             guarded(|| (stream.fill)(rows, &mut cells)).map_err(|error| {
                 let place = format!(" at row {}", done + cells.rows as u64 + 1);
                 fault(error, &place).at(&source.file, None, Some(&source.dialect.names[j]))
