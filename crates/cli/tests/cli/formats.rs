@@ -47,6 +47,23 @@ fn a_nested_column_can_be_ignored_and_has_no_other_use() {
 }
 
 #[test]
+fn an_offset_may_have_seconds() {
+    let sandbox = Sandbox::new();
+    let rows = |time: &str| {
+        let row = |day| format!("1880-01-{day} {time},{}.5\n", day * 7 % 11);
+        format!("when,y\n{}", String::from_iter((10..30).map(row)))
+    };
+    sandbox.write("whole.csv", rows("12:00:00-05:00"));
+    sandbox.write("local.csv", rows("12:00:00-04:59:59"));
+    sandbox.ok("fit local.csv --target y --model ridge -o m.json");
+    let predict = |file| sandbox.ok(&format!("predict m.json {file}")).numbers("prediction");
+    // The trend is in UTC, where the two are a second apart.
+    for (whole, local) in predict("whole.csv").into_iter().zip(predict("local.csv")) {
+        assert!((whole - local).abs() < 1e-5, "{whole} {local}");
+    }
+}
+
+#[test]
 fn every_command_takes_every_format() {
     let sandbox = sandbox();
     sandbox.ok(&format!("fit orders.csv {FIT} -o m.json"));

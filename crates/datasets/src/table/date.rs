@@ -243,9 +243,17 @@ fn microseconds(text: &str) -> Option<(i64, i32)> {
         _ => (0, rest),
     };
     let zone = rest.trim_start().trim_start_matches("UTC").trim_start_matches("GMT");
+    // Before a place took a standard time, its offset had seconds, as in `-04:56:02`.
+    let (zone, seconds) = match zone.rsplit_once(':') {
+        Some((minutes, seconds)) if minutes.contains(':') => {
+            let seconds = i32::from(seconds.parse::<u8>().ok().filter(|&n| n < 60)?);
+            (minutes, if minutes.starts_with('+') { seconds } else { -seconds })
+        }
+        _ => (zone, 0),
+    };
     let mut parsed = Parsed::new();
     if !zone.is_empty() {
         parse(&mut parsed, zone, StrftimeItems::new("%#z")).ok()?;
     }
-    Some((time.num_microseconds()? + shift * 1_000_000, parsed.offset().unwrap_or(0)))
+    Some((time.num_microseconds()? + shift * 1_000_000, parsed.offset().unwrap_or(0) + seconds))
 }
