@@ -177,6 +177,13 @@ impl Table {
         self.source.nested(name)
     }
 
+    /// Makes the cells that have one of these texts missing, as [`Notation::missing`] does in reading.
+    pub fn mark_missing(&mut self, texts: &[String]) {
+        for text in texts.iter().map(|text| tidy(text)) {
+            self.columns.iter_mut().for_each(|column| column.blank_out(&text, Decimal::Point));
+        }
+    }
+
     /// Removes the rows in which a column has no value, and counts them.
     pub fn drop_missing(&mut self, column: usize) -> usize {
         let Some(column) = self.columns.get(column) else { return 0 };

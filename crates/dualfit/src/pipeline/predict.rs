@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use std::borrow::Cow;
+
 use dualfit_datasets::{Counts, Encoded, Fault, ReadOptions, Table, libsvm};
 use dualfit_matrix::{Matrix, MatrixView, RowMatrix};
 
@@ -41,9 +43,17 @@ impl Pipeline {
     }
 
     /// Predicts for a table that has the training columns, in any order and among any others.
-    /// [`Table::read_every_row`] keeps the rows in step with the file's.
+    /// [`Table::read_every_row`] keeps the rows in step with the file's. The training file's marks of
+    /// missing values hold, unless the table was read with its own.
     pub fn predict_table(&self, table: &Table, outputs: Outputs) -> Result<Predictions, Error> {
-        let encoded = self.encode(table)?;
+        let mut marked = Cow::Borrowed(table);
+        if let Origin::Table { notation, .. } = &self.input
+            && !notation.missing.is_empty()
+            && table.notation().missing.is_empty()
+        {
+            marked.to_mut().mark_missing(&notation.missing);
+        }
+        let encoded = self.encode(&marked)?;
         let (counts, kept) = (encoded.counts, kept(table, 0..table.nrows()));
         Ok(Predictions { counts, kept, ..self.predict_rows(encoded.x, outputs)? })
     }

@@ -127,3 +127,19 @@ fn a_saved_pipeline_is_as_private_as_the_file_that_it_came_from() {
         }
     }
 }
+
+#[test]
+fn a_table_in_memory_has_the_missing_values_of_the_training_file() {
+    use dualfit::datasets::{Notation, ReadOptions, Table};
+    let notation = Notation { missing: vec!["-999".into(), "none".into()], ..Notation::default() };
+    let text = "x,y\n1,2\n2,4\n4,8\n-999,50\nnone,50\n";
+    let table =
+        Table::read(text.as_bytes(), "t", ReadOptions { notation, ..ReadOptions::default() });
+    let settings = Settings::new(Family::Ols);
+    let data = Dataset::from_table(table.unwrap(), &Columns::target("y"), &settings).unwrap();
+    let pipeline = Pipeline::fit(&data, &settings, &Control::default()).unwrap();
+    let new = Table::from_columns("new", [("x", ["3", "-999.0", "none"])]).unwrap();
+    let predicted = pipeline.predict_table(&new, Outputs::default()).unwrap().predicted;
+    let Predicted::Values(values) = predicted else { panic!("{predicted:?}") };
+    assert!(values.iter().zip([6.0, 50.0, 50.0]).all(|(a, b)| (a - b).abs() < 1e-9), "{values:?}");
+}

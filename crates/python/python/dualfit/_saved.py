@@ -79,7 +79,8 @@ def _labels(names: list[str]) -> NDArray[Any]:
             values = [kind(name) for name in names]
         except ValueError:
             continue
-        if [str(value).removesuffix(".0") for value in values] == names:
+        spellings = [str(value) for value in values]
+        if names in (spellings, [spelling.removesuffix(".0") for spelling in spellings]):
             return np.array(values)
     return np.array(names)
 

@@ -164,11 +164,7 @@ impl Builder {
             }
             word.meaning = Meaning::of(&word.text, decimal, sure);
         });
-        for text in self.missing.iter().map(String::as_bytes) {
-            if let Some(number) = decimal.parse(text).or(decimal.other().parse(text)) {
-                column.blank_out(number);
-            }
-        }
+        self.missing.iter().for_each(|text| column.blank_out(text, decimal));
         column.settle_unit();
         let dates = column.words.iter().filter_map(|word| match word.meaning {
             Meaning::Date(date) => Some(date),
@@ -247,10 +243,14 @@ impl Builder {
 }
 
 impl Column {
-    /// Makes the cells with this value missing.
-    fn blank_out(&mut self, number: f64) {
+    /// Makes the cells that have this text, or its number, missing.
+    pub(in crate::table) fn blank_out(&mut self, text: &str, decimal: Decimal) {
+        let number = decimal.parse(text.as_bytes()).or(decimal.other().parse(text.as_bytes()));
         for row in 0..self.cells.len() {
-            if self.meaning(self.cells[row]) == Some(Meaning::Number(number)) {
+            let cell = self.cells[row];
+            if self.word(cell).is_some_and(|word| word.text == text)
+                || number.is_some_and(|x| self.meaning(cell) == Some(Meaning::Number(x)))
+            {
                 self.cells[row] = Cell::MISSING;
                 self.zeros.get_mut(row).into_iter().for_each(|zeros| *zeros = 0);
             }
