@@ -102,6 +102,21 @@ impl HessianOperator for Factored<'_> {
         sum.iter_mut().zip(self.factor.view().mul_vec(&w)).for_each(|(sum, value)| *sum += value);
     }
 
+    /// An operator is free to use the known entries or not, and this one does for some products.
+    fn extend_product(
+        &mut self,
+        indices: &[usize],
+        values: &[f64],
+        (places, entries): (&[usize], &[f64]),
+        sum: &mut [f64],
+    ) {
+        let before = sum.to_vec();
+        self.add_product(indices, values, sum);
+        if indices[0].is_multiple_of(2) {
+            places.iter().zip(entries).for_each(|(&i, entry)| sum[i] = before[i] + entry);
+        }
+    }
+
     fn restrict(&self, subset: &[usize]) -> Box<dyn HessianOperator + '_> {
         self.parts.set(self.parts.get() + 1);
         Box::new(Factored { factor: self.factor.select_rows(subset), ..*self })
