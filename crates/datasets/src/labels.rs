@@ -1,4 +1,4 @@
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::spelling::{Known, look_alikes, number_name};
 use crate::{Error, Note, limits};
@@ -76,17 +76,25 @@ impl Labels {
 ///
 /// This is for choosing a model. [`Labels::from_numbers`] refuses only the clear cases.
 pub fn is_continuous(y: &[f64]) -> bool {
+    // One fraction among very many whole numbers is a slip.
+    let slips = usize::from(y.len() >= Levels::MANY_ROWS);
+    if y.iter().filter(|&&y| !is_whole(y)).nth(slips).is_some() {
+        let mut seen = HashSet::default();
+        return y.iter().any(|y| seen.insert((y + 0.0).to_bits()) && seen.len() > 2);
+    }
     let levels = Levels::of(y);
     let many = levels.values.len() > Levels::FEW && !(levels.are_codes() && levels.rare() == 0);
     // Such integers are identifiers: an `f64` cannot even hold them.
     let long = levels.values.iter().all(|value| value.abs() >= 2f64.powi(53));
     let many = many && !long;
-    // One fraction among very many whole numbers is a slip.
-    let fractions =
-        y.iter().filter(|y| y.fract() != 0.0).count() > usize::from(y.len() >= Levels::MANY_ROWS);
     let unrepeated = levels.values.len() == y.len() && !levels.are_codes();
     levels.values.len() > 2
-        && (fractions || many || unrepeated || levels.are_measurements() || levels.are_counts())
+        && (many || unrepeated || levels.are_measurements() || levels.are_counts())
+}
+
+/// A cast is one instruction, where `fract` is a call on older processors.
+fn is_whole(x: f64) -> bool {
+    x as i64 as f64 == x || x.fract() == 0.0
 }
 
 /// The different values of a target, rising, and how often each occurs.
@@ -101,15 +109,26 @@ impl Levels {
     const MANY_ROWS: usize = 50;
 
     fn of(y: &[f64]) -> Self {
-        let mut sorted = y.to_vec();
-        sorted.sort_unstable_by(f64::total_cmp);
-        let (values, counts) =
-            sorted.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).unzip();
+        /// Small whole numbers are counted in place, and only the others have to be sorted.
+        const SMALL: usize = 256;
+        let (mut small, mut others) = ([0; SMALL], Vec::new());
+        for &value in y {
+            match value as u8 {
+                k if f64::from(k) == value => small[usize::from(k)] += 1,
+                _ => others.push(value),
+            }
+        }
+        others.sort_unstable_by(f64::total_cmp);
+        let small = (0..SMALL).filter(|&k| small[k] > 0).map(|k| (k as f64, small[k]));
+        let runs = others.chunk_by(|a, b| a == b).map(|run| (run[0], run.len()));
+        let mut levels = Vec::from_iter(runs.chain(small));
+        levels.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (values, counts) = levels.into_iter().unzip();
         Self { values, counts }
     }
 
     fn has_fractions(&self) -> bool {
-        self.values.iter().any(|value| value.fract() != 0.0)
+        !self.values.iter().copied().all(is_whole)
     }
 
     /// Whether the values count up from 0 or 1, as an enumeration of classes does.

@@ -210,7 +210,10 @@ fn categories(
     if !declared && may_have_more && cells.exceeds(cells.present(), most) {
         return Ok(identifiers(name, cells));
     }
-    let found = cells.categories(0..table.nrows(), alike);
+    // Few texts in twice as many cells are categories, whatever follows.
+    let few = cells.words().len() <= Schema::UNPOOLED && reference.is_none();
+    let rows = few.then(|| cells.telling_rows(2 * Schema::UNPOOLED)).flatten();
+    let found = cells.categories(0..rows.unwrap_or(table.nrows()), alike);
     let (levels, present) = (found.names.len(), found.counts.iter().sum::<usize>());
     let identifies = match levels > Schema::UNPOOLED {
         true => 2 * found.counts.iter().filter(|&&cells| cells == 1).count() > present,

@@ -52,6 +52,23 @@ impl Column {
             && self.cells.iter().all(|cell| cell.number().is_none())
     }
 
+    /// The first rows, if they hold each of the column's values and `least` cells that have one.
+    pub fn telling_rows(&self, least: usize) -> Option<usize> {
+        if self.may_have_numbers {
+            return None;
+        }
+        let mut seen = vec![false; self.words().len()];
+        let (mut unseen, mut present) = (seen.len(), 0);
+        let last = self.cells.iter().position(|cell| {
+            if let Some(word) = cell.word_index() {
+                unseen -= usize::from(!std::mem::replace(&mut seen[word], true));
+                present += 1;
+            }
+            unseen == 0 && present >= least
+        });
+        last.map(|last| last + 1)
+    }
+
     pub fn categories(&self, rows: impl Iterator<Item = usize>, alike: Alike) -> Categories {
         let (mut words, mut numbers) = (vec![0; self.words().len()], HashMap::default());
         for row in rows {

@@ -119,10 +119,14 @@ impl Column {
         /// them, however frequent, are strays such as "unknown".
         /// Where most cells are measurements, so are as many words as this, such as "<0.5".
         const MEASURED: usize = 10;
+        let is_text =
+            |word: &Word| word.meaning == Meaning::Text && Time::parse(&word.text).is_none();
         if self.present().next().is_none() {
             return Kind::Empty;
         } else if self.words().is_empty() {
             return Kind::Number;
+        } else if !self.may_have_numbers && self.words().iter().all(is_text) {
+            return Kind::Text;
         }
         let (counts, numbers) = self.census();
         let (date, clock) = (Kind::Date(self.orders.unwrap_or(Orders::ANY)), Clock::HoursMinutes);
@@ -170,6 +174,9 @@ impl Column {
 
     /// Whether more than `limit` of the cells differ.
     pub fn exceeds(&self, mut cells: impl Iterator<Item = Cell>, limit: usize) -> bool {
+        if !self.may_have_numbers && self.words().len() <= limit {
+            return false;
+        }
         let (mut numbers, mut texts) = (HashSet::default(), HashSet::default());
         let mut seen = vec![false; self.words().len()];
         cells.any(|cell| {

@@ -201,5 +201,5 @@ fn of_column(
 /// Whether the numbers are all whole and small, as those of classes are.
 fn may_be_classes(y: &[f64]) -> bool {
     const FEW: f64 = 20.0;
-    y.iter().all(|y| y.fract() == 0.0 && y.abs() <= FEW)
+    y.iter().all(|y| y.abs() <= FEW && y.fract() == 0.0)
 }

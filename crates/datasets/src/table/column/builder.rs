@@ -66,6 +66,7 @@ impl Builder {
             return self.push(number.to_string().as_bytes(), decimal).unwrap_or_default();
         }
         self.column.kept.iter_mut().for_each(|kept| kept.push(number.to_string()));
+        self.column.may_have_numbers = true;
         self.column.cells.push(Cell::of(number));
     }
 
@@ -98,6 +99,7 @@ impl Builder {
         decimal: Decimal,
     ) -> Result<(), usize> {
         let start = self.column.cells.len();
+        self.column.may_have_numbers = true;
         self.column.cells.extend_from_slice(cells);
         if zeros.iter().fold(0, |any, zeros| any | zeros) != 0 {
             self.column.zeros.resize(start, 0);
@@ -184,6 +186,7 @@ impl Builder {
     #[inline]
     fn number(&mut self, row: usize, field: &[u8], decimal: Decimal) -> Option<Cell> {
         let number = decimal.plain_number(field)?;
+        self.column.may_have_numbers = true;
         if let zeros @ 1.. = trailing_zeros(field) {
             let all = &mut self.column.zeros;
             all.resize(all.len().max(row + 1), 0);

@@ -71,6 +71,8 @@ impl Cell {
 pub struct Column {
     pub cells: Cells,
     words: Vec<Word>,
+    /// If not, no cell is a plain number, and the words alone tell most that there is to know.
+    pub may_have_numbers: bool,
     /// The zeros that end each number's fraction, as in `250.10`. It stops at the last that has any.
     zeros: Vec<u8>,
     /// Whether the file itself says that the cells are text, as Parquet does.

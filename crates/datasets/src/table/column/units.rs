@@ -15,7 +15,8 @@ impl Column {
             matches!(word.meaning, Meaning::Number(x) if x != 0.0)
                 .then(|| Amount::new(&word.text).map_or("", |amount| amount.unit))
         }
-        let bare = self.cells.iter().any(|&cell| f64::from_bits(cell.0).abs() > 0.0)
+        let bare = (self.may_have_numbers
+            && self.cells.iter().any(|&cell| f64::from_bits(cell.0).abs() > 0.0))
             || self.words.iter().any(|word| unit(word) == Some(""));
         if self.unit.as_ref().is_none_or(String::is_empty) {
             let bare = bare || self.unit.is_some();
