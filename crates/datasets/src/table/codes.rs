@@ -42,16 +42,21 @@ impl Column {
             && self.cells.iter().filter_map(|cell| cell.number()).all(fits)
     }
 
-    /// The numbers, if all are whole and not negative, and the first cells have no more than `slips`
-    /// blanks and repeats, nor more than a few. Most columns show at once that they are no serials.
-    fn serials(&self, slips: usize) -> Option<Vec<f64>> {
+    /// The numbers, if all are whole, not negative and less than `span` apart, and the first cells
+    /// have at most `slips` blanks and repeats, and no more than a few. Most columns show at once
+    /// that they are no serials.
+    fn serials(&self, span: f64, slips: usize) -> Option<Vec<f64>> {
         const FIRST: usize = 300;
         const FEW: usize = 10;
         let serials = |cells: &[Cell]| {
-            let whole = |x: &f64| x.fract() == 0.0 && *x >= 0.0;
+            let (mut least, mut most) = (f64::INFINITY, 0.0_f64);
+            let mut fits = |&x: &f64| {
+                (least, most) = (least.min(x), most.max(x));
+                x.fract() == 0.0 && x >= 0.0 && most - least < span
+            };
             let present = cells.iter().filter(|cell| !cell.is_missing());
             present
-                .map(|&cell| self.value(cell, Kind::Number).filter(whole))
+                .map(|&cell| self.value(cell, Kind::Number).filter(&mut fits))
                 .collect::<Option<Vec<_>>>()
         };
         let first = &self.cells[..self.cells.len().min(FIRST)];
@@ -88,9 +93,12 @@ impl Table {
         /// Ages, distances and percentages fill such a stretch, where no count of rows would start.
         const AGES: std::ops::RangeInclusive<f64> = 10.0..=100.0;
         let (cells, n) = (&self.columns[column], self.nrows());
-        let Some(mut numbers) = (n >= ROWS[0]).then(|| cells.serials(n / SLIPS)).flatten() else {
+        if n < ROWS[0] {
             return false;
-        };
+        }
+        // Rows without a target have gone, and had their numbers.
+        let lines = (self.lines[n - 1] - self.lines[0] + 1) as f64;
+        let Some(mut numbers) = cells.serials(2.0 * lines, n / SLIPS) else { return false };
         let in_order = numbers.is_sorted() || numbers.iter().rev().is_sorted();
         numbers.sort_unstable_by(f64::total_cmp);
         numbers.dedup();
@@ -99,11 +107,8 @@ impl Table {
         let quantity = (YEARS.contains(&least) && (YEARS.contains(&most) || name.contains("year")))
             || (AGES.contains(&least) && AGES.contains(&most))
             || (!in_order && name.contains("rank"));
-        // Rows without a target have gone, and had their numbers.
-        let lines = (self.lines[n - 1] - self.lines[0] + 1) as f64;
         let loose = n >= ROWS[2] || (n >= ROWS[1] && least <= START);
-        let fills =
-            if loose { most - least < 2.0 * lines } else { in_order && most - least < lines };
+        let fills = loose || (in_order && most - least < lines);
         fills && !quantity && numbers.len() + n / SLIPS >= n
     }
 }
