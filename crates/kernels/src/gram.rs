@@ -160,8 +160,8 @@ impl<'a> Gram<'a> {
         }
     }
 
-    /// The same, where the combination is `known` already at some places. Rows that would be
-    /// computed only to be thrown away are computed just at the others.
+    /// The same, where the combination is `known` already at some places, which always get that
+    /// value. Rows that would be computed only to be thrown away are computed just at the others.
     pub fn extend_combination(
         &mut self,
         rows: &[usize],
@@ -181,16 +181,20 @@ impl<'a> Gram<'a> {
                 missing.extend([(own.members[i], coefficient)]);
             }
         }
-        if missing.0.len() <= if own.is_dear() { own.cache.room().max(FEW) } else { FEW } {
-            drop(own);
-            return self.add_combination(rows, coefficients, sum);
-        }
-        let others = own.members.iter().zip(known).filter(|(_, known)| known.is_none());
-        let others = Vec::from_iter(others.map(|(&point, _)| point));
-        let mut computed = own.points.combination(&missing.0, &missing.1, &others).into_iter();
+        let few = missing.0.len() <= if own.is_dear() { own.cache.room().max(FEW) } else { FEW };
+        let (mut computed, (rows, coefficients)) = if few {
+            (Vec::new().into_iter(), (rows, coefficients))
+        } else {
+            let others = own.members.iter().zip(known).filter(|(_, known)| known.is_none());
+            let others = Vec::from_iter(others.map(|(&point, _)| point));
+            (
+                own.points.combination(&missing.0, &missing.1, &others).into_iter(),
+                (&kept.0[..], &kept.1[..]),
+            )
+        };
         drop(own);
         let mut stored = vec![0.0; sum.len()];
-        self.add_combination(&kept.0, &kept.1, &mut stored);
+        self.add_combination(rows, coefficients, &mut stored);
         for ((sum, known), stored) in sum.iter_mut().zip(known).zip(stored) {
             *sum += known.unwrap_or_else(|| stored + computed.next().unwrap_or_default());
         }

@@ -156,6 +156,13 @@ fn a_combination_that_is_known_in_part_is_completed() {
         let mut sum = vec![2.0; n];
         gram.extend_combination(&rows, &coefficients, &known, &mut sum);
         (0..n).for_each(|j| assert_close(sum[j] - 2.0, expected(j)));
+
+        // What is known holds, however few rows there are to compute.
+        let (known, mut sum) =
+            (Vec::from_iter((0..n).map(|j| (j == 1).then_some(5.0))), vec![0.0; n]);
+        gram.extend_combination(&[7], &[1.0], &known, &mut sum);
+        assert_eq!(sum[1], 5.0);
+        assert_close(sum[2], plain(&kernel, &x, 7, 2));
     }
 }
 

@@ -174,11 +174,12 @@ impl<'a> Driver<'a> {
         mut sum: Vec<f64>,
         indices: &[usize],
         values: &[f64],
-        known: Option<(&[usize], Vec<f64>)>,
+        mut known: Option<(&[usize], Vec<f64>)>,
         hessian: &mut dyn HessianOperator,
     ) -> Result<Vec<f64>, Stopped> {
         let rows = (PIECE / (hessian.entry_cost() * sum.len() as f64).max(1.0)) as usize + 1;
-        // What is known is the whole product's and no piece's, so after several it is put in place.
+        // What is known goes whole with the first piece. An operator may use it for some pieces only,
+        // so after several it is put in place.
         let several = known.as_ref().filter(|_| indices.len() > rows);
         let totals = several.iter().flat_map(|(places, entries)| places.iter().zip(entries));
         let totals = Vec::from_iter(totals.map(|(&i, entry)| (i, sum[i] + entry)));
@@ -188,9 +189,10 @@ impl<'a> Driver<'a> {
                 self.poll();
                 self.halt.and_then(Status::stopped).map_or(Ok(()), Err)?;
             }
-            match &known {
+            match &mut known {
                 Some((places, entries)) => {
                     hessian.extend_product(indices, values, (places, entries), &mut sum);
+                    entries.fill(0.0);
                 }
                 None => hessian.add_product(indices, values, &mut sum),
             }

@@ -20,6 +20,9 @@ pub trait HessianOperator {
     fn add_product(&mut self, indices: &[usize], values: &[f64], sum: &mut [f64]);
 
     /// The same, given some places and the entries of H v there, which may save computing those.
+    ///
+    /// A long product comes in pieces, the first with all of the entries and the others with zeros.
+    /// So an operator that carries an entry over to another place has to do so in every call.
     fn extend_product(
         &mut self,
         indices: &[usize],
