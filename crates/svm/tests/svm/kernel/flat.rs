@@ -21,12 +21,12 @@ fn assert_optimal<M>(fit: &Fit<M>, optimum: f64) {
 
 #[test]
 fn a_rare_class_that_is_outvoted_at_every_point_leaves_the_intercept() {
-    let (x, rare) = repeated(300, 2);
+    let (x, rare) = repeated(90, 2);
     let labels = Vec::from_iter(rare.iter().map(|&rare| usize::from(rare)));
     for c in [0.1, 1.0, 10.0] {
         let fit = Svc::new(Kernel::rbf(0.5)).c(c).fit(x.view(), &labels).unwrap();
-        // Each of the 100 rare rows lies on the other class's margin.
-        assert_optimal(&fit, 100.0 * 2.0 * c);
+        // Each of the 30 rare rows lies on the other class's margin.
+        assert_optimal(&fit, 30.0 * 2.0 * c);
         assert!(fit.model.certify(x.view(), &labels).unwrap().reaches(1e-6));
         assert_eq!(fit.model.predict(x.view()).unwrap(), vec![0; labels.len()]);
     }
@@ -34,14 +34,14 @@ fn a_rare_class_that_is_outvoted_at_every_point_leaves_the_intercept() {
 
 #[test]
 fn a_target_that_is_mostly_zero_at_every_point_leaves_the_intercept() {
-    let (x, rare) = repeated(300, 2);
+    let (x, rare) = repeated(90, 2);
     let y = Vec::from_iter(rare.iter().map(|&rare| 3.0 * f64::from(rare)));
     let fit = Svr::new(Kernel::rbf(0.5)).epsilon(0.1).fit(x.view(), &y).unwrap();
     // The tube's lower wall rests on the zeros.
-    assert_optimal(&fit, 100.0 * (3.0 - 2.0 * 0.1));
+    assert_optimal(&fit, 30.0 * (3.0 - 2.0 * 0.1));
     assert_close(&fit.model.predict(x.view()).unwrap(), &vec![0.1; y.len()], 1e-3);
     let fit = NuSvr::new(Kernel::rbf(0.5)).fit(x.view(), &y).unwrap();
-    assert_optimal(&fit, 100.0 * 3.0);
+    assert_optimal(&fit, 30.0 * 3.0);
 }
 
 /// At a tiny γ no row of two equal classes reaches its margin, so every multiplier is C.
