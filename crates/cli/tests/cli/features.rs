@@ -61,10 +61,8 @@ fn one_mistyped_target_does_not_ruin_the_default_model() {
         let fit = sandbox.ok("fit a.csv --target y -o m.json");
         assert!(fit.stderr.contains("line(s) 2; is it mistyped?"), "{fit:?}");
         assert!(r2(&y, &sandbox.ok("predict m.json a.csv").numbers("prediction")) > 0.98);
-        if rows < 1000 {
-            assert!(number(&sandbox.json("tune a.csv --target y -o m.json")["cv_score"]) > 0.98);
-            assert!(r2(&y, &sandbox.ok("predict m.json a.csv").numbers("prediction")) > 0.98);
-        }
+        assert!(number(&sandbox.json("tune a.csv --target y -o m.json")["cv_score"]) > 0.98);
+        assert!(r2(&y, &sandbox.ok("predict m.json a.csv").numbers("prediction")) > 0.98);
     }
 }
 

@@ -5,7 +5,7 @@ use dualfit_matrix::Monitor;
 
 use super::validation::Plan;
 use super::{Metric, Param, Tuning, defaults};
-use crate::{Dataset, Error, Family, Settings};
+use crate::{Dataset, Error, Family, KernelKind, Settings};
 
 /// The options on whose values it depends whether others matter.
 const SELECTORS: [&str; 2] = ["kernel", "penalty"];
@@ -38,7 +38,13 @@ impl Tuning {
     ) -> Result<Candidates, Error> {
         let mut fixed = Settings { model: None, ..self.settings.clone() };
         fixed.check()?;
-        let models = self.models(dataset, &fixed)?;
+        let mut models = self.models(dataset, &fixed)?;
+        // A mistyped target ruins least squares, so a default search needs a model that it does not.
+        let open = self.named_models().is_empty() && models == [Family::Ridge, Family::Lasso];
+        if open && self.params.is_empty() && !dataset.response().slips().is_empty() {
+            models.push(Family::Svr);
+            fixed.kernel = Some(KernelKind::Linear);
+        }
         fixed.probability |= metric == Metric::LogLoss;
 
         let (mut space, mut branches) = (Space::new(), Vec::new());
