@@ -56,6 +56,30 @@ enum Declared {
     Text,
 }
 
+impl Roles {
+    /// What is declared of each of the table's columns. None may have two types.
+    fn declared(&self, table: &Table) -> Result<Vec<Option<Declared>>, Error> {
+        let width = table.names().len();
+        let mut declared = vec![None; width];
+        let compared = Vec::from_iter(self.reference.iter().map(|&(j, _)| j));
+        for (columns, role) in [
+            (&self.categorical, Declared::Categorical),
+            (&self.numeric, Declared::Numeric),
+            (&self.text, Declared::Text),
+        ] {
+            for &j in columns {
+                Error::check_index("column", j, width)?;
+                let other = declared[j].replace(role).is_some_and(|other| other != role);
+                if other || (role != Declared::Categorical && compared.contains(&j)) {
+                    return Err(table.error(Fault::TwoTypes, None, j));
+                }
+            }
+        }
+        compared.iter().try_for_each(|&j| Error::check_index("column", j, width))?;
+        Ok(declared)
+    }
+}
+
 /// A column's type or the reason to leave it out, and what else to say of it.
 type Examined = (Result<Type, Reason>, Vec<Note>);
 
@@ -69,26 +93,12 @@ impl Schema {
         /// Fewer cells than this are typed sooner than a thread wakes.
         const TASK: usize = 1 << 15;
         let width = table.names().len();
-        let (mut used, mut declared) = (vec![true; width], vec![None; width]);
+        let mut used = vec![true; width];
         for &j in roles.target.iter().chain(&roles.ignore) {
             Error::check_index("column", j, width)?;
             used[j] = false;
         }
-        let compared = Vec::from_iter(roles.reference.iter().map(|&(j, _)| j));
-        for (columns, role) in [
-            (&roles.categorical, Declared::Categorical),
-            (&roles.numeric, Declared::Numeric),
-            (&roles.text, Declared::Text),
-        ] {
-            for &j in columns {
-                Error::check_index("column", j, width)?;
-                let other = declared[j].replace(role).is_some_and(|other| other != role);
-                if other || (role != Declared::Categorical && compared.contains(&j)) {
-                    return Err(table.error(Fault::TwoTypes, None, j));
-                }
-            }
-        }
-        compared.iter().try_for_each(|&j| Error::check_index("column", j, width))?;
+        let declared = roles.declared(table)?;
         if table.nrows() == 0 {
             return Err(Fault::NoRows.in_file(table.file()));
         }

@@ -24,7 +24,8 @@ pub struct Source {
     /// The file.
     pub path: PathBuf,
     /// By default a training file is a table if it is Parquet or a workbook, or if its name ends in
-    /// `.csv`, `.tsv` or `.txt`, before any `.gz` or `.zst`. Any later file is of the same kind as the training file.
+    /// `.csv`, `.tsv` or `.txt`, before any `.gz` or `.zst`. Any later file is of the same kind as
+    /// the training file.
     pub format: Option<Format>,
     /// Whether a table's first row names its columns. By default the rows tell.
     pub header: Option<bool>,

@@ -51,14 +51,14 @@ pub struct TableReader<R> {
 }
 
 /// What a batch still has room for.
-struct Room {
-    rows: usize,
+pub(super) struct Room {
+    pub rows: usize,
     cells: usize,
-    bytes: usize,
+    pub bytes: usize,
 }
 
 /// Enough rows for a model to predict at full speed, in some tens of megabytes at most.
-const BATCH: Room = Room { rows: 1 << 14, cells: 1 << 21, bytes: 1 << 24 };
+pub(super) const BATCH: Room = Room { rows: 1 << 14, cells: 1 << 21, bytes: 1 << 24 };
 
 /// Rows of a ready block, and the mark to read them with.
 type Piece = (Range<usize>, Decimal);

@@ -29,6 +29,7 @@ use super::contained;
 use crate::file::allowance;
 use crate::table::column::retain;
 use crate::table::date::Orders;
+use crate::table::reader::BATCH;
 use crate::table::{Dialect, ReadOptions, Source, Table};
 use crate::{DataFile, Error, Fault, Note, Reason};
 
@@ -134,13 +135,11 @@ impl Iterator for ParquetReader {
     type Item = Result<Table, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        /// Enough rows for a model to predict at full speed, in some tens of megabytes at most.
-        const ROWS: u64 = 1 << 14;
-        const BYTES: u64 = 16 << 20;
         let done = self.done.take()?;
         let cell_bytes = (self.columns.len() * size_of::<f64>()) as u64;
         let row_bytes = cell_bytes.max(self.page_bytes / self.rows.max(1));
-        let rows = BYTES.div_ceil(row_bytes).min(ROWS).min(self.rows - done);
+        let rows =
+            (BATCH.bytes as u64).div_ceil(row_bytes).min(BATCH.rows as u64).min(self.rows - done);
         let batch = self.read(done, rows as usize);
         self.done = Some(done + rows).filter(|&done| done < self.rows && batch.is_ok());
         Some(batch)
