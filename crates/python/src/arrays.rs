@@ -1,10 +1,12 @@
 //! Between NumPy's arrays and the library's matrices.
 
-use dualfit::matrix::Error;
+use dualfit::matrix::{Error, zeroed};
 use dualfit::{Control, Matrix, MatrixView};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
+use rayon::prelude::*;
 
 use crate::run::{Failure, run};
 
@@ -14,11 +16,21 @@ pub type Vector<'py, T = f64> = PyReadonlyArray1<'py, T>;
 #[derive(FromPyObject)]
 pub enum Array<'py> {
     Dense(PyReadonlyArray2<'py, f64>),
+    Single(PyReadonlyArray2<'py, f32>),
     /// Whether it is CSR and not CSC, the length of a slice, the offsets, indices and values.
     Sparse(bool, usize, Vector<'py, usize>, Vector<'py, u32>, Vector<'py>),
 }
 
 impl Array<'_> {
+    pub fn nrows(&self) -> usize {
+        match self {
+            Self::Dense(x) => x.shape()[0],
+            Self::Single(x) => x.shape()[0],
+            Self::Sparse(true, _, offsets, ..) => offsets.len() - 1,
+            Self::Sparse(false, rows, ..) => *rows,
+        }
+    }
+
     /// [`run`]s `work` on a view of this array. Making the view checks the values in parallel, so
     /// that too happens on the pool: rayon's global one would not survive a fork.
     pub fn run<T: Send>(
@@ -26,22 +38,32 @@ impl Array<'_> {
         control: Control,
         work: impl FnOnce(MatrixView<'_>, &Control) -> Result<T, Failure> + Send,
     ) -> PyResult<T> {
-        type View<'a> = Box<dyn FnOnce() -> Result<MatrixView<'a>, Error> + Send + 'a>;
-        let (py, view): (_, View<'_>) = match self {
+        type New<'a> = fn(usize, usize, &'a [f64]) -> Result<MatrixView<'a>, Error>;
+        fn dense<'a>(by_rows: bool) -> New<'a> {
+            if by_rows { MatrixView::row_major } else { MatrixView::column_major }
+        }
+        match self {
             Self::Dense(x) => {
                 let (rows, columns, values) = (x.shape()[0], x.shape()[1], x.as_slice()?);
+                let new = dense(x.is_c_contiguous());
+                run(x.py(), control, |control| work(new(rows, columns, values)?, control))
+            }
+            Self::Single(x) => {
+                let (rows, columns, values) = (x.shape()[0], x.shape()[1], x.as_slice()?);
                 let by_rows = x.is_c_contiguous();
-                let new = if by_rows { MatrixView::row_major } else { MatrixView::column_major };
-                (x.py(), Box::new(move || new(rows, columns, values)))
+                expect_room(values.len(), "the rows as float64")?;
+                run(x.py(), control, |control| {
+                    work(dense(by_rows)(rows, columns, &widened(values))?, control)
+                })
             }
             Self::Sparse(by_rows, width, offsets, indices, x) => {
                 let (offsets, indices, values) =
                     (offsets.as_slice()?, indices.as_slice()?, x.as_slice()?);
-                let new = if *by_rows { MatrixView::csr } else { MatrixView::csc };
-                (x.py(), Box::new(move || new(*width, offsets, indices, values)))
+                let (new, width) =
+                    (if *by_rows { MatrixView::csr } else { MatrixView::csc }, *width);
+                run(x.py(), control, |control| work(new(width, offsets, indices, values)?, control))
             }
-        };
-        run(py, control, |control| work(view()?, control))
+        }
     }
 
     /// The same, for work that has no limits to keep.
@@ -51,6 +73,22 @@ impl Array<'_> {
     ) -> PyResult<T> {
         self.run(Control::default(), |x, _| work(x))
     }
+}
+
+fn widened(values: &[f32]) -> Vec<f64> {
+    /// A huge page, so that each is still in the cache of the thread that first touched it.
+    const TASK: usize = 1 << 18;
+    let mut wide = zeroed(values.len());
+    wide.par_chunks_mut(TASK).zip(values.par_chunks(TASK)).for_each(|(to, from)| {
+        to.iter_mut().zip(from).for_each(|(to, &from)| *to = from.into());
+    });
+    wide
+}
+
+/// Raises a `MemoryError` where allocating so many values would end the process.
+pub fn expect_room(values: usize, what: &str) -> PyResult<()> {
+    let refuse = |_| PyMemoryError::new_err(format!("there is no room for {what}"));
+    Vec::<f64>::new().try_reserve_exact(values).map_err(refuse)
 }
 
 /// A dense matrix that becomes a NumPy array, without a copy.

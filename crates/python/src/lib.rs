@@ -6,22 +6,32 @@
 #![cfg(feature = "extension")]
 
 mod arrays;
+mod fit;
+mod folds;
 mod model;
 mod pipeline;
+mod planes;
 mod qp;
 mod report;
 mod run;
 mod search;
 mod support;
+mod targets;
 
 #[pyo3::pymodule]
 mod _dualfit {
     #[pymodule_export]
-    use crate::model::{Model, default_gamma, fit};
+    use crate::fit::fit;
+    #[pymodule_export]
+    use crate::folds::path_scores;
+    #[pymodule_export]
+    use crate::model::{Model, default_gamma};
     #[pymodule_export]
     use crate::pipeline::Pipeline;
     #[pymodule_export]
+    use crate::planes::{plane_values, planes};
+    #[pymodule_export]
     use crate::qp::solve_qp;
     #[pymodule_export]
-    use crate::search::{lasso_alphas, lasso_errors, ridge_leave_one_out, svc_path};
+    use crate::search::{lasso_alphas, ridge_leave_one_out, svc_path};
 }

@@ -1,70 +1,15 @@
-//! Fitting any model that the command line's options can name, and applying it.
+//! A fitted model of any kind, and what Python asks of it.
 
-use std::collections::BTreeMap;
-
-use dualfit::datasets::Labels;
+use dualfit::Fit;
 use dualfit::kernels::Kernel;
 use dualfit::svm::{self, SvcModel};
-use dualfit::{Fit, Matrix, Response, Settings, Target};
-use numpy::prelude::*;
-use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
 use crate::arrays::{Array, Dense, Flat, Predicted, Vector, optional};
 use crate::report::Report;
-use crate::run::{Limits, value_error};
+use crate::run::value_error;
 use crate::support::{Support, Vectors};
-
-/// Options by the command line's names, as text.
-pub type Options = BTreeMap<String, String>;
-
-pub fn settings(options: &Options) -> PyResult<Settings> {
-    let mut settings = Settings::default();
-    options.iter().try_for_each(|(name, text)| settings.set(name, text)).map_err(value_error)?;
-    Ok(settings)
-}
-
-#[derive(FromPyObject)]
-pub enum Column<'py> {
-    Values(Vector<'py>),
-    Classes(Vector<'py, usize>),
-}
-
-fn target(column: Option<Column<'_>>) -> PyResult<Target> {
-    Ok(match column {
-        None => Target::None,
-        Some(Column::Values(values)) => Target::Values(values.to_vec()?),
-        Some(Column::Classes(indices)) => {
-            let indices = indices.to_vec()?;
-            let names = (0..=indices.iter().copied().max().unwrap_or(0)).map(|k| k.to_string());
-            Target::Classes(Labels { classes: names.collect(), indices })
-        }
-    })
-}
-
-/// Fits a model for each (options, target, warm start), all under one time limit.
-#[pyfunction]
-pub fn fit(
-    x: Array<'_>,
-    problems: Vec<(Options, Option<Column<'_>>, Option<Py<Model>>)>,
-    weights: Option<Vector<'_>>,
-    limits: Limits,
-) -> PyResult<(Report, Vec<Model>)> {
-    let weights = optional(&weights)?;
-    let read = |(options, column, start)| Ok((settings(&options)?, target(column)?, start));
-    let problems: Vec<(_, _, Option<Py<Model>>)> =
-        problems.into_iter().map(read).collect::<PyResult<_>>()?;
-    x.run(limits.control()?, |x, control| {
-        let mut fits = Vec::new();
-        for (settings, target, start) in &problems {
-            let response = Response { target: target.clone(), weights: weights.map(Vec::from) };
-            let start = start.as_ref().map(|start| &start.get().0.model);
-            fits.push(dualfit::Model::fit(settings, x, &response, start, control)?);
-        }
-        Ok((Report::of(&fits), fits.into_iter().map(Model).collect()))
-    })
-}
 
 /// 1/(d · Var X).
 #[pyfunction]
@@ -75,7 +20,7 @@ pub fn default_gamma(x: Array<'_>, weights: Option<Vector<'_>>) -> PyResult<f64>
 
 /// A fitted model. It pickles as its JSON.
 #[pyclass(frozen, module = "dualfit._dualfit")]
-pub struct Model(Fit<dualfit::Model>);
+pub struct Model(pub Fit<dualfit::Model>);
 
 impl Model {
     fn svc(&self) -> PyResult<&SvcModel<usize>> {
@@ -135,21 +80,6 @@ impl Model {
 
     fn probabilities(&self, x: Array<'_>) -> PyResult<Dense> {
         x.read(|x| Ok(Dense(self.0.model.probabilities(x)?)))
-    }
-
-    /// The coefficients, in a row for each linear function, and the intercepts.
-    fn planes(&self) -> PyResult<(Dense, Flat)> {
-        if let Some(expansion) = self.0.model.expansion() {
-            // Sparse support vectors may be far too wide for this, and an allocation that fails
-            // would end the process. The planes are made, and then copied.
-            let values = expansion.machines().len().saturating_mul(expansion.vectors().ncols());
-            Vec::<[f64; 2]>::new().try_reserve_exact(values).map_err(|_| {
-                PyMemoryError::new_err(format!("there is no room for {values} coefficients"))
-            })?;
-        }
-        let planes = self.0.model.planes().into_iter();
-        let (rows, intercepts): (Vec<_>, _) = planes.map(|p| (p.coefficients, p.intercept)).unzip();
-        Ok((Dense(Matrix::from_rows(&rows).map_err(value_error)?), Flat(intercepts)))
     }
 
     /// The warning for a one-class model that has learnt nothing from these rows.

@@ -55,6 +55,8 @@ impl Limits {
         // A time too long for a `Duration` is no limit.
         control.time_limit = self.time_limit.and_then(|s| Duration::try_from_secs_f64(s).ok());
         control.iteration_limit = self.max_iter;
+        // The clock is left for the work to start, since each fold of a search has its own.
+        control.start().map_err(value_error)?;
         Ok(control)
     }
 }
@@ -68,7 +70,7 @@ pub fn run<T: Send>(
 ) -> PyResult<T> {
     let cancelled = Arc::new(AtomicBool::new(false));
     let seen = Arc::clone(&cancelled);
-    let control = control.start().map_err(value_error)?.observer(move |_| {
+    let control = control.observer(move |_| {
         if seen.load(Ordering::Relaxed) {
             ControlFlow::Break(())
         } else {

@@ -184,9 +184,17 @@ def test_ridge_cv_matches(settings: dict[str, Any]) -> None:
     compare("RidgeCV", settings, data, "alpha_", "best_score_", "coef_", *stored)
 
 
+@pytest.mark.parametrize("scoring", [None, "neg_mean_squared_error", "neg_mean_absolute_error"])
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+def test_ridge_cv_matches_on_folds(scoring: str | None, weights: Any) -> None:
+    settings = {"alphas": [0, *np.logspace(3, -1, 8)], "cv": 4, "scoring": scoring}
+    compare("RidgeCV", settings, (WINE, ALCOHOL, weights), "alpha_", "best_score_", "coef_")
+
+
 def test_lasso_cv_matches() -> None:
     members = "alphas_", "alpha_", "mse_path_", "coef_", "sparse_coef_"
-    compare("LassoCV", {"alphas": 20}, (WINE, ALCOHOL, WEIGHTS), *members[:-1])
+    for jobs in None, 2:
+        compare("LassoCV", {"alphas": 40, "n_jobs": jobs}, (WINE, ALCOHOL, WEIGHTS), *members[:-1])
     compare("Lasso", {"alpha": 0.1}, (WINE, ALCOHOL), members[-1])
 
 

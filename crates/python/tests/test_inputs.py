@@ -76,6 +76,57 @@ def test_float64_values_reach_the_solver_uncopied(form: Any) -> None:
     assert peak < values.nbytes / 10
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_float32_values_are_widened_exactly_and_outside_numpy(order: Any) -> None:
+    rows = np.asarray(RANDOM.normal(size=(3000, 100)), np.float32, order)
+    tracemalloc.start()
+    model = Ridge().fit(rows, rows[:, 0])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < rows.nbytes / 10
+    assert_array_equal(model.coef_, Ridge().fit(rows.astype(np.float64), rows[:, 0]).coef_)
+    rows[2900, 70] = np.inf
+    with pytest.raises(ValueError, match="row 2900, column 70: inf"):
+        model.predict(rows)
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        [False, True],
+        [-1.0, 1.0],
+        [7, 8],
+        [0, 1, 2],
+        np.array([-128, 3, 60], np.int8),
+        np.array([2**63, 2**63 + 1], np.uint64),
+        [0, 10**12],
+        ["10", "9", "Z", "a"],
+        np.array(["b", "é"], object),
+    ],
+    ids=str,
+)
+def test_labels_of_any_type_are_sorted_as_numpy_sorts_them(classes: Any) -> None:
+    classes, positions = np.asarray(classes), RANDOM.integers(len(classes), size=len(X))
+    model = LogisticRegression().fit(np.eye(4)[positions], classes[positions])
+    assert_array_equal(model.classes_, np.unique(classes), strict=True)
+    assert_array_equal(model.predict(np.eye(4)[positions]), classes[positions])
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, sparse.csc_array])
+def test_many_targets_are_each_fitted_and_predicted_as_if_alone(form: Any) -> None:
+    targets, alphas = RANDOM.normal(size=(len(X), 37)), RANDOM.choice([0, 1, 100], 37)
+    centred = X - X.mean(axis=0)
+    expected = [
+        y.mean() + centred @ np.linalg.solve(centred.T @ centred + alpha * np.eye(6), centred.T @ y)
+        for y, alpha in zip(targets.T, alphas, strict=True)
+    ]
+    model = Ridge(alphas, gap=1e-13).fit(form(X), targets)
+    assert_allclose(model.predict(form(X)), np.transpose(expected), atol=1e-6)
+    targets[150, 20] = np.nan
+    with pytest.raises(ValueError, match="column 20 of y, row 150: the target NaN"):
+        Ridge().fit(X, targets)
+
+
 def test_labels_keep_their_type_and_a_weightless_class_is_absent() -> None:
     labels = pd.Series(np.array(["no", "yes"])[Y], dtype="category").cat.add_categories("maybe")
     labels[:5] = "maybe"
@@ -165,6 +216,10 @@ def test_bad_data_is_a_value_error_that_says_where() -> None:
         SVC().fit(rows, Y)
     with pytest.raises(ValueError, match="row 3: the weight -1"):
         Ridge().fit(X, Y, weights)
+    with pytest.raises(ValueError, match="row 7: the label nan"):
+        SVC().fit(X, rows[:, 2])
+    with pytest.raises(ValueError, match="Unknown label type: continuous"):
+        SVC().fit(X, Y / 2)
     with pytest.raises(ValueError, match="one class, cat"):
         SVC().fit(X, ["cat"] * len(X))
 

@@ -13,10 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import _bridge, _dualfit
+from . import _bridge, _dualfit, _labels
 from ._bridge import CHECKS, GAP, Certificate, Data, Floats, Indices, Limits, Matrix
 
 #: The least gap that `tol` can ask for. Rounding hides a smaller one.
@@ -63,6 +62,8 @@ class Estimator(BaseEstimator):
 
     #: Parameters of which one value alone is supported.
     _fixed: ClassVar[dict[str, object]] = {"positive": False}
+    #: The types of `X` that go to the native module as they are. Any other becomes the first.
+    _dtypes: ClassVar[list[type]] = [np.float64]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -78,11 +79,24 @@ class Estimator(BaseEstimator):
         seed = 0 if state is None else int(check_random_state(state).randint(2**31 - 1))
         return Limits(gap, self.time_limit, max_iter, self.cache_size, seed)
 
-    def _training_data(self, X: Data, y: object = "no_validation", **checks: int) -> Any:
+    def _training_data(self, X: Data, y: Any = "no_validation", **checks: int) -> Any:
         """Begins a fit. Until that has ended well, the estimator counts as not fitted."""
         if self.__sklearn_is_fitted__():
             del self.certificate_
-        return validate_data(self, X, y, **checks, **CHECKS)
+        rows = self._is_plain(X) and len(X) >= checks.get("ensure_min_samples", 1)
+        if rows and _is_numeric(y, 1 + checks.get("multi_output", 0)) and len(y) == len(X):
+            return validate_data(self, X, y, skip_check_array=True)
+        return validate_data(self, X, y, **checks, **CHECKS | {"dtype": self._dtypes})
+
+    def _new_data(self, X: Data) -> Data:
+        """New rows, checked against the training rows' features."""
+        check_is_fitted(self)
+        checks = CHECKS | {"dtype": self._dtypes, "skip_check_array": self._is_plain(X)}
+        return validate_data(self, X, reset=False, **checks)
+
+    def _is_plain(self, X: Data) -> bool:
+        """Whether `check_array`, which takes longer than a small fit, would change nothing."""
+        return _is_numeric(X, 2) and X.ndim == 2 and X.dtype in self._dtypes
 
     def _weights(self, sample_weight: ArrayLike | None, X: Data) -> Floats | None:
         if sample_weight is None:
@@ -92,17 +106,17 @@ class Estimator(BaseEstimator):
     def _solve(
         self,
         X: Data,
-        problems: Sequence[tuple[dict[str, str], Floats | Indices | None]],
+        options: Sequence[dict[str, str]],
+        target: Floats | Indices | None,
         weights: Floats | None,
     ) -> None:
-        """Fits a model for each pair of options and target."""
+        """Fits a model to each column of `target`, with one set of options or with one for each."""
         for name, value in self._fixed.items():
             if (given := getattr(self, name, value)) != value:
                 raise ValueError(f"dualfit supports only {name}={value!r}, not {given!r}")
-        earlier = getattr(self, "_models", []) if getattr(self, "warm_start", False) else []
-        starts = dict(enumerate(earlier))
-        started = [(*problem, starts.get(k)) for k, problem in enumerate(problems)]
-        report, self._models = _dualfit.fit(_bridge.matrix(X), started, weights, self._limits())
+        starts = getattr(self, "_models", []) if getattr(self, "warm_start", False) else []
+        rows, limits = _bridge.matrix(X), self._limits()
+        report, self._models = _dualfit.fit(rows, options, target, weights, starts, limits)
         self.certificate_: Certificate = _bridge.certificate(report)
         # The certificate of a start that is optimal already counts as one iteration.
         self.n_iter_ = max(1, *(model.iterations for model in self._models))
@@ -117,9 +131,12 @@ class Estimator(BaseEstimator):
         return self._models[0]
 
     def _rows(self, X: Data) -> Matrix:
-        """New rows, checked against the training rows' features."""
-        check_is_fitted(self)
-        return _bridge.matrix(validate_data(self, X, reset=False, **CHECKS))
+        return _bridge.matrix(self._new_data(X))
+
+
+def _is_numeric(array: Data, most_axes: int) -> bool:
+    plain = type(array) is np.ndarray and array.dtype.kind in "biuf"
+    return plain and 0 < array.ndim <= most_axes and array.size > 0
 
 
 @parameters
@@ -135,58 +152,38 @@ class Classifier(ClassifierMixin, Estimator):
 
         A class whose rows all weigh 0 is left out, like those rows.
         """
-        check_classification_targets(y)
-        classes, positions = np.unique(y, return_inverse=True)
-        factors = np.ones(len(classes))
+        classes, positions = _labels.encode(y)
+        factors, present = np.ones(len(classes)), np.arange(len(classes))
         if self.class_weight is not None:
+            totals = np.bincount(positions, balance_by)
             with np.errstate(divide="ignore"):
                 factors = compute_class_weight(
-                    self.class_weight, classes=classes, y=y, sample_weight=balance_by
+                    self.class_weight, classes=classes, y=classes, sample_weight=totals
                 )
             # Balancing gives an infinite factor to a class of no weight.
             factors[np.isinf(factors)] = 0
             weights = factors[positions] * (1 if weights is None else weights)
-        present = np.unique(positions if weights is None else positions[weights != 0])
+        if weights is not None:
+            present = np.flatnonzero(np.bincount(positions, weights != 0))
         if len(present) == 1:
             only = classes[present[0]]
             raise ValueError(f"the rows hold one class, {only}; a classifier needs at least two")
         self.classes_: NDArray[Any] = classes[present]
         self.class_weight_: Floats = factors[present]
-        known = np.zeros(len(classes), np.uintp)
-        known[present] = range(len(present))
-        return known[positions], weights
+        if len(present) < len(classes):
+            known = np.zeros(len(classes), np.intp)
+            known[present] = range(len(present))
+            positions = known[positions]
+        return positions.view(np.uintp), weights
 
     def predict(self, X: Data) -> NDArray[Any]:
         """The class of each row."""
         positions = self._model.predict(self._rows(X))
-        return self.classes_[positions.astype(np.intp)]
+        return self.classes_[positions.view(np.intp)]
 
     def decision_function(self, X: Data) -> Floats:
         """A score for each row, positive for the later of two classes, or else one per class."""
         return _bridge.column(self._model.decision(self._rows(X)))
-
-
-class LinearClassifier(Classifier):
-    def _fit(
-        self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None, options: dict[str, str]
-    ) -> None:
-        X, labels = self._training_data(X, y)
-        weights = self._weights(sample_weight, X)
-        positions, weights = self._encode(labels, weights, balance_by=weights)
-        self._solve(X, [(options, positions)], weights)
-        self._coef, self._intercept = self._model.planes()
-
-    @property
-    def coef_(self) -> Floats:
-        """One row of coefficients for two classes, and otherwise one per class."""
-        check_is_fitted(self)
-        return read_only(self._coef)
-
-    @property
-    def intercept_(self) -> Floats:
-        """The intercept of each row of `coef_`."""
-        check_is_fitted(self)
-        return read_only(self._intercept)
 
 
 def read_only(array: Floats) -> Floats:

@@ -13,7 +13,9 @@ from sklearn.exceptions import ConvergenceWarning
 Data: TypeAlias = Any
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.uintp]
-Matrix: TypeAlias = Floats | tuple[bool, int, Indices, NDArray[np.uint32], Floats]
+Matrix: TypeAlias = (
+    Floats | NDArray[np.float32] | tuple[bool, int, Indices, NDArray[np.uint32], Floats]
+)
 
 #: How scikit-learn is to validate data. The native module looks for NaN, and says where it is.
 CHECKS: dict[str, Any] = {
@@ -89,7 +91,10 @@ def warn_if_short(report: Report, gap: float, what: str) -> None:
 def matrix(X: Data) -> Matrix:
     """Validated data as the native module borrows it. Values in one block are not copied."""
     if not sparse.issparse(X):
-        return floats(X.T).T if X.flags.f_contiguous else floats(X)
+        if X.flags.aligned and X.flags.forc and X.dtype in (np.float64, np.float32):
+            whole: Floats = X
+            return whole
+        return floats(X)
     if max(X.shape) > np.iinfo(np.uint32).max:
         raise ValueError(f"a matrix cannot have 2³² or more rows or columns, as {X.shape} has")
     if not X.has_canonical_format:

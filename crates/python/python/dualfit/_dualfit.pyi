@@ -36,7 +36,6 @@ class Model:
     def decision(self, x: Matrix) -> Floats: ...
     def pair_decision(self, x: Matrix) -> Floats: ...
     def probabilities(self, x: Matrix) -> Floats: ...
-    def planes(self) -> tuple[Floats, Floats]: ...
     def degeneracy(self, x: Matrix) -> str | None: ...
     def support(self) -> Support: ...
     def vectors(self) -> Floats | tuple[Floats, NDArray[np.uint32], Indices]: ...
@@ -62,10 +61,14 @@ class Pipeline:
 
 def fit(
     x: Matrix,
-    problems: Sequence[tuple[dict[str, str], Floats | Indices | None, Model | None]],
+    options: Sequence[dict[str, str]],
+    target: Floats | Indices | None,
     weights: Floats | None,
+    starts: Sequence[Model],
     limits: Limits,
 ) -> tuple[Report, list[Model]]: ...
+def planes(models: Sequence[Model]) -> tuple[Floats, Floats]: ...
+def plane_values(x: Matrix, coefficients: Floats, intercepts: Floats) -> Floats: ...
 def default_gamma(x: Matrix, weights: Floats | None) -> float: ...
 def svc_path(
     x: Matrix,
@@ -79,23 +82,24 @@ def svc_path(
 def lasso_alphas(
     x: Matrix, y: Floats, weights: Floats | None, intercept: bool, points: int, eps: float
 ) -> Floats: ...
-def lasso_errors(
+def path_scores(
     x: Matrix,
     y: Floats,
     weights: Floats | None,
-    split: _Split,
-    intercept: bool,
-    alphas: list[float],
+    splits: Sequence[_Split],
+    path: tuple[dict[str, str], list[float]],
+    r2: bool,
     limits: Limits,
-) -> tuple[Report, Floats]: ...
+) -> list[tuple[Report, Floats]]: ...
 def ridge_leave_one_out(
     x: Matrix,
     y: Floats,
     weights: Floats | None,
     intercept: bool,
     alphas: list[float],
+    residuals: bool,
     limits: Limits,
-) -> tuple[Floats, Floats]: ...
+) -> tuple[Floats, Floats | None]: ...
 def solve_qp(
     objective: tuple[Matrix, Floats, float],
     equalities: tuple[Matrix, Floats],

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import Tags, check_array
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from . import _bridge, _dualfit
 from ._base import Classifier, Estimator, parameters, read_only
@@ -55,7 +55,7 @@ class KernelMachine(Estimator):
         self._training = X.copy() if callable(self.kernel) else None
         settings = self._kernel_options(X, gamma) | _bridge.options(**options)
         gram = self._gram(X, X)
-        self._solve(gram, [(settings, target)], weights)
+        self._solve(gram, [settings], target, weights)
         finished = target is None and self._model.report["converged"]
         if finished and (doubt := self._model.degeneracy(_bridge.matrix(gram))):
             warnings.warn(doubt, stacklevel=3)
@@ -77,9 +77,7 @@ class KernelMachine(Estimator):
         return check_array(self.kernel(X, training), **CHECKS) if callable(self.kernel) else X
 
     def _rows(self, X: Data) -> Matrix:
-        check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **CHECKS)
-        return _bridge.matrix(self._gram(X, self._training))
+        return _bridge.matrix(self._gram(self._new_data(X), self._training))
 
     @property
     def support_vectors_(self) -> Data:
@@ -104,7 +102,7 @@ class KernelMachine(Estimator):
         check_is_fitted(self)
         if self._kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
-        return read_only(self._sign * self._model.planes()[0])
+        return read_only(self._sign * _dualfit.planes(self._models)[0])
 
 
 @parameters

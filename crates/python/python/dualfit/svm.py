@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin, RegressorMixin
 
 from . import _bridge
-from ._base import LinearClassifier, parameters
+from ._base import parameters
 from ._bridge import Data, Floats
 from ._kernel import KernelClassifier, KernelMachine
+from ._linear import LinearClassifier
 
 __all__ = ["SVC", "SVR", "LinearSVC", "NuSVC", "NuSVR", "OneClassSVM"]
 
@@ -135,7 +136,6 @@ class LinearSVC(LinearClassifier):
     penalty: str = field(default="l2", kw_only=False)
     loss: str = field(default="squared_hinge", kw_only=False)
     C: float = 1.0
-    fit_intercept: bool = True
     multi_class: str = "ovr"
     dual: bool | str = "auto"
     intercept_scaling: float = 1
@@ -145,8 +145,5 @@ class LinearSVC(LinearClassifier):
     def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits one plane to two classes, and otherwise one to each."""
         loss = "squared-hinge" if self.loss == "squared_hinge" else self.loss
-        options = _bridge.options(
-            model="linear-svc", c=self.C, loss=loss, no_intercept=not self.fit_intercept
-        )
-        self._fit(X, y, sample_weight, options)
+        self._fit(X, y, sample_weight, model="linear-svc", c=self.C, loss=loss)
         return self

@@ -1,0 +1,19 @@
+"""Linear models, under the names of `sklearn.linear_model`.
+
+Beside scikit-learn's parameters each takes `gap`, the relative duality gap to reach, and
+`time_limit` in seconds. After `fit` it has a `certificate_`.
+"""
+
+from ._cv import LassoCV, RidgeCV
+from ._logistic import LogisticRegression
+from ._squares import ElasticNet, Lasso, LinearRegression, Ridge
+
+__all__ = [
+    "ElasticNet",
+    "Lasso",
+    "LassoCV",
+    "LinearRegression",
+    "LogisticRegression",
+    "Ridge",
+    "RidgeCV",
+]
