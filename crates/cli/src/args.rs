@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use dualfit::{
-    ClassWeight, Columns, Family, FeatureMap, KernelKind, LossKind, PenaltyKind, Scale, Settings,
-};
+use clap::{Arg, ArgAction, ArgMatches, Command};
+use dualfit::{Columns, Family, OptionInfo, Settings};
 
-use crate::choice::choice;
+use crate::choice::Names;
 use crate::source::SourceArgs;
 
 #[derive(clap::Args)]
@@ -57,98 +56,67 @@ impl DataArgs {
     }
 }
 
-const PREPROCESSING: &str = "Preprocessing";
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Model")]
-pub struct ModelArgs {
-    /// Weight of the loss in SVMs and logistic [default: 1; SVR: the target's standard deviation]
-    #[arg(long, allow_hyphen_values = true)]
-    c: Option<f64>,
-    /// Weight of the penalty in ridge, lasso, elastic-net and mlp [default: 1; mlp: 0.1]
-    #[arg(long, allow_hyphen_values = true)]
-    alpha: Option<f64>,
-    /// Share of L1 in an elastic net [default: 0.5]
-    #[arg(long, value_name = "RHO", allow_hyphen_values = true)]
-    l1_ratio: Option<f64>,
-    /// Half-width of svr's tube [default: a tenth of the target's standard deviation]
-    #[arg(long, allow_hyphen_values = true)]
-    epsilon: Option<f64>,
-    /// Bound on the share of errors in nu-svc, nu-svr and one-class [default: 0.5]
-    #[arg(long, allow_hyphen_values = true)]
-    nu: Option<f64>,
-    /// Loss of linear-svc [default: hinge]
-    #[arg(long, value_parser = choice::<LossKind>(LossKind::NAMES))]
-    loss: Option<LossKind>,
-    /// Penalty of logistic [default: l2]
-    #[arg(long, value_parser = choice::<PenaltyKind>(PenaltyKind::NAMES))]
-    penalty: Option<PenaltyKind>,
-    /// Kernel [default: rbf; hard-margin: linear]
-    #[arg(long, ignore_case = true, value_parser = choice::<KernelKind>(KernelKind::NAMES))]
-    kernel: Option<KernelKind>,
-    /// Gamma of the poly, rbf and sigmoid kernels [default: 1/(features * variance)]
-    #[arg(long, allow_hyphen_values = true)]
-    gamma: Option<f64>,
-    /// Degree of the poly kernel [default: 3]
-    #[arg(long, allow_hyphen_values = true)]
-    degree: Option<u32>,
-    /// Constant in the poly and sigmoid kernels [default: 0]
-    #[arg(long, allow_hyphen_values = true)]
-    coef0: Option<f64>,
-    /// Also learn class probabilities, in svc and nu-svc
-    #[arg(long)]
-    probability: bool,
-    /// How far a Gaussian model's covariances shrink, from 0 to 1 [default: 0]
-    #[arg(long, allow_hyphen_values = true)]
-    shrinkage: Option<f64>,
-    /// Class probabilities of a Gaussian model, in sorted class order [default: the shares]
-    #[arg(long, value_name = "P,...", value_delimiter = ',')]
-    priors: Option<Vec<f64>>,
-    /// Sizes of mlp's hidden layers [default: 16]
-    #[arg(long, value_name = "N,...", value_delimiter = ',')]
-    hidden: Option<Vec<usize>>,
-    /// Fix the intercept at 0; scaling then shifts no feature
-    #[arg(long)]
-    no_intercept: bool,
-    /// Weigh the classes: balanced, or like yes=5,no=1
-    #[arg(long, value_name = "WEIGHTS", allow_hyphen_values = true)]
-    class_weight: Option<ClassWeight>,
-    /// Scaling, fitted on the training rows [default: standard for tables, none for LIBSVM files]
-    #[arg(long, help_heading = PREPROCESSING, value_parser = choice::<Scale>(Scale::NAMES))]
-    scale: Option<Scale>,
-    /// Keep K principal components, after scaling
-    #[arg(long, value_name = "K", help_heading = PREPROCESSING)]
-    pca: Option<usize>,
-    /// Map to all monomials up to degree N, after scaling and PCA
-    #[arg(long, value_name = "poly:N", help_heading = PREPROCESSING)]
-    features: Option<FeatureMap>,
-}
+/// An argument for each of the library's options but the model, which commands take in ways of
+/// their own.
+pub struct ModelArgs(Settings);
 
 impl ModelArgs {
     pub fn settings(&self, model: Option<Family>) -> Settings {
-        Settings {
-            model,
-            c: self.c,
-            alpha: self.alpha,
-            l1_ratio: self.l1_ratio,
-            epsilon: self.epsilon,
-            nu: self.nu,
-            loss: self.loss,
-            penalty: self.penalty,
-            kernel: self.kernel,
-            gamma: self.gamma,
-            degree: self.degree,
-            coef0: self.coef0,
-            probability: self.probability,
-            shrinkage: self.shrinkage,
-            priors: self.priors.clone(),
-            hidden: self.hidden.clone(),
-            no_intercept: self.no_intercept,
-            class_weight: self.class_weight.clone(),
-            scale: self.scale,
-            pca: self.pca,
-            features: self.features,
+        Settings { model, ..self.0.clone() }
+    }
+
+    fn options() -> impl Iterator<Item = &'static OptionInfo> {
+        Settings::OPTIONS.iter().filter(|option| option.name != "model")
+    }
+}
+
+fn argument(option: &'static OptionInfo) -> Arg {
+    /// A longer list of the models that use an option is not read.
+    const LISTED: usize = 10;
+    let (about, default) = option.help();
+    let users = Family::ALL.iter().filter(|family| family.uses(option.name));
+    let users = Vec::from_iter(users.map(Family::to_string));
+    let mut help = about.to_owned();
+    help.extend((users.len() <= LISTED).then(|| format!(" ({})", users.join(", "))));
+    help.extend(default.map(|default| format!(" [default: {default}]")));
+
+    let argument = Arg::new(option.name).long(option.name).help(help).help_heading(option.heading);
+    let Some(placeholder) = option.placeholder else {
+        return argument.action(ArgAction::SetTrue).value_parser(clap::value_parser!(String));
+    };
+    let action = if option.separator.is_some() { ArgAction::Append } else { ArgAction::Set };
+    let argument = argument.value_name(placeholder).action(action);
+    let checked = |text: &str| Settings::default().set(option.name, text).map(|()| text.to_owned());
+    match option.choices {
+        [] => argument.allow_hyphen_values(true).value_parser(checked),
+        names => argument.ignore_case(true).value_parser(Names(names)),
+    }
+}
+
+impl clap::Args for ModelArgs {
+    fn augment_args(command: Command) -> Command {
+        command.args(Self::options().map(argument))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for ModelArgs {
+    fn from_arg_matches(matches: &ArgMatches) -> clap::error::Result<Self> {
+        let mut all = Self(Settings::default());
+        all.update_from_arg_matches(matches).map(|()| all)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> clap::error::Result<()> {
+        for OptionInfo { name, separator, .. } in Self::options() {
+            let Some(texts) = matches.get_many::<String>(name) else { continue };
+            let text = Vec::from_iter(texts.cloned()).join(&String::from_iter(*separator));
+            let invalid = |error| clap::Error::raw(clap::error::ErrorKind::InvalidValue, error);
+            self.0.set(name, &text).map_err(invalid)?;
         }
+        Ok(())
     }
 }
 

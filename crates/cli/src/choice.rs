@@ -18,7 +18,7 @@ where
 
 /// Of names that are equally close to a misspelling, clap suggests one, and this suggests all.
 #[derive(Clone)]
-struct Names(&'static [&'static str]);
+pub struct Names(pub &'static [&'static str]);
 
 impl TypedValueParser for Names {
     type Value = String;

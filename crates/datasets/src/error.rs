@@ -27,6 +27,8 @@ pub enum Error {
          add rows of that class, or fit without cross-validation"
     )]
     LostClass { class: String, rows: usize, fold: usize },
+    #[error("a deviance needs each {what} to be {expected}, and row {row} (from 0) has {value}")]
+    Domain { row: usize, value: f64, what: &'static str, expected: &'static str },
     #[error("the values are too large in magnitude to compute with; use larger units")]
     Overflow,
     #[error("the saved {0} is inconsistent")]

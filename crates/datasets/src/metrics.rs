@@ -35,6 +35,79 @@ pub fn mae<'a>(truth: impl Into<Targets<'a>>, predicted: &[f64]) -> Result<f64, 
     mean(truth, predicted.len(), |i| (truth.values[i] - predicted[i]).abs())
 }
 
+/// The mean Tweedie deviance, which at a power of 1 is Poisson's and at 2 the gamma distribution's.
+/// Under an exposure, `predicted` holds each row's rate times its exposure.
+pub fn deviance<'a>(
+    truth: impl Into<Targets<'a>>,
+    predicted: &[f64],
+    power: f64,
+) -> Result<f64, Error> {
+    let truth = truth.into();
+    require((1.0..f64::INFINITY).contains(&power), "the power", "at least 1", power)?;
+    truth.check(predicted.len())?;
+    check_deviance_domain(truth, power)?;
+    let outside = |&i: &usize| {
+        let exact_zero = predicted[i] == 0.0 && truth.values[i] == 0.0;
+        truth.weight(i) > 0.0 && !(predicted[i] > 0.0 || exact_zero)
+    };
+    if let Some(row) = (0..predicted.len()).find(outside) {
+        let value = predicted[row];
+        return Err(Error::Domain { row, value, what: "prediction", expected: "above 0" });
+    }
+    mean(truth, predicted.len(), |i| {
+        let (ratio, size) = (truth.values[i] / predicted[i], predicted[i].powf(2.0 - power));
+        if truth.values[i] == 0.0 {
+            return 2.0 * size / (2.0 - power);
+        }
+        // The Box-Cox transform passes smoothly through the powers 1 and 2.
+        let box_cox = |a: f64| if a == 0.0 { ratio.ln() } else { (a * ratio.ln()).exp_m1() / a };
+        2.0 * size * (ratio * box_cox(1.0 - power) - box_cox(2.0 - power))
+    })
+}
+
+/// Refuses the first target that counts and has no [`deviance`] of this power.
+pub fn check_deviance_domain(truth: Targets<'_>, power: f64) -> Result<(), Error> {
+    let inside = |y: f64| y > 0.0 || (y == 0.0 && power < 2.0);
+    let expected = if power < 2.0 { "at least 0" } else { "above 0" };
+    truth.check(truth.values.len())?;
+    match (0..truth.values.len()).find(|&i| truth.weight(i) > 0.0 && !inside(truth.values[i])) {
+        Some(row) => Err(Error::Domain { row, value: truth.values[row], what: "target", expected }),
+        None => Ok(()),
+    }
+}
+
+/// The mean pinball loss of the quantile at `level`: τr for a residual r above 0, and (τ − 1)r below.
+pub fn pinball<'a>(
+    truth: impl Into<Targets<'a>>,
+    predicted: &[f64],
+    level: f64,
+) -> Result<f64, Error> {
+    let truth = truth.into();
+    require((0.0..=1.0).contains(&level), "the quantile", "from 0 to 1", level)?;
+    mean(truth, predicted.len(), |i| {
+        let residual = truth.values[i] - predicted[i];
+        (level * residual).max((level - 1.0) * residual)
+    })
+}
+
+/// The mean Huber loss: r²/2 for a residual r within δ, and δ|r| − δ²/2 beyond.
+pub fn huber<'a>(
+    truth: impl Into<Targets<'a>>,
+    predicted: &[f64],
+    delta: f64,
+) -> Result<f64, Error> {
+    let truth = truth.into();
+    require(delta > 0.0, "delta", "above 0", delta)?;
+    mean(truth, predicted.len(), |i| {
+        let size = (truth.values[i] - predicted[i]).abs();
+        size.min(delta) * (size - size.min(delta) / 2.0)
+    })
+}
+
+fn require(holds: bool, name: &'static str, expected: &str, value: f64) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(Error::Setting { name, expected: expected.into(), value }) }
+}
+
 /// R², the share of the truth's variance that is explained. Where the truth is constant it is 1
 /// for a perfect prediction and otherwise 0.
 pub fn r2<'a>(truth: impl Into<Targets<'a>>, predicted: &[f64]) -> Result<f64, Error> {

@@ -9,6 +9,7 @@ use crate::{Error, limits};
 /// What scaling makes of each training column.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Scaling {
     /// Mean 0 and standard deviation 1, dividing by n.
     Standard,

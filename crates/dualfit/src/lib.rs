@@ -38,6 +38,35 @@
 //! | [`hpo`] | hyperparameter search over any objective |
 //! | [`datasets`] | readers, preprocessing, splits and metrics |
 //! | [`opt_core`], [`kernels`], [`matrix`] | certificates and solvers; kernels; matrices |
+//!
+//! Their supervised models are each an [`Estimator`], so code over them is written once:
+//!
+//! ```
+//! use dualfit::datasets::{Folds, iris, metrics};
+//! use dualfit::{Estimator, Matrix, Predict, bayes, neural};
+//!
+//! type Error = Box<dyn std::error::Error>;
+//!
+//! /// Predicts each row by a model that was fitted to the other folds.
+//! fn cross_predict<T: Clone>(of: &impl Estimator<T>, x: &Matrix, y: &[T]) -> Result<Vec<T>, Error> {
+//!     let (folds, mut predicted) = (Folds::shuffled(y.len(), 5, 0)?, y.to_vec());
+//!     for fold in (0..folds.len()).map(|k| folds.get(k)) {
+//!         let known = Vec::from_iter(fold.train.iter().map(|&i| y[i].clone()));
+//!         let model = of.fit(x.select_rows(&fold.train).view(), (&known).into())?.model;
+//!         let answers = model.predict(x.select_rows(&fold.test).view())?;
+//!         fold.test.iter().zip(answers).for_each(|(&i, answer)| predicted[i] = answer);
+//!     }
+//!     Ok(predicted)
+//! }
+//!
+//! let (x, species) = iris();
+//! let y = &species.indices;
+//! let lda = bayes::Discriminant::new(bayes::Covariance::Shared);
+//! assert!(metrics::accuracy(y, &cross_predict(&lda, &x, y)?)? > 0.95);
+//! let network = neural::Mlp::new(&[4]).classifier();
+//! assert!(metrics::accuracy(y, &cross_predict(&network, &x, y)?)? > 0.9);
+//! # Ok::<(), Error>(())
+//! ```
 
 mod data;
 mod error;
@@ -59,7 +88,7 @@ pub use dualfit_matrix as matrix;
 pub use dualfit_matrix::{Matrix, MatrixView, Targets};
 pub use dualfit_neural as neural;
 pub use dualfit_opt_core as opt_core;
-pub use dualfit_opt_core::{Certificate, Control, Fit, Kkt, Progress, Status};
+pub use dualfit_opt_core::{Certificate, Control, Estimator, Fit, Kkt, Predict, Progress, Status};
 pub use dualfit_regress as regress;
 pub use dualfit_svm as svm;
 pub use error::Error;
@@ -72,6 +101,7 @@ pub use pipeline::{
 };
 pub use preprocessing::{Prepared, Preprocessing};
 pub use settings::{
-    ClassWeight, Family, FeatureMap, KernelKind, LossKind, PenaltyKind, Scale, Settings, Task,
+    ClassWeight, Family, FeatureMap, KernelKind, LossKind, OptionInfo, PenaltyKind, Scale,
+    Settings, Task,
 };
 pub use text::{Note, significant};

@@ -3,7 +3,7 @@
 use dualfit_opt_core::{Certificate, Control, Fit, Status};
 
 use crate::data::Origin;
-use crate::pipeline::Problem;
+use crate::pipeline::Fitting;
 use crate::{Dataset, Error, Family, Model, Note, PenaltyKind, Plane, Preprocessing, Settings};
 
 /// A regularisation path: fits from the strongest penalty that matters to a fraction of it, each
@@ -50,12 +50,12 @@ impl RegularisationPath {
         let family = settings.model.unwrap_or(usual);
         check(settings, family, points, min_ratio)?;
         let control = control.start()?;
-        let problem =
-            Problem::new(dataset, &Settings { model: Some(family), ..settings.clone() }, &control)?;
-        let points = follow(&problem, points, min_ratio, &control)
-            .map_err(|error| problem.explain(error))?;
-        let (notes, origin) = (problem.notes(), dataset.origin.clone());
-        Ok(Self { family, points, notes, preprocessing: problem.preprocessing, origin })
+        let fitting =
+            Fitting::new(dataset, &Settings { model: Some(family), ..settings.clone() }, &control)?;
+        let points = follow(&fitting, points, min_ratio, &control)
+            .map_err(|error| fitting.explain(error))?;
+        let (notes, origin) = (fitting.notes(), dataset.origin.clone());
+        Ok(Self { family, points, notes, preprocessing: fitting.preprocessing, origin })
     }
 
     /// The worst status of any point.
@@ -94,10 +94,7 @@ impl PathPoint {
 }
 
 fn check(settings: &Settings, family: Family, points: usize, min_ratio: f64) -> Result<(), Error> {
-    use Family::*;
-    if !matches!(family, Lasso | ElasticNet | Ridge | Logistic)
-        || settings.penalty == Some(PenaltyKind::None)
-    {
+    if !family.has_path() || settings.penalty == Some(PenaltyKind::None) {
         return Err(Error::NoPath(family));
     }
     if let Some(option) = settings.alpha.map(|_| "alpha").or(settings.c.map(|_| "c")) {
@@ -113,29 +110,18 @@ fn check(settings: &Settings, family: Family, points: usize, min_ratio: f64) -> 
 }
 
 fn follow(
-    problem: &Problem<'_>,
+    fitting: &Fitting<'_>,
     points: usize,
     min_ratio: f64,
     control: &Control,
 ) -> Result<Vec<PathPoint>, Error> {
-    let (settings, x) = (&problem.settings, problem.prepared.x.view());
-    if settings.model == Some(Family::Logistic) {
-        let (logistic, y) = (settings.logistic(), problem.response.classes()?);
-        let cs = logistic.cs(x, y, points, min_ratio)?;
-        let point =
-            |(c, fit): (&f64, Fit<_>)| PathPoint { alpha: 1.0 / c, fit: fit.map(Model::Logistic) };
-        return Ok(cs.iter().zip(logistic.path(x, y, &cs, control)?).map(point).collect());
-    }
-    let y = problem.response.values()?;
-    let (alphas, fits) = if settings.model == Some(Family::Ridge) {
-        let alphas = settings.ridge().alphas(x, y, points, min_ratio)?;
-        let fits = settings.ridge().path(x, y, &alphas, control)?;
-        (alphas, fits)
-    } else {
-        let alphas = settings.elastic_net().alphas(x, y, points, min_ratio)?;
-        let fits = settings.elastic_net().path(x, y, &alphas, control)?;
-        (alphas, fits)
+    let (settings, x) = (&fitting.settings, fitting.prepared.x.view());
+    let (solver, y) = (settings.solver()?, &fitting.response);
+    let solver = solver.as_path().ok_or(Error::NoPath(settings.model.ok_or(Error::NoModel)?))?;
+    let weights = solver.weights(x, y, points, min_ratio)?;
+    let point = |(&weight, fit): (&f64, _)| PathPoint {
+        alpha: if settings.uses("c") { 1.0 / weight } else { weight },
+        fit,
     };
-    let point = |(alpha, fit): (f64, Fit<_>)| PathPoint { alpha, fit: fit.map(Model::Linear) };
-    Ok(alphas.into_iter().zip(fits).map(point).collect())
+    Ok(weights.iter().zip(solver.follow(x, y, &weights, control)?).map(point).collect())
 }

@@ -19,12 +19,13 @@
 //! ```
 
 mod error;
+mod estimator;
 mod mlp;
 mod neuron;
 mod perceptron;
 
 pub use dualfit_matrix::{Label, Matrix, MatrixView, Targets};
-pub use dualfit_opt_core::{Certificate, Control, Fit, Kkt, Progress, Status};
+pub use dualfit_opt_core::{Certificate, Control, Estimator, Fit, Kkt, Predict, Progress, Status};
 pub use error::Error;
 pub use mlp::{
     Activation, Mlp, MlpClassifier, MlpClassifierModel, MlpRegressor, MlpRegressorModel, Network,

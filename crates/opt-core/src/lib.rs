@@ -1,4 +1,4 @@
-//! Convex optimisation with certificates. It knows nothing of machine learning.
+//! Convex optimisation with certificates. It holds no model of machine learning.
 //!
 //! ```
 //! use dualfit_opt_core::{Hessian, Qp, Status, matrix::Matrix};
@@ -26,6 +26,7 @@
 //! | Check convexity | [`convexity`] |
 //! | Check the KKT conditions of a smooth problem | [`Program`] |
 //! | Build and solve a dual | [`Qp::dual`], [`Qp::dual_function`], [`Program::lagrangian`] |
+//! | Write code once for every model of the crates above | [`Estimator`], [`Predict`] |
 //!
 //! Every solver stops as a [`Control`] says, and returns a [`Fit`]: its best point, a [`Status`]
 //! and a [`Certificate`].
@@ -36,6 +37,7 @@ mod control;
 pub mod convexity;
 mod decomposition;
 pub mod descent;
+mod estimator;
 mod ldl;
 mod program;
 mod qp;
@@ -47,6 +49,7 @@ pub use certificate::{Certificate, Fit, Kkt, Status};
 pub use control::{Control, ControlError, Progress};
 pub use decomposition::{BoxQp, BoxQpError, BoxSolution, HessianOperator, SingleRows};
 pub use dualfit_matrix as matrix;
+pub use estimator::{Estimator, Predict};
 pub use program::{KktReport, Multipliers, Program};
 pub use qp::{DualQp, Hessian, Qp, QpError, QpOutcome, QpSolution};
 pub use quantile::weighted_quantile;

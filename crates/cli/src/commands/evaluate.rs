@@ -96,6 +96,7 @@ fn summary(evaluation: &Evaluation, pipeline: &Pipeline) -> String {
                 .map_or_else(elsewhere, |rows| columns(&rows));
             format!("{metrics}\n{}\n{matrix}", by_class(classes))
         }
+        _ => table(&[("score", Some(evaluation.score))]),
     }
 }
 

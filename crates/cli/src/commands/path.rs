@@ -1,9 +1,10 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::LazyLock;
 use std::time::Instant;
 
-use dualfit::{Dataset, Family, PathPoint, RegularisationPath, significant};
+use dualfit::{Dataset, Family, PathPoint, RegularisationPath, Settings, significant};
 use serde_json::{Value, json};
 
 use crate::args::{DataArgs, ModelArgs};
@@ -18,6 +19,12 @@ Examples:
   dualfit path houses.csv --target price --model lasso -o coefficients.csv
   dualfit path reviews.svm --model logistic --penalty l1 --points 20";
 
+/// The names of the models that have a path.
+static MODELS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let all = Family::ALL.iter().zip(Family::NAMES);
+    all.filter(|(family, _)| family.has_path()).map(|(_, &name)| name).collect()
+});
+
 /// Fit a model at many strengths of its penalty, from the strongest down
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_args = hide_idle)]
@@ -26,7 +33,7 @@ pub struct Args {
     data: DataArgs,
     /// The model [default: lasso, or logistic for classes]
     #[arg(long, value_name = "NAME", help_heading = "Model", ignore_case = true)]
-    #[arg(value_parser = choice::<Family>(&["lasso", "elastic-net", "ridge", "logistic"]))]
+    #[arg(value_parser = choice::<Family>(&MODELS))]
     model: Option<Family>,
     /// The number of fits
     #[arg(long, value_name = "N", default_value_t = 100, help_heading = "Model")]
@@ -52,10 +59,10 @@ pub struct Args {
 
 /// Keeps the options of other models, and the penalty that the path itself varies, out of the help.
 fn hide_idle(option: clap::Arg) -> clap::Arg {
-    let used =
-        ["model", "points", "min-ratio", "l1-ratio", "penalty", "no-intercept", "class-weight"];
-    let idle = option.get_help_heading() == Some("Model")
-        && !option.get_long().is_some_and(|name| used.contains(&name));
+    let name = option.get_long().unwrap_or_default();
+    let used = Family::ALL.iter().any(|family| family.has_path() && family.uses(name));
+    let is_setting = Settings::OPTIONS.iter().any(|setting| setting.name == name);
+    let idle = is_setting && (!used || matches!(name, "c" | "alpha"));
     option.hide(idle)
 }
 

@@ -58,14 +58,14 @@ impl Args {
         let stdin = problem.as_os_str() == "-";
         let text =
             if stdin { io::read_to_string(io::stdin()) } else { fs::read_to_string(problem) }?;
-        serde_json::from_str::<Problem>(text.trim_start_matches('\u{feff}'))?.into_qp()
+        serde_json::from_str::<QpFile>(text.trim_start_matches('\u{feff}'))?.into_qp()
     }
 }
 
 /// A misspelt key would silently drop a constraint, so unknown ones are refused.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Problem {
+struct QpFile {
     n: Option<usize>,
     #[serde(default)]
     p: Vec<(usize, usize, f64)>,
@@ -80,7 +80,7 @@ struct Problem {
     upper: Option<Vec<Option<f64>>>,
 }
 
-impl Problem {
+impl QpFile {
     fn into_qp(self) -> Result<Qp> {
         let (n, m) = (self.q.len(), self.b.len());
         let stated = self.n.unwrap_or(n);

@@ -34,7 +34,7 @@ pub fn add(mut page: Page, sample: &Sample<'_>) -> Result<Page> {
         Scores::Novelty { inliers } => {
             page = page.facts([("share of inliers", significant(inliers))])
         }
-        Scores::Regression { .. } | Scores::Several { .. } => {}
+        _ => {}
     }
 
     let rows = Rows::new(sample)?;

@@ -44,7 +44,7 @@ pub fn fit(fitted: &Fitted<'_>, summary: &str) -> Result<String> {
     let sample = Sample::new(pipeline, dataset)?;
     page = match pipeline.task() {
         Task::Regression => residuals::add(page, &sample)?,
-        Task::Classification | Task::Novelty => classes::add(page, &sample)?,
+        _ => classes::add(page, &sample)?,
     };
     page = coefficients::add(page, pipeline);
     if matches!(pipeline.family(), Family::Lasso | Family::ElasticNet)

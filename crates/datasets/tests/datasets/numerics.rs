@@ -133,3 +133,25 @@ fn generators_follow_their_formulas_and_seeds() {
     assert!(moons(1) == moons(1) && moons(1) != moons(2));
     assert_says(generate::moons(9, -1.0, 0), "the noise must be");
 }
+
+/// The expected values are scikit-learn's `mean_tweedie_deviance` and `mean_pinball_loss`, and
+/// SciPy's `huber`.
+#[test]
+fn losses_of_counts_and_quantiles_agree_with_scikit_learn() {
+    let (predicted, weights) = ([1.0, 2.5, 3.0, 0.25], [1.0, 2.0, 0.5, 3.0]);
+    let amounts = dualfit_matrix::Targets::weighted(&[0.5, 2.0, 7.0, 1.0], &weights);
+    let counts = dualfit_matrix::Targets::weighted(&[0.0, 2.0, 7.0, 0.0], &weights);
+    for (found, expected) in [
+        (metrics::deviance(counts, &predicted, 1.0), 0.8686056326456536),
+        (metrics::deviance(counts, &predicted, 1.0 + 1e-15), 0.8686056326456536),
+        (metrics::deviance(counts, &predicted, 1.4), 1.376346705666782),
+        (metrics::deviance(amounts, &predicted, 2.0), 1.6380212111697716),
+        (metrics::pinball(amounts, &predicted, 0.8), 0.5692307692307692),
+        (metrics::huber(amounts, &predicted, 0.6), 0.35307692307692307),
+    ] {
+        assert!((found.unwrap() / expected - 1.0_f64).abs() < 1e-13, "{expected}");
+    }
+    let outside = |result| matches!(result, Err(dualfit_datasets::Error::Domain { row: 0, .. }));
+    assert!(outside(metrics::deviance(counts, &predicted, 2.0)));
+    assert!(outside(metrics::deviance(amounts, &[-1.0; 4], 1.0)));
+}

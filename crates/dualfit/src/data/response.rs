@@ -10,6 +10,7 @@ use crate::{ClassWeight, Error, Settings, Task};
 
 /// The target of each row.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub enum Target {
     /// Numbers, for regression.
     Values(Vec<f64>),

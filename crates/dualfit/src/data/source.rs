@@ -10,6 +10,7 @@ use crate::{Access, Columns, Error};
 
 /// The two kinds of data file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Format {
     /// Columns: delimited text, Parquet or a workbook.
     Table,

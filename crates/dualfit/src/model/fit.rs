@@ -1,16 +1,14 @@
 //! Fitting whichever model the settings name.
 
-use dualfit_bayes::Covariance;
+use dualfit_bayes::Discriminant;
 use dualfit_matrix::MatrixView;
-use dualfit_neural::Perceptron;
+use dualfit_neural::{Mlp, MlpClassifier, MlpRegressor, Perceptron};
 use dualfit_opt_core::{Control, Fit};
-use dualfit_regress::BasisPursuit;
-use dualfit_regress::KernelRidge;
-use dualfit_regress::Ols;
-use dualfit_svm::{HardMargin, NuSvc, NuSvr, OneClass};
+use dualfit_regress::{BasisPursuit, ElasticNet, KernelRidge, Logistic, Ols, Ridge};
+use dualfit_svm::{HardMargin, LinearSvc, NuSvc, NuSvr, OneClass, Svc, Svr};
 
 use super::Model;
-use crate::{Error, Family, Response, Settings, Task};
+use crate::{Error, Response, Settings, Task};
 
 impl Model {
     /// Fits the model that [resolved](Settings::resolve) settings name to prepared features. An
@@ -22,60 +20,170 @@ impl Model {
         start: Option<&Self>,
         control: &Control,
     ) -> Result<Fit<Self>, Error> {
-        macro_rules! fit {
-            ($variant:ident, $estimator:expr, $y:expr) => {
-                match start {
-                    Some(Self::$variant(start)) => $estimator.resume(start, x, $y, control)?,
-                    _ => $estimator.fit_with(x, $y, control)?,
-                }
-                .map(Self::$variant)
-            };
+        settings.solver()?.solve(x, response, start, control)
+    }
+}
+
+impl Settings {
+    pub(crate) fn solver(&self) -> Result<Box<dyn Solver>, Error> {
+        Ok((self.model.ok_or(Error::NoModel)?.row().solver)(self))
+    }
+}
+
+/// The settings that a model's crate takes, whatever their type.
+pub(crate) trait Solver {
+    fn solve(
+        &self,
+        x: MatrixView<'_>,
+        y: &Response,
+        start: Option<&Model>,
+        control: &Control,
+    ) -> Result<Fit<Model>, Error>;
+
+    /// Whether its fits are of this kind.
+    fn makes(&self, model: &Model) -> bool;
+
+    fn as_path(&self) -> Option<&dyn PathSolver> {
+        None
+    }
+}
+
+/// A solver that follows a path. Its weights are values of C if the model has one, or else of α.
+pub(crate) trait PathSolver {
+    /// From the strongest penalty that matters down to `min_ratio` of it.
+    fn weights(
+        &self,
+        x: MatrixView<'_>,
+        y: &Response,
+        points: usize,
+        min_ratio: f64,
+    ) -> Result<Vec<f64>, Error>;
+
+    fn follow(
+        &self,
+        x: MatrixView<'_>,
+        y: &Response,
+        weights: &[f64],
+        control: &Control,
+    ) -> Result<Vec<Fit<Model>>, Error>;
+}
+
+/// Each line has a solver, the [`Response`]'s method that gives its targets, its kind of [`Model`],
+/// and if it follows a path the method that gives the weights.
+macro_rules! solvers {
+    ($($solver:ty: $targets:ident -> $kind:ident $(along $weights:ident)?,)*) => {$(
+        impl Solver for $solver {
+            fn solve(
+                &self,
+                x: MatrixView<'_>,
+                y: &Response,
+                start: Option<&Model>,
+                control: &Control,
+            ) -> Result<Fit<Model>, Error> {
+                let fit = match start {
+                    Some(Model::$kind(start)) => self.resume(start, x, y.$targets()?, control),
+                    _ => self.fit_with(x, y.$targets()?, control),
+                };
+                Ok(fit?.map(Model::$kind))
+            }
+
+            fn makes(&self, model: &Model) -> bool {
+                matches!(model, Model::$kind(_))
+            }
+
+            $(solvers!(@as_path $weights);)?
         }
-        let (values, classes) = (|| response.values(), || response.classes());
-        let (kernel, intercept) = (settings.kernel(), !settings.no_intercept);
-        let gaussian = |covariance| {
-            let fit = settings.discriminant(covariance).fit_with(x, classes()?, control)?;
-            Ok::<_, Error>(fit.map(Self::Gaussian))
-        };
-        Ok(match settings.model.ok_or(Error::NoModel)? {
-            Family::Ols => fit!(Linear, Ols::new().intercept(intercept), values()?),
-            Family::Ridge => fit!(Linear, settings.ridge(), values()?),
-            Family::Lasso | Family::ElasticNet => fit!(Linear, settings.elastic_net(), values()?),
-            Family::BasisPursuit => {
-                fit!(Linear, BasisPursuit::new().intercept(intercept), values()?)
+        solvers!(@path $solver, $targets, $kind $(, $weights)?);
+    )*};
+    (@as_path $weights:ident) => {
+        fn as_path(&self) -> Option<&dyn PathSolver> {
+            Some(self)
+        }
+    };
+    (@path $solver:ty, $targets:ident, $kind:ident) => {};
+    (@path $solver:ty, $targets:ident, $kind:ident, $weights:ident) => {
+        impl PathSolver for $solver {
+            fn weights(
+                &self,
+                x: MatrixView<'_>,
+                y: &Response,
+                points: usize,
+                min_ratio: f64,
+            ) -> Result<Vec<f64>, Error> {
+                Ok(self.$weights(x, y.$targets()?, points, min_ratio)?)
             }
-            Family::KernelRidge => {
-                let ridge = KernelRidge::new(kernel, settings.alpha()).intercept(intercept);
-                fit!(KernelRidge, ridge, values()?)
+
+            fn follow(
+                &self,
+                x: MatrixView<'_>,
+                y: &Response,
+                weights: &[f64],
+                control: &Control,
+            ) -> Result<Vec<Fit<Model>>, Error> {
+                let fits = self.path(x, y.$targets()?, weights, control)?;
+                Ok(fits.into_iter().map(|fit| fit.map(Model::$kind)).collect())
             }
-            Family::Logistic => fit!(Logistic, settings.logistic(), classes()?),
-            Family::LinearSvc => fit!(LinearSvc, settings.linear_svc(), classes()?),
-            Family::Svc => fit!(Svc, settings.svc(), classes()?),
-            Family::HardMargin => {
-                fit!(Svc, HardMargin::new(kernel).intercept(intercept), classes()?)
-            }
-            Family::NuSvc => {
-                let svc = NuSvc::new(kernel).nu(settings.nu()).probability(settings.probability);
-                fit!(Svc, svc, classes()?)
-            }
-            Family::Svr => fit!(Svr, settings.svr(), values()?),
-            Family::NuSvr => {
-                fit!(Svr, NuSvr::new(kernel).c(settings.c()).nu(settings.nu()), values()?)
-            }
-            Family::OneClass => {
-                fit!(OneClass, OneClass::new(kernel).nu(settings.nu()), response.weights.as_deref())
-            }
-            Family::NearestMean => gaussian(Covariance::Spherical)?,
-            Family::Lda => gaussian(Covariance::Shared)?,
-            Family::Qda => gaussian(Covariance::Free)?,
-            Family::NaiveBayes => gaussian(Covariance::Diagonal)?,
-            Family::Perceptron => {
-                fit!(Perceptron, Perceptron::new().intercept(intercept), classes()?)
-            }
-            Family::Mlp if response.task() == Task::Regression => {
-                fit!(MlpRegressor, settings.mlp().regressor(), values()?)
-            }
-            Family::Mlp => fit!(MlpClassifier, settings.mlp().classifier(), classes()?),
-        })
+        }
+    };
+}
+
+solvers! {
+    Ols: values -> Linear,
+    Ridge: values -> Linear along alphas,
+    ElasticNet: values -> Linear along alphas,
+    BasisPursuit: values -> Linear,
+    KernelRidge: values -> KernelRidge,
+    Logistic: classes -> Logistic along cs,
+    LinearSvc: classes -> LinearSvc,
+    Svc: classes -> Svc,
+    HardMargin: classes -> Svc,
+    NuSvc: classes -> Svc,
+    Svr: values -> Svr,
+    NuSvr: values -> Svr,
+    OneClass: weights_alone -> OneClass,
+    Perceptron: classes -> Perceptron,
+    MlpClassifier: classes -> MlpClassifier,
+    MlpRegressor: values -> MlpRegressor,
+}
+
+impl Response {
+    fn weights_alone(&self) -> Result<Option<&[f64]>, Error> {
+        Ok(self.weights.as_deref())
+    }
+}
+
+/// A closed form needs no start.
+impl Solver for Discriminant {
+    fn solve(
+        &self,
+        x: MatrixView<'_>,
+        y: &Response,
+        _: Option<&Model>,
+        control: &Control,
+    ) -> Result<Fit<Model>, Error> {
+        Ok(self.fit_with(x, y.classes()?, control)?.map(Model::Gaussian))
+    }
+
+    fn makes(&self, model: &Model) -> bool {
+        matches!(model, Model::Gaussian(_))
+    }
+}
+
+impl Solver for Mlp {
+    fn solve(
+        &self,
+        x: MatrixView<'_>,
+        y: &Response,
+        start: Option<&Model>,
+        control: &Control,
+    ) -> Result<Fit<Model>, Error> {
+        match y.task() {
+            Task::Regression => self.clone().regressor().solve(x, y, start, control),
+            _ => self.clone().classifier().solve(x, y, start, control),
+        }
+    }
+
+    fn makes(&self, model: &Model) -> bool {
+        matches!(model, Model::MlpClassifier(_) | Model::MlpRegressor(_))
     }
 }

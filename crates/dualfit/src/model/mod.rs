@@ -14,7 +14,8 @@ use dualfit_svm::LinearSvcModel;
 use dualfit_svm::{Expansion, OneClassModel, SvcModel, SvrModel};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Family, Response};
+use crate::{Error, Family, Response, Settings};
+pub(crate) use fit::Solver;
 
 /// A fitted model of any [`Family`]. A classifier's labels are positions in the
 /// list of classes that the data or the pipeline holds.
@@ -132,23 +133,9 @@ impl Model {
 
     /// Whether this is the kind of model that fitting `family` gives.
     pub(crate) fn belongs_to(&self, family: Family) -> bool {
-        use Family::*;
-        match self {
-            Self::Linear(_) => matches!(family, Ols | Ridge | Lasso | ElasticNet | BasisPursuit),
-            Self::KernelRidge(_) => family == KernelRidge,
-            Self::Logistic(_) => family == Logistic,
-            Self::LinearSvc(_) => family == LinearSvc,
-            Self::Svc(_) => matches!(family, Svc | NuSvc | HardMargin),
-            Self::Svr(_) => matches!(family, Svr | NuSvr),
-            Self::OneClass(_) => family == OneClass,
-            Self::Gaussian(_) => matches!(family, NearestMean | Lda | Qda | NaiveBayes),
-            Self::Perceptron(_) => family == Perceptron,
-            Self::MlpClassifier(_) | Self::MlpRegressor(_) => family == Mlp,
-            Self::Several(models) => models.iter().all(|model| {
-                let single = !matches!(model, Self::Several(_));
-                single && model.classes().is_empty() && model.belongs_to(family)
-            }),
-        }
+        let solver = (family.row().solver)(&Settings::new(family));
+        let several = matches!(self, Self::Several(_));
+        self.parts().iter().all(|one| solver.makes(one) && (!several || one.classes().is_empty()))
     }
 
     /// The prediction for each row.

@@ -8,7 +8,7 @@ use dualfit_regress::{LogisticSummary, Summary};
 
 use super::Pipeline;
 use crate::data::Origin;
-use crate::{Dataset, Error, Family, Model, PenaltyKind, Plane, Preprocessing, Response};
+use crate::{Dataset, Error, Model, PenaltyKind, Plane, Preprocessing, Response};
 
 /// The standard errors and tests of a fit without a penalty. It prints as R's tables do.
 #[derive(Debug, Clone, serde::Serialize)]
@@ -117,7 +117,7 @@ impl Pipeline {
         control: &Control,
     ) -> Result<Option<Statistics>, Error> {
         let control = control.clone().gap(self.training.target_gap).start()?;
-        if self.family() != Family::Ols && self.settings.penalty != Some(PenaltyKind::None) {
+        if self.settings.penalty_kind() != PenaltyKind::None {
             return Ok(None);
         }
         let response = self.aligned(dataset.response());

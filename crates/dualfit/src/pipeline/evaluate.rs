@@ -32,6 +32,7 @@ pub struct Evaluation {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(untagged)]
 #[allow(missing_docs, reason = "the fields have the metrics' usual names")]
+#[non_exhaustive]
 pub enum Scores {
     Regression {
         r2: f64,

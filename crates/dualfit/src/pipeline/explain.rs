@@ -2,11 +2,11 @@
 
 use dualfit_opt_core::{Control, Status};
 
-use super::Problem;
+use super::Fitting;
 use crate::text::some_of;
 use crate::{Error, Family, Model, Note, Preprocessing};
 
-impl Problem<'_> {
+impl Fitting<'_> {
     /// Changes the problem so as to overcome an error which is no fault of the data, and says how.
     pub fn mend(&mut self, error: &Error, control: &Control) -> Result<Option<Note>, Error> {
         let encoder =

@@ -65,7 +65,7 @@ pub struct Training {
 }
 
 /// Training data as a model's crate takes it, with the settings made complete.
-pub(crate) struct Problem<'a> {
+pub(crate) struct Fitting<'a> {
     pub dataset: &'a Dataset,
     pub settings: Settings,
     pub preprocessing: Preprocessing,
@@ -73,7 +73,7 @@ pub(crate) struct Problem<'a> {
     pub response: std::borrow::Cow<'a, Response>,
 }
 
-impl<'a> Problem<'a> {
+impl<'a> Fitting<'a> {
     pub fn new(
         dataset: &'a Dataset,
         settings: &Settings,
@@ -186,38 +186,38 @@ impl Pipeline {
         control: &Control,
     ) -> Result<Self, Error> {
         let control = control.start()?;
-        let mut problem = Problem::new(dataset, settings, &control)?;
+        let mut fitting = Fitting::new(dataset, settings, &control)?;
         let several = dataset.response().several().unwrap_or_default();
         let names = Vec::from_iter(several.iter().map(|(name, _)| name.clone()));
         // Other columns in use give the coefficients another meaning.
         let names_in = |steps: &Preprocessing| steps.encoder.as_ref().map(Encoder::feature_names);
         let alike = |earlier: &&Self| {
-            names_in(&earlier.preprocessing) == names_in(&problem.preprocessing)
-                && earlier.preprocessing.wide == problem.preprocessing.wide
+            names_in(&earlier.preprocessing) == names_in(&fitting.preprocessing)
+                && earlier.preprocessing.wide == fitting.preprocessing.wide
                 && earlier.target_names() == names
         };
         let start = earlier.filter(alike).map(|earlier| &earlier.model);
-        let mut notes = problem.notes();
+        let mut notes = fitting.notes();
         let (Fit { model, certificate, status, iterations }, targets) = if names.is_empty() {
-            (problem.fit(start, &control, &mut notes)?, Vec::new())
+            (fitting.fit(start, &control, &mut notes)?, Vec::new())
         } else {
-            problem.fit_targets(&names, start, &control, &mut notes)?
+            fitting.fit_targets(&names, start, &control, &mut notes)?
         };
         let classes = match (dataset.response().labels(), model.classes()) {
             (_, []) => Vec::new(),
-            (Some(labels), _) if problem.settings.model != Some(Family::OneClass) => {
+            (Some(labels), _) if fitting.settings.model != Some(Family::OneClass) => {
                 labels.classes.clone()
             }
             _ => vec!["-1".into(), "1".into()],
         };
         let training = Training {
-            rows: problem.prepared.x.nrows(),
-            features: problem.prepared.x.ncols(),
+            rows: fitting.prepared.x.nrows(),
+            features: fitting.prepared.x.ncols(),
             iterations,
             target_gap: control.gap,
             fingerprint: String::new(),
         };
-        let Problem { settings, preprocessing, prepared, .. } = problem;
+        let Fitting { settings, preprocessing, prepared, .. } = fitting;
         let (format, version, input) = (file::FORMAT.into(), Self::VERSION, dataset.origin.clone());
         let mut pipeline = Self {
             format,

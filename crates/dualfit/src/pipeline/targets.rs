@@ -5,7 +5,7 @@ use dualfit_opt_core::{Control, Fit, Status};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Pipeline, Problem};
+use super::{Fitting, Pipeline};
 use crate::{Error, Model, Note, Response, Settings, Task};
 
 /// One of a pipeline's several targets.
@@ -46,7 +46,7 @@ impl Settings {
     }
 }
 
-impl Problem<'_> {
+impl Fitting<'_> {
     /// Fits each target as if it were the only one, and adds the doubts about each to `notes`.
     pub(super) fn fit_targets(
         &self,

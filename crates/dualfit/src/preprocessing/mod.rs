@@ -217,8 +217,7 @@ impl Preprocessing {
 /// Without a penalty, a full set of indicators is collinear with the intercept; and it always
 /// makes a full covariance singular.
 pub(crate) fn coding(settings: &Settings) -> Coding {
-    let unpenalised =
-        settings.model == Some(Family::Ols) || settings.penalty == Some(PenaltyKind::None);
+    let unpenalised = settings.penalty_kind() == PenaltyKind::None;
     let covariance = matches!(settings.model, Some(Family::Lda | Family::Qda));
     if covariance || (unpenalised && !settings.no_intercept) {
         Coding::Reference

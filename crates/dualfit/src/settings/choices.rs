@@ -7,6 +7,7 @@ macro_rules! choice {
     ($(#[$doc:meta])* $name:ident, $what:literal { $($(#[$about:meta])* $variant:ident = $text:literal,)* }) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        #[non_exhaustive]
         pub enum $name {
             $($(#[$about])* #[serde(rename = $text)] $variant,)*
         }
@@ -21,6 +22,14 @@ macro_rules! choice {
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(Self::NAMES[*self as usize])
+            }
+        }
+
+        impl $crate::settings::Typed for $name {
+            const CHOICES: &[&str] = Self::NAMES;
+
+            fn read(_: &str, text: &str) -> Result<Self, $crate::Error> {
+                text.parse()
             }
         }
 
@@ -95,6 +104,7 @@ choice! {
 /// A map from the scaled features to those that the model sees. Its text is `poly:N`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(into = "String", try_from = "String")]
+#[non_exhaustive]
 pub enum FeatureMap {
     /// All monomials up to this degree.
     Poly(u32),
@@ -103,6 +113,7 @@ pub enum FeatureMap {
 /// Factors on the weights of each class's rows. Its text is `balanced`, or like `yes=5,no=1`.
 #[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum ClassWeight {
     /// Every class gets the same total weight, and the sum of all weights stays.
     Balanced,

@@ -3,12 +3,8 @@
 use dualfit_bayes::{Covariance, Discriminant};
 use dualfit_kernels::Kernel;
 use dualfit_matrix::MatrixView;
-use dualfit_neural::Mlp;
-use dualfit_regress::ElasticNet;
-use dualfit_regress::Ridge;
-use dualfit_regress::{Logistic, Penalty};
-use dualfit_svm::{LinearSvc, Loss};
-use dualfit_svm::{Svc, Svr};
+use dualfit_regress::{ElasticNet, Logistic, Penalty, Ridge};
+use dualfit_svm::{LinearSvc, Loss, Svc, Svr};
 
 use super::spread::spread;
 use super::{Family, KernelKind, LossKind, PenaltyKind, Settings};
@@ -56,19 +52,31 @@ impl Settings {
     }
 
     fn l1_ratio(&self) -> f64 {
-        if self.model == Some(Family::Lasso) { 1.0 } else { self.l1_ratio.unwrap_or(0.5) }
+        if self.penalty_kind() == PenaltyKind::L1 { 1.0 } else { self.l1_ratio.unwrap_or(0.5) }
     }
 
     fn degree(&self) -> u32 {
         self.degree.unwrap_or(3)
     }
 
-    fn hidden(&self) -> &[usize] {
+    pub(super) fn intercept(&self) -> bool {
+        !self.no_intercept
+    }
+
+    pub(super) fn hidden(&self) -> &[usize] {
         self.hidden.as_deref().unwrap_or(&[16])
     }
 
-    pub(super) fn penalty_kind(&self) -> PenaltyKind {
-        self.penalty.unwrap_or(PenaltyKind::L2)
+    /// The penalty of a linear model. Any other counts as having L2.
+    pub(crate) fn penalty_kind(&self) -> PenaltyKind {
+        let own = self.model.map_or(PenaltyKind::ALL, |family| family.row().penalties);
+        let given = self.penalty.filter(|penalty| own.contains(penalty));
+        given.or(own.first().copied()).unwrap_or(PenaltyKind::L2)
+    }
+
+    /// C if the model has one, or else α.
+    pub(crate) fn path_weight(&self) -> f64 {
+        if self.uses("c") { self.c() } else { self.alpha() }
     }
 
     pub(crate) fn kernel_kind(&self) -> KernelKind {
@@ -90,11 +98,11 @@ impl Settings {
     }
 
     pub(crate) fn ridge(&self) -> Ridge {
-        Ridge::new(self.alpha()).intercept(!self.no_intercept)
+        Ridge::new(self.alpha()).intercept(self.intercept())
     }
 
     pub(crate) fn elastic_net(&self) -> ElasticNet {
-        ElasticNet::new(self.alpha(), self.l1_ratio()).intercept(!self.no_intercept)
+        ElasticNet::new(self.alpha(), self.l1_ratio()).intercept(self.intercept())
     }
 
     pub(crate) fn logistic(&self) -> Logistic {
@@ -104,24 +112,24 @@ impl Settings {
             PenaltyKind::ElasticNet => Penalty::ElasticNet(self.l1_ratio()),
             PenaltyKind::None => Penalty::None,
         };
-        Logistic::new().c(self.c()).penalty(penalty).intercept(!self.no_intercept)
+        Logistic::new().c(self.c()).penalty(penalty).intercept(self.intercept())
     }
 
     /// The classifier that resolved settings describe, as a [`Grid`](dualfit_svm::Grid) takes it.
     pub fn svc(&self) -> Svc {
         let svc = Svc::new(self.kernel()).c(self.c());
-        svc.probability(self.probability).intercept(!self.no_intercept)
+        svc.probability(self.probability).intercept(self.intercept())
     }
 
     pub(crate) fn svr(&self) -> Svr {
         let svr = Svr::new(self.kernel()).c(self.c());
-        svr.epsilon(self.epsilon.unwrap_or(0.0)).intercept(!self.no_intercept)
+        svr.epsilon(self.epsilon.unwrap_or(0.0)).intercept(self.intercept())
     }
 
     pub(crate) fn linear_svc(&self) -> LinearSvc {
         let squared = self.loss == Some(LossKind::SquaredHinge);
         let loss = if squared { Loss::SquaredHinge } else { Loss::Hinge };
-        LinearSvc::new().c(self.c()).loss(loss).intercept(!self.no_intercept)
+        LinearSvc::new().c(self.c()).loss(loss).intercept(self.intercept())
     }
 
     pub(crate) fn discriminant(&self, covariance: Covariance) -> Discriminant {
@@ -130,9 +138,5 @@ impl Settings {
             Some(priors) => model.priors(priors.clone()),
             None => model,
         }
-    }
-
-    pub(crate) fn mlp(&self) -> Mlp {
-        Mlp::new(self.hidden()).alpha(self.alpha())
     }
 }

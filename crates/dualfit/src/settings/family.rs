@@ -1,55 +1,130 @@
-//! The models by name, and what each of them takes.
+//! The table of models. A row names a model, and says what it takes, what fits it and how it is
+//! tuned.
 
+use dualfit_bayes::Covariance;
+use dualfit_neural::{Mlp, Perceptron};
+use dualfit_regress::{BasisPursuit, KernelRidge, Ols};
+use dualfit_svm::{HardMargin, NuSvc, NuSvr, OneClass};
+
+use super::PenaltyKind::{self, L1, L2};
 use super::choices::choice;
+use super::row::Span::{Decades, Even, Log, Path};
+use super::row::{Row, Unit};
 
-choice! {
-    /// A model, under the name that `--model` takes. `docs/models.md` has the objectives.
-    Family, "model" {
-        /// Least squares.
-        Ols = "ols",
-        /// Least squares with an L2 penalty.
-        Ridge = "ridge",
-        /// Ridge in a kernel's feature space.
-        KernelRidge = "kernel-ridge",
-        /// Least squares with an L1 penalty.
-        Lasso = "lasso",
-        /// Least squares with both penalties.
-        ElasticNet = "elastic-net",
-        /// The exact fit of least L1 norm.
-        BasisPursuit = "basis-pursuit",
-        /// Logistic and softmax regression.
-        Logistic = "logistic",
-        /// The soft-margin kernel classifier.
-        Svc = "svc",
-        /// The linear classifier with the hinge or its square.
-        LinearSvc = "linear-svc",
-        /// The maximum-margin classifier for separable classes.
-        HardMargin = "hard-margin",
-        /// ε-insensitive kernel regression.
-        Svr = "svr",
-        /// The kernel classifier with ν in place of C.
-        NuSvc = "nu-svc",
-        /// Kernel regression with ν in place of ε.
-        NuSvr = "nu-svr",
-        /// The support of one distribution, for finding outliers.
-        OneClass = "one-class",
-        /// Gaussian classes with the covariance σ²I.
-        NearestMean = "nearest-mean",
-        /// Gaussian classes with one covariance.
-        Lda = "lda",
-        /// Gaussian classes with a covariance each.
-        Qda = "qda",
-        /// Gaussian classes with diagonal covariances.
-        NaiveBayes = "naive-bayes",
-        /// Rosenblatt's perceptron.
-        Perceptron = "perceptron",
-        /// A feed-forward network.
-        Mlp = "mlp",
-    }
+macro_rules! families {
+    ($($(#[$about:meta])* $variant:ident = $name:literal => $row:expr,)*) => {
+        choice! {
+            /// A model, under the name that `--model` takes. `docs/models.md` has the objectives.
+            Family, "model" { $($(#[$about])* $variant = $name,)* }
+        }
+
+        impl Family {
+            pub(crate) fn row(self) -> Row {
+                match self { $(Self::$variant => $row,)* }
+            }
+        }
+    };
+}
+
+families! {
+    /// Least squares.
+    Ols = "ols" => Row::numbers(|s| Box::new(Ols::new().intercept(s.intercept())))
+        .linear(&[PenaltyKind::None]),
+    /// Least squares with an L2 penalty.
+    Ridge = "ridge" => Row::numbers(|s| Box::new(s.ridge()))
+        .takes(&["alpha"])
+        .linear(&[L2])
+        .search("alpha", Decades(Unit::PathStart, -7, 1, 2))
+        .hypergradients(&["alpha"]),
+    /// Ridge in a kernel's feature space.
+    KernelRidge = "kernel-ridge" => Row::numbers(|s| {
+            Box::new(KernelRidge::new(s.kernel(), s.alpha()).intercept(s.intercept()))
+        })
+        .takes(&["alpha", "kernel", "no-intercept"])
+        .search("alpha", Decades(Unit::Default, -4, 2, 1)),
+    /// Least squares with an L1 penalty.
+    Lasso = "lasso" => Row::numbers(|s| Box::new(s.elastic_net()))
+        .takes(&["alpha"])
+        .linear(&[L1])
+        .search("alpha", Path)
+        .hypergradients(&["alpha"]),
+    /// Least squares with both penalties.
+    ElasticNet = "elastic-net" => Row::numbers(|s| Box::new(s.elastic_net()))
+        .takes(&["alpha"])
+        .linear(&[PenaltyKind::ElasticNet])
+        .search("alpha", Path)
+        .hypergradients(&["alpha", "l1-ratio"]),
+    /// The exact fit of least L1 norm.
+    BasisPursuit = "basis-pursuit" => Row::numbers(|s| {
+            Box::new(BasisPursuit::new().intercept(s.intercept()))
+        })
+        .takes(&["no-intercept"]),
+    /// Logistic and softmax regression.
+    Logistic = "logistic" => Row::classes(|s| Box::new(s.logistic()))
+        .takes(&["c"])
+        .linear(PenaltyKind::ALL)
+        .search("c", Decades(Unit::Default, -2, 5, 2))
+        .hypergradients(&["c"]),
+    /// The soft-margin kernel classifier.
+    Svc = "svc" => Row::classes(|s| Box::new(s.svc()))
+        .takes(&["c", "kernel", "probability", "no-intercept"])
+        .search("c", Decades(Unit::Default, -1, 3, 1))
+        .hypergradients(&["c", "gamma"]),
+    /// The linear classifier with the hinge or its square.
+    LinearSvc = "linear-svc" => Row::classes(|s| Box::new(s.linear_svc()))
+        .takes(&["c", "loss", "no-intercept"])
+        .search("c", Decades(Unit::Default, -2, 3, 2)),
+    /// The maximum-margin classifier for separable classes.
+    HardMargin = "hard-margin" => Row::classes(|s| {
+            Box::new(HardMargin::new(s.kernel()).intercept(s.intercept()))
+        })
+        .takes(&["kernel", "no-intercept"]),
+    /// ε-insensitive kernel regression.
+    Svr = "svr" => Row::numbers(|s| Box::new(s.svr()))
+        .takes(&["c", "epsilon", "kernel", "no-intercept"])
+        .search("c", Decades(Unit::Default, -2, 2, 1))
+        .hypergradients(&["c", "gamma"]),
+    /// The kernel classifier with ν in place of C.
+    NuSvc = "nu-svc" => Row::classes(|s| {
+            Box::new(NuSvc::new(s.kernel()).nu(s.nu()).probability(s.probability))
+        })
+        .takes(&["nu", "kernel", "probability"])
+        .search("nu", Log(0.02, 0.64, 6)),
+    /// Kernel regression with ν in place of ε.
+    NuSvr = "nu-svr" => Row::numbers(|s| Box::new(NuSvr::new(s.kernel()).c(s.c()).nu(s.nu())))
+        .takes(&["nu", "c", "kernel"])
+        .search("c", Decades(Unit::Default, -2, 2, 1)),
+    /// The support of one distribution, for finding outliers.
+    OneClass = "one-class" => Row::new(Some(Task::Novelty), |s| {
+            Box::new(OneClass::new(s.kernel()).nu(s.nu()))
+        })
+        .takes(&["nu", "kernel"]),
+    /// Gaussian classes with the covariance σ²I.
+    NearestMean = "nearest-mean" => gaussian(|s| Box::new(s.discriminant(Covariance::Spherical))),
+    /// Gaussian classes with one covariance.
+    Lda = "lda" => gaussian(|s| Box::new(s.discriminant(Covariance::Shared))),
+    /// Gaussian classes with a covariance each.
+    Qda = "qda" => gaussian(|s| Box::new(s.discriminant(Covariance::Free))),
+    /// Gaussian classes with diagonal covariances.
+    NaiveBayes = "naive-bayes" => gaussian(|s| Box::new(s.discriminant(Covariance::Diagonal))),
+    /// Rosenblatt's perceptron.
+    Perceptron = "perceptron" => Row::classes(|s| {
+            Box::new(Perceptron::new().intercept(s.intercept()))
+        })
+        .takes(&["no-intercept"]),
+    /// A feed-forward network.
+    Mlp = "mlp" => Row::new(None, |s| Box::new(Mlp::new(s.hidden()).alpha(s.alpha())))
+        .takes(&["hidden", "alpha"])
+        .search("alpha", Decades(Unit::One, -4, 2, 1)),
+}
+
+fn gaussian(solver: super::row::MakeSolver) -> Row {
+    Row::classes(solver).takes(&["shrinkage", "priors"]).search("shrinkage", Even(0.0, 1.0, 11))
 }
 
 /// What a model learns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Task {
     /// A number.
     Regression,
@@ -62,43 +137,26 @@ pub enum Task {
 impl Family {
     /// What this model learns; `None` if the target decides.
     pub fn task(self) -> Option<Task> {
-        use Family::*;
-        match self {
-            Ols | Ridge | KernelRidge | Lasso | ElasticNet | BasisPursuit | Svr | NuSvr => {
-                Some(Task::Regression)
-            }
-            Logistic | Svc | LinearSvc | HardMargin | NuSvc => Some(Task::Classification),
-            NearestMean | Lda | Qda | NaiveBayes | Perceptron => Some(Task::Classification),
-            OneClass => Some(Task::Novelty),
-            Mlp => None,
-        }
+        self.row().task
     }
 
     /// Whether the option of this name can matter to this model.
     pub fn uses(self, option: &str) -> bool {
-        use Family::*;
-        let own: &[&str] = match self {
-            Ols | BasisPursuit | Perceptron => &["no-intercept"],
-            Ridge | Lasso => &["alpha", "no-intercept"],
-            KernelRidge => &["alpha", "kernel", "no-intercept"],
-            ElasticNet => &["alpha", "l1-ratio", "no-intercept"],
-            Logistic => &["c", "penalty", "l1-ratio", "no-intercept"],
-            Svc => &["c", "kernel", "probability", "no-intercept"],
-            LinearSvc => &["c", "loss", "no-intercept"],
-            HardMargin => &["kernel", "no-intercept"],
-            Svr => &["c", "epsilon", "kernel", "no-intercept"],
-            NuSvc => &["nu", "kernel", "probability"],
-            NuSvr => &["nu", "c", "kernel"],
-            OneClass => &["nu", "kernel"],
-            NearestMean | Lda | Qda | NaiveBayes => &["shrinkage", "priors"],
-            Mlp => &["hidden", "alpha"],
-        };
+        let Row { task, options, penalties, .. } = self.row();
         match option {
             "model" | "scale" | "pca" | "features" => true,
-            "gamma" | "degree" | "coef0" => own.contains(&"kernel"),
-            "class-weight" => self.task().is_none_or(|task| task == Task::Classification),
-            _ => own.contains(&option),
+            "gamma" | "degree" | "coef0" => options.contains(&"kernel"),
+            "class-weight" => task.is_none_or(|task| task == Task::Classification),
+            "penalty" => penalties.len() > 1,
+            "l1-ratio" => penalties.contains(&PenaltyKind::ElasticNet),
+            "no-intercept" if !penalties.is_empty() => true,
+            _ => options.contains(&option),
         }
+    }
+
+    /// Whether it has a [`RegularisationPath`](crate::RegularisationPath).
+    pub fn has_path(self) -> bool {
+        self.row().penalties.iter().any(|&penalty| penalty != PenaltyKind::None)
     }
 
     /// Sound models for data of this shape, the best guess first. `classes` is 0 for regression.

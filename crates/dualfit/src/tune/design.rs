@@ -13,7 +13,7 @@ use super::Halt;
 use super::forecast::has_grid;
 use super::sweep::Evaluator;
 use super::validation::sorted;
-use crate::pipeline::Problem;
+use crate::pipeline::Fitting;
 use crate::{
     ClassWeight, Dataset, Error, Family, KernelKind, Prepared, Preprocessing, Response, Settings,
 };
@@ -86,7 +86,7 @@ impl Design<'_> {
         if settings.kernel != Some(KernelKind::Precomputed) {
             named.iter_mut().for_each(|row| *row = self.rows[self.splits[0].0[*row]]);
         }
-        let problem = Problem {
+        let fitting = Fitting {
             dataset,
             settings: settings.clone(),
             preprocessing: self.preprocessing.clone(),
@@ -97,7 +97,7 @@ impl Design<'_> {
             },
             response: Cow::Borrowed(&self.weighted),
         };
-        problem.explain(error)
+        fitting.explain(error)
     }
 
     fn grid(&self, control: &Control) -> Result<Grid<'_>, Error> {
@@ -109,7 +109,7 @@ impl Design<'_> {
 /// and otherwise made again for each use.
 pub(super) struct Designs<'a> {
     evaluator: &'a Evaluator<'a>,
-    recipe: Recipe,
+    key: DesignKey,
     folds_each: usize,
     at_once: usize,
     kept: Vec<Design<'a>>,
@@ -119,13 +119,13 @@ pub(super) struct Designs<'a> {
 
 /// All that designs depend on.
 #[derive(PartialEq)]
-pub(super) struct Recipe {
+pub(super) struct DesignKey {
     settings: Settings,
     /// Whether an SVM grid can take several folds at once, if nothing is fitted to them.
     joint: bool,
 }
 
-impl Recipe {
+impl DesignKey {
     pub fn of(trial: &Settings, slopes: bool) -> Self {
         let Settings { model, penalty, no_intercept, scale, pca, features, .. } = *trial;
         // Preprocessing is the same for every kernel that is computed and not linear.
@@ -150,14 +150,14 @@ impl Recipe {
 impl<'a> Designs<'a> {
     /// Designs that cannot be made are not kept, so each trial meets the error and records it.
     pub fn new(evaluator: &'a Evaluator<'a>, trial: &Settings) -> Self {
-        let (recipe, control) = (Recipe::of(trial, evaluator.slopes), evaluator.control.clone());
+        let (key, control) = (DesignKey::of(trial, evaluator.slopes), evaluator.control.clone());
         let mut designs =
-            Self { evaluator, recipe, folds_each: 1, at_once: 1, kept: Vec::new(), control };
+            Self { evaluator, key, folds_each: 1, at_once: 1, kept: Vec::new(), control };
         if evaluator.is_closed_form(trial) {
             return designs;
         }
         let Ok(first) = designs.make(0..1) else { return designs };
-        if designs.recipe.joint && !first.preprocessing.is_fitted() {
+        if designs.key.joint && !first.preprocessing.is_fitted() {
             designs.folds_each = MOST_FOLDS;
         }
         // An index takes half the room of a value, and a fit copies its training rows.
@@ -187,7 +187,7 @@ impl<'a> Designs<'a> {
 
     /// Whether these are the designs that a trial needs.
     pub fn suit(&self, trial: &Settings) -> bool {
-        self.recipe == Recipe::of(trial, self.evaluator.slopes)
+        self.key == DesignKey::of(trial, self.evaluator.slopes)
     }
 
     /// An SVM grid for each design that is kept. It holds its distances from one γ to the next.
@@ -230,7 +230,7 @@ impl<'a> Designs<'a> {
 
     /// The design of some folds, prepared for the first of them.
     fn make(&self, folds: Range<usize>) -> Result<Design<'a>, Error> {
-        let (Evaluator { dataset, plan, .. }, settings) = (self.evaluator, &self.recipe.settings);
+        let (Evaluator { dataset, plan, .. }, settings) = (self.evaluator, &self.key.settings);
         let folds: Vec<Fold> = folds.map(|k| plan.fold(k)).collect();
         let rows = match &folds[..] {
             _ if settings.kernel == Some(KernelKind::Precomputed) => (0..dataset.rows()).collect(),

@@ -228,25 +228,12 @@ fn path(
     y: &Response,
     control: &Control,
 ) -> Result<Vec<Fit<Model>>, Error> {
-    fn models<M>(fits: Vec<Fit<M>>, wrap: fn(M) -> Model) -> Vec<Fit<Model>> {
-        fits.into_iter().map(|fit| fit.map(wrap)).collect()
+    if let Some(solver) = trials[0].solver()?.as_path() {
+        let weights = Vec::from_iter(trials.iter().map(Settings::path_weight));
+        return solver.follow(x, y, &weights, control);
     }
-    let first = &trials[0];
-    let (cs, alphas): (Vec<_>, Vec<_>) =
-        trials.iter().map(|trial| (trial.c(), trial.alpha())).unzip();
-    Ok(match first.model {
-        Some(Family::Ridge) => {
-            models(first.ridge().path(x, y.values()?, &alphas, control)?, Model::Linear)
-        }
-        Some(Family::Lasso | Family::ElasticNet) => {
-            models(first.elastic_net().path(x, y.values()?, &alphas, control)?, Model::Linear)
-        }
-        Some(Family::Logistic) => {
-            models(first.logistic().path(x, y.classes()?, &cs, control)?, Model::Logistic)
-        }
-        _ => trials.iter().try_fold(Vec::new(), |mut fits: Vec<Fit<Model>>, trial| {
-            fits.push(Model::fit(trial, x, y, fits.last().map(|fit| &fit.model), control)?);
-            Ok::<_, Error>(fits)
-        })?,
+    trials.iter().try_fold(Vec::new(), |mut fits: Vec<Fit<Model>>, trial| {
+        fits.push(Model::fit(trial, x, y, fits.last().map(|fit| &fit.model), control)?);
+        Ok(fits)
     })
 }

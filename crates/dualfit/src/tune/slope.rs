@@ -8,19 +8,13 @@ use dualfit_opt_core::Control;
 
 use super::forecast::Forecast;
 use super::space::Candidates;
-use crate::{Error, Family, KernelKind, Model, Response, Settings};
+use crate::{Error, KernelKind, Model, PenaltyKind, Response, Settings};
 
 /// The options of a model that have a hypergradient.
 fn differentiable(settings: &Settings) -> &'static [&'static str] {
-    match settings.model {
-        Some(Family::Ridge | Family::Lasso) => &["alpha"],
-        Some(Family::ElasticNet) => &["alpha", "l1-ratio"],
-        Some(Family::Logistic) if settings.uses("c") => &["c"],
-        Some(Family::Svc | Family::Svr) if settings.kernel_kind() == KernelKind::Rbf => {
-            &["c", "gamma"]
-        }
-        _ => &[],
-    }
+    let smooth = settings.penalty_kind() != PenaltyKind::None
+        && (!settings.uses("kernel") || settings.kernel_kind() == KernelKind::Rbf);
+    settings.model.filter(|_| smooth).map_or(&[], |family| family.row().hypergradients)
 }
 
 /// Refuses a gradient search of a range that has no hypergradient.

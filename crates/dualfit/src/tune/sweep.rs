@@ -7,7 +7,7 @@ use dualfit_opt_core::{Control, Status};
 use dualfit_svm::Grid;
 use rayon::prelude::*;
 
-use super::design::{Designs, Recipe};
+use super::design::{DesignKey, Designs};
 use super::forecast::{Forecast, is_convex};
 use super::space::Candidates;
 use super::validation::Plan;
@@ -42,12 +42,12 @@ impl Sweep {
             groups.resize_with(groups.len().max(place + 1), Vec::new);
             groups[place].push((proposal, settings));
         }
-        let mut runs: Vec<(Recipe, Vec<Self>)> = Vec::new();
+        let mut runs: Vec<(DesignKey, Vec<Self>)> = Vec::new();
         let alone = groups.len() == 1;
         for mut group in groups {
             let freedom = |settings: &Settings| settings.c() / settings.alpha();
             group.sort_by(|a, b| freedom(&a.1).total_cmp(&freedom(&b.1)));
-            let (first, recipe) = (&group[0].1, Recipe::of(&group[0].1, false));
+            let (first, key) = (&group[0].1, DesignKey::of(&group[0].1, false));
             let longest = if first.uses("kernel") { KERNEL_SWEEP } else { LINEAR_SWEEP };
             let longest = if is_convex(first) { longest } else { 1 };
             // A search that is a single sweep would have nothing to show if it were stopped, so it
@@ -68,9 +68,9 @@ impl Sweep {
                 sweeps.push(Self { proposals, settings });
                 rest = later;
             }
-            match runs.iter_mut().find(|(other, _)| *other == recipe) {
+            match runs.iter_mut().find(|(other, _)| *other == key) {
                 Some((_, run)) => run.extend(sweeps),
-                None => runs.push((recipe, sweeps)),
+                None => runs.push((key, sweeps)),
             }
         }
         Ok(runs.into_iter().flat_map(|(_, run)| run).collect())

@@ -20,6 +20,7 @@ pub struct Validation {
 
 /// How many times, and in what shares, the rows are divided.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
 pub enum Scheme {
     /// Cross-validation with so many folds.
     Folds(usize),
@@ -37,6 +38,7 @@ impl Default for Scheme {
 
 /// Which rows go together.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub enum Order {
     /// At random, but with each class spread evenly.
     #[default]

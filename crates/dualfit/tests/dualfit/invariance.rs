@@ -1,6 +1,6 @@
 //! Units, origins, the order of rows and weights change a fit only as the mathematics says.
 
-use dualfit::datasets::{Labels, Pca, Scaler, Scaling};
+use dualfit::datasets::{Pca, Scaler, Scaling};
 use dualfit::regress::Ridge;
 use dualfit::{
     Control, Family, KernelKind, Matrix, Model, PenaltyKind, Predicted, Settings, Status, Target,
@@ -89,17 +89,7 @@ fn map_columns(x: &Matrix, map: impl Fn(usize, f64) -> f64) -> Matrix {
 }
 
 fn select(sample: &Sample, rows: &[usize]) -> Sample {
-    let mut chosen = Sample { x: sample.x.select_rows(rows), ..sample.clone() };
-    match &mut chosen.response.target {
-        Target::Values(y) => *y = rows.iter().map(|&i| y[i]).collect(),
-        Target::Classes(Labels { indices, .. }) => {
-            *indices = rows.iter().map(|&i| indices[i]).collect()
-        }
-        Target::Several(_) => unreachable!("a sample has one target"),
-        Target::None => {}
-    }
-    chosen.response.weights.iter_mut().for_each(|s| *s = rows.iter().map(|&i| s[i]).collect());
-    chosen
+    Sample { x: sample.x.select_rows(rows), response: sample.response.select(rows), ..*sample }
 }
 
 fn shuffled(sample: &Sample) -> Sample {

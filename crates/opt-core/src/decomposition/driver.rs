@@ -89,7 +89,7 @@ impl<'a> Driver<'a> {
             let gap = survey.gap / far.max(near).max(floor);
             let stale = self.travel > self.length
                 && self.noise(&survey, self.travel) > NOISE_SHARE * target;
-            let due = survey.gap <= target || plan.watch.wants_rescue();
+            let due = survey.gap <= target || plan.stalls.wants_rescue();
             if stale && due && self.halt.is_none() && self.refresh(&mut level, hessian).is_ok() {
                 continue;
             }

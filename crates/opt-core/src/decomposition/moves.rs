@@ -4,7 +4,7 @@ use dualfit_matrix::vector;
 
 use super::driver::Driver;
 use super::level::{Level, Survey};
-use super::rescue::{self, Round, Watch};
+use super::rescue::{self, Round, StallDetector};
 use super::{HessianOperator, SingleRows, newton, smo};
 
 /// A problem of up to this many variables is neither split into working sets nor shrunk.
@@ -47,7 +47,7 @@ pub(super) struct Plan {
     working_set: Vec<usize>,
     /// The gap that the last shrunken problem reached.
     shrunk_gap: f64,
-    pub(super) watch: Watch,
+    pub(super) stalls: StallDetector,
     /// The gap and the work when the rate of progress was last measured.
     pace: Option<(f64, f64)>,
 }
@@ -86,7 +86,7 @@ impl Driver<'_> {
             + SMALLEST_WORKING_SET;
         let step = if let Some(step) = self.low_rank_step(level, survey, target, hessian) {
             Some(step)
-        } else if self.problem.convex && plan.watch.wants_rescue() {
+        } else if self.problem.convex && plan.stalls.wants_rescue() {
             Some(self.rescue(level, survey, hessian))
         } else if n > WHOLE && 2 * kept <= n {
             Some(self.shrink(level, level.active_set(survey, kept), survey, target, plan, hessian))
@@ -110,7 +110,7 @@ impl Driver<'_> {
         let noise = self.noise(survey, self.length.max(vector::norm_one(&level.x)));
         let budget = rescue::cost(rescue::size(survey, &self.control).min(n));
         let gain = level.gain_since(&before, survey);
-        plan.watch.record(Round { gap: survey.gap, gain, noise, work: self.work, budget })
+        plan.stalls.record(Round { gap: survey.gap, gain, noise, work: self.work, budget })
     }
 
     /// One run of sequential minimal optimisation. On a working set it returns the move to make;

@@ -78,7 +78,7 @@ pub(super) struct Round {
 /// Calls for a second-order step whenever rounds have cost as much as one without cutting the gap
 /// to a third, so that neither method takes much more than half the time when the other is better.
 #[derive(Debug, Default)]
-pub(super) struct Watch {
+pub(super) struct StallDetector {
     /// The gap and the work at the start of this stretch of rounds.
     mark: Option<(f64, f64)>,
     gain: f64,
@@ -86,7 +86,7 @@ pub(super) struct Watch {
     fruitless: usize,
 }
 
-impl Watch {
+impl StallDetector {
     pub(super) fn wants_rescue(&self) -> bool {
         self.stalled
     }

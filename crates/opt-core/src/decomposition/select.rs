@@ -27,7 +27,7 @@ impl Level {
                 let member = usize::from(self.problem.groups[i]) == group;
                 (
                     member & !taken[i] & (self.x[i] != bounds[i]),
-                    sign * survey.reduced[i] * luck(i, round),
+                    sign * survey.reduced[i] * jitter(i, round),
                 )
             });
             for i in largest(keenness, quota) {
@@ -58,7 +58,7 @@ impl Level {
 /// The very worst violators tend to be alike, so that a few of them cure the rest and overshoot.
 /// With this factor a variable's chance is in proportion to its violation (priority sampling).
 #[inline]
-fn luck(i: usize, round: usize) -> f64 {
+fn jitter(i: usize, round: usize) -> f64 {
     let bits = (i as u32 ^ (round as u32).wrapping_mul(0x85EB_CA6B)).wrapping_mul(0x9E37_79B9);
     1024.0 / f64::from((bits >> 22) + 1)
 }

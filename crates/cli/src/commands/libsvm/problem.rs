@@ -13,7 +13,7 @@ use dualfit::{Control, Fit, Matrix, Status, Targets};
 
 use crate::{output, watch};
 
-pub struct Settings {
+pub struct Parameters {
     pub kind: Kind,
     pub kernel: Kernel,
     pub c: f64,
@@ -26,7 +26,7 @@ pub struct Settings {
     pub control: Control,
 }
 
-pub struct Problem {
+pub struct TrainingSet {
     pub x: Matrix,
     pub y: Vec<f64>,
     pub first_index: u32,
@@ -54,12 +54,12 @@ macro_rules! attempt {
     };
 }
 
-impl Problem {
+impl TrainingSet {
     fn columns(&self) -> Columns<'_> {
         self.serials.as_deref().map_or(Columns::From(self.first_index), Columns::Serials)
     }
 
-    pub fn train(&self, settings: &Settings, probability: bool) -> Result<Trained> {
+    pub fn train(&self, settings: &Parameters, probability: bool) -> Result<Trained> {
         match settings.kind {
             Kind::CSvc | Kind::NuSvc => self.classifier(settings, probability),
             Kind::EpsilonSvr | Kind::NuSvr => self.regressor(settings, probability),
@@ -96,7 +96,7 @@ impl Problem {
         Ok(model.with_density(Matrix::dense(self.x.nrows(), width, values)?.view(), 1)?)
     }
 
-    fn classifier(&self, settings: &Settings, probability: bool) -> Result<Trained> {
+    fn classifier(&self, settings: &Parameters, probability: bool) -> Result<Trained> {
         let (labels, classes) = classes(&self.y)?;
         if let [label] = labels[..] {
             return constant(label);
@@ -115,7 +115,7 @@ impl Problem {
         self.finish(settings, model, solved.0.model.expansion(), &solved)
     }
 
-    fn regressor(&self, settings: &Settings, probability: bool) -> Result<Trained> {
+    fn regressor(&self, settings: &Parameters, probability: bool) -> Result<Trained> {
         /// As many as LIBSVM takes for the errors' distribution.
         const FOLDS: usize = 5;
         let (x, y, kernel) = (self.x.view(), &self.y, settings.kernel.clone());
@@ -146,7 +146,7 @@ impl Problem {
     /// Writes the log. Its `obj` is the dual as LIBSVM minimises it, which is minus the primal.
     fn finish<M>(
         &self,
-        settings: &Settings,
+        settings: &Parameters,
         model: Model,
         expansion: &Expansion,
         (fit, anatomies): &Solved<M>,
@@ -183,7 +183,11 @@ impl Problem {
     }
 
     /// Each row's prediction by a model that was trained without it, and the worst status.
-    pub fn cross_validate(&self, settings: &Settings, folds: usize) -> Result<(Vec<f64>, Status)> {
+    pub fn cross_validate(
+        &self,
+        settings: &Parameters,
+        folds: usize,
+    ) -> Result<(Vec<f64>, Status)> {
         let (rows, seed) = (self.y.len(), settings.control.seed);
         if folds > rows {
             output::warn(format!("{rows} rows are too few for {folds} folds; leaving one out"));
@@ -224,7 +228,7 @@ impl Problem {
 
 type Attempt<'a, M> = dyn Fn(Option<&M>, &Control) -> Result<Fit<M>, Error> + 'a;
 
-impl Settings {
+impl Parameters {
     /// What multiplies C for the rows that have a label.
     fn weight(&self, label: f64) -> f64 {
         let given = self.weights.iter().filter(|w| w.0 == label && self.kind == Kind::CSvc);

@@ -8,7 +8,7 @@ use dualfit::svm::Kernel;
 use dualfit::svm::libsvm::Kind;
 use dualfit::{Control, Status};
 
-use super::problem::{Problem, Settings};
+use super::problem::{Parameters, TrainingSet};
 use super::results;
 use crate::exit::{self, Usage};
 use crate::output;
@@ -103,7 +103,7 @@ impl Args {
             output::warn(format!("-w{label} names a class that the data does not have"));
         }
         let serials = layout.serials().map(<[u32]>::to_vec);
-        let problem = Problem { x, y, first_index: layout.first_index(), serials };
+        let problem = TrainingSet { x, y, first_index: layout.first_index(), serials };
 
         let status = match self.folds {
             Some(folds) => {
@@ -151,9 +151,9 @@ impl Args {
         Ok(())
     }
 
-    fn settings(&self, largest_index: usize, control: Control) -> Settings {
+    fn settings(&self, largest_index: usize, control: Control) -> Parameters {
         let gamma = if self.gamma == 0.0 { 1.0 / largest_index as f64 } else { self.gamma };
-        Settings {
+        Parameters {
             kind: self.kind(),
             kernel: match self.kernel_type {
                 0 => Kernel::Linear,

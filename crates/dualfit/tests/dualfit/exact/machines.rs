@@ -47,7 +47,6 @@ impl<'a> Machines<'a> {
         let sign = |positive: bool| q(if positive { 1.0 } else { -1.0 });
         let tasks = match &sample.response.target {
             Target::Values(y) => vec![present(sample).map(|i| (i, q(y[i]))).collect()],
-            Target::Several(_) => unreachable!("a sample has one target"),
             Target::None => vec![present(sample).map(|i| (i, Quad::ONE)).collect()],
             Target::Classes(labels) => {
                 let (y, classes) = (&labels.indices, labels.classes.len());
@@ -62,6 +61,7 @@ impl<'a> Machines<'a> {
                     class_pairs(classes).map(pair).collect()
                 }
             }
+            _ => unreachable!("a sample has one target"),
         };
         Self { sample, settings, family, x, gram, tasks }
     }

@@ -1,0 +1,139 @@
+//! The table of options. A row makes a field of [`Settings`], its parser and its line of help.
+
+use serde::{Deserialize, Serialize};
+
+use super::typed::Typed;
+use super::{ClassWeight, Family, FeatureMap, KernelKind, LossKind, PenaltyKind, Scale};
+use crate::Error;
+
+/// One of [`Settings::OPTIONS`], described for a front that takes options as text.
+#[derive(Debug, Clone, Copy)]
+pub struct OptionInfo {
+    /// Its name, as [`Settings::set`] takes it.
+    pub name: &'static str,
+    /// The heading that it is listed under.
+    pub heading: &'static str,
+    /// What stands for its value in help. A flag has none.
+    pub placeholder: Option<&'static str>,
+    /// The names that it takes, if it takes one of a few.
+    pub choices: &'static [&'static str],
+    /// What parts its items, if it takes several.
+    pub separator: Option<char>,
+    doc: &'static str,
+    pub(super) set: fn(&mut Settings, &str) -> Result<(), Error>,
+    pub(super) non_finite: fn(&Settings) -> Option<f64>,
+}
+
+impl OptionInfo {
+    /// What it means, and its default if it has one.
+    pub fn help(&self) -> (&'static str, Option<&'static str>) {
+        let doc = self.doc.trim().trim_end_matches('.');
+        doc.split_once(". Default: ").map_or((doc, None), |(about, usual)| (about, Some(usual)))
+    }
+}
+
+macro_rules! options {
+    ($(#[$about:meta])* Settings; $($heading:literal {
+        $($(#[doc = $doc:literal])+ $field:ident: $kind:ty = $name:literal $($value:literal)?,)*
+    })*) => {
+        $(#[$about])*
+        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+        pub struct Settings {
+            $($($(#[doc = $doc])+ pub $field: $kind,)*)*
+        }
+
+        impl Settings {
+            /// Every option.
+            pub const OPTIONS: &[OptionInfo] = &[$($(OptionInfo {
+                name: $name,
+                heading: $heading,
+                placeholder: [$(Some($value),)? None][0],
+                choices: <$kind>::CHOICES,
+                separator: <$kind>::SEPARATOR,
+                doc: concat!($($doc),+),
+                set: |all, text| Typed::read($name, text).map(|value| all.$field = value),
+                non_finite: |all| all.$field.non_finite(),
+            },)*)*];
+        }
+    };
+}
+
+options! {
+    /// The options of a fit, under the names that the command line gives them. What is left out has
+    /// its default, and an option that the model does not use is an error.
+    ///
+    /// ```
+    /// use dualfit::{Family, Settings};
+    ///
+    /// let mut settings = Settings { c: Some(10.0), ..Settings::new(Family::Svc) };
+    /// settings.set("kernel", "poly")?;
+    /// assert_eq!(settings.to_string(), "c=10 kernel=poly");
+    ///
+    /// settings.set("alpha", "1")?;
+    /// assert!(settings.check().is_err());
+    /// # Ok::<(), dualfit::Error>(())
+    /// ```
+    Settings;
+
+    "Model" {
+        /// The model. Default: chosen from the target and the size of the data.
+        model: Option<Family> = "model" "NAME",
+        /// Weight of the loss. Default: 1; SVR: the target's standard deviation.
+        c: Option<f64> = "c" "C",
+        /// Weight of the penalty. Default: 1; mlp: 0.1.
+        alpha: Option<f64> = "alpha" "ALPHA",
+        /// Share of L1 in an elastic net. Default: 0.5.
+        l1_ratio: Option<f64> = "l1-ratio" "RHO",
+        /// Half-width of SVR's tube. Default: a tenth of the target's standard deviation.
+        epsilon: Option<f64> = "epsilon" "EPSILON",
+        /// Bound on the shares of errors and support vectors. Default: 0.5.
+        nu: Option<f64> = "nu" "NU",
+        /// Loss. Default: hinge.
+        loss: Option<LossKind> = "loss" "LOSS",
+        /// Penalty. Default: l2.
+        penalty: Option<PenaltyKind> = "penalty" "PENALTY",
+        /// Kernel. Default: rbf; hard-margin: linear.
+        kernel: Option<KernelKind> = "kernel" "KERNEL",
+        /// Gamma of the poly, rbf and sigmoid kernels. Default: 1/(features * variance).
+        gamma: Option<f64> = "gamma" "GAMMA",
+        /// Degree of the poly kernel. Default: 3.
+        degree: Option<u32> = "degree" "DEGREE",
+        /// Constant in the poly and sigmoid kernels. Default: 0.
+        coef0: Option<f64> = "coef0" "COEF0",
+        /// Also learn class probabilities.
+        probability: bool = "probability",
+        /// How far the covariances shrink, from 0 to 1. Default: 0.
+        shrinkage: Option<f64> = "shrinkage" "SHRINKAGE",
+        /// Class probabilities, in sorted class order. Default: the classes' shares.
+        priors: Option<Vec<f64>> = "priors" "P,...",
+        /// Sizes of the hidden layers. Default: 16.
+        hidden: Option<Vec<usize>> = "hidden" "N,...",
+        /// Fix the intercept at 0; scaling then shifts no feature.
+        no_intercept: bool = "no-intercept",
+        /// Weigh the classes: balanced, or like yes=5,no=1.
+        class_weight: Option<ClassWeight> = "class-weight" "WEIGHTS",
+    }
+    "Preprocessing" {
+        /// Scaling, fitted on the training rows. Default: standard for tables, or maxabs where
+        /// centring would defeat one-class; none for other data.
+        scale: Option<Scale> = "scale" "SCALE",
+        /// Keep K principal components, after scaling.
+        pca: Option<usize> = "pca" "K",
+        /// Map to all monomials up to degree N, after scaling and PCA.
+        features: Option<FeatureMap> = "features" "poly:N",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_have_the_names_that_they_are_saved_under() {
+        let saved = serde_json::to_value(Settings::default()).unwrap();
+        let mut names = Vec::from_iter(Settings::OPTIONS.iter().map(|option| option.name));
+        names.sort_unstable();
+        assert!(saved.as_object().unwrap().keys().eq(names));
+    }
+}
