@@ -10,15 +10,16 @@ const CRATES: &[(&str, u8, &[&str])] = &[
     ("kernels", 1, &["matrix"]),
     ("datasets", 1, &["matrix"]),
     ("hpo", 2, &["opt-core"]),
-    ("regress", 2, &["opt-core", "kernels"]),
-    ("svm", 2, &["opt-core", "kernels"]),
+    ("linear", 2, &["opt-core"]),
+    ("regress", 3, &["linear", "kernels"]),
+    ("svm", 3, &["linear", "kernels"]),
     ("bayes", 2, &["opt-core"]),
     ("neural", 2, &["opt-core"]),
-    ("dualfit", 3, &["datasets", "hpo", "regress", "svm", "bayes", "neural"]),
-    ("plot", 3, &[]),
-    ("cli", 4, &["dualfit", "plot"]),
-    ("python", 4, &["dualfit"]),
-    ("xtask", 4, &["dualfit", "plot"]),
+    ("dualfit", 4, &["datasets", "hpo", "regress", "svm", "bayes", "neural"]),
+    ("plot", 4, &[]),
+    ("cli", 5, &["dualfit", "plot"]),
+    ("python", 5, &["dualfit"]),
+    ("xtask", 5, &["dualfit", "plot"]),
 ];
 
 /// Third-party crates that no user of a library should have to compile, and who may use them.

@@ -16,6 +16,11 @@ use crate::{Meter, Monitor, Stopped};
 
 /// Blocks up to this order are factorised or solved on one thread.
 const BLOCK: usize = 256;
+/// The pivot of a column that is set aside: so large that the column adds nothing to the later
+/// ones, and small enough to leave no subnormal numbers.
+const ASIDE: f64 = 1e50;
+/// The order up to which a factorisation that sets columns aside goes column by column.
+const LEAF: usize = 16;
 
 /// A matrix was not positive definite, to working precision.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -45,13 +50,34 @@ impl Cholesky {
 
     /// The same, as part of a larger job.
     pub fn metered(
-        mut a: Mat<f64>,
+        a: Mat<f64>,
         meter: &Meter<'_>,
     ) -> Result<Result<Self, NotPositiveDefinite>, Stopped> {
-        Ok(cholesky_in_place_metered(a.as_mut(), meter)?.map(|()| {
+        Self::semidefinite(a, 0.0, meter)
+    }
+
+    /// The same for a matrix whose diagonal is at most about 1, and which may be singular. A column
+    /// whose pivot is at most a positive `floor` is [set aside](Self::sets_aside): the later ones
+    /// are factorised as if it were absent, and a solution is all but 0 there.
+    pub fn semidefinite(
+        mut a: Mat<f64>,
+        floor: f64,
+        meter: &Meter<'_>,
+    ) -> Result<Result<Self, NotPositiveDefinite>, Stopped> {
+        Ok(factorise(a.as_mut(), floor, meter)?.map(|()| {
             (1..a.ncols()).for_each(|j| a.col_as_slice_mut(j)[..j].fill(0.0));
             Self(a)
         }))
+    }
+
+    /// Whether [`semidefinite`](Self::semidefinite) found column j dependent on the earlier ones.
+    pub fn sets_aside(&self, j: usize) -> bool {
+        self.0[(j, j)] == ASIDE
+    }
+
+    /// L, without a copy.
+    pub fn into_lower(self) -> Mat<f64> {
+        self.0
     }
 
     /// L.
@@ -86,8 +112,18 @@ pub fn cholesky_in_place_metered(
     a: MatMut<'_, f64>,
     meter: &Meter<'_>,
 ) -> Result<Result<(), NotPositiveDefinite>, Stopped> {
+    factorise(a, 0.0, meter)
+}
+
+fn factorise(
+    a: MatMut<'_, f64>,
+    floor: f64,
+    meter: &Meter<'_>,
+) -> Result<Result<(), NotPositiveDefinite>, Stopped> {
     let n = a.nrows();
-    if n <= BLOCK {
+    if floor > 0.0 && n <= LEAF {
+        return Ok(set_aside(a, floor));
+    } else if floor == 0.0 && n <= BLOCK {
         meter.spend(n * n * n / 6)?;
         let scratch = llt::cholesky_in_place_scratch::<f64>(n, Par::Seq, Default::default());
         let mut memory = MemBuffer::new(scratch);
@@ -103,13 +139,31 @@ pub fn cholesky_in_place_metered(
         .map_err(|LltError::NonPositivePivot { index }| NotPositiveDefinite { pivot: index }));
     }
     let (mut a00, _, mut a10, mut a11) = a.split_at_mut(half(n), half(n));
-    if let Err(error) = cholesky_in_place_metered(a00.rb_mut(), meter)? {
+    if let Err(error) = factorise(a00.rb_mut(), floor, meter)? {
         return Ok(Err(error));
     }
     solve_lower_metered(a00.rb(), a10.rb_mut().transpose_mut(), meter)?;
     add_outer_lower_metered(a11.rb_mut(), -1.0, a10.rb(), meter)?;
-    let rest = cholesky_in_place_metered(a11, meter)?;
+    let rest = factorise(a11, floor, meter)?;
     Ok(rest.map_err(|error| NotPositiveDefinite { pivot: half(n) + error.pivot }))
+}
+
+/// A small factorisation, column by column. faer's own regularisation will not do: it divides the
+/// column by the new pivot but leaves the old one on the diagonal.
+fn set_aside(mut a: MatMut<'_, f64>, floor: f64) -> Result<(), NotPositiveDefinite> {
+    let n = a.nrows();
+    for j in 0..n {
+        if !a[(j, j)].is_finite() {
+            return Err(NotPositiveDefinite { pivot: j });
+        }
+        a[(j, j)] = if a[(j, j)] > floor { a[(j, j)].sqrt() } else { ASIDE };
+        let inverse = a[(j, j)].recip();
+        (j + 1..n).for_each(|i| a[(i, j)] *= inverse);
+        for l in j + 1..n {
+            (l..n).for_each(|i| a[(i, l)] -= a[(i, j)] * a[(l, j)]);
+        }
+    }
+    Ok(())
 }
 
 /// B ← L⁻¹ B, reading the lower triangle of L.

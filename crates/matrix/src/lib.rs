@@ -21,6 +21,7 @@
 
 pub mod compensated;
 pub mod dense;
+pub mod elementary;
 mod error;
 pub mod factor;
 mod forms;

@@ -41,12 +41,8 @@ fn combine_rows(x: &RowMatrix<'_>, r: &[f64]) -> Vec<f64> {
         range.filter(|&i| r[i] != 0.0).for_each(|i| x.row(i).add_to(r[i], &mut sum));
         sum
     };
-    let add = |mut a: Vec<f64>, b: Vec<f64>| {
-        vector::axpy(1.0, &b, &mut a);
-        a
-    };
     let parts = (x.values().len() / TASK.max(8 * x.ncols())).min(PARTS);
-    sum_parts(0..x.nrows(), parts, &part, &add)
+    sum_parts(0..x.nrows(), parts, &part, &vector::plus)
 }
 
 /// Sums `part` over at most `parts` pieces of a range, in parallel and in a fixed order.

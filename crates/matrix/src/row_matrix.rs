@@ -1,10 +1,15 @@
 use std::borrow::Cow;
+use std::ops::Range;
 
 use rayon::prelude::*;
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::products::PARTS;
 use crate::{Compressed, Error, MatrixView, Row, Storage, zeroed};
+
+/// Fewer values than this are copied sooner than a thread wakes.
+const TASK: usize = 1 << 16;
 
 /// An owned dense or sparse matrix of finite values, stored row after row.
 pub type Matrix = RowMatrix<'static>;
@@ -108,8 +113,6 @@ impl Matrix {
 
     /// A dense matrix whose rows start as zeros and are written by `fill(i, row)`.
     fn filled(rows: usize, columns: usize, fill: impl Fn(usize, &mut [f64]) + Sync) -> Self {
-        /// Fewer values than this are copied sooner than a thread wakes.
-        const TASK: usize = 1 << 16;
         let mut values = zeroed(rows * columns);
         let width = columns.max(1);
         if values.len() <= TASK {
@@ -179,7 +182,7 @@ impl RowMatrix<'_> {
     /// A copy of the chosen rows, in the order given.
     pub fn select_rows(&self, chosen: &[usize]) -> Matrix {
         if self.is_sparse() {
-            return compress(self.columns, chosen.iter().map(|&i| self.row(i)));
+            return compress(chosen.len(), self.columns, |k| self.row(chosen[k]));
         }
         Matrix::filled(chosen.len(), self.columns, |k, row| {
             row.copy_from_slice(self.row(chosen[k]).values());
@@ -193,7 +196,21 @@ impl RowMatrix<'_> {
 
     /// A sparse copy.
     pub fn to_sparse(&self) -> Matrix {
-        compress(self.columns, self.rows())
+        compress(self.rows, self.columns, |i| self.row(i))
+    }
+
+    /// The matrix of `map`(column, value) for each value that is stored.
+    pub fn map(&self, map: impl Fn(usize, f64) -> f64) -> Result<Matrix, Error> {
+        let mut values = zeroed(self.values.len());
+        let mut rest = &mut values[..];
+        for row in self.rows() {
+            let own = rest.split_off_mut(..row.values().len()).unwrap_or_default();
+            own.iter_mut().zip(row.iter()).for_each(|(to, (j, value))| *to = map(j, value));
+        }
+        match &self.sparsity {
+            Some(s) => Matrix::csr(self.columns, s.offsets.to_vec(), s.indices.to_vec(), values),
+            None => Matrix::dense(self.rows, self.columns, values),
+        }
     }
 
     /// The same matrix, owning its arrays.
@@ -232,28 +249,84 @@ impl<'a> MatrixView<'a> {
     }
 }
 
-fn compress<'a>(columns: usize, rows: impl Iterator<Item = Row<'a>>) -> Matrix {
-    let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
-    for row in rows {
-        for (j, value) in row.iter().filter(|&(_, value)| value != 0.0) {
-            indices.push(j as u32);
-            values.push(value);
-        }
-        offsets.push(values.len());
-    }
-    Matrix::unchecked_csr(columns, offsets, indices, values)
-}
-
-/// The matrix whose columns are the slices of `x`, by a counting sort.
+/// The matrix whose columns are the slices of `x`, by a counting sort. Each thread fills a band of
+/// the result's rows, and reads only the indices in it.
 fn transposed(x: Compressed<'_>) -> Matrix {
     let mut offsets = vec![0; x.width + 1];
     x.indices.iter().for_each(|&i| offsets[i as usize + 1] += 1);
     (0..x.width).for_each(|i| offsets[i + 1] += offsets[i]);
-    let mut next = offsets.clone();
     let (mut indices, mut values) = (vec![0; x.values.len()], zeroed(x.values.len()));
-    MatrixView::of(Storage::Csc(x)).for_each(|i, j, value| {
-        (indices[next[i]], values[next[i]]) = (j as u32, value);
-        next[i] += 1;
+    // Each band searches every slice for its part, which short slices would not repay.
+    let bands = x.values.len() / TASK.max(4 * x.count());
+    let bands = if bands < 2 { 1 } else { bands.min(rayon::current_num_threads()) };
+    in_bands(&offsets, 0, bands, &mut indices, &mut values, &|band, indices, values| {
+        let mut next = Vec::from_iter(band.clone().map(|i| offsets[i] - offsets[band.start]));
+        for j in 0..x.count() {
+            let (rows, stored) = x.slice(j);
+            let [from, to] =
+                [band.start, band.end].map(|end| rows.partition_point(|&i| (i as usize) < end));
+            for (&i, &value) in rows[from..to].iter().zip(&stored[from..to]) {
+                let place = &mut next[i as usize - band.start];
+                (indices[*place], values[*place]) = (j as u32, value);
+                *place += 1;
+            }
+        }
     });
     Matrix::unchecked_csr(x.count(), offsets, indices, values)
+}
+
+/// Calls `fill` on about so many `bands` of equally many values, side by side, with the rows that
+/// each holds. `offsets` are those of the rows from `first` on.
+fn in_bands(
+    offsets: &[usize],
+    first: usize,
+    bands: usize,
+    indices: &mut [u32],
+    values: &mut [f64],
+    fill: &(impl Fn(Range<usize>, &mut [u32], &mut [f64]) + Sync),
+) {
+    if bands < 2 {
+        return fill(first..first + offsets.len() - 1, indices, values);
+    }
+    let middle = offsets.partition_point(|&offset| offset - offsets[0] < values.len() / 2);
+    let cut = offsets[middle] - offsets[0];
+    let (indices, values) = (indices.split_at_mut(cut), values.split_at_mut(cut));
+    rayon::join(
+        || in_bands(&offsets[..=middle], first, bands / 2, indices.0, values.0, fill),
+        || in_bands(&offsets[middle..], first + middle, bands / 2, indices.1, values.1, fill),
+    );
+}
+
+/// The sparse matrix of so many rows, without their zeros.
+fn compress<'a>(count: usize, columns: usize, row: impl Fn(usize) -> Row<'a> + Sync) -> Matrix {
+    let least = TASK.div_ceil(if count == 0 { 1 } else { row(0).values().len() + 1 });
+    let nonzeros = |i| row(i).values().iter().filter(|&&value| value != 0.0).count();
+    let mut offsets = vec![0];
+    if count <= least {
+        offsets.extend((0..count).map(nonzeros));
+    } else {
+        offsets.par_extend((0..count).into_par_iter().with_min_len(least).map(nonzeros));
+    }
+    (0..count).for_each(|i| offsets[i + 1] += offsets[i]);
+    let (mut indices, mut values) = (vec![0; offsets[count]], zeroed(offsets[count]));
+    in_bands(
+        &offsets,
+        0,
+        (count / least).min(PARTS),
+        &mut indices,
+        &mut values,
+        &|band, indices, values| {
+            // Every entry is written, and the place moves on after those that count: no branch to miss.
+            let mut place = 0;
+            for row in band.map(&row) {
+                for (j, value) in row.iter() {
+                    if place < values.len() {
+                        (indices[place], values[place]) = (j as u32, value);
+                        place += usize::from(value != 0.0);
+                    }
+                }
+            }
+        },
+    );
+    Matrix::unchecked_csr(columns, offsets, indices, values)
 }

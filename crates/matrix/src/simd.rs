@@ -4,6 +4,8 @@ use std::sync::OnceLock;
 
 pub use pulp::{Arch, Simd, WithSimd};
 
+use crate::elementary::{LN_2_REST, P, ROUND, UNDERFLOW};
+
 /// The widest instruction set of this processor.
 ///
 /// `DUALFIT_SIMD=avx2` or `DUALFIT_SIMD=scalar` in the environment narrows it, to measure those
@@ -47,26 +49,6 @@ pub fn exp<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
 /// With x = k ln 2 + r and |r| ≤ ½ ln 2, eˣ = 2ᵏ (1 + r + r² p(r)).
 #[inline(always)]
 pub fn exp_each<S: Simd, const N: usize>(simd: S, mut x: [S::f64s; N]) -> [S::f64s; N] {
-    /// p, highest power first: the Chebyshev interpolant of (eʳ − 1 − r)/r².
-    const P: [f64; 10] = [
-        2.5100472505694996e-08,
-        2.7620201591031547e-07,
-        2.7557268276905696e-06,
-        2.4801521057868204e-05,
-        0.00019841269863171557,
-        0.0013888888917367081,
-        0.008333333333330039,
-        0.041666666666623824,
-        0.16666666666666669,
-        0.5000000000000001,
-    ];
-    /// Adding this rounds to an integer, and leaves the biased exponent of 2ᵏ in the low bits.
-    const ROUND: f64 = 1.5 * (1u64 << 52) as f64 + 1023.0;
-    /// ln 2 − `LN_2`.
-    const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
-    /// Here k = −1023, whose bit pattern is that of 0.
-    const UNDERFLOW: f64 = -709.0;
-
     if S::IS_SCALAR {
         x.iter_mut().flat_map(lanes::<S>).for_each(|x| *x = x.exp());
         return x;

@@ -59,6 +59,14 @@ pub fn axpy(a: f64, x: &[f64], y: &mut [f64]) {
     );
 }
 
+/// Σ x, as several sums that run side by side.
+#[inline]
+pub fn sum(x: &[f64]) -> f64 {
+    let ((body, tail), mut sums) = (x.as_chunks::<8>(), [0.0; 8]);
+    body.iter().for_each(|x| sums.iter_mut().zip(x).for_each(|(sum, x)| *sum += x));
+    sums.iter().chain(tail).sum()
+}
+
 /// ‖x‖₂.
 pub fn norm(x: &[f64]) -> f64 {
     dot(x, x).sqrt()
@@ -83,4 +91,20 @@ pub fn power_of_two_below(x: f64) -> f64 {
 /// The position of the first largest value; 0 for an empty slice.
 pub fn argmax(x: &[f64]) -> usize {
     (0..x.len()).fold(0, |best, i| if x[i] > x[best] { i } else { best })
+}
+
+/// The entries of `values` at `places`.
+pub fn gather<T: Copy>(values: &[T], places: &[usize]) -> Vec<T> {
+    places.iter().map(|&place| values[place]).collect()
+}
+
+/// The places of the entries that are not zero.
+pub fn support(x: &[f64]) -> Vec<usize> {
+    (0..x.len()).filter(|&place| x[place] != 0.0).collect()
+}
+
+/// x + y.
+pub fn plus(mut x: Vec<f64>, y: Vec<f64>) -> Vec<f64> {
+    axpy(1.0, &y, &mut x);
+    x
 }

@@ -54,7 +54,14 @@ impl<'a> Compressed<'a> {
         if !spans || !self.offsets.is_sorted() || self.indices.len() != stored {
             return Err(Error::Offsets { stored });
         }
-        for slice in 0..self.count() {
+        // No early exit inside a slice, so that the loop runs on vector instructions.
+        let sound = |slice: usize| {
+            let indices = self.slice(slice).0;
+            let pairs = indices.iter().zip(indices.get(1..).unwrap_or(&[]));
+            pairs.fold(true, |all, (a, b)| all & (a < b))
+                && indices.last().is_none_or(|&last| (last as usize) < self.width)
+        };
+        for slice in (0..self.count()).filter(|&slice| !sound(slice)) {
             let mut least = 0;
             for index in self.slice(slice).0.iter().map(|&index| index as usize) {
                 if !(least..self.width).contains(&index) {

@@ -1,6 +1,6 @@
 use dualfit_matrix::Stopped;
 use dualfit_matrix::factor::NoConvergence;
-use dualfit_opt_core::{ControlError, Status};
+use dualfit_opt_core::ControlError;
 
 /// Why a model could not be fitted, applied or loaded. Rows and features count from 0.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -17,6 +17,10 @@ pub enum Error {
     Setting { name: &'static str, expected: &'static str, value: f64 },
     #[error("there are {found} penalty factors for {features} features")]
     PenaltyFactors { features: usize, found: usize },
+    #[error("column {column} {fault}")]
+    Column { column: usize, fault: &'static str },
+    #[error("the {what} of row {row} must be {expected}, not {value}")]
+    Domain { row: usize, value: f64, what: &'static str, expected: &'static str },
     #[error("the squares of these values are out of floating-point range; scale the data")]
     Overflow,
     #[error("only {needs} has {what}")]
@@ -48,15 +52,28 @@ impl From<Stopped> for Error {
     }
 }
 
-impl Error {
-    /// The status of a fit whose work a monitor stopped. Any other error stays one.
-    pub(crate) fn into_status(self) -> Result<Status, Self> {
-        match self {
-            Self::Data(dualfit_matrix::Error::Stopped(reason)) => Ok(reason.into()),
-            error => Err(error),
+impl From<dualfit_linear::Error> for Error {
+    fn from(error: dualfit_linear::Error) -> Self {
+        use dualfit_linear::Error as Core;
+        match error {
+            Core::Data(error) => Self::Data(error),
+            Core::Control(error) => Self::Control(error),
+            Core::Decomposition(error) => Self::Decomposition(error),
+            Core::Setting { name, expected, value } => Self::Setting { name, expected, value },
+            Core::PenaltyFactors { features, found } => Self::PenaltyFactors { features, found },
+            Core::Column { column, fault } => Self::Column { column, fault },
+            Core::Domain { row, value, what, expected } => {
+                Self::Domain { row, value, what, expected }
+            }
+            Core::Separated(witness) => Self::Separated(witness),
+            Core::NoExactFit { row, miss } => Self::NoExactFit { row, miss },
+            Core::Mismatch(what) => Self::Damaged(what),
+            _ => Self::Overflow,
         }
     }
+}
 
+impl Error {
     /// Refuses a setting that is not `valid`.
     pub(crate) fn check_setting(
         name: &'static str,
@@ -64,10 +81,6 @@ impl Error {
         valid: bool,
         expected: &'static str,
     ) -> Result<(), Self> {
-        if valid && value.is_finite() {
-            Ok(())
-        } else {
-            Err(Self::Setting { name, expected, value })
-        }
+        Ok(dualfit_linear::Error::check_setting(name, value, valid, expected)?)
     }
 }

@@ -1,4 +1,5 @@
-//! Least squares, ridge, lasso, basis pursuit and logistic regression, each with a duality gap.
+//! Least squares, ridge, lasso, basis pursuit, and logistic, Poisson, gamma, Tweedie, Huber and
+//! quantile regression, each with a duality gap.
 //!
 //! Every model takes dense or sparse data and row weights, and never penalises its intercept.
 //!
@@ -16,31 +17,29 @@
 //! # Ok::<(), dualfit_regress::Error>(())
 //! ```
 
-mod columns;
-mod data;
 mod error;
-mod features;
+mod glm;
 mod hypergradient;
+mod inference;
 mod kernel_ridge;
-mod lasso;
+mod leave_one_out;
 mod logistic;
 mod model;
-mod path;
-mod penalty;
 mod pursuit;
-mod residual;
+mod regression;
 mod squares;
 
 pub use dualfit_kernels::{Dictionary, Kernel};
+pub use dualfit_linear::{Penalty, Separation, Structure, Unstructured};
 pub use dualfit_matrix::{Label, Matrix, MatrixView, Targets};
 pub use dualfit_opt_core::{Certificate, Control, Fit, Kkt, Progress, Status};
 pub use error::Error;
+pub use glm::{Glm, GlmLoss, GlmModel, Observations};
 pub use hypergradient::Hypergradient;
+pub use inference::{Estimate, Interval, LogisticSummary, Posterior, Summary, Term};
 pub use kernel_ridge::{KernelRidge, KernelRidgeModel};
-pub use lasso::ElasticNet;
-pub use logistic::{
-    Logistic, LogisticHypergradient, LogisticModel, LogisticSummary, Penalty, Separation,
-};
+pub use leave_one_out::LeaveOneOut;
+pub use logistic::{Logistic, LogisticHypergradient, LogisticModel};
 pub use model::LinearModel;
 pub use pursuit::BasisPursuit;
-pub use squares::{Estimate, Interval, LeaveOneOut, Ols, Posterior, Ridge, Summary, Term};
+pub use squares::{ElasticNet, Ols, Ridge};

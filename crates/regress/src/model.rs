@@ -1,14 +1,12 @@
-//! The fitted linear function that least squares and its penalised forms share.
+//! The fitted linear function that the regressions share.
 
+use dualfit_linear::{Design, Problem, Solution, Structure};
 use dualfit_matrix::{MatrixView, Targets, forms};
 use dualfit_opt_core::{Certificate, Fit};
 use serde::{Deserialize, Serialize};
 
-use crate::data::Data;
-use crate::features::Features;
-use crate::penalty::{Penalty, check_factors};
-use crate::residual::{Point, Residual};
-use crate::{Error, pursuit};
+use crate::regression::{Objective, Regression};
+use crate::{Error, Observations, pursuit};
 
 /// f(x) = wᵀx + b, with the problem that it solves.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -18,73 +16,23 @@ pub struct LinearModel(pub(crate) Parts);
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Parts {
     pub objective: Objective,
-    pub penalty_factors: Option<Vec<f64>>,
-    pub coefficients: Vec<f64>,
+    penalty_factors: Option<Vec<f64>>,
+    structure: Option<Structure>,
+    coefficients: Vec<f64>,
     /// `None` when fitted without one.
     pub intercept: Option<f64>,
     /// The digits of (w, b) beyond `f64`, which give the dual point. Empty means zeros.
-    pub corrections: Vec<f64>,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Objective {
-    LeastSquares { rank: Option<usize> },
-    Ridge { alpha: f64, noise_variance: Option<f64> },
-    ElasticNet { alpha: f64, l1_ratio: f64 },
-    BasisPursuit { multipliers: Vec<f64> },
+    corrections: Vec<f64>,
 }
 
 forms! {
     struct Parts = "Parts" {
         objective: Objective,
         [serde(skip_serializing_if = "Option::is_none")] penalty_factors: Option<Vec<f64>>,
+        [serde(skip_serializing_if = "Option::is_none")] structure: Option<Structure>,
         coefficients: Vec<f64>,
         intercept: Option<f64>,
         corrections: Vec<f64>,
-    }
-}
-
-forms! {
-    [serde(tag = "kind", rename_all = "kebab-case")] enum Objective = "Objective" {
-        LeastSquares { rank: Option<usize> },
-        Ridge { alpha: f64, noise_variance: Option<f64> },
-        ElasticNet { alpha: f64, l1_ratio: f64 },
-        BasisPursuit { multipliers: Vec<f64> },
-    }
-}
-
-impl Objective {
-    pub fn check(&self) -> Result<(), Error> {
-        match *self {
-            Self::BasisPursuit { ref multipliers }
-                if multipliers.iter().any(|v| !v.is_finite()) =>
-            {
-                Err(Error::Overflow)
-            }
-            Self::LeastSquares { .. } | Self::BasisPursuit { .. } => Ok(()),
-            Self::Ridge { alpha, noise_variance } => {
-                let noise = noise_variance.unwrap_or(1.0);
-                Error::check_setting("the noise variance", noise, noise > 0.0, "above 0")?;
-                Error::check_setting("alpha", alpha, alpha >= 0.0, "at least 0")
-            }
-            Self::ElasticNet { alpha, l1_ratio } => {
-                let expected = "above 0 (least squares has no penalty)";
-                Error::check_setting("alpha", alpha, alpha > 0.0, expected)?;
-                let valid = (0.0..=1.0).contains(&l1_ratio);
-                Error::check_setting("the L1 ratio", l1_ratio, valid, "between 0 and 1")
-            }
-        }
-    }
-
-    pub fn penalty<'a>(&self, data: &'a Data<'_>) -> Penalty<'a> {
-        let factors = data.factors.as_deref();
-        match *self {
-            Self::LeastSquares { .. } | Self::BasisPursuit { .. } => Penalty::ridge(0.0, None),
-            Self::Ridge { alpha, .. } => Penalty::ridge(alpha, factors),
-            Self::ElasticNet { alpha, l1_ratio } => {
-                Penalty::elastic_net(alpha, l1_ratio, factors, data.total)
-            }
-        }
     }
 }
 
@@ -92,49 +40,55 @@ impl TryFrom<Parts> for LinearModel {
     type Error = Error;
 
     fn try_from(parts: Parts) -> Result<Self, Error> {
-        let features = parts.coefficients.len();
-        parts.objective.check()?;
-        check_factors(parts.penalty_factors.as_deref(), features)?;
-        if ![0, features + 1].contains(&parts.corrections.len()) {
+        let (features, model) = (parts.coefficients.len(), Self(parts));
+        model.0.objective.check()?;
+        model.settings().regulariser().check(features)?;
+        if ![0, features + 1].contains(&model.0.corrections.len()) {
             return Err(Error::Damaged("the corrections do not match the coefficients"));
         }
         // Without an early exit the loop runs on vector instructions.
-        let numbers = parts.coefficients.iter().chain(&parts.intercept).chain(&parts.corrections);
-        let finite = numbers.fold(true, |all, x| all & x.is_finite());
-        if finite { Ok(Self(parts)) } else { Err(Error::Overflow) }
+        let numbers =
+            [model.coefficients(), &[model.intercept()], &model.0.corrections, model.multipliers()];
+        let finite =
+            numbers.iter().all(|numbers| numbers.iter().fold(true, |all, x| all & x.is_finite()));
+        if finite { Ok(model) } else { Err(Error::Overflow) }
+    }
+}
+
+impl Regression {
+    pub fn model(
+        &self,
+        mut objective: Objective,
+        fit: Fit<Solution>,
+    ) -> Result<Fit<LinearModel>, Error> {
+        let Fit {
+            model: Solution { coefficients, intercepts, multipliers: found, corrections, rank },
+            certificate,
+            status,
+            iterations,
+        } = fit;
+        match &mut objective {
+            Objective::LeastSquares { .. } | Objective::Ridge { alpha: 0.0, .. } => {
+                objective = Objective::LeastSquares { rank }
+            }
+            Objective::BasisPursuit { multipliers } | Objective::Glm { multipliers, .. } => {
+                *multipliers = found
+            }
+            _ => {}
+        }
+        let penalty_factors = self.factors.clone().filter(|_| objective.penalty().0 > 0.0);
+        let (structure, intercept) = (
+            Some(self.structure.clone()).filter(|own| !own.is_empty()),
+            self.intercept.then(|| intercepts[0]),
+        );
+        let model =
+            Parts { objective, penalty_factors, structure, coefficients, intercept, corrections }
+                .try_into()?;
+        Ok(Fit { model, certificate, status, iterations })
     }
 }
 
 impl LinearModel {
-    /// The vectors with a value for each column that a model holds.
-    pub(crate) const VECTORS: usize = 2;
-
-    /// The model of a fit to `data`, on all the caller's columns and with their `factors`.
-    pub(crate) fn from_fit(
-        fit: Fit<Point>,
-        objective: Objective,
-        factors: Option<&[f64]>,
-        data: &Data<'_>,
-    ) -> Result<Fit<Self>, Error> {
-        let Fit { model: Point { mut high, mut low }, certificate, status, iterations } = fit;
-        if !certificate.primal.is_finite() {
-            return Err(Error::Overflow);
-        }
-        let intercept = high.pop().filter(|_| data.intercept);
-        let coefficients = data.features.scatter(high)?;
-        let mut corrections = Vec::new();
-        if low.iter().any(|&low| low != 0.0) {
-            let of_intercept = low.pop();
-            corrections = data.features.scatter(low)?;
-            corrections.reserve_exact(1);
-            corrections.extend(of_intercept);
-        }
-        let penalised = !matches!(objective, Objective::LeastSquares { .. });
-        let penalty_factors = factors.filter(|_| penalised).map(<[f64]>::to_vec);
-        let parts = Parts { objective, penalty_factors, coefficients, intercept, corrections };
-        Ok(Fit { model: parts.try_into()?, certificate, status, iterations })
-    }
-
     /// w.
     pub fn coefficients(&self) -> &[f64] {
         &self.0.coefficients
@@ -145,16 +99,13 @@ impl LinearModel {
         self.0.intercept.unwrap_or(0.0)
     }
 
-    /// The α of ridge or of the elastic net.
+    /// The weight of the penalty, if there is one.
     pub fn alpha(&self) -> Option<f64> {
-        match self.0.objective {
-            Objective::Ridge { alpha, .. } | Objective::ElasticNet { alpha, .. } => Some(alpha),
-            _ => None,
-        }
+        Some(self.0.objective.penalty().0).filter(|&alpha| alpha > 0.0)
     }
 
     /// The rank of the columns (centred, if there is an intercept) that least squares found.
-    /// Other objectives have none, nor has a problem that was too large to factorise.
+    /// Other objectives have none, nor has a problem that has bounds or was too large to factorise.
     pub fn rank(&self) -> Option<usize> {
         if let Objective::LeastSquares { rank } = self.0.objective { rank } else { None }
     }
@@ -173,37 +124,62 @@ impl LinearModel {
         x: MatrixView<'_>,
         y: impl Into<Targets<'y>>,
     ) -> Result<Certificate, Error> {
-        x.expect_features(self.coefficients().len())?;
-        let (features, y) = (Features::of_model(x, self.coefficients())?, y.into());
-        let certificate = if let Objective::BasisPursuit { multipliers } = &self.0.objective {
-            let weights = pursuit::presence(y, x.nrows())?;
-            let data = self.data(features, x, Targets::weighted(y.values, &weights))?;
-            if multipliers.len() != data.y.len() {
-                return Err(Error::OtherData);
-            }
-            pursuit::certify(&data, &self.point(&data), multipliers)?
-        } else {
-            let data = self.data(features, x, y)?;
-            let point = self.point(&data);
-            let evidence = Residual::new(&data, &point).evidence;
-            self.0.objective.penalty(&data).certificate(&data, point.coefficients(), &evidence)
-        };
-        if certificate.primal.is_finite() { Ok(certificate) } else { Err(Error::Overflow) }
+        match self.0.objective {
+            Objective::BasisPursuit { .. } => pursuit::certify(self, x, y.into()),
+            _ => self.certify_observed(x, y.into().into()),
+        }
     }
 
-    pub(crate) fn data<'a>(
+    pub(crate) fn certify_observed(
         &self,
-        features: Features,
-        x: MatrixView<'a>,
-        y: Targets<'_>,
-    ) -> Result<Data<'a>, Error> {
-        x.expect_features(self.coefficients().len())?;
-        Data::on(features, x, y, self.0.intercept.is_some(), self.0.penalty_factors.as_deref())
+        x: MatrixView<'_>,
+        y: Observations<'_>,
+    ) -> Result<Certificate, Error> {
+        self.examine(x, y, false, |problem, design, solution| {
+            Ok(problem.certify(self.0.objective.tradeoff(design), solution)?)
+        })
     }
 
-    pub(crate) fn point(&self, data: &Data<'_>) -> Point {
-        let narrow = |w: &[f64], b: f64| [data.features.gather(w), vec![b]].concat();
-        let low = self.0.corrections.split_last().map_or(Vec::new(), |(&b, w)| narrow(w, b));
-        Point { high: narrow(self.coefficients(), self.intercept()), low }
+    /// Calls `work` on the model's problem for some data, with `every` column or just those that matter.
+    pub(crate) fn examine<T>(
+        &self,
+        x: MatrixView<'_>,
+        y: Observations<'_>,
+        every: bool,
+        work: impl FnOnce(&Problem<'_>, &Design<'_>, &Solution) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let solution = self.solution_for(x)?;
+        let used = (0..x.ncols()).filter(|&j| every || self.coefficients()[j] != 0.0);
+        self.settings().with_problem(x, y, used, |problem, design| work(problem, design, &solution))
+    }
+
+    pub(crate) fn settings(&self) -> Regression {
+        let Parts { objective, penalty_factors: factors, structure, intercept, .. } = &self.0;
+        Regression {
+            objective: objective.clone(),
+            factors: factors.clone(),
+            structure: structure.clone().unwrap_or_default(),
+            intercept: intercept.is_some(),
+        }
+    }
+
+    fn multipliers(&self) -> &[f64] {
+        match &self.0.objective {
+            Objective::BasisPursuit { multipliers } | Objective::Glm { multipliers, .. } => {
+                multipliers
+            }
+            _ => &[],
+        }
+    }
+
+    /// The model as the core has it, unless `x` has other features.
+    pub(crate) fn solution_for(&self, x: MatrixView<'_>) -> Result<Solution, Error> {
+        x.expect_features(self.coefficients().len())?;
+        let (multipliers, corrections) = (self.multipliers().to_vec(), self.0.corrections.clone());
+        Ok(Solution {
+            multipliers,
+            corrections,
+            ..Solution::of(self.coefficients(), self.intercept())
+        })
     }
 }

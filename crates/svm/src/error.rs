@@ -24,6 +24,8 @@ pub enum Error {
         list(.rows)
     )]
     Inseparable { rows: Vec<usize> },
+    #[error("column {column} {fault}")]
+    Column { column: usize, fault: &'static str },
     #[error("nu = {nu} is infeasible: for classes of these sizes it can be at most {largest}")]
     NuTooLarge { nu: f64, largest: f64 },
     #[error("nu = {nu} leaves no margin, since the classes overlap by more than that; raise nu")]
@@ -59,6 +61,21 @@ impl From<Stopped> for Error {
 impl From<BoxQpError> for Error {
     fn from(error: BoxQpError) -> Self {
         if let BoxQpError::Stopped(reason) = error { reason.into() } else { Self::Dual(error) }
+    }
+}
+
+impl From<dualfit_linear::Error> for Error {
+    fn from(error: dualfit_linear::Error) -> Self {
+        use dualfit_linear::Error as Core;
+        match error {
+            Core::Data(error) => Self::Data(error),
+            Core::Control(error) => Self::Control(error),
+            Core::Setting { name, expected, value } => Self::Setting { name, expected, value },
+            Core::Column { column, fault } => Self::Column { column, fault },
+            Core::Inseparable { rows } => Self::Inseparable { rows },
+            Core::Mismatch(what) => Self::Damaged(what),
+            _ => Self::Overflow,
+        }
     }
 }
 

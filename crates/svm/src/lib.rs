@@ -47,6 +47,7 @@ mod training;
 pub use anatomy::{Anatomy, Role};
 pub use classify::{HardMargin, NuSvc, Sigmoid, Svc, SvcModel, class_pairs, couple};
 pub use dualfit_kernels::{Kernel, KernelFunction};
+pub use dualfit_linear::{Penalty, Structure, Unstructured};
 pub use dualfit_matrix::{Label, Matrix, MatrixView, Targets};
 pub use dualfit_opt_core::{Certificate, Control, Fit, Kkt, Progress, Status};
 pub use error::Error;

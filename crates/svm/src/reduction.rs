@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::Error;
 use crate::certificate::gap_without_features;
-use crate::linear::{Plane, PlaneLoss, Problem};
+use crate::linear::{Plane, PlaneLoss, PlaneProblem};
 
 /// The targets of one machine (±1 for a classifier) and their weights. Weight 0 holds a row out.
 #[derive(Debug, Clone, Copy)]
@@ -82,7 +82,7 @@ impl Point {
     }
 
     /// The machine of a plane. Where that has a width and no intercept, the intercept is −width.
-    pub(crate) fn of_plane(plane: &Plane, width: Option<f64>, problem: Problem<'_>) -> Self {
+    pub(crate) fn of_plane(plane: &Plane, width: Option<f64>, problem: PlaneProblem<'_>) -> Self {
         let margin = width.filter(|_| !problem.intercept);
         Self {
             multipliers: plane.multipliers().to_vec(),
@@ -95,7 +95,10 @@ impl Point {
     }
 
     /// The reverse.
-    pub(crate) fn into_plane(self, problem: Problem<'_>) -> Result<(Plane, Option<f64>), Error> {
+    pub(crate) fn into_plane(
+        self,
+        problem: PlaneProblem<'_>,
+    ) -> Result<(Plane, Option<f64>), Error> {
         let (intercept, width) = match problem.budget {
             Some(_) if !problem.intercept => (0.0, Some(0.0 - self.intercept)),
             Some(_) => (self.intercept, Some(self.width.unwrap_or(0.0))),

@@ -5,7 +5,7 @@ use dualfit_opt_core::{BoxSolution, Control, Fit, Status};
 
 use crate::Error;
 use crate::dual_solver::DualSolver;
-use crate::linear::Problem;
+use crate::linear::PlaneProblem;
 use crate::reduction::{Point, Reduction, Sample};
 use crate::training::{Data, Space};
 
@@ -75,7 +75,7 @@ fn centred(
     fit: Fit<Point>,
     reduction: &dyn Reduction,
     sample: Sample<'_>,
-    problem: Problem<'_>,
+    problem: PlaneProblem<'_>,
     target: f64,
 ) -> Result<Fit<Point>, Error> {
     let beta = &fit.model.multipliers;

@@ -8,7 +8,7 @@ use dualfit_opt_core::{Certificate, Control, Fit};
 use rayon::prelude::*;
 
 use crate::certificate::{Curvature, audit};
-use crate::linear::Problem;
+use crate::linear::PlaneProblem;
 use crate::reduction::{PlaneForm, Point, Reduction, Sample};
 use crate::solver::{Solver, select};
 use crate::{Error, Expansion, Machine};
@@ -194,15 +194,11 @@ impl<'a> Data<'a> {
         x: &RowMatrix<'_>,
         reduction: &dyn Reduction,
         sample: Sample<'_>,
-        work: impl FnOnce(Problem<'_>) -> Result<T, Error>,
+        work: impl FnOnce(PlaneProblem<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let PlaneForm { loss, c, intercept, budget } = reduction.plane(sample)?;
         let costs: Vec<_> = sample.weights.iter().map(|weight| c * weight).collect();
         let feature_error = self.kernel.feature_error();
-        work(Problem {
-            budget,
-            feature_error,
-            ..Problem::new(x, sample.y, &costs, loss, intercept)
-        })
+        work(PlaneProblem { x, y: sample.y, costs: &costs, loss, intercept, budget, feature_error })
     }
 }

@@ -78,7 +78,11 @@ impl Pipeline {
         const GAP: f64 = 1e-9;
         /// These pass a claim that is far from the optimum. One near it gets as many as its fit took.
         const STEPS: usize = 20;
-        let steps = STEPS + if self.status.is_interrupted() { 0 } else { self.training.iterations };
+        let steps = STEPS.saturating_add(if self.status.is_interrupted() {
+            0
+        } else {
+            self.training.iterations
+        });
         let control = Control::default().gap(GAP).iteration_limit(steps);
         let fit =
             Model::fit(&self.settings, x.view(), response, Some(&self.model), &control).ok()?;

@@ -1,6 +1,7 @@
 //! The function Σ βᵢ k(xᵢ, ·) + b.
 
 use dualfit_kernels::{Kernel, Points};
+use dualfit_matrix::vector::{gather, support};
 use dualfit_matrix::{Matrix, MatrixView, Monitor, Targets};
 use dualfit_opt_core::{Certificate, Control};
 use serde::{Deserialize, Serialize};
@@ -8,8 +9,6 @@ use serde::{Deserialize, Serialize};
 use super::problem::Problem;
 use super::{BATCH, KernelRidge};
 use crate::Error;
-use crate::data::gather;
-use crate::lasso::support;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Parts")]

@@ -22,8 +22,9 @@ use rand_chacha::ChaCha8Rng;
 use super::expansion::Expansion;
 use super::problem::Problem;
 use crate::Error;
-use crate::data::gather;
-use crate::squares::refine::CONTRACTION;
+
+/// A gap that is not this much smaller than the last one is made of rounding errors.
+const CONTRACTION: f64 = 0.25;
 
 /// The most rows of a Nyström approximation: with more, making it costs more than it saves.
 const LANDMARKS: usize = 2048;
@@ -163,7 +164,7 @@ pub(super) fn solve(
 ) -> Result<Fit<Expansion>, Error> {
     start.map_or(Ok(()), |start| problem.check_length(start))?;
     let zeros = vec![0.0; problem.members.len()];
-    let start = start.map(|start| gather(start, &problem.members));
+    let start = start.map(|start| vector::gather(start, &problem.members));
     let (mut best, mut iterations) = (Iterate::new(problem, &zeros, control.gap)?, 0);
     let status = match descend(problem, start, control, &mut best, &mut iterations) {
         Err(Error::Data(matrix::Error::Stopped(reason))) => reason.into(),

@@ -1,14 +1,11 @@
-use dualfit_matrix::vector::dot;
-use dualfit_matrix::{Classes, Label, Matrix, MatrixView, Monitor, Targets};
+use dualfit_linear::{Penalty, Problem, Solution, Structure};
+use dualfit_matrix::{Classes, Label, Matrix, MatrixView, Targets};
 use dualfit_opt_core::descent::probabilities;
-use dualfit_opt_core::{Certificate, Control};
+use dualfit_opt_core::{Certificate, Control, Fit};
 use serde::{Deserialize, Serialize};
 
-use super::design::Design;
-use super::problem::Problem;
-use super::{Logistic, Penalty, certificate, hypergradient};
+use super::Logistic;
 use crate::Error;
-use crate::features::Features;
 
 /// A fitted [`Logistic`] regression.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -18,6 +15,7 @@ pub struct LogisticModel<L> {
     coefficients: Matrix,
     intercepts: Vec<f64>,
     settings: Logistic,
+    structure: Option<Structure>,
 }
 
 #[derive(Deserialize)]
@@ -27,14 +25,16 @@ struct Unchecked<L> {
     coefficients: Matrix,
     intercepts: Vec<f64>,
     settings: Logistic,
+    structure: Option<Structure>,
 }
 
 impl<L: Label> TryFrom<Unchecked<L>> for LogisticModel<L> {
     type Error = Error;
 
     fn try_from(model: Unchecked<L>) -> Result<Self, Error> {
-        let Unchecked { classes, coefficients, intercepts, settings } = model;
-        settings.check()?;
+        let Unchecked { classes, coefficients, intercepts, settings, structure } = model;
+        settings.tradeoff()?;
+        structure.iter().try_for_each(|structure| structure.check(coefficients.ncols()))?;
         let k = classes.outputs();
         if coefficients.is_sparse() || coefficients.nrows() != k || intercepts.len() != k {
             return Err(Error::Damaged("the coefficients do not match the classes"));
@@ -42,19 +42,32 @@ impl<L: Label> TryFrom<Unchecked<L>> for LogisticModel<L> {
         if intercepts.iter().any(|&b| !b.is_finite() || (b != 0.0 && !settings.intercept)) {
             return Err(Error::Damaged("an intercept is not one that the settings allow"));
         }
-        Ok(Self { classes, coefficients, intercepts, settings })
+        Ok(Self { classes, coefficients, intercepts, settings, structure })
     }
 }
 
 impl<L: Label> LogisticModel<L> {
     pub(super) fn new(
         classes: Classes<L>,
-        problem: &Problem,
-        theta: &[f64],
         settings: Logistic,
-    ) -> Result<Self, Error> {
-        let (coefficients, intercepts) = problem.split(theta)?;
-        Ok(Self { classes, coefficients, intercepts, settings })
+        structure: &Structure,
+        fit: Fit<Solution>,
+    ) -> Result<Fit<Self>, Error> {
+        let Fit {
+            model: Solution { coefficients, intercepts, .. },
+            certificate,
+            status,
+            iterations,
+        } = fit;
+        let coefficients =
+            Matrix::dense(intercepts.len(), coefficients.len() / intercepts.len(), coefficients)?;
+        let structure = Some(structure.clone()).filter(|own| !own.is_empty());
+        Ok(Fit {
+            model: Self { classes, coefficients, intercepts, settings, structure },
+            certificate,
+            status,
+            iterations,
+        })
     }
 
     /// The classes, sorted.
@@ -90,11 +103,8 @@ impl<L: Label> LogisticModel<L> {
     /// The scores: for two classes one column, the log-odds of the later; otherwise one per class.
     pub fn decision(&self, x: MatrixView<'_>) -> Result<Matrix, Error> {
         x.expect_features(self.coefficients.ncols())?;
-        let outputs = self.intercepts.len();
-        let mut theta = self.coefficients.view().transpose().to_matrix().into_values();
-        theta.extend(&self.intercepts);
-        let scores = Design { x: &x.by_rows(), outputs }.scores(&theta);
-        Matrix::dense(x.nrows(), outputs, scores).map_err(|_| Error::Overflow)
+        dualfit_linear::scores(x, self.coefficients.values(), &self.intercepts)
+            .map_err(|_| Error::Overflow)
     }
 
     /// The probability of each class, one row per row of `x`.
@@ -116,11 +126,9 @@ impl<L: Label> LogisticModel<L> {
     where
         L: 't,
     {
-        x.expect_features(self.coefficients.ncols())?;
-        let features = Features::of_model(x, self.coefficients.values())?;
-        let monitor = Control::default().monitor();
-        let problem = self.problem(&self.settings, features, x, y.into(), monitor)?;
-        certificate::certify(&problem, &self.theta(&problem))
+        self.examine(x, y.into(), false, |problem, solution| {
+            Ok(problem.certify(self.settings.tradeoff()?, solution)?)
+        })
     }
 
     /// The mean log-loss on validation data, and its derivative in ln C through the optimum on the
@@ -136,36 +144,42 @@ impl<L: Label> LogisticModel<L> {
     where
         L: 't,
     {
-        let monitor = control.start()?.monitor();
-        let problem = |settings: &Logistic, x, y| {
-            self.problem(settings, Features::all(x, &monitor)?, x, y, monitor.clone())
-        };
-        let training = problem(&self.settings, x, y.into())?;
-        let validation = problem(&self.settings.penalty(Penalty::None), x_valid, y_valid.into())?;
-        let theta = self.theta(&training);
-        let change = hypergradient::sensitivity(&training, &training.to_shifted(&theta))?;
-        let at = validation.smooth(&validation.to_shifted(&theta));
-        let slope = dot(&at.gradient, &validation.to_shifted(&training.to_given(&change)));
-        let total: f64 = validation.weights.iter().sum();
-        Ok(LogisticHypergradient { loss: at.value / total, log_c: slope / total })
+        let found = self.examine(x, y.into(), false, |problem, solution| {
+            let tradeoff = self.settings.tradeoff()?;
+            self.examine(x_valid, y_valid.into(), false, |validation, _| {
+                Ok(problem.sensitivity(tradeoff, solution, validation, control)?)
+            })
+        })?;
+        Ok(LogisticHypergradient {
+            loss: found.loss,
+            log_c: -found.log_factors.iter().sum::<f64>(),
+        })
     }
 
-    pub(super) fn problem<'a>(
+    /// Calls `work` on the model's problem for some data, with `every` column or just those that matter.
+    pub(crate) fn examine<T>(
         &self,
-        settings: &Logistic,
-        features: Features,
-        x: MatrixView<'a>,
+        x: MatrixView<'_>,
         y: Targets<'_, L>,
-        monitor: Monitor,
-    ) -> Result<Problem<'a>, Error> {
-        x.expect_features(self.coefficients.ncols())?;
-        let indices = self.classes.encode(y, x.nrows())?;
-        Problem::new(settings, features, x, indices, y.weights, self.classes.len(), monitor)
+        every: bool,
+        work: impl FnOnce(&Problem<'_>, &Solution) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let (solution, settings) = (
+            self.solution_for(x)?,
+            self.settings.structure(self.structure.clone().unwrap_or_default()),
+        );
+        let used = solution.used().chain(0..if every { x.ncols() } else { 0 });
+        settings.with_problem(x, y, &self.classes, used, |problem| work(problem, &solution))
     }
 
-    /// The model as a point of the problem.
-    pub(super) fn theta(&self, problem: &Problem) -> Vec<f64> {
-        problem.theta(&self.coefficients, &self.intercepts)
+    /// The model as the core has it, unless `x` has other features.
+    pub(super) fn solution_for(&self, x: MatrixView<'_>) -> Result<Solution, Error> {
+        x.expect_features(self.coefficients.ncols())?;
+        Ok(Solution {
+            coefficients: self.coefficients.values().to_vec(),
+            intercepts: self.intercepts.clone(),
+            ..Solution::default()
+        })
     }
 }
 

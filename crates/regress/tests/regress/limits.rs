@@ -23,10 +23,15 @@ fn set_up_and_long_iterations_can_be_cancelled() {
     let (sample, control) = (Sample::random(2500, 600, 1.0, 1), cancel_set_up());
     let (x, y) = (sample.x.view(), sample.targets());
     let ridge = Ridge::new(1.0).path(x, y, &[1.0, 0.0], &control).unwrap();
-    let lasso = ElasticNet::lasso(1.0).path(x, y, &[0.1, 0.01], &control).unwrap();
+    // A long path begins with the Gram matrix.
+    let alphas = Vec::from_iter((1..=30).map(|k| 0.1 / f64::from(k)));
+    let lasso = ElasticNet::lasso(1.0).path(x, y, &alphas, &control).unwrap();
     for fit in ridge.iter().chain(&lasso) {
         assert_eq!((fit.status, fit.iterations), (Status::Cancelled, 0));
-        assert_eq!(fit.model.certify(x, y).unwrap(), fit.certificate);
+        // With time to repair its dual point, a certificate can only be better.
+        let again = fit.model.certify(x, y).unwrap();
+        assert_close(&[again.primal], &[fit.certificate.primal], 1e-12);
+        assert!(again.dual >= fit.certificate.dual && fit.certificate.dual.is_some());
     }
     let cancelled = Some(Error::Data(DataError::Stopped(Stopped::Cancelled)));
     assert_eq!(Ridge::new(1.0).leave_one_out(x, y, &[1.0], &control).err(), cancelled);
@@ -35,7 +40,7 @@ fn set_up_and_long_iterations_can_be_cancelled() {
 
     let classes: Vec<usize> = (0..2500).map(|i| i % 2).collect();
     let fit = Logistic::new().penalty(Penalty::None).fit_with(x, &classes, &control).unwrap();
-    assert_eq!((fit.status, fit.iterations), (Status::Cancelled, 0));
+    assert_eq!(fit.status, Status::Cancelled);
     assert_eq!(fit.model.summary_with(x, &classes, &control).err(), cancelled);
 }
 

@@ -1,3 +1,4 @@
+use dualfit_linear::Solution;
 use dualfit_matrix::MatrixView;
 use serde::{Deserialize, Serialize};
 
@@ -39,9 +40,22 @@ impl Plane {
         Ok(Self { coefficients, intercept, multipliers })
     }
 
-    /// The same intercept and multipliers, with other finite coefficients.
-    pub(super) fn with_coefficients(&self, coefficients: Vec<f64>) -> Self {
-        Self { coefficients, intercept: self.intercept, multipliers: self.multipliers.clone() }
+    pub(super) fn of(Solution { coefficients, intercepts, multipliers, .. }: Solution) -> Self {
+        Self { coefficients, intercept: intercepts[0], multipliers }
+    }
+
+    /// The plane as the core has it, unless `x` has other features.
+    pub(super) fn solution_for(&self, x: MatrixView<'_>) -> Result<Solution, Error> {
+        x.expect_features(self.coefficients.len())?;
+        Ok(Solution {
+            multipliers: self.multipliers.clone(),
+            ..Solution::of(&self.coefficients, self.intercept)
+        })
+    }
+
+    /// The columns that have a coefficient.
+    pub(super) fn used(&self) -> impl Iterator<Item = usize> {
+        (0..self.coefficients.len()).filter(|&j| self.coefficients[j] != 0.0)
     }
 
     /// w.

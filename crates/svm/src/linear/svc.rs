@@ -1,19 +1,19 @@
-use dualfit_matrix::{Classes, Label, Matrix, MatrixView, RowMatrix, Targets};
+use std::borrow::Borrow;
+
+use dualfit_linear::{Kinked, Penalty, Structure, Unstructured, fitting};
+use dualfit_matrix::{Classes, Label, Matrix, MatrixView, Targets};
 use dualfit_opt_core::{Certificate, Control, Fit};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::rows::repack;
-use super::{Plane, PlaneLoss, Problem};
+use super::Plane;
+use super::machine::Machine;
 use crate::Error;
 use crate::error::check_cost;
-
-/// Classes with fewer stored values than this to read are fitted sooner than a thread wakes.
-const TASK: usize = 1 << 13;
 
 /// What a [`LinearSvc`] charges for a row with margin m = yf(x).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Loss {
     /// max(0, 1 − m).
     #[default]
@@ -40,15 +40,19 @@ pub enum Loss {
 /// # Ok::<(), dualfit_svm::Error>(())
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct LinearSvc {
+#[serde(bound = "S: Copy + Default")]
+pub struct LinearSvc<S = Unstructured> {
     c: f64,
     loss: Loss,
     intercept: bool,
+    penalty: Option<Penalty>,
+    #[serde(skip)]
+    structure: S,
 }
 
 impl Default for LinearSvc {
     fn default() -> Self {
-        Self { c: 1.0, loss: Loss::Hinge, intercept: true }
+        Self { c: 1.0, loss: Loss::Hinge, intercept: true, penalty: None, structure: Unstructured }
     }
 }
 
@@ -57,7 +61,9 @@ impl LinearSvc {
     pub fn new() -> Self {
         Self::default()
     }
+}
 
+impl<S: Borrow<Structure>> LinearSvc<S> {
     /// Sets C, the cost of the loss.
     pub fn c(self, c: f64) -> Self {
         Self { c, ..self }
@@ -68,104 +74,105 @@ impl LinearSvc {
         Self { loss, ..self }
     }
 
-    /// Sets whether there is an intercept.
-    pub fn intercept(self, intercept: bool) -> Self {
-        Self { intercept, ..self }
+    /// Sets the penalty, in place of ½‖w‖².
+    pub fn penalty(self, penalty: Penalty) -> Self {
+        Self { penalty: Some(penalty).filter(|&penalty| penalty != Penalty::L2), ..self }
     }
 
-    /// Fits to the default gap.
-    pub fn fit<'a, L: Label + 'a>(
-        &self,
-        x: MatrixView<'_>,
-        y: impl Into<Targets<'a, L>>,
-    ) -> Result<Fit<LinearSvcModel<L>>, Error> {
-        self.fit_with(x, y, &Control::default())
+    /// Sets the bounds, the groups and the columns that are not penalised.
+    pub fn structure<T: Borrow<Structure>>(&self, structure: T) -> LinearSvc<T> {
+        let Self { c, loss, intercept, penalty, .. } = *self;
+        LinearSvc { c, loss, intercept, penalty, structure }
     }
 
-    /// Fits under a [`Control`].
-    pub fn fit_with<'a, L: Label + 'a>(
+    fitting!(Targets<'y, L> => LinearSvcModel<L>, intercept, L);
+
+    /// A fit for each of `cs`, in the order given. They are solved from the smallest C up, each from
+    /// the last.
+    pub fn path<'y, L: Label + 'y>(
         &self,
         x: MatrixView<'_>,
-        y: impl Into<Targets<'a, L>>,
+        y: impl Into<Targets<'y, L>>,
+        cs: &[f64],
         control: &Control,
-    ) -> Result<Fit<LinearSvcModel<L>>, Error> {
-        self.train(None, x, y.into(), control)
+    ) -> Result<Vec<Fit<LinearSvcModel<L>>>, Error> {
+        self.follow(None, x, y.into(), cs, control)
     }
 
-    /// Fits from an earlier model with the same classes and features. Its settings and rows may
-    /// have been others.
-    pub fn resume<'a, L: Label + 'a>(
+    /// `points` values of C for a [`path`](Self::path), rising evenly in the logarithm from one at
+    /// which the penalty keeps the coefficients at or near zero. That is `min_ratio` times the last.
+    pub fn cs<'y, L: Label + 'y>(
         &self,
-        start: &LinearSvcModel<L>,
         x: MatrixView<'_>,
-        y: impl Into<Targets<'a, L>>,
-        control: &Control,
-    ) -> Result<Fit<LinearSvcModel<L>>, Error> {
-        self.train(Some(start), x, y.into(), control)
+        y: impl Into<Targets<'y, L>>,
+        points: usize,
+        min_ratio: f64,
+    ) -> Result<Vec<f64>, Error> {
+        let y = y.into();
+        self.machine(x, y, &Classes::of(y, x.nrows())?)?.cs(points, min_ratio)
     }
 
-    fn train<L: Label>(
+    fn solve<L: Label>(
         &self,
         start: Option<&LinearSvcModel<L>>,
         x: MatrixView<'_>,
         y: Targets<'_, L>,
         control: &Control,
     ) -> Result<Fit<LinearSvcModel<L>>, Error> {
+        Ok(self.follow(start, x, y, &[self.c], control)?.remove(0))
+    }
+
+    fn follow<L: Label>(
+        &self,
+        start: Option<&LinearSvcModel<L>>,
+        x: MatrixView<'_>,
+        y: Targets<'_, L>,
+        cs: &[f64],
+        control: &Control,
+    ) -> Result<Vec<Fit<LinearSvcModel<L>>>, Error> {
         let classes = Classes::of(y, x.nrows())?;
         if start.is_some_and(|start| start.classes != classes) {
             return Err(Error::OtherClasses);
         }
-        let indices = classes.encode(y, x.nrows())?;
-        let y = Targets { values: &indices, weights: y.weights };
-        let fit =
-            self.solve(start.map(|start| &start.planes[..]), x, y, classes.outputs(), control)?;
-        Ok(fit.map(|planes| LinearSvcModel { settings: *self, classes, planes }))
+        let fits = self.machine(x, y, &classes)?.path(
+            start.map(|start| &start.planes[..]),
+            cs,
+            control,
+        )?;
+        let (plain, structure) = (
+            self.structure(Unstructured),
+            Some(self.structure.borrow()).filter(|own| !own.is_empty()),
+        );
+        let model = |planes, c| LinearSvcModel {
+            settings: plain.c(c),
+            classes: classes.clone(),
+            planes,
+            structure: structure.cloned(),
+        };
+        Ok(fits.into_iter().zip(cs).map(|(fit, &c)| fit.map(|planes| model(planes, c))).collect())
     }
 
-    fn solve(
-        &self,
-        start: Option<&[Plane]>,
-        x: MatrixView<'_>,
-        y: Targets<'_, usize>,
-        count: usize,
-        control: &Control,
-    ) -> Result<Fit<Vec<Plane>>, Error> {
-        let control = control.start()?;
-        let x = repack(x, control.memory);
-        // The problems that run side by side share the memory, by a rule that ignores the threads.
-        let control = control.clone().memory(control.memory / count.min(8));
-        let fits = self.each_problem(&x, y, count, |k, problem| match start {
-            Some(planes) => problem.resume(&planes[k], &control),
-            None => problem.solve(None, &control),
-        })?;
-        Ok(fits.into_iter().collect())
-    }
-
-    /// Calls `work` on the problem of each of `count` planes.
-    fn each_problem<T: Send>(
-        &self,
-        x: &RowMatrix<'_>,
-        y: Targets<'_, usize>,
-        count: usize,
-        work: impl Fn(usize, Problem<'_>) -> Result<T, Error> + Sync,
-    ) -> Result<Vec<T>, Error> {
-        check_cost(self.c)?;
-        let costs: Vec<f64> = (0..x.nrows()).map(|i| self.c * y.weight(i)).collect();
-        let loss = match self.loss {
-            Loss::Hinge => PlaneLoss::Hinge,
-            Loss::SquaredHinge => PlaneLoss::SquaredHinge,
-        };
-        let one = |k: usize| {
-            let positive = if count == 1 { 1 } else { k };
-            let signs: Vec<f64> =
-                y.values.iter().map(|&y| if y == positive { 1.0 } else { -1.0 }).collect();
-            work(k, Problem::new(x, &signs, &costs, loss, self.intercept))
-        };
-        if count == 1 || x.values().len() < TASK {
-            (0..count).map(one).collect()
-        } else {
-            (0..count).into_par_iter().map(one).collect::<Vec<_>>().into_iter().collect()
-        }
+    fn machine<'a, L: Label>(
+        &'a self,
+        x: MatrixView<'a>,
+        y: Targets<'a, L>,
+        classes: &Classes<L>,
+    ) -> Result<Machine<'a>, Error> {
+        let (indices, first) = (classes.encode(y, x.nrows())?, classes.len() - classes.outputs());
+        let signs =
+            |class: usize| indices.iter().map(|&y| if y == class { 1.0 } else { -1.0 }).collect();
+        let loss = if self.loss == Loss::Hinge { Kinked::HINGE } else { Kinked::SQUARED_HINGE };
+        let (targets, structure) =
+            ((first..classes.len()).map(signs).collect(), self.structure.borrow());
+        Ok(Machine {
+            loss,
+            penalty: self.penalty,
+            intercept: self.intercept,
+            structure,
+            x,
+            targets,
+            weights: y.weights,
+        })
     }
 }
 
@@ -176,6 +183,7 @@ pub struct LinearSvcModel<L> {
     settings: LinearSvc,
     classes: Classes<L>,
     planes: Vec<Plane>,
+    structure: Option<Structure>,
 }
 
 #[derive(Deserialize)]
@@ -184,19 +192,21 @@ struct Unchecked<L> {
     settings: LinearSvc,
     classes: Classes<L>,
     planes: Vec<Plane>,
+    structure: Option<Structure>,
 }
 
 impl<L: Label> TryFrom<Unchecked<L>> for LinearSvcModel<L> {
     type Error = Error;
 
-    fn try_from(Unchecked { settings, classes, planes }: Unchecked<L>) -> Result<Self, Error> {
+    fn try_from(model: Unchecked<L>) -> Result<Self, Error> {
+        let Unchecked { settings, classes, planes, structure } = model;
         check_cost(settings.c)?;
         let shape = |plane: &Plane| (plane.coefficients().len(), plane.multipliers().len());
         if planes.len() != classes.outputs() || planes.iter().any(|p| shape(p) != shape(&planes[0]))
         {
             return Err(Error::Damaged("its planes do not match its classes or one another"));
         }
-        Ok(Self { settings, classes, planes })
+        Ok(Self { settings, classes, planes, structure })
     }
 }
 
@@ -243,15 +253,7 @@ impl<L: Label> LinearSvcModel<L> {
     where
         L: 'a,
     {
-        let y = y.into();
-        let indices = self.classes.encode(y, x.nrows())?;
-        let y = Targets { values: &indices, weights: y.weights };
-        let certify = |k: usize, problem: Problem<'_>| problem.certify(&self.planes[k]);
-        Ok(Certificate::combine(self.settings.each_problem(
-            &x.by_rows(),
-            y,
-            self.classes.outputs(),
-            certify,
-        )?))
+        let settings = self.settings.structure(self.structure.clone().unwrap_or_default());
+        settings.machine(x, y.into(), &self.classes)?.certify(settings.c, &self.planes)
     }
 }

@@ -1,8 +1,12 @@
+use std::borrow::Borrow;
+
+use dualfit_linear::{Kinked, Penalty, Structure, Unstructured, fitting};
 use dualfit_matrix::{MatrixView, Targets};
 use dualfit_opt_core::{Certificate, Control, Fit};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Plane, PlaneLoss, Problem};
+use super::Plane;
+use super::machine::Machine;
 use crate::Error;
 use crate::error::{check_cost, check_epsilon};
 
@@ -21,15 +25,22 @@ use crate::error::{check_cost, check_epsilon};
 /// # Ok::<(), dualfit_svm::Error>(())
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct LinearSvr {
+#[serde(bound = "S: Copy + Default")]
+pub struct LinearSvr<S = Unstructured> {
     c: f64,
     epsilon: f64,
     intercept: bool,
+    #[serde(default)]
+    squared: bool,
+    penalty: Option<Penalty>,
+    #[serde(skip)]
+    structure: S,
 }
 
 impl Default for LinearSvr {
     fn default() -> Self {
-        Self { c: 1.0, epsilon: 0.1, intercept: true }
+        let (penalty, structure) = (None, Unstructured);
+        Self { c: 1.0, epsilon: 0.1, intercept: true, squared: false, penalty, structure }
     }
 }
 
@@ -39,6 +50,17 @@ impl LinearSvr {
         Self::default()
     }
 
+    /// Reads a model's settings, and refuses any out of range.
+    fn checked<'de, D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        let settings = Self::deserialize(source)?;
+        check_cost(settings.c)
+            .and(check_epsilon(settings.epsilon))
+            .map_err(serde::de::Error::custom)?;
+        Ok(settings)
+    }
+}
+
+impl<S: Borrow<Structure>> LinearSvr<S> {
     /// Sets C, the cost of the loss.
     pub fn c(self, c: f64) -> Self {
         Self { c, ..self }
@@ -49,67 +71,80 @@ impl LinearSvr {
         Self { epsilon, ..self }
     }
 
-    /// Sets whether there is an intercept.
-    pub fn intercept(self, intercept: bool) -> Self {
-        Self { intercept, ..self }
+    /// Sets whether the loss is squared.
+    pub fn squared(self, squared: bool) -> Self {
+        Self { squared, ..self }
     }
 
-    /// Fits to the default gap.
-    pub fn fit<'a>(
-        &self,
-        x: MatrixView<'_>,
-        y: impl Into<Targets<'a>>,
-    ) -> Result<Fit<LinearSvrModel>, Error> {
-        self.fit_with(x, y, &Control::default())
+    /// Sets the penalty, in place of ½‖w‖².
+    pub fn penalty(self, penalty: Penalty) -> Self {
+        Self { penalty: Some(penalty).filter(|&penalty| penalty != Penalty::L2), ..self }
     }
 
-    /// Fits under a [`Control`].
-    pub fn fit_with<'a>(
+    /// Sets the bounds, the groups and the columns that are not penalised.
+    pub fn structure<T: Borrow<Structure>>(&self, structure: T) -> LinearSvr<T> {
+        let Self { c, epsilon, intercept, squared, penalty, .. } = *self;
+        LinearSvr { c, epsilon, intercept, squared, penalty, structure }
+    }
+
+    fitting!(Targets<'y> => LinearSvrModel, intercept);
+
+    /// A fit for each of `cs`, as [the classifier's path](crate::LinearSvc::path) has.
+    pub fn path<'y>(
         &self,
         x: MatrixView<'_>,
-        y: impl Into<Targets<'a>>,
+        y: impl Into<Targets<'y>>,
+        cs: &[f64],
         control: &Control,
-    ) -> Result<Fit<LinearSvrModel>, Error> {
-        let fit = self.with_problem(x, y.into(), &|problem| problem.solve(None, control))?;
-        Ok(fit.map(|plane| LinearSvrModel { settings: *self, plane }))
+    ) -> Result<Vec<Fit<LinearSvrModel>>, Error> {
+        let fits = self.machine(x, y.into())?.path(None, cs, control)?;
+        Ok(fits.into_iter().zip(cs).map(|(fit, &c)| self.model(fit, c)).collect())
     }
 
-    /// Fits from an earlier model with the same features. Its settings and rows may have been
-    /// others.
-    pub fn resume<'a>(
+    /// `points` values of C for a path, chosen as [the classifier's](crate::LinearSvc::cs) are.
+    pub fn cs<'y>(
         &self,
-        start: &LinearSvrModel,
         x: MatrixView<'_>,
-        y: impl Into<Targets<'a>>,
-        control: &Control,
-    ) -> Result<Fit<LinearSvrModel>, Error> {
-        let fit =
-            self.with_problem(x, y.into(), &|problem| problem.resume(&start.plane, control))?;
-        Ok(fit.map(|plane| LinearSvrModel { settings: *self, plane }))
+        y: impl Into<Targets<'y>>,
+        points: usize,
+        min_ratio: f64,
+    ) -> Result<Vec<f64>, Error> {
+        self.machine(x, y.into())?.cs(points, min_ratio)
     }
 
-    fn check(&self) -> Result<(), Error> {
-        check_cost(self.c).and(check_epsilon(self.epsilon))
-    }
-
-    /// Reads a model's settings, and refuses any out of range.
-    fn checked<'de, D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        let settings = Self::deserialize(source)?;
-        settings.check().map_err(serde::de::Error::custom)?;
-        Ok(settings)
-    }
-
-    fn with_problem<T>(
+    fn solve(
         &self,
+        start: Option<&LinearSvrModel>,
         x: MatrixView<'_>,
         y: Targets<'_>,
-        work: &dyn Fn(Problem<'_>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        self.check()?;
-        y.check_finite(x.nrows())?;
-        let costs: Vec<f64> = (0..x.nrows()).map(|i| self.c * y.weight(i)).collect();
-        let (loss, intercept) = (PlaneLoss::Tube(self.epsilon), self.intercept);
-        work(Problem::new(&x.by_rows(), y.values, &costs, loss, intercept))
+        control: &Control,
+    ) -> Result<Fit<LinearSvrModel>, Error> {
+        let start = start.map(|start| std::slice::from_ref(&start.plane));
+        Ok(self.model(self.machine(x, y)?.path(start, &[self.c], control)?.remove(0), self.c))
+    }
+
+    fn model(&self, fit: Fit<Vec<Plane>>, c: f64) -> Fit<LinearSvrModel> {
+        let (settings, structure) =
+            (self.structure(Unstructured).c(c), Some(self.structure.borrow().clone()));
+        fit.map(|mut planes| LinearSvrModel {
+            settings,
+            plane: planes.remove(0),
+            structure: structure.filter(|own| !own.is_empty()),
+        })
+    }
+
+    fn machine<'a>(&'a self, x: MatrixView<'a>, y: Targets<'a>) -> Result<Machine<'a>, Error> {
+        let loss = if self.squared { Kinked::squared_tube } else { Kinked::tube }(self.epsilon)?;
+        let (targets, structure) = (vec![y.values.to_vec()], self.structure.borrow());
+        Ok(Machine {
+            loss,
+            penalty: self.penalty,
+            intercept: self.intercept,
+            structure,
+            x,
+            targets,
+            weights: y.weights,
+        })
     }
 }
 
@@ -119,6 +154,7 @@ pub struct LinearSvrModel {
     #[serde(deserialize_with = "LinearSvr::checked")]
     settings: LinearSvr,
     plane: Plane,
+    structure: Option<Structure>,
 }
 
 impl LinearSvrModel {
@@ -148,6 +184,7 @@ impl LinearSvrModel {
         x: MatrixView<'_>,
         y: impl Into<Targets<'a>>,
     ) -> Result<Certificate, Error> {
-        self.settings.with_problem(x, y.into(), &|problem| problem.certify(&self.plane))
+        let settings = self.settings.structure(self.structure.clone().unwrap_or_default());
+        settings.machine(x, y.into())?.certify(settings.c, std::slice::from_ref(&self.plane))
     }
 }

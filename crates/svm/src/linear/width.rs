@@ -5,15 +5,16 @@
 //! that lies between two trials, the mixture of the two that spends it exactly is a feasible dual
 //! point, and comes with the same mixture of their planes.
 
+use dualfit_linear::{Solution, Tradeoff};
 use dualfit_matrix::{compensated, vector};
 use dualfit_opt_core::audit::Audit;
 use dualfit_opt_core::{Certificate, Control, Fit, Progress, Status, weighted_quantile};
 
-use super::certificate::WITHIN_BUDGET;
-use super::rows::{Rows, column_sizes, mapped};
-use super::{Plane, PlaneLoss, Problem};
+use super::{Plane, PlaneLoss, PlaneProblem};
 use crate::Error;
 
+/// The share by which multipliers may miss a budget, which is what adding them up can lose.
+const WITHIN_BUDGET: f64 = 32.0 * f64::EPSILON;
 /// Trials are solved to this share of the gap, so that their slopes can be believed,
 const TRIAL_GAP: f64 = 1e-3;
 /// and to no less than rounding allows.
@@ -45,12 +46,12 @@ struct Ends {
     wide: Option<Trial>,
 }
 
-impl Problem<'_> {
+impl PlaneProblem<'_> {
     /// Fits a plane and its width, for a problem that has a `budget`.
     pub(super) fn choose_width(
         &self,
         budget: f64,
-        start: Option<&[f64]>,
+        start: Option<Solution>,
         control: &Control,
     ) -> Result<Fit<(Plane, f64)>, Error> {
         let fit = self.search_width(budget, start, control)?;
@@ -59,9 +60,9 @@ impl Problem<'_> {
         }
         // Columns of very unequal sizes can hide that there is no margin at all. That does not
         // depend on their units, so it shows once they are equal.
-        let sizes = column_sizes(self.x);
-        let x = mapped(self.x, |j, value| if value == 0.0 { 0.0 } else { value / sizes[j] })?;
-        let alike = Problem { x: &x, ..*self }.search_width(budget, None, control)?;
+        let sizes = self.sizes();
+        let x = self.x.map(|j, value| if sizes[j] == 0.0 { value } else { value / sizes[j] })?;
+        let alike = PlaneProblem { x: &x, ..*self }.search_width(budget, None, control)?;
         let (plane, width) = &alike.model;
         let certificate = self.certify_with_width(plane, Some(*width))?;
         Ok(if *width == 0.0 && certificate.reaches(control.gap) {
@@ -74,7 +75,7 @@ impl Problem<'_> {
     fn search_width(
         &self,
         budget: f64,
-        start: Option<&[f64]>,
+        mut start: Option<Solution>,
         control: &Control,
     ) -> Result<Fit<(Plane, f64)>, Error> {
         let (first, even) = self.first_width(budget);
@@ -85,18 +86,15 @@ impl Problem<'_> {
             return Ok(Fit { model, certificate, status: Status::Optimal, iterations: 0 });
         }
         let (mut width, mut stride, mut span) = (first, 2.0_f64, f64::INFINITY);
-        let (mut ends, mut last, mut best) = (Ends::default(), None, None::<(Trial, Certificate)>);
+        let (mut ends, mut best) = (Ends::default(), None::<(Trial, Certificate)>);
         let (mut gap, mut progress) = (TRIAL_GAP * control.gap, Progress::SET_UP);
         let (mut iterations, mut failures, mut loosest) = (0, 0, gap);
         loop {
             let inner = control.nested(progress).gap(gap.max(LEAST_GAP));
-            let fit = self.at_width(width, None, |problem| match &last {
-                Some(plane) => problem.resume(plane, &inner),
-                None => problem.solve(start, &inner),
-            })?;
+            let fit = self.at_width(width, |problem| problem.solve(start.as_ref(), &inner))?;
             iterations += 1;
             failures += usize::from(!fit.certificate.reaches(control.gap.sqrt()));
-            last = Some(fit.model.clone());
+            start = Some(fit.model.solution_for(self.x.view())?);
             ends.insert(self.trial(width, fit, budget));
 
             let (found, audit) = self.conclude(&ends, budget, &even, control.gap)?;
@@ -171,7 +169,7 @@ impl Problem<'_> {
         {
             return Ok(flat);
         }
-        let audit = self.audit_trial(&found, budget, target)?;
+        let audit = self.audit(&found.plane, found.width, budget, Some(target))?;
         Ok((found, audit))
     }
 
@@ -184,22 +182,17 @@ impl Problem<'_> {
     ) -> Result<Option<(Trial, Audit)>, Error> {
         let plane = Plane::new(vec![0.0; self.x.ncols()], 0.0, beta.to_vec())?;
         let flat = Trial { width: 0.0, plane, value: 0.0, slope: 0.0 };
-        let audit = self.audit_trial(&flat, budget, target)?;
+        let audit = self.audit(&flat.plane, 0.0, budget, Some(target))?;
         Ok(audit.certificate().reaches(target).then_some((flat, audit)))
     }
 
     /// Calls `work` on the problem of this width.
-    pub(super) fn at_width<T>(
-        &self,
-        width: f64,
-        budget: Option<f64>,
-        work: impl FnOnce(Problem<'_>) -> T,
-    ) -> T {
+    fn at_width<T>(&self, width: f64, work: impl FnOnce(PlaneProblem<'_>) -> T) -> T {
         if self.is_tube() {
-            return work(Problem { loss: PlaneLoss::Tube(width), budget, ..*self });
+            return work(PlaneProblem { loss: PlaneLoss::Tube(width), ..*self });
         }
         let y = Vec::from_iter(self.y.iter().map(|&sign| width.copysign(sign)));
-        work(Problem { y: &y, budget, ..*self })
+        work(PlaneProblem { y: &y, ..*self })
     }
 
     fn is_tube(&self) -> bool {
@@ -249,12 +242,50 @@ impl Problem<'_> {
         Ok(Trial { plane, ..*only })
     }
 
-    fn audit_trial(&self, trial: &Trial, budget: f64, target: f64) -> Result<Audit, Error> {
-        self.at_width(trial.width, Some(budget), |problem| {
-            let rows = Rows::new(problem)?;
-            let (primal, dual) = rows.points(&trial.plane);
-            Ok(rows.audit(&primal, &dual, target))
-        })
+    /// The audit at a fixed width, with the terms of the choice of that width.
+    pub(super) fn audit(
+        &self,
+        plane: &Plane,
+        width: f64,
+        budget: f64,
+        target: Option<f64>,
+    ) -> Result<Audit, Error> {
+        let (solution, sign) =
+            (plane.solution_for(self.x.view())?, if self.is_tube() { 1.0 } else { -1.0 });
+        let fixed = |problem: PlaneProblem<'_>| {
+            problem
+                .with_core(Some(plane), |core| core.audit(Tradeoff::cost(1.0), &solution, target))
+        };
+        let (mut audit, beta) = self.at_width(width, fixed)?;
+        let mass = compensated::sum(beta.iter().map(|beta| beta.abs()));
+        let (spare, rounding) = (sign * (budget - mass), 2.0 * WITHIN_BUDGET * budget * width);
+        audit.primal += sign * budget * width + rounding;
+        audit.dual = audit
+            .dual
+            .filter(|_| spare >= -WITHIN_BUDGET * budget)
+            .map(|dual| dual + sign * mass * width - rounding);
+        (audit.charge, audit.floor) = (audit.charge + 2.0 * rounding, audit.floor + rounding);
+        audit.gap += spare.abs() * width;
+        audit.kkt.dual_feasibility = audit.kkt.dual_feasibility.max(-spare);
+        if !self.is_tube() && width == 0.0 {
+            // The optimum is zero if Σβᵢxᵢ can be, next to its terms.
+            audit.scale = self.sizes().iter().map(|size| (budget * size).powi(2)).sum();
+        }
+        if !self.intercept {
+            // As for the kernel form of one class.
+            let share = budget / self.costs.iter().sum::<f64>();
+            let rows = beta.iter().zip(self.costs).zip(plane.decision(self.x.view())?);
+            audit.gain = rows.map(|((beta, cost), f)| (beta - share * cost) * (width - f)).sum();
+        }
+        Ok(audit)
+    }
+
+    /// The largest magnitude in each column. With an intercept it is measured from the first row.
+    fn sizes(&self) -> Vec<f64> {
+        let (mut sizes, mut origin) = (vec![0.0_f64; self.x.ncols()], vec![0.0; self.x.ncols()]);
+        self.x.row(0).add_to(f64::from(self.intercept && !self.x.is_sparse()), &mut origin);
+        self.x.view().for_each(|_, j, x| sizes[j] = sizes[j].max((x - origin[j]).abs()));
+        sizes
     }
 }
 

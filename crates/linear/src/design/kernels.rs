@@ -1,0 +1,229 @@
+//! Products with a few rows: the loops that a fit spends its time in.
+
+use std::ops::Range;
+
+use dualfit_matrix::dense::add_product_serial;
+use dualfit_matrix::simd::{self, Simd, WithSimd};
+use dualfit_matrix::{MatMut, MatRef, Row, RowMatrix};
+
+/// Dense lines of equal length, each `stride` values after the one before.
+#[derive(Clone, Copy)]
+pub(super) struct Lines<'a> {
+    pub values: &'a [f64],
+    pub stride: usize,
+    pub count: usize,
+    pub length: usize,
+}
+
+/// A run of rows of X that stays in cache.
+#[derive(Clone)]
+pub(super) enum Panel<'a> {
+    Rows(Lines<'a>),
+    Columns(Lines<'a>),
+    Sparse(&'a RowMatrix<'a>, Range<usize>),
+}
+
+impl<'a> Lines<'a> {
+    #[inline(always)]
+    fn line(self, k: usize) -> &'a [f64] {
+        &self.values[k * self.stride..][..self.length]
+    }
+
+    /// The matrix whose columns are the lines.
+    fn side_by_side(self) -> MatRef<'a, f64> {
+        MatRef::from_column_major_slice_with_stride(
+            self.values,
+            self.length,
+            self.count,
+            self.stride,
+        )
+    }
+}
+
+impl Panel<'_> {
+    /// Z += XW, where Z and W hold `k` outputs side by side.
+    pub fn forward(&self, w: &[f64], k: usize, z: &mut [f64]) {
+        match *self {
+            Self::Rows(lines) if k == 1 => simd::arch().dispatch(Dots(lines, w, z)),
+            Self::Columns(lines) if k == 1 => simd::arch().dispatch(Combine(lines, w, z)),
+            Self::Rows(lines) => multiply(w, lines.side_by_side(), k, z),
+            Self::Columns(lines) => multiply(w, lines.side_by_side().transpose(), k, z),
+            Self::Sparse(x, ref rows) if k == 1 => {
+                rows.clone().zip(z).for_each(|(i, z)| *z += x.row(i).dot(w));
+            }
+            Self::Sparse(x, ref rows) => sparse::<true, false>(x, rows.clone(), k, w, z),
+        }
+    }
+
+    /// W += XᵀZ.
+    pub fn backward(&self, z: &[f64], k: usize, w: &mut [f64]) {
+        match *self {
+            Self::Rows(lines) if k == 1 => simd::arch().dispatch(Combine(lines, z, w)),
+            Self::Columns(lines) if k == 1 => simd::arch().dispatch(Dots(lines, z, w)),
+            Self::Rows(lines) => multiply(z, lines.side_by_side().transpose(), k, w),
+            Self::Columns(lines) => multiply(z, lines.side_by_side(), k, w),
+            Self::Sparse(x, ref rows) if k == 1 => {
+                rows.clone()
+                    .zip(z)
+                    .filter(|(_, z)| **z != 0.0)
+                    .for_each(|(i, &z)| x.row(i).add_to(z, w));
+            }
+            Self::Sparse(x, ref rows) => sparse::<false, false>(x, rows.clone(), k, z, w),
+        }
+    }
+
+    /// The same with each entry of X squared.
+    pub fn backward_squares(&self, z: &[f64], k: usize, w: &mut [f64], squares: &mut Vec<f64>) {
+        let (Self::Rows(lines) | Self::Columns(lines)) = *self else {
+            let Self::Sparse(x, rows) = self else { return };
+            return sparse::<false, true>(x, rows.clone(), k, z, w);
+        };
+        squares.clear();
+        let runs = if lines.stride == lines.length { 1 } else { lines.count };
+        simd::arch().dispatch(
+            #[inline(always)]
+            || {
+                for run in 0..runs {
+                    let values =
+                        &lines.values[run * lines.stride..][..lines.count * lines.length / runs];
+                    squares.extend(values.iter().map(|x| x * x));
+                }
+            },
+        );
+        let lines = Lines { values: squares, stride: lines.length, ..lines };
+        let panel =
+            if let Self::Rows(_) = self { Panel::Rows(lines) } else { Panel::Columns(lines) };
+        panel.backward(z, k, w);
+    }
+}
+
+/// to += from · x, for matrices of `k` rows.
+fn multiply(from: &[f64], x: MatRef<'_, f64>, k: usize, to: &mut [f64]) {
+    let to = MatMut::from_column_major_slice_mut(to, k, x.ncols());
+    add_product_serial(to, 1.0, MatRef::from_column_major_slice(from, k, x.nrows()), x);
+}
+
+/// Lines that are read together, so that they share each load of the other operand.
+const TOGETHER: usize = 4;
+
+/// Adds each line's product with a vector to its entry of the output.
+struct Dots<'a>(Lines<'a>, &'a [f64], &'a mut [f64]);
+
+impl WithSimd for Dots<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(lines, v, out) = self;
+        let (v, tail) = S::as_simd_f64s(&v[..lines.length]);
+        let (tail, done) = (simd.partial_load_f64s(tail), lines.length - tail.len());
+        for (group, out) in out.chunks_mut(TOGETHER).enumerate() {
+            let x: [_; TOGETHER] =
+                std::array::from_fn(|k| lines.line(TOGETHER * group + k.min(out.len() - 1)));
+            let mut sums = [simd.splat_f64s(0.0); TOGETHER];
+            for k in 0..TOGETHER {
+                sums[k] = simd.mul_f64s(simd.partial_load_f64s(&x[k][done..]), tail);
+            }
+            let x = x.map(|x| &S::as_simd_f64s(x).0[..v.len()]);
+            for (place, &v) in v.iter().enumerate() {
+                for k in 0..TOGETHER {
+                    sums[k] = simd.mul_add_e_f64s(x[k][place], v, sums[k]);
+                }
+            }
+            for (out, sum) in out.iter_mut().zip(sums) {
+                *out += simd.reduce_sum_f64s(sum);
+            }
+        }
+    }
+}
+
+/// Adds the lines, each times its entry of a vector, to the output. An entry of 0 costs nothing.
+struct Combine<'a>(Lines<'a>, &'a [f64], &'a mut [f64]);
+
+impl WithSimd for Combine<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(lines, shares, out) = self;
+        let (out, tail) = S::as_mut_simd_f64s(&mut out[..lines.length]);
+        let (mut last, done) = (simd.partial_load_f64s(tail), lines.length - tail.len());
+        let mut next = 0;
+        while next < lines.count {
+            let (mut chosen, mut count) = ([next; TOGETHER], 0);
+            while count < TOGETHER && next < lines.count {
+                chosen[count] = next;
+                count += usize::from(shares[next] != 0.0);
+                next += 1;
+            }
+            let (x, mut share) = (chosen.map(|k| lines.line(k)), [simd.splat_f64s(0.0); TOGETHER]);
+            let mut ends = simd.splat_f64s(0.0);
+            for k in 0..TOGETHER {
+                share[k] = simd.splat_f64s(if k < count { shares[chosen[k]] } else { 0.0 });
+                ends = simd.mul_add_e_f64s(simd.partial_load_f64s(&x[k][done..]), share[k], ends);
+            }
+            last = simd.add_f64s(last, ends);
+            let x = x.map(|x| &S::as_simd_f64s(x).0[..out.len()]);
+            for (place, out) in out.iter_mut().enumerate() {
+                let mut sum = simd.mul_f64s(x[0][place], share[0]);
+                for k in 1..TOGETHER {
+                    sum = simd.mul_add_e_f64s(x[k][place], share[k], sum);
+                }
+                *out = simd.add_f64s(*out, sum);
+            }
+        }
+        simd.partial_store_f64s(tail, last);
+    }
+}
+
+/// Either product with sparse rows, for `k` outputs. They are served in groups whose size is a
+/// constant of the loop, which then has no branch to stall on while values arrive from memory.
+fn sparse<const FORWARD: bool, const SQUARED: bool>(
+    x: &RowMatrix<'_>,
+    rows: Range<usize>,
+    k: usize,
+    from: &[f64],
+    to: &mut [f64],
+) {
+    #[inline(always)]
+    fn group<const N: usize, const FORWARD: bool, const SQUARED: bool>(
+        row: Row<'_>,
+        (own, first, k): (usize, usize, usize),
+        from: &[f64],
+        to: &mut [f64],
+    ) -> usize {
+        let Row::Sparse(indices, values) = row else { return N };
+        let mut held = [0.0; N];
+        held.copy_from_slice(&if FORWARD { &*to } else { from }[own + first..][..N]);
+        for (&j, &x) in indices.iter().zip(values) {
+            let (place, x) = (j as usize * k + first, if SQUARED { x * x } else { x });
+            if FORWARD {
+                held.iter_mut().zip(&from[place..place + N]).for_each(|(sum, w)| *sum += x * w);
+            } else {
+                to[place..place + N].iter_mut().zip(held).for_each(|(sum, z)| *sum += x * z);
+            }
+        }
+        if FORWARD {
+            to[own + first..][..N].copy_from_slice(&held);
+        }
+        N
+    }
+    simd::arch().dispatch(
+        #[inline(always)]
+        || {
+            for (place, i) in rows.enumerate() {
+                let (row, mut first) = (x.row(i), 0);
+                while first < k {
+                    let at = (place * k, first, k);
+                    first += match k - first {
+                        1 => group::<1, FORWARD, SQUARED>(row, at, from, to),
+                        2..4 => group::<2, FORWARD, SQUARED>(row, at, from, to),
+                        4..8 => group::<4, FORWARD, SQUARED>(row, at, from, to),
+                        8..16 => group::<8, FORWARD, SQUARED>(row, at, from, to),
+                        _ => group::<16, FORWARD, SQUARED>(row, at, from, to),
+                    };
+                }
+            }
+        },
+    );
+}

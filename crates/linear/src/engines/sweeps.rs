@@ -1,0 +1,233 @@
+//! Coordinate ascent on the dual under an L2 penalty, one row at a time in random order, with
+//! shrinking (Hsieh and others, 2008; Yu, Huang and Lin, 2011).
+//!
+//! The intercept is the multiplier of Σβ = 0, found by the method of multipliers: a sweep sees
+//! b + ηΣβ, as if the rows had one more constant feature, and that then becomes b.
+
+use dualfit_matrix::{RowMatrix, vector};
+use dualfit_opt_core::Fit;
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+
+use super::watch::{Next, Watch};
+use crate::Error;
+use crate::certificate::Certified;
+use crate::evaluation::Evaluation;
+use crate::objective::Objective;
+use crate::system::factor_cost;
+
+/// A sweep visits runs of this many neighbouring rows, which the processor reads ahead in. Longer
+/// runs slow the convergence on data that is sorted by class.
+const RUN: usize = 16;
+/// Runs are shorter where there would be fewer than this many to shuffle.
+const FEWEST_RUNS: usize = 256;
+/// A row is restless if its squared move is this many times the mean.
+const RESTLESS: f64 = 20.0;
+/// Restless rows get sweeps of their own if they account for this share of the squared moves,
+const CONCENTRATED: f64 = 0.3;
+/// until they move this share of what the others did.
+const CALM: f64 = 0.01;
+
+pub(super) struct Sweeps<'a> {
+    objective: &'a Objective<'a>,
+    x: &'a RowMatrix<'a>,
+    /// The L2 term.
+    c: f64,
+    /// b, and then w = Xᵀβ/c.
+    pub point: Vec<f64>,
+    pub beta: Vec<f64>,
+    /// η.
+    eta: f64,
+    /// Keeps the step on an empty row finite.
+    least_norm: f64,
+    /// ‖xᵢ‖²/c, once a sweep has read the row.
+    norms: Vec<f64>,
+    random: ChaCha8Rng,
+    pub visits: usize,
+}
+
+/// What a sweep saw of its rows, each just before its step.
+#[derive(Default)]
+pub(super) struct Sweep {
+    pub gap: f64,
+    pub losses: f64,
+    /// The square of how far its step moved the score of each row that stays active.
+    pub moves: Vec<f64>,
+}
+
+impl<'a> Sweeps<'a> {
+    pub fn new(objective: &'a Objective<'a>, c: f64, beta: Vec<f64>, b: f64) -> Self {
+        /// The rows from which a typical ‖x‖² is estimated.
+        const SAMPLE: usize = 64;
+        let (design, n) = (objective.problem.design, beta.len());
+        let x = design.rows();
+        let sample = (0..n).step_by(n / SAMPLE + 1).map(|i| x.row(i).norm_squared());
+        let typical = Some(sample.clone().sum::<f64>() / sample.len() as f64)
+            .filter(|&norm| norm > 0.0)
+            .unwrap_or(1.0)
+            / c;
+        let mut point = Vec::from_iter(design.pull_back(&beta).iter().map(|v| v / c));
+        point[0] = b;
+        // η is large against a row's share 1/n of the intercept, and small against its own norm.
+        let eta = if design.intercept { typical / (n as f64).sqrt() } else { 0.0 };
+        let random = ChaCha8Rng::seed_from_u64(objective.control.seed);
+        Self {
+            objective,
+            x,
+            c,
+            point,
+            beta,
+            eta,
+            least_norm: f64::EPSILON * typical,
+            norms: vec![f64::NAN; n],
+            random,
+            visits: 0,
+        }
+    }
+
+    /// c‖w‖²/2.
+    pub fn penalty(&self) -> f64 {
+        0.5 * self.c * vector::dot(&self.point[1..], &self.point[1..])
+    }
+
+    /// A sweep, then sweeps of its restless rows, then the intercept's step.
+    pub fn epoch(&mut self, active: &mut Vec<usize>, reach: f64) -> Sweep {
+        self.point[0] += self.eta * vector::sum(&self.beta);
+        let sweep = self.sweep(active, reach);
+        self.settle(active, &sweep.moves, active.len());
+        sweep
+    }
+
+    /// Maximises the dual along each active multiplier in turn. A row that would stay put even if
+    /// its score moved by `reach` ceases to be active.
+    fn sweep(&mut self, active: &mut Vec<usize>, reach: f64) -> Sweep {
+        let (problem, mut sweep) = (self.objective.problem, Sweep::default());
+        self.visits += active.len();
+        let run = (active.len() / FEWEST_RUNS).clamp(1, RUN);
+        let mut firsts = Vec::from_iter((0..active.len()).step_by(run));
+        firsts.shuffle(&mut self.random);
+        let (mut moves, (b, w)) = (vec![-1.0; active.len()], self.point.split_at_mut(1));
+        for k in firsts.into_iter().flat_map(|first| first..active.len().min(first + run)) {
+            let i = active[k];
+            let (row, old, y, s) =
+                (self.x.row(i), self.beta[i], problem.y[i], problem.design.weights[i]);
+            let score =
+                row.dot(w) + b[0] + problem.offsets.as_ref().map_or(0.0, |offsets| offsets[i]);
+            if self.norms[i].is_nan() {
+                self.norms[i] = row.norm_squared() / self.c;
+            }
+            let own = (self.norms[i] + self.eta).max(self.least_norm);
+            let (new, softness) = if let Some(loss) = problem.kinked {
+                let (residual, respond) = (y - score, |residual: f64| {
+                    s * loss.multiplier(y, residual + own * old, own * s)
+                });
+                let (new, best) = (respond(residual), loss.multiplier(y, residual, 0.0));
+                sweep.gap += s * loss.gap(y, residual, old / s);
+                sweep.losses += s * best * (loss.excess(residual) - 0.5 * loss.softness * best);
+                if new == old
+                    && respond(residual + reach) == old
+                    && respond(residual - reach) == old
+                {
+                    continue;
+                }
+                (new, loss.softness / s)
+            } else {
+                let (value, slope) = problem.loss.proximal(y, score - own * old, own * s, score);
+                sweep.gap += own * (s * slope + old).powi(2);
+                sweep.losses += s * value;
+                (-s * slope, 0.0)
+            };
+            if new != old {
+                row.add_to((new - old) / self.c, w);
+                (self.beta[i], b[0]) = (new, b[0] + self.eta * (new - old));
+            }
+            moves[k] = ((new - old) * (own + softness)).powi(2);
+        }
+        (*active, sweep.moves) =
+            active.iter().zip(moves).filter(|&(_, moved)| moved >= 0.0).unzip();
+        sweep
+    }
+
+    /// If a few restless rows did most of the moving, spends up to `budget` visits on them alone.
+    ///
+    /// Near-duplicate rows hand their weight to one another in thousands of small steps, long after
+    /// the others are at rest.
+    fn settle(&mut self, rows: &[usize], moves: &[f64], budget: usize) {
+        let total: f64 = moves.iter().sum();
+        let threshold = RESTLESS * total / moves.len() as f64;
+        let restless = rows.iter().zip(moves).filter(|&(_, &moved)| moved > threshold);
+        let share: f64 = restless.clone().map(|(_, moved)| moved).sum();
+        if share <= total * CONCENTRATED {
+            return;
+        }
+        let mut restless: Vec<usize> = restless.map(|(&i, _)| i).collect();
+        let end = self.visits + budget;
+        while self.visits < end && !restless.is_empty() {
+            let moves = self.sweep(&mut restless, threshold.sqrt()).moves;
+            if moves.iter().sum::<f64>() <= (total - share) * CALM {
+                break;
+            }
+            self.settle(&restless, &moves, end.saturating_sub(self.visits) / 2);
+        }
+    }
+}
+
+/// Whether even a sampled Hessian would cost more than sweeps usually do in all.
+pub(super) fn suit_smooth(objective: &Objective<'_>) -> bool {
+    const PASSES: usize = 30;
+    let (problem, (n, d)) = (objective.problem, objective.problem.design.shape());
+    let hessian = problem.design.gram_cost(n.min(2 * d), d).saturating_add(factor_cost(d));
+    problem.outputs == 1
+        && objective.penalties.ridge().is_some()
+        && hessian > PASSES * problem.design.pass_cost(1)
+}
+
+/// Ends with the fit of a smooth loss, or leaves `at` where another method should carry on. On text
+/// it needs a third of the passes of L-BFGS, and a tenth at a large C.
+pub(super) fn descend_smooth(
+    watch: &mut Watch<'_>,
+    at: &mut Evaluation,
+) -> Result<Option<Fit<Certified>>, Error> {
+    /// The method gives up when this many epochs have not cut its steps' squares to this share.
+    const PATIENCE: (usize, f64) = (4, 0.25);
+    let (objective, problem) = (watch.objective, watch.objective.problem);
+    let Some(c) = objective.penalties.ridge() else { return Ok(None) };
+    let (mut value, mut gap) =
+        (objective.value(at), objective.estimate(&at.point, &at.gradient, at.loss));
+    // A start's own dual point may be worse than 0.
+    let slopes = if gap < value { problem.slopes(&at.scores) } else { vec![0.0; problem.y.len()] };
+    let mut sweeps =
+        Sweeps::new(objective, c, slopes.iter().map(|slope| -slope).collect(), at.point[0]);
+    let (mut active, mut gaps) = (Vec::from_iter(0..problem.y.len()), Vec::new());
+    loop {
+        let estimate = watch.reached(value, gap);
+        let is_slow =
+            gaps.iter().rev().nth(PATIENCE.0).is_some_and(|before| gap >= PATIENCE.1 * before);
+        let next =
+            if is_slow || !gap.is_finite() { Next::Refine } else { watch.look(value, estimate)? };
+        if !matches!(next, Next::Step) && !gaps.is_empty() {
+            let here = objective.evaluate(sweeps.point.clone());
+            if objective.value(&here) <= objective.value(at) * (1.0 + super::watch::ROUNDING) {
+                *at = here;
+            }
+        }
+        match next {
+            Next::Stop(status) => return watch.finish(at, status).map(Some),
+            Next::Refine => {
+                watch.restart();
+                return Ok(None);
+            }
+            Next::Certify => {
+                if let Some(fit) = watch.certify(at, estimate)? {
+                    return Ok(Some(fit));
+                }
+            }
+            Next::Step => {}
+        }
+        let sweep = sweeps.epoch(&mut active, f64::INFINITY);
+        (value, gap, watch.iterations) =
+            (sweep.losses + sweeps.penalty(), sweep.gap, watch.iterations + 1);
+        gaps.push(gap);
+    }
+}

@@ -1,0 +1,125 @@
+//! What a row pays for its score.
+
+mod kinked;
+mod smooth;
+mod softmax;
+
+use dualfit_matrix::simd;
+
+use crate::root::{ANYWHERE, root};
+pub use kinked::Kinked;
+pub(crate) use kinked::{OfResidual, clip};
+pub use smooth::{Gamma, Logistic, Poisson, Tweedie};
+pub(crate) use softmax::Softmax;
+
+/// A smooth loss ℓ(y, f), convex in the score f and never below 0. A loss with kinks is a [`Kinked`].
+///
+/// The certificate takes each method to be right to a few roundings. Loops over them run on vector
+/// instructions if they are `#[inline]` and use [`elementary`](dualfit_matrix::elementary).
+pub trait Loss: Send + Sync {
+    /// ℓ.
+    fn value(&self, y: f64, f: f64) -> f64;
+
+    /// ∂ℓ/∂f.
+    fn slope(&self, y: f64, f: f64) -> f64;
+
+    /// ∂²ℓ/∂f².
+    fn curvature(&self, y: f64, f: f64) -> f64;
+
+    /// ℓ*(y, u), the supremum of uf − ℓ(y, f). It is infinite if no slope comes near u.
+    fn conjugate(&self, y: f64, u: f64) -> f64;
+
+    /// What a target has to be, if this one is not allowed.
+    fn objection(&self, _y: f64) -> Option<&'static str> {
+        None
+    }
+
+    /// The sign of the direction in f along which ℓ falls for ever, or 0 if it has a minimum.
+    fn recession(&self, _y: f64) -> f64 {
+        0.0
+    }
+
+    /// A guess at the best constant score for targets of this mean.
+    fn link(&self, _mean: f64) -> f64 {
+        0.0
+    }
+}
+
+/// The losses of some rows, with their slopes and curvatures in each score.
+#[derive(Default)]
+pub(crate) struct Expansion {
+    pub values: Vec<f64>,
+    pub slopes: Vec<f64>,
+    pub curvatures: Vec<f64>,
+}
+
+impl Expansion {
+    fn resize(&mut self, rows: usize, scores: usize) -> [&mut [f64]; 3] {
+        self.values.resize(rows, 0.0);
+        self.slopes.resize(scores, 0.0);
+        self.curvatures.resize(scores, 0.0);
+        [&mut self.values, &mut self.slopes, &mut self.curvatures]
+    }
+}
+
+/// A loss as the engines see it: on many rows at once, each with one score or several.
+pub(crate) trait RowLoss: Send + Sync {
+    fn expand(&self, y: &[f64], f: &[f64], to: &mut Expansion);
+
+    fn conjugates(&self, y: &[f64], u: &[f64], out: &mut [f64]);
+
+    /// For one score: the loss and the slope at the f for which f + `step` · ℓ′(f) = `from`,
+    /// sought `near` a guess.
+    fn proximal(&self, _y: f64, _from: f64, _step: f64, _near: f64) -> (f64, f64) {
+        (f64::NAN, f64::NAN)
+    }
+
+    /// The loss of one score, unless there are several.
+    fn scalar(&self) -> Option<&dyn Loss>;
+}
+
+impl<L: Loss> RowLoss for L {
+    fn expand(&self, y: &[f64], f: &[f64], to: &mut Expansion) {
+        let [values, slopes, curvatures] = to.resize(y.len(), y.len());
+        let out = values.iter_mut().zip(slopes).zip(curvatures);
+        simd::arch().dispatch(
+            #[inline(always)]
+            || {
+                for (((value, slope), curvature), (&y, &f)) in out.zip(y.iter().zip(f)) {
+                    (*value, *slope, *curvature) =
+                        (self.value(y, f), self.slope(y, f), self.curvature(y, f));
+                }
+            },
+        );
+    }
+
+    fn conjugates(&self, y: &[f64], u: &[f64], out: &mut [f64]) {
+        simd::arch().dispatch(
+            #[inline(always)]
+            || {
+                for (out, (&y, &u)) in out.iter_mut().zip(y.iter().zip(u)) {
+                    *out = self.conjugate(y, u);
+                }
+            },
+        );
+    }
+
+    fn proximal(&self, y: f64, from: f64, step: f64, near: f64) -> (f64, f64) {
+        /// Newton's error after a step this short is far below what the next sweep corrects anyway.
+        const SHORT: f64 = 1e-3;
+        let mut last = (0.0, 0.0);
+        let equation = |f: f64| {
+            let (value, slope, curvature) =
+                (self.value(y, f), self.slope(y, f), self.curvature(y, f));
+            let (miss, rate) = (f - from + step * slope, 1.0 + step * curvature);
+            last = (value, slope - curvature * miss / rate);
+            (miss, rate)
+        };
+        root(equation, (near, 4.0), ANYWHERE, |miss, rate| miss.abs() <= SHORT * rate);
+        last
+    }
+
+    fn scalar(&self) -> Option<&dyn Loss> {
+        Some(self)
+    }
+}

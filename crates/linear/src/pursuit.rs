@@ -1,0 +1,193 @@
+//! Basis pursuit, min ‖w‖₁ with Xw + b = y, as the limit of the lasso.
+//!
+//! Below some penalty the lasso's support and signs no longer change. Least squares on that
+//! support then meets the targets, and the lasso's residual over its penalty solves the dual:
+//! max νᵀy with ‖Xᵀν‖∞ ≤ 1 and Σνᵢ = 0.
+
+use dualfit_matrix::{Monitor, Stopped, compensated, vector};
+use dualfit_opt_core::{Certificate, Control, Fit, Kkt, Progress, Status};
+
+use crate::engines::Solver;
+use crate::{Design, Error, Kinked, Penalty, Problem, Regulariser, Solution, Tradeoff};
+
+/// The largest miss that counts as meeting the targets, as a share of their largest distance from
+/// their mean.
+const FEASIBLE: f64 = 1e-9;
+/// The penalty falls tenfold this many times, which takes it past what `f64` targets resolve.
+const STAGES: usize = 18;
+/// The lasso is solved to this share of the gap, since its error passes into the dual point.
+const INNER_GAP: f64 = 1e-2;
+/// An atom that explains less than this share of the targets is one that the limit sends to zero.
+const VANISHING: f64 = 1e-13;
+/// Objectives that agree to this share differ by their charges for rounding alone, and the later
+/// point is the sparser.
+const TIE: f64 = 1e-13;
+/// The error of a compensated sum of positive terms, each the result of up to 16 roundings.
+const ROUNDING: f64 = 8.0 * f64::EPSILON;
+
+/// The exact representation of least L1 norm, on a design whose weights are all 0 or 1. A solution
+/// has a multiplier for each row of weight 1.
+pub struct Pursuit<'a>(Problem<'a>);
+
+impl<'a> Pursuit<'a> {
+    /// The problem of meeting these targets.
+    pub fn new(design: &'a Design<'a>, y: &'a [f64]) -> Result<Self, Error> {
+        Ok(Self(
+            Problem::kinked(design, Kinked::SQUARES, y)?
+                .regulariser(Regulariser::new(Penalty::L1))?,
+        ))
+    }
+
+    /// Fits, from a `start` if there is one.
+    pub fn solve(
+        &self,
+        start: Option<&Solution>,
+        control: &Control,
+    ) -> Result<Fit<Solution>, Error> {
+        let (control, lasso, design) = (control.start()?, &self.0, self.0.design);
+        design.reserve(2, &control.monitor())?;
+        let zero = design.solution(&lasso.baseline_point(), &[])?;
+        let mut best = self.complete(&zero, true, &control)?.0;
+        let misses = lasso.scores(&best)?.1;
+        if self.infeasibility(&best, &misses) > FEASIBLE {
+            let worst = vector::argmax(&Vec::from_iter(misses.iter().map(|r| r.abs())));
+            return Err(Error::NoExactFit { row: design.given_row(worst), miss: -misses[worst] });
+        }
+        best.multipliers = vec![0.0; misses.len()];
+        let mut certificate = self.certify(&best)?;
+
+        let inner = control.clone().gap(INNER_GAP * control.gap);
+        let (mut solver, mut strength) =
+            (Solver::new(lasso, STAGES, None, &inner)?, lasso.first_strength(1.0)?.unwrap_or(1.0));
+        let (mut iterations, mut stopped, mut near) = (0, None, start.cloned().unwrap_or(zero));
+        let status = loop {
+            let (point, removed) = match self.complete(&near, false, &control) {
+                Ok(completed) => completed,
+                Err(error) => break error.into_status()?,
+            };
+            let other = Solution {
+                multipliers: removed.iter().map(|r| r / strength).collect(),
+                ..best.clone()
+            };
+            let found = self.certify(&other)?;
+            if found.dual > certificate.dual {
+                (best, certificate) = (other, found);
+            }
+            let other = Solution { multipliers: best.multipliers.clone(), ..point };
+            let found = self.certify(&other)?;
+            if found.dual.is_some() && found.primal <= certificate.primal * (1.0 + TIE) {
+                (best, certificate) = (other, found);
+            }
+            let spent = (iterations == STAGES).then_some(Status::PrecisionLimit);
+            if let Some(status) = control.verdict(iterations, &certificate).or(stopped).or(spent) {
+                break status;
+            }
+            (strength, iterations) = (strength / 10.0, iterations + 1);
+            solver.weigh(Tradeoff { cost: 1.0, strength })?;
+            let fit = solver.fit()?;
+            stopped = Some(fit.status).filter(|&status| status > Status::PrecisionLimit);
+            near = solver.solution(fit)?.model;
+        };
+        Ok(Fit { model: best, certificate, status, iterations })
+    }
+
+    /// The point nearest to `near` that fits best on its own atoms or on `all`, and the part of the
+    /// residual that this removes.
+    fn complete(
+        &self,
+        near: &Solution,
+        all: bool,
+        job: &Control,
+    ) -> Result<(Solution, Vec<f64>), Error> {
+        let (lasso, design) = (&self.0, self.0.design);
+        let before = Vec::from_iter(lasso.scores(near)?.1.iter().map(|score| -score));
+        let atoms = Vec::from_iter(
+            (0..design.shape().1)
+                .filter(|&j| all || near.coefficients[design.given_feature(j)] != 0.0),
+        );
+        let columns = design.features().select_rows(&atoms);
+        let own = Design::new(columns.view().transpose(), None, design.intercept)?;
+        let rest = Problem::kinked(&own, Kinked::SQUARES, &before)?
+            .regulariser(Regulariser::new(Penalty::None))?;
+        // Only a problem that is long work keeps the job's limits, since a point short of it is no use.
+        let is_long = (before.len() * atoms.len()).saturating_mul(before.len().min(atoms.len()))
+            > Monitor::PIECE;
+        let control = if is_long {
+            job.nested(Progress::SET_UP)
+        } else {
+            Control::default().memory(job.memory)
+        };
+        let change = match rest.solve(Tradeoff::cost(1.0), None, &control.gap(TIE))? {
+            Fit { status: Status::TimeLimit, .. } => return Err(Stopped::TimeLimit.into()),
+            Fit { status: Status::Cancelled, .. } => return Err(Stopped::Cancelled.into()),
+            fit => fit.model,
+        };
+        let (mut point, least) =
+            (vec![0.0; design.variables(1)], VANISHING * (2.0 * lasso.baseline().loss).sqrt());
+        for (&j, change) in atoms.iter().zip(&change.coefficients) {
+            let given = design.given_feature(j);
+            let value =
+                near.coefficients[given] + change + near.corrections.get(given).unwrap_or(&0.0);
+            point[j + 1] = if value.abs() * design.lengths()[j + 1] > least { value } else { 0.0 };
+        }
+        if design.intercept {
+            point[0] = lasso.baseline().intercepts[0];
+            point[0] -= compensated::sum(lasso.score_precisely(point.clone(), Vec::new()).scores)
+                / design.total;
+        }
+        Ok((design.solution(&point, &[])?, vector::plus(before.clone(), rest.scores(&change)?.1)))
+    }
+
+    /// The largest miss, as a share of the targets' spread. The terms of a prediction count by their
+    /// rounding, which no model can undo.
+    fn infeasibility(&self, solution: &Solution, misses: &[f64]) -> f64 {
+        let (design, mean) = (self.0.design, self.0.baseline().intercepts[0]);
+        let spread = self.0.y.iter().map(|y| (y - mean).abs()).fold(0.0, f64::max);
+        let size =
+            |j: usize| design.lengths()[j + 1] / design.total.sqrt() + design.shift(j + 1).abs();
+        let terms: f64 = (0..design.shape().1)
+            .map(|j| solution.coefficients[design.given_feature(j)].abs() * size(j))
+            .sum();
+        vector::norm_max(misses)
+            / (spread + ROUNDING / FEASIBLE * (spread + mean.abs() + terms)).max(f64::MIN_POSITIVE)
+    }
+
+    /// ‖w‖₁ against the dual value of the multipliers, centred and scaled to be feasible. A point that
+    /// misses the targets has no gap, and one that all but meets them pays for its misses at the
+    /// multipliers' price.
+    pub fn certify(&self, solution: &Solution) -> Result<Certificate, Error> {
+        let (design, nu) = (self.0.design, &solution.multipliers);
+        if nu.len() != self.0.y.len() {
+            return Err(Error::Mismatch("it has multipliers for other rows"));
+        }
+        let misses = self.0.scores(&Solution { corrections: Vec::new(), ..solution.clone() })?.1;
+        let (mut g, lengths) = (design.precise_pull_back(nu), design.lengths());
+        let mean = if design.intercept { g[0] / design.total } else { 0.0 };
+        vector::axpy(-mean, &design.precise_pull_back(&design.weights), &mut g);
+        let error = (design.precise_accuracy().1 * vector::norm(nu)
+            + ROUNDING * mean.abs() * lengths[0])
+            * vector::norm_max(&lengths[1..]);
+        let shrink = 1.0 / (vector::norm_max(&g[1..]) * (1.0 + ROUNDING) + error).max(1.0);
+        let used = (1..g.len())
+            .map(|e| (solution.coefficients[design.given_feature(e - 1)], g[e]))
+            .filter(|&(w, _)| w != 0.0);
+        let slacks = used.map(|(w, g)| (w, (shrink * g - w.signum()).abs()));
+        let kkt = Kkt {
+            stationarity: slacks.clone().map(|(_, slack)| slack).fold(0.0, f64::max),
+            primal_feasibility: self.infeasibility(solution, &misses),
+            dual_feasibility: 0.0,
+            complementarity: slacks.map(|(w, slack)| w.abs() * slack).fold(0.0, f64::max),
+        };
+        let primal = compensated::sum(solution.coefficients.iter().map(|w| w.abs()));
+        if kkt.primal_feasibility > FEASIBLE {
+            return Ok(Certificate::without_dual(primal, kkt));
+        }
+        let nu = Vec::from_iter(nu.iter().map(|nu| nu - mean));
+        let centred = Vec::from_iter(self.0.y.iter().map(|y| y - self.0.baseline().intercepts[0]));
+        let primal =
+            primal * (1.0 + ROUNDING) + shrink * vector::norm_one(&nu) * vector::norm_max(&misses);
+        let terms = nu.iter().zip(&centred).map(|(nu, y)| (nu.abs() + mean.abs()) * y.abs());
+        let value = compensated::dot(&nu, &centred) - ROUNDING * terms.sum::<f64>();
+        Ok(Certificate::new(primal, (shrink * value).max(0.0), 0.0, kkt))
+    }
+}
