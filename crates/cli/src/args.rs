@@ -18,6 +18,10 @@ pub struct DataArgs {
     /// The column of row weights; a row of weight 0 is left out
     #[arg(long, value_name = "COLUMN", help_heading = "Data")]
     weights: Option<String>,
+    /// The column of exposures, such as years at risk, which multiply the predictions of poisson,
+    /// gamma and tweedie
+    #[arg(long, value_name = "COLUMN", help_heading = "Data")]
+    exposure: Option<String>,
     /// Columns to leave out
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', help_heading = "Data")]
     ignore: Vec<String>,
@@ -47,6 +51,7 @@ impl DataArgs {
         Columns {
             target: self.target.clone(),
             weights: self.weights.clone(),
+            exposure: self.exposure.clone(),
             ignore: self.ignore.clone(),
             categorical: self.categorical.clone(),
             numeric: self.numeric.clone(),

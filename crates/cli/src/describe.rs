@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use dualfit::{
-    Certificate, ClassScores, Model, Note, Pipeline, Plane, Status, TargetScores, significant,
+    Certificate, ClassScores, LossScores, Model, Note, Pipeline, Plane, Status, TargetScores,
+    significant,
 };
 use serde_json::{Map, Value, json};
 
@@ -58,6 +59,7 @@ pub fn model(pipeline: &Pipeline) -> String {
     let weights = columns.weights.map(|name| format!(", weighted by {name}")).unwrap_or_default();
     text +=
         &line("data", format!("{} rows, {} features{weights}", training.rows, training.features));
+    text.extend(columns.exposure.map(|name| line("exposure", name)));
     if pipeline.targets().is_empty() {
         text.extend(columns.target.map(|target| line("target", target)));
     }
@@ -152,12 +154,21 @@ pub fn confusion(classes: &[ClassScores], confusion: &[Vec<f64>]) -> Option<Vec<
     Some(Vec::from_iter([head].into_iter().chain(names().zip(confusion).map(row))))
 }
 
+/// The names and values of the scores by a model's own loss, if it has them.
+pub fn loss(scores: Option<LossScores>) -> impl Iterator<Item = (String, String)> {
+    let both = |of: LossScores| [(of.metric.to_string(), of.value), ("D²".into(), of.d2)];
+    scores.into_iter().flat_map(both).map(|(name, value)| (name, significant(value)))
+}
+
 /// The scores of several targets as a table with a header.
 pub fn scores(targets: &[TargetScores]) -> Vec<Vec<String>> {
-    let row = |TargetScores { target, r2, mse, rmse, mae }: &TargetScores| {
-        [target.clone()].into_iter().chain([*r2, *mse, *rmse, *mae].map(significant)).collect()
+    let row = |of: &TargetScores| {
+        let usual = [of.r2, of.mse, of.rmse, of.mae].map(significant);
+        let own = loss(of.loss).map(|(_, value)| value);
+        [of.target.clone()].into_iter().chain(usual).chain(own).collect()
     };
-    let head = ["target", "R²", "MSE", "RMSE", "MAE"].map(String::from).to_vec();
+    let mut head = ["target", "R²", "MSE", "RMSE", "MAE"].map(String::from).to_vec();
+    head.extend(loss(targets.first().and_then(|first| first.loss)).map(|(name, _)| name));
     Vec::from_iter([head].into_iter().chain(targets.iter().map(row)))
 }
 
@@ -180,6 +191,7 @@ pub fn json(pipeline: &Pipeline) -> Map<String, Value> {
         "features": training.features,
     }));
     object.extend(entries(json!(pipeline.certificate())));
+    object.extend(pipeline.columns().exposure.map(|name| ("exposure".into(), name.into())));
     let planes = pipeline.planes();
     let plane = if let [plane] = &planes[..] { Some(plane) } else { None };
     if pipeline.targets().is_empty() {
@@ -205,5 +217,7 @@ pub fn json(pipeline: &Pipeline) -> Map<String, Value> {
 fn function(model: &Model, plane: Option<&Plane>) -> Map<String, Value> {
     let support =
         model.expansion().map(|all| ("support_vectors".into(), all.support().len().into()));
-    support.into_iter().chain(entries(json!(plane))).collect()
+    let scale = if let Model::Glm(model) = model { model.scale() } else { None };
+    let scale = scale.map(|scale| ("residual_scale".into(), scale.into()));
+    support.into_iter().chain(scale).chain(entries(json!(plane))).collect()
 }

@@ -90,7 +90,22 @@ pub enum Error {
     MapTooLarge { rows: usize, features: usize, needed: usize },
     #[error("this model gives no {what}{remedy}")]
     NoOutput { what: &'static str, remedy: &'static str },
-    #[error("{0} has no regularisation path; lasso, elastic-net, ridge and penalised logistic do")]
+    #[error(
+        "--{option} is about the input's own columns, and under --{map} the model has other \
+         features; leave one of the two out"
+    )]
+    Mapped { option: &'static str, map: &'static str },
+    #[error(
+        "--{option} names column {column:?}, which is no feature: it has another role, or was left out"
+    )]
+    NoFeature { column: String, option: &'static str },
+    #[error(
+        "no coefficient of {0:?} meets every --bound on it, and --non-negative if that is given"
+    )]
+    EmptyBounds(String),
+    #[error(
+        "{0} has no regularisation path; a linear model with a penalty does, such as lasso or logistic"
+    )]
     NoPath(Family),
     #[error("a fit of {model} cannot carry on from one of {earlier}")]
     Resume { model: Family, earlier: Family },
@@ -153,6 +168,8 @@ impl Error {
                 | OneTarget(_)
                 | NumericTarget { .. }
                 | NoPath(_)
+                | Mapped { .. }
+                | EmptyBounds(_)
                 | Tuning(_)
                 | Search(
                     dualfit_hpo::Error::Parameter { .. } | dualfit_hpo::Error::GridTooLarge(_)

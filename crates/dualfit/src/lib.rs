@@ -33,7 +33,7 @@
 //! | Crate | Holds |
 //! |---|---|
 //! | [`svm`] | support vector machines |
-//! | [`regress`] | least squares, ridge, lasso, basis pursuit, logistic regression |
+//! | [`regress`] | least squares, ridge, lasso, basis pursuit; logistic, Poisson, Huber and quantile regression |
 //! | [`bayes`], [`neural`] | Gaussian discriminants; the perceptron and small networks |
 //! | [`hpo`] | hyperparameter search over any objective |
 //! | [`datasets`] | readers, preprocessing, splits and metrics |
@@ -43,7 +43,7 @@
 //!
 //! ```
 //! use dualfit::datasets::{Folds, iris, metrics};
-//! use dualfit::{Estimator, Matrix, Predict, bayes, neural};
+//! use dualfit::{Estimator, Matrix, Predict, bayes, neural, regress, svm};
 //!
 //! type Error = Box<dyn std::error::Error>;
 //!
@@ -63,6 +63,8 @@
 //! let y = &species.indices;
 //! let lda = bayes::Discriminant::new(bayes::Covariance::Shared);
 //! assert!(metrics::accuracy(y, &cross_predict(&lda, &x, y)?)? > 0.95);
+//! assert!(metrics::accuracy(y, &cross_predict(&regress::Logistic::new(), &x, y)?)? > 0.9);
+//! assert!(metrics::accuracy(y, &cross_predict(&svm::LinearSvc::new(), &x, y)?)? > 0.9);
 //! let network = neural::Mlp::new(&[4]).classifier();
 //! assert!(metrics::accuracy(y, &cross_predict(&network, &x, y)?)? > 0.9);
 //! # Ok::<(), Error>(())
@@ -96,12 +98,12 @@ pub use model::{Model, Plane, Predicted};
 pub use output::{Access, NamedWriter, replaces_file, write_atomic};
 pub use path::{PathPoint, RegularisationPath};
 pub use pipeline::{
-    ClassScores, Evaluation, FittedTarget, Outputs, Pipeline, Predictions, Scores, Statistics,
-    TargetScores, Training, Verification,
+    ClassScores, Evaluation, FittedTarget, LossScores, Outputs, Pipeline, Predictions, Scores,
+    Statistics, TargetScores, Training, Verification,
 };
 pub use preprocessing::{Prepared, Preprocessing};
 pub use settings::{
-    ClassWeight, Family, FeatureMap, KernelKind, LossKind, OptionInfo, PenaltyKind, Scale,
+    Bound, ClassWeight, Family, FeatureMap, KernelKind, LossKind, OptionInfo, PenaltyKind, Scale,
     Settings, Task,
 };
 pub use text::{Note, significant};

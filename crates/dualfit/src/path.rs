@@ -23,7 +23,7 @@ pub struct RegularisationPath {
 /// One fit of a [`RegularisationPath`].
 #[derive(Debug, Clone)]
 pub struct PathPoint {
-    /// The weight of the penalty; for `logistic` it is 1/C.
+    /// The weight of the penalty; for a model with a C, it is 1/C.
     pub alpha: f64,
     /// The model there.
     pub fit: Fit<Model>,
@@ -34,7 +34,7 @@ impl RegularisationPath {
     pub const MAX_POINTS: usize = 10_000;
 
     /// Fits `points` models, at values of α that fall geometrically to `min_ratio` of the first.
-    /// The model is `lasso` or `logistic` unless `settings` names one.
+    /// Unless `settings` names the model, it is `lasso`, `logistic`, or one that takes the options.
     pub fn fit(
         dataset: &Dataset,
         settings: &Settings,
@@ -45,9 +45,7 @@ impl RegularisationPath {
         if dataset.response().several().is_some() {
             return Err(Error::OneTarget("a path".into()));
         }
-        let usual =
-            if dataset.response().labels().is_some() { Family::Logistic } else { Family::Lasso };
-        let family = settings.model.unwrap_or(usual);
+        let family = settings.model.unwrap_or_else(|| usual_model(dataset, settings));
         check(settings, family, points, min_ratio)?;
         let control = control.start()?;
         let fitting =
@@ -93,6 +91,17 @@ impl PathPoint {
     }
 }
 
+fn usual_model(dataset: &Dataset, settings: &Settings) -> Family {
+    let response = dataset.response();
+    let usual = if response.labels().is_some() { Family::Logistic } else { Family::Lasso };
+    let suits = |&model: &Family| {
+        let takes_all = Settings { model: Some(model), ..settings.clone() }.check().is_ok()
+            && response.check_exposure_is_used(model).is_ok();
+        takes_all && model.has_path() && model.task() == usual.task()
+    };
+    [usual].into_iter().chain(Family::ALL.iter().copied()).find(suits).unwrap_or(usual)
+}
+
 fn check(settings: &Settings, family: Family, points: usize, min_ratio: f64) -> Result<(), Error> {
     if !family.has_path() || settings.penalty == Some(PenaltyKind::None) {
         return Err(Error::NoPath(family));
@@ -115,7 +124,8 @@ fn follow(
     min_ratio: f64,
     control: &Control,
 ) -> Result<Vec<PathPoint>, Error> {
-    let (settings, x) = (&fitting.settings, fitting.prepared.x.view());
+    let settings = &fitting.preprocessing.numbered(&fitting.settings, fitting.dataset)?;
+    let x = fitting.prepared.x.view();
     let (solver, y) = (settings.solver()?, &fitting.response);
     let solver = solver.as_path().ok_or(Error::NoPath(settings.model.ok_or(Error::NoModel)?))?;
     let weights = solver.weights(x, y, points, min_ratio)?;

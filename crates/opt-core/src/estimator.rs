@@ -51,8 +51,8 @@ macro_rules! estimators {
             }
         }
     };
-    (@fit [$($generics:tt)*] $target:ty, $model:ty, $settings:ty) => {
-        impl<$($generics)*> $crate::Estimator<$target> for $settings {
+    (@fit [$($generics:tt)*] $target:ty, $model:ty, $settings:ty $(, $own:ident: $bound:path)?) => {
+        impl<$($own: $bound,)? $($generics)*> $crate::Estimator<$target> for $settings {
             type Model = $model;
             type Error = Error;
 
@@ -66,8 +66,8 @@ macro_rules! estimators {
             }
         }
     };
-    ($($generics:tt $target:ty: $model:ty = $($settings:ty),+;)+) => {$(
+    ($($generics:tt $target:ty: $model:ty = $($settings:ty $(where $own:ident: $bound:path)?),+;)+) => {$(
         $crate::estimators!(@predict $generics $target, $model);
-        $($crate::estimators!(@fit $generics $target, $model, $settings);)+
+        $($crate::estimators!(@fit $generics $target, $model, $settings $(, $own: $bound)?);)+
     )+};
 }

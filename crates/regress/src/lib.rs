@@ -18,6 +18,7 @@
 //! ```
 
 mod error;
+mod estimator;
 mod glm;
 mod hypergradient;
 mod inference;
@@ -32,7 +33,7 @@ mod squares;
 pub use dualfit_kernels::{Dictionary, Kernel};
 pub use dualfit_linear::{Penalty, Separation, Structure, Unstructured};
 pub use dualfit_matrix::{Label, Matrix, MatrixView, Targets};
-pub use dualfit_opt_core::{Certificate, Control, Fit, Kkt, Progress, Status};
+pub use dualfit_opt_core::{Certificate, Control, Estimator, Fit, Kkt, Predict, Progress, Status};
 pub use error::Error;
 pub use glm::{Glm, GlmLoss, GlmModel, Observations};
 pub use hypergradient::Hypergradient;

@@ -31,6 +31,7 @@ mod certificate;
 mod classify;
 mod dual_solver;
 mod error;
+mod estimator;
 mod evaluation;
 mod expansion;
 mod grid;
@@ -49,7 +50,7 @@ pub use classify::{HardMargin, NuSvc, Sigmoid, Svc, SvcModel, class_pairs, coupl
 pub use dualfit_kernels::{Kernel, KernelFunction};
 pub use dualfit_linear::{Penalty, Structure, Unstructured};
 pub use dualfit_matrix::{Label, Matrix, MatrixView, Targets};
-pub use dualfit_opt_core::{Certificate, Control, Fit, Kkt, Progress, Status};
+pub use dualfit_opt_core::{Certificate, Control, Estimator, Fit, Kkt, Predict, Progress, Status};
 pub use error::Error;
 pub use expansion::{Expansion, Machine};
 pub use grid::{Grid, Table, Validation};

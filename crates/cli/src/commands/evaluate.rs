@@ -21,6 +21,9 @@ pub struct Args {
     /// The column of row weights [default: every row counts the same]
     #[arg(long, value_name = "COLUMN", help_heading = "Data")]
     weights: Option<String>,
+    /// The column of exposures [default: as in training]
+    #[arg(long, value_name = "COLUMN", help_heading = "Data")]
+    exposure: Option<String>,
     /// Print one JSON object, and nothing else, on standard output
     #[arg(long)]
     json: bool,
@@ -34,6 +37,7 @@ impl Args {
         let roles = Columns {
             target: self.target.or(trained),
             weights: self.weights,
+            exposure: self.exposure,
             ..Columns::default()
         };
         let dataset = pipeline.read(&self.data.source(), &roles)?;
@@ -53,7 +57,10 @@ fn summary(evaluation: &Evaluation, pipeline: &Pipeline) -> String {
         let row =
             |&(name, value): &(&str, Option<f64>)| Some(vec![name.into(), significant(value?)]);
         let rows = vec!["rows".into(), evaluation.rows.to_string()];
-        columns(&Vec::from_iter([rows].into_iter().chain(metrics.iter().filter_map(row))))
+        let own = describe::loss(evaluation.loss).map(|(name, value)| vec![name, value]);
+        columns(&Vec::from_iter(
+            [rows].into_iter().chain(own).chain(metrics.iter().filter_map(row)),
+        ))
     };
     match evaluation.scores {
         Scores::Regression { r2, mse, rmse, mae } => {

@@ -16,6 +16,8 @@ Examples:
   dualfit fit penguins.csv --target species -o penguins.json
   dualfit fit houses.csv --target price --model lasso --alpha 0.1 --features poly:2
   dualfit fit houses.csv --target price,rent --model ridge
+  dualfit fit policies.csv --target claims --model poisson --exposure years
+  dualfit fit houses.csv --target price --model quantile --quantile 0.9 --bound area=0..
   dualfit fit train.svm --model svc --c 10 --gamma 0.01 --time-limit 60 -o early.json
   dualfit fit train.svm --resume early.json -o final.json";
 
@@ -100,6 +102,7 @@ fn inherit(given: Columns, earlier: Columns) -> Columns {
     Columns {
         target: given.target.or(earlier.target),
         weights: given.weights.or(earlier.weights),
+        exposure: given.exposure.or(earlier.exposure),
         ignore: either(given.ignore, earlier.ignore),
         categorical: either(given.categorical, earlier.categorical),
         numeric: either(given.numeric, earlier.numeric),

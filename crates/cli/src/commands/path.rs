@@ -38,7 +38,7 @@ pub struct Args {
     /// The number of fits
     #[arg(long, value_name = "N", default_value_t = 100, help_heading = "Model")]
     points: usize,
-    /// The last alpha over the first; for logistic, alpha is 1/C
+    /// The last alpha over the first; for a model with a C, alpha is 1/C
     #[arg(long, value_name = "R", default_value_t = 0.01, help_heading = "Model")]
     #[arg(allow_hyphen_values = true)]
     min_ratio: f64,

@@ -145,6 +145,7 @@ impl Args {
                 text.push(b',');
                 &[]
             }
+            _ => bail!("these predictions cannot be written as a table"),
         };
         let scores = batch.decision.iter().chain(&batch.probabilities);
         for value in numbers.iter().chain(scores.flat_map(|x| x.row(row).values())) {

@@ -53,7 +53,7 @@ pub struct Args {
     journal: Option<PathBuf>,
     #[command(flatten)]
     validation: ValidationArgs,
-    /// What to optimise [default: accuracy, or r2]
+    /// What to optimise [default: accuracy, r2, or the loss that the models share]
     #[arg(long, value_name = "NAME", help_heading = VALIDATION, ignore_case = true)]
     #[arg(value_parser = choice::<Metric>(Metric::NAMES))]
     metric: Option<Metric>,

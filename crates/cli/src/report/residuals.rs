@@ -14,10 +14,13 @@ pub fn add(mut page: Page, sample: &Sample<'_>) -> Result<Page> {
     let Sample { pipeline, dataset, response, .. } = sample;
     page = page.heading("Residuals").text(&sample.caption());
     let mut names = vec![pipeline.columns().target.unwrap_or("target".into())];
-    match pipeline.evaluate(dataset)?.scores {
+    let evaluation = pipeline.evaluate(dataset)?;
+    match evaluation.scores {
         Scores::Regression { r2, rmse, mae, .. } => {
             let facts = [("R²", r2), ("RMSE", rmse), ("MAE", mae)];
-            page = page.facts(facts.map(|(name, value)| (name, significant(value))));
+            let own = Vec::from_iter(describe::loss(evaluation.loss));
+            let own = own.iter().map(|(name, value)| (name.as_str(), value.clone()));
+            page = page.facts(own.chain(facts.map(|(name, value)| (name, significant(value)))));
         }
         Scores::Several { r2, targets } => {
             page = page.facts([("mean R²", significant(r2))]);
@@ -31,7 +34,11 @@ pub fn add(mut page: Page, sample: &Sample<'_>) -> Result<Page> {
         if names.len() > 1 {
             page = page.heading(&format!("Residuals of {name}"));
         }
-        page = page.charts(&charts(sample, name, model, y.values()?.values)?);
+        // The model's own predictions are for an exposure of 1, so it is rates that they meet.
+        let (mut name, mut rates) = (name.clone(), y.values()?.values.to_vec());
+        rates.iter_mut().zip(y.exposure.iter().flatten()).for_each(|(y, exposure)| *y /= exposure);
+        name.extend(pipeline.columns().exposure.map(|exposure| format!(" / {exposure}")));
+        page = page.charts(&charts(sample, &name, model, &rates)?);
     }
     Ok(page)
 }

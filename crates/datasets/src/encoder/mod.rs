@@ -131,6 +131,14 @@ impl Encoder {
         self.0.columns.iter().flat_map(names).collect()
     }
 
+    /// Each column's name, and the positions of its features.
+    pub fn columns(&self) -> impl Iterator<Item = (&str, std::ops::Range<usize>)> {
+        self.0.columns.iter().scan(0, |end, Input { name, encoding }| {
+            let start = std::mem::replace(end, *end + encoding.width(self.0.coding));
+            Some((name.as_str(), start..*end))
+        })
+    }
+
     /// What each feature is.
     pub fn kinds(&self) -> impl Iterator<Item = Feature> {
         let runs = self.0.columns.iter().flat_map(|input| input.encoding.layout(self.0.coding));

@@ -34,6 +34,7 @@ const ANY: RangeInclusive<u32> = 0..=limits::INDEX as u32;
 
 /// The rows of a file, or a batch of them.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Data {
     /// The features, or the kernel's values against the training rows.
     pub x: Matrix,
@@ -43,6 +44,29 @@ pub struct Data {
     pub layout: Layout,
     /// The entries left out because their indices lie beyond the layout.
     pub ignored: usize,
+    /// The line of each row.
+    pub lines: Lines,
+}
+
+/// The lines of a file on which its rows stand, given that blank lines and comments hold none.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Lines(Vec<(usize, u64)>);
+
+impl Lines {
+    /// The line, from 1, of a row, from 0.
+    pub fn of(&self, row: usize) -> u64 {
+        let known = self.0[..self.0.partition_point(|&(first, _)| first <= row)].last();
+        let &(first, line) = known.unwrap_or(&(0, 1));
+        line + (row - first) as u64
+    }
+
+    /// Records a row's line, unless it follows from those of the rows before.
+    fn record(&mut self, row: usize, line: u64) {
+        let &(first, known) = self.0.last().unwrap_or(&(0, 1));
+        if self.0.is_empty() || known + (row - first) as u64 != line {
+            self.0.push((row, line));
+        }
+    }
 }
 
 /// How the indices of a training file became columns. Keep it with the model, for later files.
@@ -116,6 +140,7 @@ impl Layout {
             line => return Err(Fault::NoLabel.at(file, line, None)),
         };
         let ignored = rows.ignored;
+        let lines = std::mem::take(&mut rows.places);
         let x = match &self.0 {
             Columns::Features { first_index, features } => {
                 rows.into_features(*first_index, *features)
@@ -129,7 +154,7 @@ impl Layout {
                 rows.into_kernel(serials)
             }
         };
-        Ok(Data { x: x?, y, layout: self, ignored })
+        Ok(Data { x: x?, y, layout: self, ignored, lines })
     }
 }
 

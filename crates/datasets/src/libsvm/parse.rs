@@ -25,6 +25,7 @@ pub struct Rows {
     pub unlabelled: Option<u64>,
     /// The lines of the file so far.
     pub lines: u64,
+    pub places: super::Lines,
 }
 
 impl Rows {
@@ -50,6 +51,9 @@ impl Rows {
     }
 
     fn append(&mut self, other: Self) {
+        for &(row, line) in &other.places.0 {
+            self.places.record(self.ends.len() + row, self.lines + line);
+        }
         self.ends.extend(other.ends.iter().map(|end| self.values.len() + end));
         self.labels.extend(other.labels);
         self.indices.extend(other.indices);
@@ -65,8 +69,12 @@ impl Rows {
         let (mut rows, mut entries) = (Self::default(), Vec::new());
         while !text.is_empty() {
             rows.lines += 1;
+            let row = rows.ends.len();
             let parsed = rows.parse_line(&mut text, &mut entries, wanted);
             parsed.map_err(|fault| (rows.lines, fault))?;
+            if rows.ends.len() > row {
+                rows.places.record(row, rows.lines);
+            }
             let end = text.iter().position(|&byte| byte == b'\n');
             text = end.map_or(&[], |end| &text[end + 1..]);
         }

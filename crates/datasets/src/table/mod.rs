@@ -161,6 +161,15 @@ impl Table {
         self.lines[row]
     }
 
+    /// Where a row, or its cell in the column of this name, stands in the file.
+    ///
+    /// # Panics
+    /// If there is no such row.
+    pub fn place(&self, row: usize, column: Option<&str>) -> crate::Place {
+        let (file, column) = (self.file().to_owned(), column.map(String::from));
+        crate::Place { file, line: Some(self.line(row)), column }
+    }
+
     /// What the reader skipped or assumed.
     pub fn notes(&self) -> Vec<Note> {
         let totals = self.totals.iter().map(|&line| Note::Totals { line });

@@ -13,6 +13,9 @@ pub struct Columns {
     pub target: Option<String>,
     /// The rows' weights.
     pub weights: Option<String>,
+    /// The rows' exposures, which multiply the predictions of a model with a log link.
+    #[serde(default)]
+    pub exposure: Option<String>,
     /// Columns to leave out.
     pub ignore: Vec<String>,
     /// Columns that hold categories, whatever they look like.
@@ -36,7 +39,8 @@ impl Columns {
 
     pub(crate) fn first(&self) -> Option<&String> {
         let lists = [&self.ignore, &self.categorical, &self.numeric, &self.text];
-        let named = self.target.iter().chain(&self.weights).chain(lists.into_iter().flatten());
+        let single = [&self.target, &self.weights, &self.exposure].into_iter().flatten();
+        let named = single.chain(lists.into_iter().flatten());
         named.chain(self.reference.iter().map(|(column, _)| column)).next()
     }
 
@@ -51,6 +55,7 @@ impl Columns {
         let columns = Self {
             target: (!targets.is_empty()).then(|| targets.join(",")),
             weights: all(self.weights.as_slice())?.pop(),
+            exposure: all(self.exposure.as_slice())?.pop(),
             ignore: self.ignore.iter().map(ignored).collect::<Result<_, _>>()?,
             categorical: all(&self.categorical)?,
             numeric: all(&self.numeric)?,
@@ -89,6 +94,9 @@ impl Columns {
             |column: &String, options| Err(Error::TwoOptions { column: column.clone(), options });
         if let Some(column) = self.text.iter().find(is_target) {
             return refuse(column, ["target", "text"]);
+        }
+        if let Some(column) = self.exposure.iter().find(is_target) {
+            return refuse(column, ["target", "exposure"]);
         }
         let referred = Vec::from_iter(self.reference.iter().map(|(column, _)| column.clone()));
         for (options, some, others) in [
@@ -137,4 +145,26 @@ pub(super) fn find_targets(table: &Table, list: &str) -> Result<Vec<usize>, Erro
         rest = &rest[count..];
     }
     Ok(targets)
+}
+
+/// The exposures in the column of this name. A later file must have that of its training file.
+pub(crate) fn exposures(table: &Table, name: &str, width: usize) -> Result<Vec<f64>, Error> {
+    // Without a header, a column that is left out would move the others.
+    let is_whole = table.has_header() || table.names().len() == width;
+    let Some(j) = table.column(name).ok().filter(|_| is_whole) else {
+        let whole = if is_whole { "" } else { ", in a file with all the training file's columns" };
+        return Err(Error::Described(format!(
+            "the model needs each row's exposure in the column {name:?}{whole}; add it, with 1 in \
+             every row for the rate at an exposure of 1"
+        )));
+    };
+    let values = table.numbers(j)?;
+    match values.iter().position(|&value| value < 0.0) {
+        Some(row) => Err(Error::Described(format!(
+            "{}: an exposure cannot be negative, as {} is",
+            table.place(row, Some(&table.names()[j])),
+            values[row]
+        ))),
+        None => Ok(values),
+    }
 }

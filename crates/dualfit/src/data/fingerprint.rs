@@ -13,6 +13,7 @@ use crate::{Response, Settings, Target};
 const TARGET: usize = u32::MAX as usize;
 const WEIGHTS: usize = TARGET - 1;
 const LISTS: usize = TARGET - 2;
+const EXPOSURE: usize = TARGET - 64;
 
 /// The finaliser of SplitMix64 (Steele, Lea and Flood 2014).
 pub(super) fn mix(z: u64) -> u64 {
@@ -58,7 +59,10 @@ pub(crate) fn of_response(response: &Response) -> u64 {
         }
         Target::None => 0,
     };
-    target.wrapping_add(column(WEIGHTS, response.weights.as_deref().unwrap_or_default()))
+    let of = |j, values: &Option<Vec<f64>>| column(j, values.as_deref().unwrap_or_default());
+    target
+        .wrapping_add(of(WEIGHTS, &response.weights))
+        .wrapping_add(of(EXPOSURE, &response.exposure))
 }
 
 pub(crate) fn of_settings(settings: &Settings) -> u64 {

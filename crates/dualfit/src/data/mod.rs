@@ -2,6 +2,7 @@
 
 mod columns;
 mod digest;
+mod domain;
 pub(crate) mod fingerprint;
 mod origin;
 mod read;
@@ -9,10 +10,11 @@ mod response;
 mod source;
 mod target;
 
-use dualfit_datasets::{Coding, Encoder, Schema, Table};
+use dualfit_datasets::{Coding, Encoder, Schema, Table, libsvm};
 use dualfit_matrix::Matrix;
 
 pub use columns::Columns;
+pub(crate) use columns::exposures;
 pub(crate) use digest::digest;
 pub(crate) use origin::Origin;
 pub(crate) use read::ignored_entries;
@@ -29,6 +31,8 @@ pub struct Dataset {
     pub(crate) origin: Origin,
     response: Response,
     notes: Vec<Note>,
+    /// The name of a LIBSVM file, and the lines of its rows.
+    lines: Option<(String, libsvm::Lines)>,
     pub(crate) access: Access,
 }
 
@@ -58,7 +62,8 @@ impl Dataset {
         response: Response,
         notes: Vec<Note>,
     ) -> Result<Self, Error> {
-        let mut dataset = Self { inputs, origin, response, notes, access: Access::default() };
+        let mut dataset =
+            Self { inputs, origin, response, notes, lines: None, access: Access::default() };
         dataset.access =
             dataset.table().and_then(Table::metadata).map(Access::from).unwrap_or_default();
         dataset.response.check(dataset.rows())?;
@@ -125,9 +130,13 @@ impl Dataset {
             Inputs::Matrix { x, .. } => x.ncols(),
         };
         let candidates = Family::candidates(self.rows(), settings.pca.unwrap_or(width), classes);
+        let task = Some(self.response.task());
+        let others = Family::ALL.iter().filter(|model| model.task() == task);
+        let is_able = |model: &&Family| self.response.check_exposure_is_used(**model).is_ok();
+        let able = || candidates.iter().chain(others.clone()).filter(is_able);
         let suits =
             |&&model: &&Family| Settings { model: Some(model), ..settings.clone() }.check().is_ok();
-        *candidates.iter().find(suits).unwrap_or(&candidates[0])
+        *able().find(suits).or(able().next()).unwrap_or(&candidates[0])
     }
 
     /// An encoder fitted to `rows` (by default all), by their weights; `None` for a matrix.

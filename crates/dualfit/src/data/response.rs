@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use dualfit_datasets::Labels;
 use dualfit_matrix::Targets;
+use dualfit_regress::Observations;
 
 use crate::settings::slips;
 use crate::{ClassWeight, Error, Settings, Task};
@@ -22,18 +23,20 @@ pub enum Target {
     None,
 }
 
-/// The rows' targets and weights.
+/// The rows' targets, weights and exposures.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Response {
     /// The targets.
     pub target: Target,
     /// A weight for each row; `None` weighs every row 1.
     pub weights: Option<Vec<f64>>,
+    /// For a model with a log link, what multiplies each row's rate, such as the time at risk.
+    pub exposure: Option<Vec<f64>>,
 }
 
 impl From<Target> for Response {
     fn from(target: Target) -> Self {
-        Self { target, weights: None }
+        Self { target, weights: None, exposure: None }
     }
 }
 
@@ -65,7 +68,12 @@ impl Response {
     pub(crate) fn part(&self, k: usize) -> Cow<'_, Self> {
         let Some(targets) = self.several() else { return Cow::Borrowed(self) };
         let target = Target::Values(targets[k].1.clone());
-        Cow::Owned(Self { target, weights: self.weights.clone() })
+        Cow::Owned(self.with_target(target))
+    }
+
+    /// The same rows, with another target.
+    pub(crate) fn with_target(&self, target: Target) -> Self {
+        Self { target, weights: self.weights.clone(), exposure: self.exposure.clone() }
     }
 
     /// The targets as a regression model takes them. Of several, each of the
@@ -76,6 +84,14 @@ impl Response {
             Target::Several(_) => Err(Error::OneTarget("this model".into())),
             _ => Err(Error::Target("numbers")),
         }
+    }
+
+    /// The [`values`](Self::values) with their exposures, as a generalised linear model takes them.
+    pub fn observations(&self) -> Result<Observations<'_>, Error> {
+        Ok(match &self.exposure {
+            Some(exposure) => Observations::exposed(self.values()?, exposure),
+            None => self.values()?.into(),
+        })
     }
 
     /// The targets as a classifier takes them: positions in [`Labels::classes`].
@@ -102,7 +118,8 @@ impl Response {
             }
             Target::None => Target::None,
         };
-        Self { target, weights: self.weights.as_ref().map(|weights| pick(weights, rows)) }
+        let chosen = |all: &Option<Vec<f64>>| all.as_ref().map(|all| pick(all, rows));
+        Self { target, weights: chosen(&self.weights), exposure: chosen(&self.exposure) }
     }
 
     /// The same targets, with the class weights of `settings` multiplied into the rows' own.
@@ -115,7 +132,7 @@ impl Response {
         };
         let rows = self.classes()?;
         let weights = labels.indices.iter().enumerate().map(|(i, &k)| rows.weight(i) * factors[k]);
-        Ok(Cow::Owned(Self { target: self.target.clone(), weights: Some(weights.collect()) }))
+        Ok(Cow::Owned(Self { weights: Some(weights.collect()), ..self.clone() }))
     }
 
     /// The rows in which a numeric target looks mistyped, rising.
@@ -140,6 +157,17 @@ impl Response {
     }
 
     pub(crate) fn check(&self, rows: usize) -> Result<(), Error> {
+        if let Some(exposure) = &self.exposure {
+            if exposure.len() != rows {
+                let (what, found) = ("exposures", exposure.len());
+                return Err(dualfit_matrix::Error::Length { what, rows, found }.into());
+            }
+            if let Some(row) = exposure.iter().position(|value| !value.is_finite()) {
+                let text =
+                    format!("the exposure of row {} (counting from 1) is not finite", row + 1);
+                return Err(Error::Described(text));
+            }
+        }
         match &self.target {
             Target::Values(_) => self.values()?.check_finite(rows)?,
             Target::Several(targets) if targets.is_empty() => return Err(Error::Target("numbers")),

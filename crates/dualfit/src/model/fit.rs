@@ -1,18 +1,16 @@
 //! Fitting whichever model the settings name.
 
-use dualfit_bayes::Discriminant;
 use dualfit_matrix::MatrixView;
-use dualfit_neural::{Mlp, MlpClassifier, MlpRegressor, Perceptron};
 use dualfit_opt_core::{Control, Fit};
-use dualfit_regress::{BasisPursuit, ElasticNet, KernelRidge, Logistic, Ols, Ridge};
-use dualfit_svm::{HardMargin, LinearSvc, NuSvc, NuSvr, OneClass, Svc, Svr};
 
-use super::Model;
-use crate::{Error, Response, Settings, Task};
+use super::{Model, Solver};
+use crate::{Error, Response, Settings};
 
 impl Model {
     /// Fits the model that [resolved](Settings::resolve) settings name to prepared features. An
     /// iterative solver starts from `start`, if that is a model of its own kind.
+    ///
+    /// Bounds, groups and unpenalised columns give the features by their numbers from 1.
     pub fn fit(
         settings: &Settings,
         x: MatrixView<'_>,
@@ -20,170 +18,22 @@ impl Model {
         start: Option<&Self>,
         control: &Control,
     ) -> Result<Fit<Self>, Error> {
+        response.check_exposure_is_used(settings.model.ok_or(Error::NoModel)?)?;
         settings.solver()?.solve(x, response, start, control)
     }
 }
 
 impl Settings {
     pub(crate) fn solver(&self) -> Result<Box<dyn Solver>, Error> {
-        Ok((self.model.ok_or(Error::NoModel)?.row().solver)(self))
-    }
-}
-
-/// The settings that a model's crate takes, whatever their type.
-pub(crate) trait Solver {
-    fn solve(
-        &self,
-        x: MatrixView<'_>,
-        y: &Response,
-        start: Option<&Model>,
-        control: &Control,
-    ) -> Result<Fit<Model>, Error>;
-
-    /// Whether its fits are of this kind.
-    fn makes(&self, model: &Model) -> bool;
-
-    fn as_path(&self) -> Option<&dyn PathSolver> {
-        None
-    }
-}
-
-/// A solver that follows a path. Its weights are values of C if the model has one, or else of α.
-pub(crate) trait PathSolver {
-    /// From the strongest penalty that matters down to `min_ratio` of it.
-    fn weights(
-        &self,
-        x: MatrixView<'_>,
-        y: &Response,
-        points: usize,
-        min_ratio: f64,
-    ) -> Result<Vec<f64>, Error>;
-
-    fn follow(
-        &self,
-        x: MatrixView<'_>,
-        y: &Response,
-        weights: &[f64],
-        control: &Control,
-    ) -> Result<Vec<Fit<Model>>, Error>;
-}
-
-/// Each line has a solver, the [`Response`]'s method that gives its targets, its kind of [`Model`],
-/// and if it follows a path the method that gives the weights.
-macro_rules! solvers {
-    ($($solver:ty: $targets:ident -> $kind:ident $(along $weights:ident)?,)*) => {$(
-        impl Solver for $solver {
-            fn solve(
-                &self,
-                x: MatrixView<'_>,
-                y: &Response,
-                start: Option<&Model>,
-                control: &Control,
-            ) -> Result<Fit<Model>, Error> {
-                let fit = match start {
-                    Some(Model::$kind(start)) => self.resume(start, x, y.$targets()?, control),
-                    _ => self.fit_with(x, y.$targets()?, control),
-                };
-                Ok(fit?.map(Model::$kind))
-            }
-
-            fn makes(&self, model: &Model) -> bool {
-                matches!(model, Model::$kind(_))
-            }
-
-            $(solvers!(@as_path $weights);)?
-        }
-        solvers!(@path $solver, $targets, $kind $(, $weights)?);
-    )*};
-    (@as_path $weights:ident) => {
-        fn as_path(&self) -> Option<&dyn PathSolver> {
-            Some(self)
-        }
-    };
-    (@path $solver:ty, $targets:ident, $kind:ident) => {};
-    (@path $solver:ty, $targets:ident, $kind:ident, $weights:ident) => {
-        impl PathSolver for $solver {
-            fn weights(
-                &self,
-                x: MatrixView<'_>,
-                y: &Response,
-                points: usize,
-                min_ratio: f64,
-            ) -> Result<Vec<f64>, Error> {
-                Ok(self.$weights(x, y.$targets()?, points, min_ratio)?)
-            }
-
-            fn follow(
-                &self,
-                x: MatrixView<'_>,
-                y: &Response,
-                weights: &[f64],
-                control: &Control,
-            ) -> Result<Vec<Fit<Model>>, Error> {
-                let fits = self.path(x, y.$targets()?, weights, control)?;
-                Ok(fits.into_iter().map(|fit| fit.map(Model::$kind)).collect())
+        let row = self.model.ok_or(Error::NoModel)?.row();
+        // A linear model must not be fitted with another penalty or loss than was asked for.
+        for (option, given) in [("penalty", self.penalty.is_some()), ("loss", self.loss.is_some())]
+        {
+            if given && !row.penalties.is_empty() {
+                self.check_used(option)?;
             }
         }
-    };
-}
-
-solvers! {
-    Ols: values -> Linear,
-    Ridge: values -> Linear along alphas,
-    ElasticNet: values -> Linear along alphas,
-    BasisPursuit: values -> Linear,
-    KernelRidge: values -> KernelRidge,
-    Logistic: classes -> Logistic along cs,
-    LinearSvc: classes -> LinearSvc,
-    Svc: classes -> Svc,
-    HardMargin: classes -> Svc,
-    NuSvc: classes -> Svc,
-    Svr: values -> Svr,
-    NuSvr: values -> Svr,
-    OneClass: weights_alone -> OneClass,
-    Perceptron: classes -> Perceptron,
-    MlpClassifier: classes -> MlpClassifier,
-    MlpRegressor: values -> MlpRegressor,
-}
-
-impl Response {
-    fn weights_alone(&self) -> Result<Option<&[f64]>, Error> {
-        Ok(self.weights.as_deref())
-    }
-}
-
-/// A closed form needs no start.
-impl Solver for Discriminant {
-    fn solve(
-        &self,
-        x: MatrixView<'_>,
-        y: &Response,
-        _: Option<&Model>,
-        control: &Control,
-    ) -> Result<Fit<Model>, Error> {
-        Ok(self.fit_with(x, y.classes()?, control)?.map(Model::Gaussian))
-    }
-
-    fn makes(&self, model: &Model) -> bool {
-        matches!(model, Model::Gaussian(_))
-    }
-}
-
-impl Solver for Mlp {
-    fn solve(
-        &self,
-        x: MatrixView<'_>,
-        y: &Response,
-        start: Option<&Model>,
-        control: &Control,
-    ) -> Result<Fit<Model>, Error> {
-        match y.task() {
-            Task::Regression => self.clone().regressor().solve(x, y, start, control),
-            _ => self.clone().classifier().solve(x, y, start, control),
-        }
-    }
-
-    fn makes(&self, model: &Model) -> bool {
-        matches!(model, Model::MlpClassifier(_) | Model::MlpRegressor(_))
+        self.check_numbered()?;
+        Ok((row.solver)(self))
     }
 }

@@ -2,20 +2,20 @@
 
 mod doubt;
 mod fit;
+mod predicted;
+mod solver;
 
 use dualfit_bayes::DiscriminantModel;
 use dualfit_matrix::{Matrix, MatrixView};
 use dualfit_neural::{MlpClassifierModel, MlpRegressorModel, PerceptronModel};
 use dualfit_opt_core::Certificate;
-use dualfit_regress::KernelRidgeModel;
-use dualfit_regress::LinearModel;
-use dualfit_regress::LogisticModel;
-use dualfit_svm::LinearSvcModel;
-use dualfit_svm::{Expansion, OneClassModel, SvcModel, SvrModel};
+use dualfit_regress::{GlmModel, KernelRidgeModel, LinearModel, LogisticModel};
+use dualfit_svm::{Expansion, LinearSvcModel, LinearSvrModel, OneClassModel, SvcModel, SvrModel};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Family, Response, Settings};
-pub(crate) use fit::Solver;
+pub use predicted::Predicted;
+pub(crate) use solver::Solver;
 
 /// A fitted model of any [`Family`]. A classifier's labels are positions in the
 /// list of classes that the data or the pipeline holds.
@@ -47,52 +47,10 @@ pub enum Model {
     MlpRegressor(MlpRegressorModel),
     /// A regression for each of several targets.
     Several(Vec<Model>),
-}
-
-/// A prediction for each row.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Predicted {
-    /// Numbers.
-    Values(Vec<f64>),
-    /// Numbers, in a column for each of several targets.
-    Several(Matrix),
-    /// Positions in the list of classes.
-    Classes(Vec<usize>),
-}
-
-impl Predicted {
-    /// The number of rows.
-    pub fn rows(&self) -> usize {
-        match self {
-            Self::Values(values) => values.len(),
-            Self::Several(values) => values.nrows(),
-            Self::Classes(classes) => classes.len(),
-        }
-    }
-
-    /// The numbers for each target. Classes have none.
-    pub fn columns(&self) -> Vec<Vec<f64>> {
-        match self {
-            Self::Values(values) => vec![values.clone()],
-            Self::Several(values) => {
-                let dense = values.to_dense();
-                let column = |k| dense.rows().map(|row| row.values()[k]).collect();
-                (0..dense.ncols()).map(column).collect()
-            }
-            Self::Classes(_) => Vec::new(),
-        }
-    }
-
-    /// Puts the numbers that were predicted for each target side by side.
-    pub(crate) fn several(parts: &[Self]) -> Result<Self, Error> {
-        let columns = Vec::from_iter(parts.iter().flat_map(Self::columns));
-        let rows = columns.first().map_or(0, Vec::len);
-        let values = Vec::from_iter((0..rows).flat_map(|i| columns.iter().map(move |y| y[i])));
-        if !values.iter().all(|y| y.is_finite()) {
-            return Err(dualfit_datasets::Error::Overflow.into());
-        }
-        Ok(Self::Several(Matrix::dense(rows, parts.len(), values)?))
-    }
+    /// `linear-svr`.
+    LinearSvr(LinearSvrModel),
+    /// `poisson`, `gamma`, `tweedie`, `huber` and `quantile`.
+    Glm(GlmModel),
 }
 
 /// The function wᵀx + b.
@@ -138,11 +96,13 @@ impl Model {
         self.parts().iter().all(|one| solver.makes(one) && (!several || one.classes().is_empty()))
     }
 
-    /// The prediction for each row.
+    /// The prediction for each row, which under a log link is for an exposure of 1.
     pub fn predict(&self, x: MatrixView<'_>) -> Result<Predicted, Error> {
         use Predicted::{Classes, Values};
         Ok(match self {
             Self::Linear(model) => Values(model.predict(x)?),
+            Self::LinearSvr(model) => Values(model.predict(x)?),
+            Self::Glm(model) => Values(model.predict(x)?),
             Self::KernelRidge(model) => Values(model.predict(x)?),
             Self::Logistic(model) => Classes(model.predict(x)?),
             Self::LinearSvc(model) => Classes(model.predict(x)?),
@@ -198,6 +158,8 @@ impl Model {
         let (values, classes) = (|| response.values(), || response.classes());
         Ok(match self {
             Self::Linear(model) => model.certify(x, values()?)?,
+            Self::LinearSvr(model) => model.certify(x, values()?)?,
+            Self::Glm(model) => model.certify(x, response.observations()?)?,
             Self::KernelRidge(model) => model.certify(x, values()?)?,
             Self::Logistic(model) => model.certify(x, classes()?)?,
             Self::LinearSvc(model) => model.certify(x, classes()?)?,
@@ -249,6 +211,8 @@ impl Model {
         };
         match self {
             Self::Linear(model) => vec![plane(model.coefficients(), model.intercept())],
+            Self::LinearSvr(model) => vec![plane(model.coefficients(), model.intercept())],
+            Self::Glm(model) => vec![plane(model.coefficients(), model.intercept())],
             Self::KernelRidge(model) => {
                 Vec::from_iter(model.linear().map(|f| plane(f.coefficients(), f.intercept())))
             }

@@ -41,7 +41,7 @@ impl fmt::Display for Statistics {
 }
 
 impl Preprocessing {
-    fn input_names(&self, origin: &Origin) -> Vec<String> {
+    pub(crate) fn input_names(&self, origin: &Origin) -> Vec<String> {
         let first =
             if let Origin::Libsvm(layout) = origin { layout.first_index() as usize } else { 1 };
         let name = |j: usize| format!("x{}", first + j);
@@ -105,7 +105,7 @@ impl Pipeline {
     }
 
     /// The standard errors of the [`planes`](Self::planes), from the training data; `None` for a
-    /// model with a penalty.
+    /// model with a penalty or with bounds.
     pub fn statistics(&self, dataset: &Dataset) -> Result<Option<Statistics>, Error> {
         self.statistics_with(dataset, &Control::default())
     }
@@ -117,7 +117,10 @@ impl Pipeline {
         control: &Control,
     ) -> Result<Option<Statistics>, Error> {
         let control = control.clone().gap(self.training.target_gap).start()?;
-        if self.settings.penalty_kind() != PenaltyKind::None {
+        let has_summary = matches!(self.model.parts(), [Model::Linear(_) | Model::Logistic(_), ..]);
+        let is_free =
+            self.settings.penalty_kind() == PenaltyKind::None && !self.settings.is_bounded();
+        if !(has_summary && is_free) {
             return Ok(None);
         }
         let response = self.aligned(dataset.response());

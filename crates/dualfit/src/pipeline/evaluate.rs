@@ -6,19 +6,22 @@ use dualfit_datasets::metrics::{self, Confusion};
 use dualfit_matrix::{MatrixView, Targets};
 use serde::Serialize;
 
-use super::Pipeline;
+use super::{LossScores, Pipeline};
 use crate::data::Wanted;
-use crate::{Columns, Dataset, Error, Note, Predicted, Response, Source, Target, Task};
+use crate::{Columns, Dataset, Error, Model, Note, Predicted, Response, Source, Target, Task};
 
 /// How well a model does on some rows.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Evaluation {
     /// The accuracy, R² or its mean over several targets, or the share of rows that a one-class
-    /// model accepts.
+    /// model accepts. A model with a [`loss`](Self::loss) of its own has D² in place of R².
     pub score: f64,
     /// Every metric.
     #[serde(flatten)]
     pub scores: Scores,
+    /// The scores by the model's own loss, or their means over several targets.
+    #[serde(flatten)]
+    pub loss: Option<LossScores>,
     /// The number of rows.
     pub rows: usize,
     /// The time taken to prepare the rows and predict them.
@@ -73,12 +76,20 @@ pub struct TargetScores {
     pub mse: f64,
     pub rmse: f64,
     pub mae: f64,
+    #[serde(flatten)]
+    pub loss: Option<LossScores>,
 }
 
 impl TargetScores {
-    fn new(target: String, truth: Targets<'_>, predicted: &[f64]) -> Result<Self, Error> {
-        let (mse, mae) = (metrics::mse(truth, predicted)?, metrics::mae(truth, predicted)?);
-        Ok(Self { target, r2: metrics::r2(truth, predicted)?, mse, rmse: mse.sqrt(), mae })
+    fn new(
+        target: String,
+        model: &Model,
+        truth: &Response,
+        predicted: &[f64],
+    ) -> Result<Self, Error> {
+        let (y, loss) = (truth.values()?, LossScores::of(model, truth, predicted)?);
+        let (mse, mae) = (metrics::mse(y, predicted)?, metrics::mae(y, predicted)?);
+        Ok(Self { target, r2: metrics::r2(y, predicted)?, mse, rmse: mse.sqrt(), mae, loss })
     }
 }
 
@@ -96,6 +107,7 @@ pub struct ClassScores {
 impl Pipeline {
     /// Reads a file as the training file was read, to evaluate or verify on. The target and the
     /// weights are those that `columns` names; [`columns`](Self::columns) has the training file's.
+    /// The exposure is in the column that it was in for training, unless `columns` names another.
     pub fn read(&self, source: &Source, columns: &Columns) -> Result<Dataset, Error> {
         let targets = self.target_names();
         let wanted = match (&self.classes[..], &targets[..]) {
@@ -109,26 +121,33 @@ impl Pipeline {
     /// Predicts the rows and scores the predictions.
     pub fn evaluate(&self, dataset: &Dataset) -> Result<Evaluation, Error> {
         self.model.check_targets(dataset.response())?;
+        dataset.check_domain(&self.settings)?;
         let started = Instant::now();
         let prepared = self.preprocessing.transform(dataset, None)?;
-        let predicted = self.model.predict(prepared.x.view())?;
+        let exposure = dataset.response().exposure.as_deref();
+        let predicted = self.model.predict(prepared.x.view())?.exposed(exposure)?;
         let predict_seconds = started.elapsed().as_secs_f64();
 
         let mut notes = Note::of_counts(&prepared.counts);
         let response = self.aligned(dataset.response());
         let known = |labels: &dualfit_datasets::Labels| labels.classes.len() == self.classes.len();
+        let mut losses = Vec::new();
         let scores = match predicted {
             Predicted::Values(predicted) => {
-                let TargetScores { r2, mse, rmse, mae, .. } =
-                    TargetScores::new(String::new(), response.values()?, &predicted)?;
+                let TargetScores { r2, mse, rmse, mae, loss, .. } =
+                    TargetScores::new(String::new(), &self.model, &response, &predicted)?;
+                losses.extend(loss);
                 Scores::Regression { r2, mse, rmse, mae }
             }
             Predicted::Several(_) => {
                 let mut targets = Vec::new();
-                let pairs = response.parts().zip(predicted.columns());
-                for (name, (truth, predicted)) in self.target_names().into_iter().zip(pairs) {
-                    targets.push(TargetScores::new(name, truth.values()?, &predicted)?);
+                let pairs = response.parts().zip(predicted.columns()).zip(self.model.parts());
+                for (name, ((truth, predicted), model)) in
+                    self.target_names().into_iter().zip(pairs)
+                {
+                    targets.push(TargetScores::new(name, model, &truth, &predicted)?);
                 }
+                losses.extend(targets.iter().filter_map(|scores| scores.loss));
                 let r2 = targets.iter().map(|scores| scores.r2).sum::<f64>() / targets.len() as f64;
                 Scores::Several { r2, targets }
             }
@@ -157,7 +176,9 @@ impl Pipeline {
         | Scores::Several { r2: score, .. }
         | Scores::Classification { accuracy: score, .. }
         | Scores::Novelty { inliers: score }) = scores;
-        Ok(Evaluation { score, scores, rows: dataset.rows(), predict_seconds, notes })
+        let loss = LossScores::mean(&losses);
+        let score = loss.map_or(score, |loss| loss.d2);
+        Ok(Evaluation { score, scores, loss, rows: dataset.rows(), predict_seconds, notes })
     }
 
     /// The same targets, with classes numbered as this pipeline numbers them. Several targets
@@ -174,7 +195,7 @@ impl Pipeline {
             }
             Target::Values(_) | Target::None => {}
         }
-        Response { target, weights: response.weights.clone() }
+        response.with_target(target)
     }
 
     fn classification(

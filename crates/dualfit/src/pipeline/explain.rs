@@ -4,7 +4,7 @@ use dualfit_opt_core::{Control, Status};
 
 use super::Fitting;
 use crate::text::some_of;
-use crate::{Error, Family, Model, Note, Preprocessing};
+use crate::{Error, Model, Note, PenaltyKind, Plane, Preprocessing};
 
 impl Fitting<'_> {
     /// Changes the problem so as to overcome an error which is no fault of the data, and says how.
@@ -35,8 +35,12 @@ impl Fitting<'_> {
                 let Some(&j) = separation.columns.iter().find(|&&j| encoder.drop_missing(j)) else {
                     return Ok(None);
                 };
+                let what = match self.response.labels() {
+                    Some(_) => "separates the classes",
+                    None => "sets targets of zero apart",
+                };
                 let note = Note::warning(format!(
-                    "left out {:?}, which separates the classes and so has no finite coefficient",
+                    "left out {:?}, which {what} and so has no finite coefficient",
                     self.feature_names()[j]
                 ));
                 let (dataset, monitor) = (self.dataset, control.monitor());
@@ -92,6 +96,10 @@ impl Fitting<'_> {
                     features: Vec::new(),
                 }
             }
+            Error::Regress(dualfit_regress::Error::Domain { row, value, what, expected }) => {
+                let place = self.dataset.place(row, None);
+                Error::Described(format!("{place}: the {what} must be {expected}, not {value}"))
+            }
             Error::Regress(error @ dualfit_regress::Error::IndefiniteKernel) => {
                 no_optimum(Status::NotConvex, &error)
             }
@@ -135,7 +143,7 @@ impl Fitting<'_> {
             }
         }
         if let Model::Linear(linear) = model {
-            let (w, family) = (linear.coefficients(), self.settings.model);
+            let w = linear.coefficients();
             if let Some(rank) = linear.rank().filter(|&rank| rank < w.len()) {
                 doubts.push(format!(
                     "the {} features have rank {rank}, so many coefficients fit equally well; \
@@ -143,12 +151,13 @@ impl Fitting<'_> {
                     w.len()
                 ));
             }
-            let sparse = matches!(family, Some(Family::Lasso | Family::ElasticNet));
-            if sparse && status.converged() && w.iter().all(|&w| w == 0.0) {
-                doubts.push(
-                    "every coefficient is zero; lower --alpha, or let `dualfit tune` choose".into(),
-                );
-            }
+        }
+        let sparse = self.settings.uses("alpha") && self.settings.penalty_kind() != PenaltyKind::L2;
+        let is_zero = |plane: &Plane| plane.coefficients.iter().all(|&w| w == 0.0);
+        if sparse && status.converged() && model.planes().iter().all(is_zero) {
+            doubts.push(
+                "every coefficient is zero; lower --alpha, or let `dualfit tune` choose".into(),
+            );
         }
         let finished = (!status.is_interrupted()).then_some(model);
         let flat = finished.and_then(|model| model.degeneracy(self.prepared.x.view()));

@@ -6,6 +6,7 @@ mod evaluate;
 mod explain;
 mod file;
 mod fingerprint;
+mod loss;
 mod predict;
 mod targets;
 mod verify;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use coefficients::Statistics;
 pub use evaluate::{ClassScores, Evaluation, Scores, TargetScores};
+pub use loss::LossScores;
 pub use predict::{Outputs, Predictions};
 pub use targets::FittedTarget;
 pub use verify::Verification;
@@ -82,6 +84,7 @@ impl<'a> Fitting<'a> {
         let settings =
             Settings { scale: Some(settings.scale_for(dataset)), ..with_model(dataset, settings) };
         settings.check()?;
+        dataset.check_domain(&settings)?;
         let response = dataset.response().class_weighted(&settings)?;
         if let Some(labels) = response.labels() {
             let classes = labels.classes.iter().zip(response.class_totals());
@@ -92,6 +95,7 @@ impl<'a> Fitting<'a> {
         }
         let (preprocessing, prepared) =
             Preprocessing::fit_with(dataset, None, &settings, &control.monitor())?;
+        preprocessing.check_names(&settings, dataset)?;
         let settings = settings.resolve_shared(prepared.x.view(), dataset.response())?;
         Ok(Self { dataset, settings, preprocessing, prepared, response })
     }
@@ -104,8 +108,8 @@ impl<'a> Fitting<'a> {
         notes: &mut Vec<Note>,
     ) -> Result<Fit<Model>, Error> {
         let fit = loop {
-            let fit =
-                Model::fit(&self.settings, self.prepared.x.view(), &self.response, start, control);
+            let settings = self.preprocessing.numbered(&self.settings, self.dataset)?;
+            let fit = Model::fit(&settings, self.prepared.x.view(), &self.response, start, control);
             let Err(error) = &fit else { break fit };
             let Some(note) = self.mend(error, control)? else { break fit };
             notes.push(note);

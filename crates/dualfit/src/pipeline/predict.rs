@@ -8,7 +8,7 @@ use dualfit_datasets::{Counts, Encoded, Fault, ReadOptions, Table, libsvm};
 use dualfit_matrix::{Matrix, MatrixView, RowMatrix};
 
 use super::Pipeline;
-use crate::data::{Origin, ignored_entries};
+use crate::data::{Origin, exposures, ignored_entries};
 use crate::{Columns, Error, Note, Predicted, Source};
 
 /// What to work out beside the predictions.
@@ -44,7 +44,8 @@ impl Pipeline {
 
     /// Predicts for a table that has the training columns, in any order and among any others.
     /// [`Table::read_every_row`] keeps the rows in step with the file's. The training file's marks of
-    /// missing values hold, unless the table was read with its own.
+    /// missing values hold, unless the table was read with its own. A model that was fitted with an
+    /// exposure needs that column too, and multiplies its predictions by it.
     pub fn predict_table(&self, table: &Table, outputs: Outputs) -> Result<Predictions, Error> {
         let mut marked = Cow::Borrowed(table);
         if let Origin::Table { notation, .. } = &self.input
@@ -55,13 +56,17 @@ impl Pipeline {
         }
         let encoded = self.encode(&marked)?;
         let (counts, kept) = (encoded.counts, kept(table, 0..table.nrows()));
-        Ok(Predictions { counts, kept, ..self.predict_rows(encoded.x, outputs)? })
+        Ok(Predictions {
+            counts,
+            kept,
+            ..self.predict_rows(encoded.x, self.exposures(&marked)?.as_deref(), outputs)?
+        })
     }
 
     /// Predicts for rows of the [`input_names`](Self::input_names), in their own units. Very
-    /// wide sparse rows come at the full width of the training rows.
+    /// wide sparse rows come at the full width of the training rows. Every exposure is 1.
     pub fn predict(&self, x: MatrixView<'_>, outputs: Outputs) -> Result<Predictions, Error> {
-        self.predict_rows(x.by_rows(), outputs)
+        self.predict_rows(x.by_rows(), None, outputs)
     }
 
     /// Predicts for a file of any length in constant memory, handing each batch of results to
@@ -94,7 +99,8 @@ impl Pipeline {
                     let encoded = self.encode(&table)?;
                     counts.add(&encoded.counts);
                     skipped = table.notes();
-                    self.predict_pieces(encoded.x, outputs, |rows, piece| {
+                    let exposure = self.exposures(&table)?;
+                    self.predict_pieces(encoded.x, exposure.as_deref(), outputs, |rows, piece| {
                         take(Predictions { kept: kept(&table, rows), ..piece })
                     })?;
                 }
@@ -108,7 +114,7 @@ impl Pipeline {
                 for batch in libsvm::Reader::new(source.open()?, &source.name(), layout.clone()) {
                     let batch = batch.map_err(Error::from)?;
                     ignored += batch.ignored;
-                    self.predict_pieces(batch.x, outputs, |_, piece| take(piece))?;
+                    self.predict_pieces(batch.x, None, outputs, |_, piece| take(piece))?;
                 }
                 Ok(Vec::from_iter(ignored_entries(ignored)))
             }
@@ -131,10 +137,16 @@ impl Pipeline {
         }
     }
 
+    fn exposures(&self, table: &Table) -> Result<Option<Vec<f64>>, Error> {
+        let Origin::Table { columns, width, .. } = &self.input else { return Ok(None) };
+        columns.exposure.as_ref().map(|name| exposures(table, name, *width)).transpose()
+    }
+
     /// A batch is small as it is read, but a feature map or many classes can make it wide.
     fn predict_pieces<E: From<Error>>(
         &self,
         x: Matrix,
+        exposure: Option<&[f64]>,
         outputs: Outputs,
         mut take: impl FnMut(Range<usize>, Predictions) -> Result<(), E>,
     ) -> Result<(), E> {
@@ -143,23 +155,25 @@ impl Pipeline {
         let mapped = if self.preprocessing.is_mapped() { self.training.features } else { 0 };
         let most = VALUES.div_ceil(mapped.max(self.classes.len()).max(self.model.parts().len()));
         if x.nrows() <= most {
-            return take(0..x.nrows(), self.predict_rows(x, outputs)?);
+            return take(0..x.nrows(), self.predict_rows(x, exposure, outputs)?);
         }
         (0..x.nrows()).step_by(most).try_for_each(|first| {
             let rows = first..x.nrows().min(first + most);
             let piece = x.select_rows(&Vec::from_iter(rows.clone()));
-            take(rows, self.predict_rows(piece, outputs)?)
+            let exposure = exposure.map(|all| &all[rows.clone()]);
+            take(rows, self.predict_rows(piece, exposure, outputs)?)
         })
     }
 
-    fn predict_rows(&self, x: RowMatrix<'_>, outputs: Outputs) -> Result<Predictions, Error> {
+    fn predict_rows(
+        &self,
+        x: RowMatrix<'_>,
+        exposure: Option<&[f64]>,
+        outputs: Outputs,
+    ) -> Result<Predictions, Error> {
         let x = self.preprocessing.apply(x)?;
         let (model, x) = (&self.model, x.view());
-        let predicted = model.predict(x)?;
-        if matches!(&predicted, Predicted::Values(values) if !values.iter().all(|y| y.is_finite()))
-        {
-            return Err(dualfit_datasets::Error::Overflow.into());
-        }
+        let predicted = model.predict(x)?.exposed(exposure)?;
         Ok(Predictions {
             probabilities: outputs.probabilities.then(|| model.probabilities(x)).transpose()?,
             decision: outputs.decision.then(|| model.decision(x)).transpose()?,

@@ -58,12 +58,25 @@ impl Fitting<'_> {
         let x = self.prepared.x.view();
         let settings = (0..names.len()).map(|k| self.settings.resolve(x, &self.response.part(k)));
         let settings: Vec<Settings> = settings.collect::<Result<_, _>>()?;
+        let numbered = |settings| self.preprocessing.numbered(settings, self.dataset);
         let fit = |k: usize, reached: Option<&Model>, control: &Control| {
             let start = reached.or_else(|| start?.parts().get(k));
-            Model::fit(&settings[k], x, &self.response.part(k), start, control)
+            Model::fit(&numbered(&settings[k])?, x, &self.response.part(k), start, control)
                 .map_err(|error| name_target(self.explain(error), &names[k]))
         };
-        let fits = in_turn(names.len(), control, fit)?;
+        // Targets that are fitted together cannot take turns at a time limit.
+        let together = if start.is_none() && control.time_limit.is_none() {
+            let targets = self.response.several().unwrap_or_default().iter();
+            let targets = Vec::from_iter(targets.map(|(_, values)| &values[..]));
+            let (solver, weights) =
+                (numbered(&self.settings)?.solver()?, self.response.weights.as_deref());
+            solver
+                .solve_several(x, &targets, weights, control)
+                .map_err(|error| self.explain(error))?
+        } else {
+            None
+        };
+        let fits = together.map_or_else(|| in_turn(names.len(), control, fit), Ok)?;
 
         let (shared, mut targets) = (self.settings.given(), Vec::new());
         for ((name, settings), fit) in names.iter().zip(&settings).zip(&fits) {

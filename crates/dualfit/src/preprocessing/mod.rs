@@ -1,5 +1,6 @@
 //! From rows as they were given to the features that a model sees.
 
+mod numbering;
 mod wide;
 
 use dualfit_datasets::{Coding, Counts, Encoder, Feature, Pca, Scaler, Scaling, Table};

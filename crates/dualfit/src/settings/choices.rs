@@ -64,17 +64,21 @@ choice! {
 }
 
 choice! {
-    /// The loss of `linear-svc`.
+    /// The loss of a linear SVM.
     LossKind, "loss" {
         /// max(0, 1 − yf).
         Hinge = "hinge",
         /// max(0, 1 − yf)².
         SquaredHinge = "squared-hinge",
+        /// max(0, |y − f| − ε).
+        EpsilonInsensitive = "epsilon-insensitive",
+        /// max(0, |y − f| − ε)².
+        SquaredEpsilonInsensitive = "squared-epsilon-insensitive",
     }
 }
 
 choice! {
-    /// The penalty of `logistic`.
+    /// The penalty of a linear model.
     PenaltyKind, "penalty" {
         /// ‖w‖²/2.
         L2 = "l2",
@@ -82,8 +86,10 @@ choice! {
         L1 = "l1",
         /// A mix of the two.
         ElasticNet = "elastic-net",
-        /// Maximum likelihood.
+        /// The loss alone.
         None = "none",
+        /// Σ√|g|·‖w_g‖ over groups g of features.
+        Group = "group",
     }
 }
 

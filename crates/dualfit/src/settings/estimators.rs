@@ -3,8 +3,8 @@
 use dualfit_bayes::{Covariance, Discriminant};
 use dualfit_kernels::Kernel;
 use dualfit_matrix::MatrixView;
-use dualfit_regress::{ElasticNet, Logistic, Penalty, Ridge};
-use dualfit_svm::{LinearSvc, Loss, Svc, Svr};
+use dualfit_regress::{ElasticNet, Glm, GlmLoss, Logistic, Ols, Penalty, Ridge, Structure};
+use dualfit_svm::{LinearSvc, LinearSvr, Loss, Svc, Svr};
 
 use super::spread::spread;
 use super::{Family, KernelKind, LossKind, PenaltyKind, Settings};
@@ -18,18 +18,28 @@ impl Settings {
         if self.uses("gamma") && self.gamma.is_none() {
             all.gamma = Some(Kernel::default_gamma(x, response.weights.as_deref())?);
         }
-        if matches!(self.model, Some(Family::Svr | Family::NuSvr)) {
-            // Both are in the target's units, so that the fit does not depend on them.
+        if matches!(self.model, Some(Family::Svr | Family::NuSvr | Family::LinearSvr)) {
+            // Both follow the target's units, so that the fit does not depend on them.
             let spread = spread(response.values()?);
-            all.c = self.c.or(Some(spread));
+            let of_loss = if self.is_squared() { spread } else { 1.0 };
+            let of_penalty = match self.penalty_kind() {
+                PenaltyKind::L2 => spread,
+                PenaltyKind::ElasticNet => spread.max(1.0),
+                _ => 1.0,
+            };
+            all.c = self.c.or(Some(of_penalty / of_loss));
             all.epsilon = self.epsilon.or(self.uses("epsilon").then_some(spread / 10.0));
         }
+        all.resolve_loss(response)?;
+        let losses = self.model.map_or(LossKind::ALL, |family| family.row().losses);
         Ok(Self {
             c: self.uses("c").then(|| all.c()),
-            alpha: self.uses("alpha").then(|| self.alpha()),
+            alpha: self.uses("alpha").then(|| all.alpha()),
             l1_ratio: self.uses("l1-ratio").then(|| self.l1_ratio()),
             nu: self.uses("nu").then(|| self.nu()),
-            loss: self.uses("loss").then(|| self.loss.unwrap_or(LossKind::Hinge)),
+            loss: self.uses("loss").then(|| self.loss.unwrap_or(losses[0])),
+            power: self.uses("power").then(|| self.power()),
+            quantile: self.uses("quantile").then(|| self.quantile()),
             penalty: self.uses("penalty").then(|| self.penalty_kind()),
             kernel: self.uses("kernel").then(|| self.kernel_kind()),
             degree: self.uses("degree").then(|| self.degree()),
@@ -97,22 +107,45 @@ impl Settings {
         }
     }
 
-    pub(crate) fn ridge(&self) -> Ridge {
-        Ridge::new(self.alpha()).intercept(self.intercept())
-    }
-
-    pub(crate) fn elastic_net(&self) -> ElasticNet {
-        ElasticNet::new(self.alpha(), self.l1_ratio()).intercept(self.intercept())
-    }
-
-    pub(crate) fn logistic(&self) -> Logistic {
-        let penalty = match self.penalty_kind() {
+    fn penalty(&self) -> Penalty {
+        match self.penalty_kind() {
             PenaltyKind::L2 => Penalty::L2,
             PenaltyKind::L1 => Penalty::L1,
             PenaltyKind::ElasticNet => Penalty::ElasticNet(self.l1_ratio()),
             PenaltyKind::None => Penalty::None,
+            PenaltyKind::Group => Penalty::Group,
+        }
+    }
+
+    pub(crate) fn is_squared(&self) -> bool {
+        matches!(self.loss, Some(LossKind::SquaredHinge | LossKind::SquaredEpsilonInsensitive))
+    }
+
+    pub(super) fn ols(&self) -> Ols {
+        Ols::new().intercept(self.intercept()).structure(self.structure())
+    }
+
+    pub(crate) fn ridge(&self) -> Ridge {
+        Ridge::new(self.alpha()).intercept(self.intercept()).structure(self.structure())
+    }
+
+    pub(super) fn elastic_net(&self) -> ElasticNet {
+        let net = match self.penalty_kind() {
+            PenaltyKind::Group => ElasticNet::group_lasso(self.alpha()),
+            _ => ElasticNet::new(self.alpha(), self.l1_ratio()),
         };
-        Logistic::new().c(self.c()).penalty(penalty).intercept(self.intercept())
+        net.intercept(self.intercept()).structure(self.structure())
+    }
+
+    pub(super) fn glm(&self) -> Glm {
+        let loss: GlmLoss = self.glm_loss().expect("a row with this solver has a loss");
+        let glm = Glm::new(loss).alpha(self.alpha()).penalty(self.penalty());
+        glm.intercept(self.intercept()).structure(self.structure())
+    }
+
+    pub(super) fn logistic(&self) -> Logistic<Structure> {
+        let logistic = Logistic::new().c(self.c()).penalty(self.penalty());
+        logistic.intercept(self.intercept()).structure(self.structure())
     }
 
     /// The classifier that resolved settings describe, as a [`Grid`](dualfit_svm::Grid) takes it.
@@ -126,10 +159,16 @@ impl Settings {
         svr.epsilon(self.epsilon.unwrap_or(0.0)).intercept(self.intercept())
     }
 
-    pub(crate) fn linear_svc(&self) -> LinearSvc {
-        let squared = self.loss == Some(LossKind::SquaredHinge);
-        let loss = if squared { Loss::SquaredHinge } else { Loss::Hinge };
-        LinearSvc::new().c(self.c()).loss(loss).intercept(self.intercept())
+    pub(super) fn linear_svc(&self) -> LinearSvc<Structure> {
+        let loss = if self.is_squared() { Loss::SquaredHinge } else { Loss::Hinge };
+        let svc = LinearSvc::new().c(self.c()).loss(loss).penalty(self.penalty());
+        svc.intercept(self.intercept()).structure(self.structure())
+    }
+
+    pub(super) fn linear_svr(&self) -> LinearSvr<Structure> {
+        let svr = LinearSvr::new().c(self.c()).epsilon(self.epsilon.unwrap_or(0.0));
+        let svr = svr.squared(self.is_squared()).penalty(self.penalty());
+        svr.intercept(self.intercept()).structure(self.structure())
     }
 
     pub(crate) fn discriminant(&self, covariance: Covariance) -> Discriminant {

@@ -3,10 +3,11 @@
 
 use dualfit_bayes::Covariance;
 use dualfit_neural::{Mlp, Perceptron};
-use dualfit_regress::{BasisPursuit, KernelRidge, Ols};
+use dualfit_regress::{BasisPursuit, GlmLoss, KernelRidge};
 use dualfit_svm::{HardMargin, NuSvc, NuSvr, OneClass};
 
-use super::PenaltyKind::{self, L1, L2};
+use super::LossKind::{EpsilonInsensitive, Hinge, SquaredEpsilonInsensitive, SquaredHinge};
+use super::PenaltyKind::{self, Group, L1, L2};
 use super::choices::choice;
 use super::row::Span::{Decades, Even, Log, Path};
 use super::row::{Row, Unit};
@@ -28,7 +29,7 @@ macro_rules! families {
 
 families! {
     /// Least squares.
-    Ols = "ols" => Row::numbers(|s| Box::new(Ols::new().intercept(s.intercept())))
+    Ols = "ols" => Row::numbers(|s| Box::new(s.ols()))
         .linear(&[PenaltyKind::None]),
     /// Least squares with an L2 penalty.
     Ridge = "ridge" => Row::numbers(|s| Box::new(s.ridge()))
@@ -42,10 +43,10 @@ families! {
         })
         .takes(&["alpha", "kernel", "no-intercept"])
         .search("alpha", Decades(Unit::Default, -4, 2, 1)),
-    /// Least squares with an L1 penalty.
+    /// Least squares with an L1 or a group penalty.
     Lasso = "lasso" => Row::numbers(|s| Box::new(s.elastic_net()))
         .takes(&["alpha"])
-        .linear(&[L1])
+        .linear(&[L1, Group])
         .search("alpha", Path)
         .hypergradients(&["alpha"]),
     /// Least squares with both penalties.
@@ -72,7 +73,9 @@ families! {
         .hypergradients(&["c", "gamma"]),
     /// The linear classifier with the hinge or its square.
     LinearSvc = "linear-svc" => Row::classes(|s| Box::new(s.linear_svc()))
-        .takes(&["c", "loss", "no-intercept"])
+        .takes(&["c"])
+        .losses(&[Hinge, SquaredHinge])
+        .linear(&[L2, L1, PenaltyKind::ElasticNet, Group])
         .search("c", Decades(Unit::Default, -2, 3, 2)),
     /// The maximum-margin classifier for separable classes.
     HardMargin = "hard-margin" => Row::classes(|s| {
@@ -116,6 +119,24 @@ families! {
     Mlp = "mlp" => Row::new(None, |s| Box::new(Mlp::new(s.hidden()).alpha(s.alpha())))
         .takes(&["hidden", "alpha"])
         .search("alpha", Decades(Unit::One, -4, 2, 1)),
+    /// Linear regression with the ε-insensitive loss or its square.
+    LinearSvr = "linear-svr" => Row::numbers(|s| Box::new(s.linear_svr()))
+        .takes(&["c", "epsilon"])
+        .losses(&[EpsilonInsensitive, SquaredEpsilonInsensitive])
+        .linear(&[L2, L1, PenaltyKind::ElasticNet, Group])
+        .search("c", Decades(Unit::Default, -2, 3, 2)),
+    /// Counts, with a log link.
+    Poisson = "poisson" => Row::glm(|_| GlmLoss::Poisson).takes(&["exposure"]),
+    /// Positive amounts, with a log link.
+    Gamma = "gamma" => Row::glm(|_| GlmLoss::Gamma).takes(&["exposure"]),
+    /// Amounts that may be zero, with a log link.
+    Tweedie = "tweedie" => Row::glm(|s| GlmLoss::Tweedie { power: s.power() })
+        .takes(&["power", "exposure"]),
+    /// Squares for small residuals, and absolute values for large ones.
+    Huber = "huber" => Row::glm(|s| s.huber()).takes(&["delta", "epsilon"]),
+    /// A quantile of the target, by the pinball loss.
+    Quantile = "quantile" => Row::glm(|s| GlmLoss::Quantile { level: s.quantile() })
+        .takes(&["quantile"]),
 }
 
 fn gaussian(solver: super::row::MakeSolver) -> Row {
@@ -142,14 +163,19 @@ impl Family {
 
     /// Whether the option of this name can matter to this model.
     pub fn uses(self, option: &str) -> bool {
-        let Row { task, options, penalties, .. } = self.row();
+        let Row { task, options, penalties, losses, loss, .. } = self.row();
         match option {
             "model" | "scale" | "pca" | "features" => true,
             "gamma" | "degree" | "coef0" => options.contains(&"kernel"),
             "class-weight" => task.is_none_or(|task| task == Task::Classification),
             "penalty" => penalties.len() > 1,
             "l1-ratio" => penalties.contains(&PenaltyKind::ElasticNet),
+            "penalty-group" => penalties.contains(&Group),
+            "unpenalised" => self.has_path(),
+            "non-negative" | "bound" => !penalties.is_empty(),
+            "loss" => losses.len() > 1,
             "no-intercept" if !penalties.is_empty() => true,
+            "alpha" if loss.is_some() => true,
             _ => options.contains(&option),
         }
     }

@@ -3,9 +3,11 @@
 mod choices;
 mod estimators;
 mod family;
+mod losses;
 mod options;
 mod row;
 mod spread;
+mod structure;
 mod typed;
 
 use std::fmt;
@@ -15,9 +17,11 @@ use serde_json::{Map, Value};
 pub(crate) use choices::choice;
 pub use choices::{ClassWeight, FeatureMap, KernelKind, LossKind, PenaltyKind, Scale};
 pub use family::{Family, Task};
+pub(crate) use losses::scoring;
 pub use options::{OptionInfo, Settings};
 pub(crate) use row::{Span, Unit};
 pub(crate) use spread::slips;
+pub use structure::Bound;
 pub(crate) use typed::Typed;
 
 use crate::Error;
@@ -61,8 +65,22 @@ impl Settings {
     fn objection(&self, option: &str) -> Option<String> {
         use KernelKind::*;
         let family = self.model?;
-        if !family.uses(option) {
+        let row = family.row();
+        let offered = match option {
+            "penalty" => self.penalty.map(|penalty| row.penalties.contains(&penalty)),
+            "loss" => self.loss.map(|loss| row.losses.contains(&loss)),
+            _ => None,
+        };
+        if !offered.unwrap_or_else(|| family.uses(option)) {
             return Some(format!("the model {family}"));
+        }
+        // Huber's threshold is either in the target's units or in those of a fitted scale.
+        match option {
+            "delta" if self.epsilon.is_some() => return Some("huber with --epsilon".into()),
+            "epsilon" if self.delta.is_some() && family.uses("delta") => {
+                return Some("huber with --delta".into());
+            }
+            _ => {}
         }
         let (kernel, penalty) = (self.kernel_kind(), self.penalty_kind());
         let by_kernel = match option {
@@ -74,7 +92,8 @@ impl Settings {
             _ => true,
         };
         let by_penalty = match option {
-            "c" | "alpha" => penalty != PenaltyKind::None,
+            "c" | "alpha" | "unpenalised" => penalty != PenaltyKind::None,
+            "penalty-group" => penalty == PenaltyKind::Group,
             "l1-ratio" => penalty == PenaltyKind::ElasticNet,
             _ => true,
         };
@@ -90,10 +109,26 @@ impl Settings {
                 return Err(Error::value(name, &value.to_string(), "a finite number"));
             }
         }
-        let unused = |(option, _): (String, Value)| {
-            self.objection(&option).map(|by| Error::Unused { option, by })
+        if self.delta.is_some() && self.epsilon.is_some() {
+            return Err(Error::Unused {
+                option: "delta".into(),
+                by: "huber with --epsilon".into(),
+            });
+        }
+        self.given().keys().try_for_each(|option| self.check_used(option))?;
+        self.check_structure()
+    }
+
+    /// Refuses an idle option. One that the model takes with other values is named with its own.
+    pub(crate) fn check_used(&self, option: &str) -> Result<(), Error> {
+        let Some(by) = self.objection(option) else { return Ok(()) };
+        let is_linear = self.model.is_some_and(|model| model.uses("bound"));
+        let option = match (option, self.penalty, self.loss) {
+            ("penalty", Some(penalty), _) if is_linear => format!("penalty {penalty}"),
+            ("loss", _, Some(loss)) if is_linear => format!("loss {loss}"),
+            _ => option.to_owned(),
         };
-        self.given().into_iter().find_map(unused).map_or(Ok(()), Err)
+        Err(Error::Unused { option, by })
     }
 }
 
@@ -104,19 +139,24 @@ impl fmt::Display for Settings {
         let words: Vec<String> = options
             .map(|(name, value)| match value {
                 Value::Bool(_) => name,
-                value => format!("{name}={}", text(&value, ',')),
+                value => {
+                    let option = Self::OPTIONS.iter().find(|option| option.name == name);
+                    let separator = option.and_then(|option| option.separator);
+                    format!("{name}={}", text(&value, separator.unwrap_or(',')))
+                }
             })
             .collect();
         f.write_str(&words.join(" "))
     }
 }
 
-/// A value as it is typed. Items are parted by `separator`, and the items of those by `=`.
+/// A value as it is typed. Items are parted by `separator`, and their own by the next of `;,=`.
 fn text(value: &Value, separator: char) -> String {
     match value {
         Value::String(word) => word.clone(),
         Value::Array(items) => {
-            let items: Vec<String> = items.iter().map(|item| text(item, '=')).collect();
+            let inner = if separator == ';' { ',' } else { '=' };
+            let items: Vec<String> = items.iter().map(|item| text(item, inner)).collect();
             items.join(&separator.to_string())
         }
         Value::Object(variant) => variant.values().map(|inner| text(inner, separator)).collect(),

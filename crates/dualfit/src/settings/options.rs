@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::typed::Typed;
-use super::{ClassWeight, Family, FeatureMap, KernelKind, LossKind, PenaltyKind, Scale};
+use super::{Bound, ClassWeight, Family, FeatureMap, KernelKind, LossKind, PenaltyKind, Scale};
 use crate::Error;
 
 /// One of [`Settings::OPTIONS`], described for a front that takes options as text.
@@ -79,19 +79,28 @@ options! {
     "Model" {
         /// The model. Default: chosen from the target and the size of the data.
         model: Option<Family> = "model" "NAME",
-        /// Weight of the loss. Default: 1; SVR: the target's standard deviation.
+        /// Weight of the loss. Default: 1; SVR: follows the target's standard deviation.
         c: Option<f64> = "c" "C",
-        /// Weight of the penalty. Default: 1; mlp: 0.1.
+        /// Weight of the penalty. Default: 1; mlp: 0.1; poisson, gamma, tweedie, huber and
+        /// quantile: as much as one row weighs.
         alpha: Option<f64> = "alpha" "ALPHA",
         /// Share of L1 in an elastic net. Default: 0.5.
         l1_ratio: Option<f64> = "l1-ratio" "RHO",
-        /// Half-width of SVR's tube. Default: a tenth of the target's standard deviation.
+        /// Half-width of SVR's tube; huber's threshold in units of a fitted scale. Default: SVR: a
+        /// tenth of the target's standard deviation.
         epsilon: Option<f64> = "epsilon" "EPSILON",
         /// Bound on the shares of errors and support vectors. Default: 0.5.
         nu: Option<f64> = "nu" "NU",
-        /// Loss. Default: hinge.
+        /// Power of the mean in the variance, from 1 to 2. Default: 1.5.
+        power: Option<f64> = "power" "P",
+        /// Residual beyond which the loss grows linearly. Default: half the target's median
+        /// absolute deviation.
+        delta: Option<f64> = "delta" "DELTA",
+        /// Share of the targets that lie below the prediction. Default: 0.5.
+        quantile: Option<f64> = "quantile" "TAU",
+        /// Loss. Default: hinge, or epsilon-insensitive.
         loss: Option<LossKind> = "loss" "LOSS",
-        /// Penalty. Default: l2.
+        /// Penalty. Default: l2; lasso: l1.
         penalty: Option<PenaltyKind> = "penalty" "PENALTY",
         /// Kernel. Default: rbf; hard-margin: linear.
         kernel: Option<KernelKind> = "kernel" "KERNEL",
@@ -113,6 +122,18 @@ options! {
         no_intercept: bool = "no-intercept",
         /// Weigh the classes: balanced, or like yes=5,no=1.
         class_weight: Option<ClassWeight> = "class-weight" "WEIGHTS",
+    }
+    "Coefficients of linear models" {
+        /// Keep every coefficient at 0 or above.
+        non_negative: bool = "non-negative",
+        /// Keep a column's coefficient in a range, in the column's own units; an end may be open.
+        /// Repeat it for more columns.
+        bound: Option<Vec<Bound>> = "bound" "COLUMN=LOW..HIGH",
+        /// Columns that the group penalty keeps or drops together; repeat it for more groups.
+        /// Default: each column, with all its indicators, is a group.
+        penalty_group: Option<Vec<Vec<String>>> = "penalty-group" "COLUMNS",
+        /// Columns that escape the penalty.
+        unpenalised: Option<Vec<String>> = "unpenalised" "COLUMNS",
     }
     "Preprocessing" {
         /// Scaling, fitted on the training rows. Default: standard for tables, or maxabs where

@@ -1,6 +1,8 @@
 //! What the table of models says of each.
 
-use super::{PenaltyKind, Settings, Task};
+use dualfit_regress::GlmLoss;
+
+use super::{LossKind, PenaltyKind, Settings, Task};
 use crate::model::Solver;
 
 /// From the options to the settings that a model's crate takes.
@@ -11,10 +13,14 @@ pub(crate) struct Row {
     /// `None` if the target decides.
     pub task: Option<Task>,
     pub solver: MakeSolver,
-    /// Its own options. [`Family::uses`](super::Family::uses) adds those that follow from the rest.
+    /// Its own options, and `exposure`. [`Family::uses`](super::Family::uses) adds those that follow from the rest.
     pub options: &'static [&'static str],
     /// The penalties of a linear model, the default first.
     pub penalties: &'static [PenaltyKind],
+    /// The choices of `--loss`, the default first.
+    pub losses: &'static [LossKind],
+    /// The loss of a generalised linear model.
+    pub loss: Option<fn(&Settings) -> GlmLoss>,
     /// The option that matters most, and where a search looks for it by default.
     pub search: Option<(&'static str, Span)>,
     /// The options in which the validation loss has a derivative.
@@ -26,7 +32,8 @@ pub(crate) struct Row {
 pub(crate) enum Span {
     /// From one power of ten to another, in this unit, with so many points a decade.
     Decades(Unit, i32, i32, usize),
-    /// Down from the penalty at which every coefficient is zero.
+    /// Down from the penalty at which every coefficient is zero. L2 has none such, and gets a range
+    /// around the default.
     Path,
     /// From one value to another, in so many even points.
     Even(f64, f64, usize),
@@ -45,7 +52,16 @@ pub(crate) enum Unit {
 
 impl Row {
     pub fn new(task: Option<Task>, solver: MakeSolver) -> Self {
-        Self { task, solver, options: &[], penalties: &[], search: None, hypergradients: &[] }
+        Self {
+            task,
+            solver,
+            options: &[],
+            penalties: &[],
+            losses: &[],
+            loss: None,
+            search: None,
+            hypergradients: &[],
+        }
     }
 
     pub fn numbers(solver: MakeSolver) -> Self {
@@ -54,6 +70,16 @@ impl Row {
 
     pub fn classes(solver: MakeSolver) -> Self {
         Self::new(Some(Task::Classification), solver)
+    }
+
+    /// A mean loss plus α times any penalty.
+    pub fn glm(loss: fn(&Settings) -> GlmLoss) -> Self {
+        let row = Self::numbers(|s| Box::new(s.glm())).linear(PenaltyKind::ALL);
+        Self { loss: Some(loss), ..row.search("alpha", Span::Path) }
+    }
+
+    pub fn losses(self, losses: &'static [LossKind]) -> Self {
+        Self { losses, ..self }
     }
 
     pub fn takes(self, options: &'static [&'static str]) -> Self {

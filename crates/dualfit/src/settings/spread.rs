@@ -1,6 +1,7 @@
 //! The size of a numeric target, as far as it can be believed.
 
 use dualfit_matrix::Targets;
+use dualfit_opt_core::weighted_quantile;
 
 /// The rows whose targets lie so far beyond all others that they look mistyped.
 pub(crate) fn slips(y: Targets<'_>) -> Vec<usize> {
@@ -44,6 +45,22 @@ pub(super) fn spread(y: Targets<'_>) -> f64 {
     let mean = mean_of(&|value| value - origin);
     let deviation = mean_of(&|value| (value - origin - mean).powi(2)).sqrt();
     if deviation.is_normal() { deviation } else { 1.0 }
+}
+
+pub(super) fn mean(y: Targets<'_>) -> f64 {
+    let total: f64 = (0..y.values.len()).map(|i| y.weight(i)).sum();
+    y.values.iter().enumerate().map(|(i, value)| y.weight(i) / total * value).sum()
+}
+
+/// The median distance from the median, or the [`spread`] if most targets are the same.
+pub(super) fn median_deviation(y: Targets<'_>) -> f64 {
+    let all = y.values.iter().enumerate().map(|(i, &value)| (value, y.weight(i)));
+    let mut points = Vec::from_iter(all.filter(|&(_, weight)| weight > 0.0));
+    let half = points.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
+    let median = weighted_quantile(&mut points, half);
+    points.iter_mut().for_each(|(value, _)| *value = (*value - median).abs());
+    let deviation = weighted_quantile(&mut points, half);
+    if deviation.is_normal() { deviation } else { spread(y) }
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use crate::Error;
 pub(crate) trait Typed: Sized {
     const CHOICES: &[&str] = &[];
     const SEPARATOR: Option<char> = None;
+    const HOLDS_COMMAS: bool = false;
 
     fn read(option: &str, text: &str) -> Result<Self, Error>;
 
@@ -38,6 +39,7 @@ typed! {
     bool => |option, text| parse(option, text, "true or false"),
     u32 => |option, text| parse(option, text, "a whole number"),
     usize => |option, text| parse(option, text, "a whole number"),
+    String => |_, text| Ok(text.trim().to_owned()),
     ClassWeight => |_, text| text.parse(),
     FeatureMap => |_, text| text.parse(),
 }
@@ -67,7 +69,8 @@ impl<T: Typed> Typed for Option<T> {
 
 /// Commas part the items, and semicolons those that may hold commas themselves.
 impl<T: Typed> Typed for Vec<T> {
-    const SEPARATOR: Option<char> = Some(if T::SEPARATOR.is_some() { ';' } else { ',' });
+    const SEPARATOR: Option<char> = Some(if T::HOLDS_COMMAS { ';' } else { ',' });
+    const HOLDS_COMMAS: bool = true;
 
     fn read(option: &str, text: &str) -> Result<Self, Error> {
         text.split(|c| Some(c) == Self::SEPARATOR).map(|item| T::read(option, item)).collect()

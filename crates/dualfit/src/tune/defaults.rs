@@ -7,13 +7,16 @@ use dualfit_matrix::Monitor;
 use super::Param;
 use super::validation::Plan;
 use crate::settings::{Span, Unit};
-use crate::{Dataset, Error, Family, KernelKind, Preprocessing, Response, Settings, Task};
+use crate::{
+    Dataset, Error, Family, KernelKind, PenaltyKind, Preprocessing, Response, Settings, Task,
+};
 
 /// A default search makes some two hundred kernel fits, which take minutes beyond this many rows.
 const KERNEL_ROWS: usize = 10_000;
 
 /// The models that are compared by default, the simplest first; and all that could be asked for.
-pub(super) fn models(dataset: &Dataset) -> (Vec<Family>, Vec<Family>) {
+/// `own` is the model whose loss the metric is, if there is one.
+pub(super) fn models(dataset: &Dataset, own: Option<Family>) -> (Vec<Family>, Vec<Family>) {
     use Family::*;
     let task = dataset.response().task();
     let mut usual = if task == Task::Regression { vec![Ridge, Lasso] } else { vec![Logistic] };
@@ -21,6 +24,7 @@ pub(super) fn models(dataset: &Dataset) -> (Vec<Family>, Vec<Family>) {
     if first_guess.uses("kernel") && dataset.rows() <= KERNEL_ROWS {
         usual.push(first_guess);
     }
+    let usual = own.map_or(usual, |own| vec![own]);
     let all = [first_guess].into_iter().chain(Family::ALL.iter().copied());
     (usual, all.filter(|model| model.task().is_none_or(|own| own == task)).collect())
 }
@@ -33,11 +37,8 @@ pub(super) fn params(
     plan: &Plan,
     monitor: &Monitor,
 ) -> Result<Vec<Param>, Error> {
-    let (x, response) = (
-        Preprocessing::fit_with(dataset, Some(&plan.rows), settings, monitor)?.1.x,
-        dataset.response(),
-    );
-    let (x, response) = (x.view(), response.select(&plan.rows));
+    let (steps, prepared) = Preprocessing::fit_with(dataset, Some(&plan.rows), settings, monitor)?;
+    let (x, response) = (prepared.x.view(), dataset.response().select(&plan.rows));
     // 1/(d · Var X), the reciprocal of a row's squared length.
     let unit = Kernel::default_gamma(x, response.weights.as_deref())?;
     let kernel = settings.uses("kernel").then(|| settings.kernel_kind());
@@ -50,7 +51,7 @@ pub(super) fn params(
         Unit::Default if family.uses("c") => Ok(settings.resolve(x, y)?.c() * per_kernel),
         Unit::Default => Ok(settings.resolve(x, y)?.alpha() / per_kernel),
         Unit::PathStart => {
-            let solver = settings.resolve(x, y)?.solver()?;
+            let solver = steps.numbered(&settings.resolve(x, y)?, dataset)?.solver()?;
             Ok(solver.as_path().ok_or(Error::NoPath(family))?.weights(x, y, 1, 1.0)?[0])
         }
     };
@@ -65,6 +66,9 @@ pub(super) fn params(
     if let Some((name, span)) = family.row().search.filter(|(name, _)| is_open(name)) {
         let range = match span {
             Span::Decades(unit, low, high, steps) => around(unit, low, high, steps)?,
+            Span::Path if settings.penalty_kind() == PenaltyKind::L2 => {
+                around(Unit::Default, -3, 3, 2)?
+            }
             // Wide data is fitted exactly far below the start.
             Span::Path => {
                 around(Unit::PathStart, if x.ncols() > x.nrows() { -2 } else { -4 }, 0, 4)?

@@ -36,7 +36,7 @@ pub(super) struct Design<'a> {
     pub response: Response,
     /// The same with the class weights, which count in training only.
     pub weighted: Response,
-    preprocessing: Preprocessing,
+    pub preprocessing: Preprocessing,
 }
 
 impl Design<'_> {
@@ -78,9 +78,10 @@ impl Design<'_> {
     pub fn explain(&self, mut error: Error, dataset: &Dataset, settings: &Settings) -> Error {
         let named: &mut [usize] = match &mut error {
             Error::Svm(dualfit_svm::Error::Inseparable { rows }) => rows,
-            Error::Regress(dualfit_regress::Error::NoExactFit { row, .. }) => {
-                std::slice::from_mut(row)
-            }
+            Error::Regress(
+                dualfit_regress::Error::NoExactFit { row, .. }
+                | dualfit_regress::Error::Domain { row, .. },
+            ) => std::slice::from_mut(row),
             _ => &mut [],
         };
         if settings.kernel != Some(KernelKind::Precomputed) {

@@ -92,7 +92,9 @@ impl Evaluator<'_> {
             return side_by_side(targets.len(), of);
         }
         let (x, response, weighted) = design.training(&trials[0]);
-        let first = trials[0].resolve(x.view(), &response)?;
+        let first = design
+            .preprocessing
+            .numbered(&trials[0].resolve(x.view(), &response)?, self.dataset)?;
         let along = |trial: &Settings| Settings {
             c: trial.c.or(first.c),
             alpha: trial.alpha.or(first.alpha),
@@ -109,7 +111,7 @@ impl Evaluator<'_> {
             let (model, valid) = (Halt::finished(fit)?, x_valid.view());
             let mut forecast = Forecast::new(
                 held.iter().map(|&i| design.rows[i]).collect(),
-                model.predict(valid)?,
+                model.predict(valid)?.exposed(truth.exposure.as_deref())?,
             );
             let scores = match self.metric {
                 Metric::LogLoss => Some(model.probabilities(valid)?),
@@ -165,7 +167,10 @@ impl Evaluator<'_> {
 
     /// Whether leave-one-out has a closed form for these settings.
     pub fn is_closed_form(&self, settings: &Settings) -> bool {
-        self.plan.by_row && settings.model == Some(Family::Ridge) && !self.slopes
+        self.plan.by_row
+            && settings.model == Some(Family::Ridge)
+            && !settings.is_structured()
+            && !self.slopes
     }
 
     /// Ridge's leave-one-out predictions, all from one factorisation. They are exact for fixed
@@ -180,15 +185,20 @@ impl Evaluator<'_> {
             dataset.response().select(rows),
         );
         let alphas = Vec::from_iter(trials.iter().map(Settings::alpha));
+        let targets = match response.several() {
+            Some(targets) => targets.iter().map(|(_, values)| &values[..]).collect(),
+            None => vec![response.values()?.values],
+        };
+        let (ridge, weights) = (trials[0].ridge(), response.weights.as_deref());
+        let found =
+            ridge.leave_one_out_several(x.view(), &targets, weights, &alphas, self.control)?;
         let of = |k: usize| {
-            let part = response.part(k);
-            let y = part.values()?;
-            let forecast = |found: dualfit_regress::LeaveOneOut| {
-                let values = y.values.iter().zip(found.residuals).map(|(y, residual)| y - residual);
+            let forecast = |found: &dualfit_regress::LeaveOneOut| {
+                let values =
+                    targets[k].iter().zip(&found.residuals).map(|(y, residual)| y - residual);
                 vec![Forecast::new(rows.clone(), Predicted::Values(values.collect()))]
             };
-            let found = trials[0].ridge().leave_one_out(x.view(), y, &alphas, self.control)?;
-            Ok(found.into_iter().map(forecast).collect())
+            Ok(found[k].iter().map(forecast).collect())
         };
         response.several().map_or_else(|| of(0), |targets| side_by_side(targets.len(), of))
     }

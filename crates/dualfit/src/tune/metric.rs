@@ -6,7 +6,7 @@ use dualfit_matrix::{Matrix, Targets};
 
 use super::forecast::Forecast;
 use crate::settings::choice;
-use crate::{Error, Predicted, Response, Task};
+use crate::{Error, Family, Predicted, Response, Task};
 
 /// With one fold, or more than this many, the standard error comes from this many blocks of rows.
 const BLOCKS: usize = 20;
@@ -32,19 +32,54 @@ choice! {
         Rmse = "rmse",
         /// The mean absolute error.
         Mae = "mae",
+        /// The mean deviance, at the model's power.
+        Deviance = "deviance",
+        /// The mean pinball loss, at the model's quantile.
+        Pinball = "pinball",
+        /// The mean Huber loss, at the model's δ.
+        Huber = "huber",
     }
 }
 
 impl Metric {
     /// Whether it scores numbers or classes.
     pub fn task(self) -> Task {
-        let numeric = matches!(self, Self::R2 | Self::Mse | Self::Rmse | Self::Mae);
-        if numeric { Task::Regression } else { Task::Classification }
+        use Metric::*;
+        let of_classes = matches!(self, Accuracy | BalancedAccuracy | F1 | Auc | LogLoss);
+        if of_classes { Task::Classification } else { Task::Regression }
     }
 
     /// Whether a higher score is better.
     pub fn is_maximised(self) -> bool {
-        !matches!(self, Self::LogLoss | Self::Mse | Self::Rmse | Self::Mae)
+        self == Self::R2 || (self.task() == Task::Classification && self != Self::LogLoss)
+    }
+
+    /// The option that completes it, and the model that minimises it, if it is a model's own loss.
+    pub(super) fn option_and_model(self) -> Option<(&'static str, Family)> {
+        match self {
+            Self::Deviance => Some(("power", Family::Poisson)),
+            Self::Pinball => Some(("quantile", Family::Quantile)),
+            Self::Huber => Some(("delta", Family::Huber)),
+            _ => None,
+        }
+    }
+
+    /// Its value on one target. `parameter` is that of its option, if it has one.
+    pub(crate) fn of_numbers(
+        self,
+        parameter: f64,
+        truth: Targets<'_>,
+        predicted: &[f64],
+    ) -> Result<f64, Error> {
+        Ok(match self {
+            Self::R2 => metrics::r2(truth, predicted)?,
+            Self::Mae => metrics::mae(truth, predicted)?,
+            Self::Rmse => metrics::mse(truth, predicted)?.sqrt(),
+            Self::Deviance => metrics::deviance(truth, predicted, parameter)?,
+            Self::Pinball => metrics::pinball(truth, predicted, parameter)?,
+            Self::Huber => metrics::huber(truth, predicted, parameter)?,
+            _ => metrics::mse(truth, predicted)?,
+        })
     }
 
     /// The score that a trial's loss stands for, and the other way round.
@@ -57,11 +92,18 @@ impl Metric {
     ///
     /// The standard error is the jackknife's, over folds. For a metric that is a mean over rows,
     /// that is the usual one of the folds' scores.
-    pub(super) fn judge(self, response: &Response, folds: &[Forecast]) -> Result<Score, Error> {
+    pub(super) fn judge(
+        self,
+        parameters: &[f64],
+        response: &Response,
+        folds: &[Forecast],
+    ) -> Result<Score, Error> {
         let score =
             |value, standard_error| Score { standard_error, ..Score::new(self.score(value)) };
         if self == Self::Auc {
-            let area = |fold: &Forecast| self.of(&response.select(&fold.rows), fold).transpose();
+            let area = |fold: &Forecast| {
+                self.of(parameters, &response.select(&fold.rows), fold).transpose()
+            };
             let areas: Vec<f64> = folds.iter().filter_map(area).collect::<Result<_, _>>()?;
             if let Some((mean, squares)) = spread(&areas) {
                 let count = areas.len() as f64;
@@ -71,7 +113,7 @@ impl Metric {
         let all = Forecast::join(folds)?;
         let mut truth = response.select(&all.rows);
         let undefined = || Error::Described(format!("{self} needs two classes to score on"));
-        let value = self.of(&truth, &all)?.ok_or_else(undefined)?;
+        let value = self.of(parameters, &truth, &all)?.ok_or_else(undefined)?;
 
         let blocks: Vec<usize> = match folds.len() {
             1 => (0..all.rows.len()).map(|row| row % BLOCKS).collect(),
@@ -82,7 +124,7 @@ impl Metric {
         // R² is the mean squared error in units of the variance, and so is its standard error.
         // Several targets have no one variance.
         let scaled = self == Self::R2 && response.several().is_none();
-        let mse = if scaled { Self::Mse.of(&truth, &all)? } else { None };
+        let mse = if scaled { Self::Mse.of(parameters, &truth, &all)? } else { None };
         let (varied, unit) = mse
             .filter(|&mse| mse > 0.0)
             .map_or((self, 1.0), |mse| (Self::Mse, (1.0 - value) / mse));
@@ -90,7 +132,7 @@ impl Metric {
         let without = |left_out: usize| {
             let kept = |(&block, &weight)| if block == left_out { 0.0 } else { weight };
             truth.weights = Some(blocks.iter().zip(&weights).map(kept).collect());
-            varied.of(&truth, &all).ok().flatten().map(|value| unit * value)
+            varied.of(parameters, &truth, &all).ok().flatten().map(|value| unit * value)
         };
         let count = blocks.iter().max().map_or(0, |last| last + 1);
         let values: Vec<f64> = (0..count).filter_map(without).collect();
@@ -100,18 +142,18 @@ impl Metric {
     }
 
     /// The metric of some rows, or its mean over several targets; `None` for AUC on one class.
-    fn of(self, truth: &Response, forecast: &Forecast) -> Result<Option<f64>, Error> {
+    fn of(
+        self,
+        parameters: &[f64],
+        truth: &Response,
+        forecast: &Forecast,
+    ) -> Result<Option<f64>, Error> {
         let predicted = match &forecast.predicted {
             Predicted::Classes(classes) => classes,
             numbers => {
                 let (columns, mut sum) = (numbers.columns(), 0.0);
-                for (truth, values) in truth.parts().zip(&columns) {
-                    sum += match self {
-                        Self::R2 => metrics::r2(truth.values()?, values)?,
-                        Self::Mae => metrics::mae(truth.values()?, values)?,
-                        Self::Rmse => metrics::mse(truth.values()?, values)?.sqrt(),
-                        _ => metrics::mse(truth.values()?, values)?,
-                    };
+                for ((truth, values), &parameter) in truth.parts().zip(&columns).zip(parameters) {
+                    sum += self.of_numbers(parameter, truth.values()?, values)?;
                 }
                 return Ok(Some(sum / columns.len() as f64));
             }

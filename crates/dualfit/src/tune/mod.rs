@@ -23,6 +23,7 @@ mod forecast;
 mod journal;
 mod metric;
 mod param;
+mod scoring;
 mod slope;
 mod space;
 mod sweep;
@@ -60,7 +61,7 @@ pub struct Tuning {
     pub trials: Option<usize>,
     /// The rows to fit and to score on.
     pub validation: Validation,
-    /// What to optimise: accuracy, or R².
+    /// What to optimise: accuracy, R², or the loss that all the models share.
     pub metric: Option<Metric>,
     /// Whether the simplest model within one standard error of the best wins.
     pub one_standard_error: bool,
@@ -104,7 +105,9 @@ impl Tuning {
             search = search.trials(trials);
         }
         let slopes = sampler == Sampler::Gradient;
-        let evaluator = Evaluator { dataset, plan: &plan, metric, slopes, control: &control };
+        let parameters = &self.parameters(metric, dataset)?;
+        let evaluator =
+            Evaluator { dataset, plan: &plan, metric, parameters, slopes, control: &control };
         let mut study = match &self.journal {
             Some(path) => self.start_recorded(search, path, &candidates.fixed, &evaluator)?,
             None => search.start()?,
@@ -143,21 +146,6 @@ impl Tuning {
             }
         }
         Tuned::new(self, study, stopped, &candidates, &evaluator)
-    }
-
-    /// The metric that was asked for, if it suits the target, or else the default for that.
-    pub fn metric_for(&self, dataset: &Dataset) -> Result<Metric, Error> {
-        let (task, refuse) = (dataset.response().task(), |why| Err(Error::Tuning(why)));
-        match (self.metric, task) {
-            (_, Task::Novelty) => refuse("one-class has no target to validate against".into()),
-            (Some(metric), _) if metric.task() == task => Ok(metric),
-            (Some(metric), Task::Regression) => {
-                refuse(format!("{metric} scores classes, not numbers"))
-            }
-            (Some(metric), _) => refuse(format!("{metric} scores numbers, not classes")),
-            (None, Task::Regression) => Ok(Metric::R2),
-            (None, _) => Ok(Metric::Accuracy),
-        }
     }
 
     /// How the points are chosen.

@@ -13,6 +13,7 @@ use crate::{Error, KernelKind, Model, PenaltyKind, Response, Settings};
 /// The options of a model that have a hypergradient.
 fn differentiable(settings: &Settings) -> &'static [&'static str] {
     let smooth = settings.penalty_kind() != PenaltyKind::None
+        && !settings.is_structured()
         && (!settings.uses("kernel") || settings.kernel_kind() == KernelKind::Rbf);
     settings.model.filter(|_| smooth).map_or(&[], |family| family.row().hypergradients)
 }
@@ -26,7 +27,8 @@ pub(super) fn check(candidates: &Candidates) -> Result<(), Error> {
             return Err(Error::Tuning(format!(
                 "there is no hypergradient in {} for this {}; list its values, or use --search bayes. \
                  There is one in alpha and l1-ratio for ridge, lasso and elastic-net, in c for \
-                 logistic, and in c and gamma for svc and svr with the rbf kernel",
+                 logistic, and in c and gamma for svc and svr with the rbf kernel; and none under \
+                 bounds, groups or unpenalised columns",
                 param.name,
                 settings.model.ok_or(Error::NoModel)?,
             )));

@@ -5,7 +5,7 @@ use dualfit_matrix::Monitor;
 
 use super::validation::Plan;
 use super::{Metric, Param, Tuning, defaults};
-use crate::{Dataset, Error, Family, KernelKind, Settings};
+use crate::{Dataset, Error, Family, KernelKind, Preprocessing, Settings};
 
 /// The options on whose values it depends whether others matter.
 const SELECTORS: [&str; 2] = ["kernel", "penalty"];
@@ -41,7 +41,8 @@ impl Tuning {
         let mut models = self.models(dataset, &fixed)?;
         // A mistyped target ruins least squares, so a default search needs a model that it does not.
         let open = self.named_models().is_empty() && models == [Family::Ridge, Family::Lasso];
-        if open && self.params.is_empty() && !dataset.response().slips().is_empty() {
+        let open = open && self.params.is_empty() && !fixed.is_structured();
+        if open && !dataset.response().slips().is_empty() {
             models.push(Family::Svr);
             fixed.kernel = Some(KernelKind::Linear);
         }
@@ -54,6 +55,14 @@ impl Tuning {
         }
         for (&model, name) in models.iter().zip(names) {
             let (selector, variants) = self.variants(model, &fixed)?;
+            for (_, settings) in &variants {
+                dataset.check_domain(settings)?;
+                if settings.named_columns().next().is_some() {
+                    let steps = Preprocessing::fit_with(dataset, None, settings, monitor)?.0;
+                    steps.check_names(settings, dataset)?;
+                    steps.numbered(settings, dataset)?;
+                }
+            }
             let used =
                 |param: &&Param| variants.iter().any(|(_, settings)| settings.uses(&param.name));
             let mut params: Vec<Param> = self.params.iter().filter(used).cloned().collect();
@@ -84,7 +93,7 @@ impl Tuning {
 
     /// The models to choose between, once it is sure that they suit the target and that every
     /// option given matters to one of them.
-    fn models(&self, dataset: &Dataset, fixed: &Settings) -> Result<Vec<Family>, Error> {
+    pub(super) fn models(&self, dataset: &Dataset, fixed: &Settings) -> Result<Vec<Family>, Error> {
         let given = fixed.given();
         for Param { name, .. } in &self.params {
             if name == "model" {
@@ -95,14 +104,21 @@ impl Tuning {
         }
         let options = || given.keys().chain(self.params.iter().map(|param| &param.name));
         let uses = |model: Family, option: &str| {
-            let variants = self.variants(model, fixed).map(|(_, variants)| variants);
-            variants
-                .is_ok_and(|variants| variants.iter().any(|(_, settings)| settings.uses(option)))
+            // A model drops a fixed penalty or loss that is not among its own.
+            let takes = |(_, settings): &Variant| match given.contains_key(option) {
+                true => settings.given().contains_key(option),
+                false => settings.uses(option),
+            };
+            self.variants(model, fixed).is_ok_and(|(_, variants)| variants.iter().any(takes))
         };
         let mut models = self.named_models();
+        let (of_metric, own_model) = self.metric.and_then(Metric::option_and_model).unzip();
         if models.is_empty() {
-            let (usual, others) = defaults::models(dataset);
-            let suits = |&model: &Family| options().all(|option| uses(model, option));
+            let (usual, others) = defaults::models(dataset, own_model);
+            let is_able =
+                |&model: &Family| dataset.response().check_exposure_is_used(model).is_ok();
+            let suits =
+                |model: &Family| is_able(model) && options().all(|option| uses(*model, option));
             models = usual.iter().copied().filter(suits).collect();
             if models.is_empty() {
                 models.push(others.into_iter().find(suits).unwrap_or(usual[0]));
@@ -114,7 +130,10 @@ impl Tuning {
             let why = "the models must all predict classes, or all numbers, as the target does";
             return Err(Error::Tuning(format!("{model} does not suit this search: {why}")));
         }
-        if let Some(option) = options().find(|option| !models.iter().any(|&m| uses(m, option))) {
+        let is_scoring = |option: &str| of_metric == Some(option) && given.contains_key(option);
+        let is_idle =
+            |option: &&String| !is_scoring(option) && !models.iter().any(|&m| uses(m, option));
+        if let Some(option) = options().find(is_idle) {
             let names = crate::text::some_of(&models);
             let by = format!("a search of {names} with these options");
             return Err(Error::Unused { option: option.clone(), by });

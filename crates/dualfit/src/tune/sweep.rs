@@ -91,6 +91,8 @@ pub(super) struct Evaluator<'a> {
     pub dataset: &'a Dataset,
     pub plan: &'a Plan,
     pub metric: Metric,
+    /// The metric's power, quantile or δ, for each target.
+    pub parameters: &'a [f64],
     /// Whether hypergradients are wanted.
     pub slopes: bool,
     pub control: &'a Control,
@@ -138,6 +140,9 @@ impl Evaluator<'_> {
 
     fn score(&self, folds: &[Forecast]) -> Result<Score, Error> {
         let response = self.dataset.response();
-        Ok(Score { slope: slope::mean(folds, response), ..self.metric.judge(response, folds)? })
+        Ok(Score {
+            slope: slope::mean(folds, response),
+            ..self.metric.judge(self.parameters, response, folds)?
+        })
     }
 }

@@ -112,7 +112,9 @@ impl Tuning {
         }
         let (plan, control) =
             (&self.validation.plan(dataset, control.seed)?.for_test(), &control.start()?);
-        let evaluator = Evaluator { dataset, plan, metric: tuned.metric, slopes: false, control };
+        let parameters = &self.parameters(tuned.metric, dataset)?;
+        let evaluator =
+            Evaluator { dataset, plan, metric: tuned.metric, parameters, slopes: false, control };
         let designs = Designs::new(&evaluator, &tuned.settings);
         let outcomes = evaluator.outcomes(&designs, &[], std::slice::from_ref(&tuned.settings));
         match outcomes.as_deref() {
@@ -168,6 +170,7 @@ fn edges(study: &Study, best: &Trial) -> Vec<String> {
         let (side, bound) = if value < middle { ("lower", low) } else { ("upper", high) };
         let natural = match name {
             "l1-ratio" | "shrinkage" | "nu" => bound == 0.0 || bound == 1.0,
+            "power" => bound == 1.0 || bound == 2.0,
             "degree" | "pca" | "hidden" => bound == 1.0,
             _ => bound == 0.0 && name != "coef0",
         };

@@ -59,6 +59,10 @@ pub enum Aim {
     Separable,
     ThreeClasses,
     Novelty,
+    /// Positive numbers with a long tail.
+    Amounts,
+    /// Whole numbers, some of them 0.
+    Counts,
 }
 
 #[derive(Debug, Clone)]
@@ -98,11 +102,12 @@ impl Sample {
             (n - n / 4..n).for_each(|i| z[i] = z[i - n / 4].clone());
         }
         let mut power = |range: Range<f64>| 10f64.powf(rng.random_range(range));
-        let unit = if kind == Kind::Scaled && matches!(aim, Aim::Values | Aim::Signal) {
-            power(-4.0..4.0)
-        } else {
-            1.0
-        };
+        let unit =
+            if kind == Kind::Scaled && matches!(aim, Aim::Values | Aim::Signal | Aim::Amounts) {
+                power(-4.0..4.0)
+            } else {
+                1.0
+            };
         let columns = Vec::from_iter((0..d).map(|j| match kind {
             Kind::Scaled => (power(-5.0..5.0), 0.0),
             Kind::Large => (power(3.0..3.5), 2e3),
@@ -135,11 +140,13 @@ impl Sample {
             Aim::Separable => classes(2, &|i| usize::from(height(&z[i]) > 0.0)),
             Aim::ThreeClasses => classes(3, &|i| 3 * rank(i) / n),
             Aim::Novelty => Target::None,
+            Aim::Amounts => Target::Values((0..n).map(|i| unit * noisy(i).exp()).collect()),
+            Aim::Counts => Target::Values((0..n).map(|i| (1.0 + noisy(i)).exp().floor()).collect()),
         };
         let weight = |i: usize| if i % 11 == 10 { 0.0 } else { f64::from(rng.random_range(1..4)) };
         let weights = (seed % 2 == 1).then(|| (0..n).map(weight).collect());
         let x = if seed % 3 == 1 { x.to_sparse() } else { x };
-        Self { x, response: Response { target, weights }, unit }
+        Self { x, response: Response { weights, ..target.into() }, unit }
     }
 
     pub fn weight(&self, i: usize) -> f64 {

@@ -12,6 +12,12 @@ use crate::hard::{Aim, Kind, NOW, Sample, assert_none, seeds};
 fn models() -> Vec<(Aim, String)> {
     let plain = [
         (Aim::Values, &["ols", "ridge", "lasso alpha=0.05", "elastic-net alpha=0.05", "mlp"][..]),
+        (Aim::Values, &["huber", "huber penalty=l1", "quantile quantile=0.371", "linear-svr"]),
+        (Aim::Values, &["ols non-negative=true", "ridge unpenalised=2"]),
+        (Aim::Values, &["lasso alpha=0.05 penalty=group penalty-group=1,3"]),
+        (Aim::Counts, &["poisson", "poisson penalty=none", "tweedie penalty=l1 non-negative=true"]),
+        (Aim::Amounts, &["gamma penalty=group penalty-group=1,3"]),
+        (Aim::Overlapping, &["linear-svc loss=squared-hinge penalty=l1"]),
         (Aim::Signal, &["basis-pursuit", "ridge"]),
         (
             Aim::Overlapping,
@@ -110,7 +116,7 @@ fn outputs(model: &Model, x: &Matrix) -> Vec<f64> {
     match model.predict(x.view()).unwrap() {
         Predicted::Values(values) => values,
         Predicted::Several(values) => values.into_values(),
-        Predicted::Classes(_) => model.decision(x.view()).unwrap().into_values(),
+        _ => model.decision(x.view()).unwrap().into_values(),
     }
 }
 
@@ -208,7 +214,7 @@ fn the_origin_of_a_column_changes_nothing() {
 
 /// Multiplies the L1 and L2 parts of an elastic net, and returns what their sum is multiplied by.
 fn remix(settings: &mut Settings, l1: f64, l2: f64) -> f64 {
-    let pure = settings.model == Some(Family::Lasso) || settings.penalty == Some(PenaltyKind::L1);
+    let pure = matches!(settings.penalty, Some(PenaltyKind::L1 | PenaltyKind::Group));
     let ratio = settings.l1_ratio.unwrap_or(f64::from(pure));
     let sum = ratio * l1 + (1.0 - ratio) * l2;
     settings.l1_ratio = settings.l1_ratio.map(|ratio| ratio * l1 / sum);
@@ -229,13 +235,13 @@ fn in_unit(twin: &Twin, t: f64) -> Option<Twin> {
         Mlp => return None,
         _ if settings.gamma.is_some() => scale(&mut settings.gamma, t.powi(-2)),
         Ols => {}
-        Logistic if settings.penalty == Some(PenaltyKind::None) => {}
+        _ if settings.penalty == Some(PenaltyKind::None) => {}
         Ridge | KernelRidge => scale(&mut settings.alpha, t * t),
-        Lasso | ElasticNet => {
+        Lasso | ElasticNet | Poisson | Gamma | Tweedie | Huber | Quantile => {
             let sum = remix(settings, t, t * t);
             scale(&mut settings.alpha, sum);
         }
-        Logistic | LinearSvc | Svc | Svr | NuSvr | HardMargin => {
+        Logistic | LinearSvc | LinearSvr | Svc | Svr | NuSvr | HardMargin => {
             twin.objective.0 = remix(settings, t, t * t).recip();
             scale(&mut settings.c, twin.objective.0);
         }
@@ -271,19 +277,36 @@ fn the_unit_of_each_column_is_nothing_to_a_model_without_a_penalty() {
     });
 }
 
-/// The target times t, which multiplies w by t.
+/// The power of a model with a log link.
+fn power(settings: &Settings) -> Option<f64> {
+    match settings.model? {
+        Family::Poisson => Some(1.0),
+        Family::Gamma => Some(2.0),
+        _ => settings.power,
+    }
+}
+
+/// The target times t, which multiplies w by t, or under a log link moves the intercept.
 fn target_in_unit(twin: &Twin, t: f64) -> Option<Twin> {
     let mut twin = Twin::of(&twin.sample, &twin.settings).with_targets(t, 0.0)?;
     let settings = &mut twin.settings;
-    if matches!(settings.model?, Family::Lasso | Family::ElasticNet) {
-        let sum = remix(settings, t, 1.0);
-        scale(&mut settings.alpha, sum);
+    if let Some(power) = power(settings) {
+        twin.objective.0 = t.powf(2.0 - power);
+        scale(&mut settings.alpha, twin.objective.0);
+        return Some(twin);
     }
+    let sum = match settings.model? {
+        Family::Lasso | Family::ElasticNet | Family::Huber => remix(settings, t, 1.0),
+        Family::Quantile => remix(settings, 1.0, t.recip()),
+        _ => 1.0,
+    };
+    scale(&mut settings.alpha, sum);
+    scale(&mut settings.delta, t);
     scale(&mut settings.c, t);
     scale(&mut settings.epsilon, t);
     twin.objective.0 = match settings.model? {
         Family::Mlp => 1.0,
-        Family::BasisPursuit => t,
+        Family::BasisPursuit | Family::Quantile => t,
         _ => t * t,
     };
     Some(twin)
@@ -292,9 +315,14 @@ fn target_in_unit(twin: &Twin, t: f64) -> Option<Twin> {
 #[test]
 fn the_unit_and_origin_of_the_target_pass_to_the_predictions() {
     check(&[Kind::Plain], |twin| {
-        [target_in_unit(&twin, 1e-9), target_in_unit(&twin, 3e7), twin.with_targets(1.0, 1e5)]
-            .into_iter()
-            .flatten()
+        let has_origin = power(&twin.settings).is_some();
+        [
+            target_in_unit(&twin, 1e-9),
+            target_in_unit(&twin, 3e7),
+            twin.with_targets(1.0, 1e5).filter(|_| !has_origin),
+        ]
+        .into_iter()
+        .flatten()
     });
 }
 

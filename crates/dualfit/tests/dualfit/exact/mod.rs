@@ -1,14 +1,15 @@
 //! Every convex model's certificate against a recomputation in doubled precision.
 //!
 //! The objective is evaluated at the returned model, and the optimum is found by a solver that
-//! shares nothing with the library. The claims are compared with both, with no tolerance.
+//! shares nothing with the library, or for [`losses`] bounded from above. The claims are compared with both, with no tolerance.
 
 mod barrier;
 mod gaussians;
+mod losses;
 mod machines;
 mod planes;
 
-use dualfit::{Certificate, Control, Family, Model, Settings, Status};
+use dualfit::{Certificate, Control, Family, Model, PenaltyKind, Settings, Status};
 use qd::Quad;
 
 use crate::hard::{Aim, Kind, Sample, assert_none, seeds};
@@ -24,7 +25,8 @@ struct Optimum {
 
 /// A problem, stated afresh.
 trait Reference {
-    /// The finished model is given only for the columns and priors that define a discriminant.
+    /// The finished model gives the columns and priors that define a discriminant, or the start of
+    /// a direct search.
     fn optimum(&self, model: Option<&Model>) -> Optimum;
     /// The objective at a model; `None` if the model is far from meeting the constraints.
     fn objective(&self, model: &Model) -> Option<Quad>;
@@ -91,10 +93,21 @@ fn faults_of(certificate: &Certificate, objective: Option<Quad>, optimum: Optimu
     faults
 }
 
+fn is_structured(settings: &Settings) -> bool {
+    let Settings { model, penalty, non_negative, bound, penalty_group, unpenalised, .. } = settings;
+    let is_sparse_svc = *model == Some(Family::LinearSvc) && *penalty != Some(PenaltyKind::L2);
+    let names = bound.is_some() || penalty_group.is_some() || unpenalised.is_some();
+    is_sparse_svc || *non_negative || names
+}
+
 /// What is wrong with the fits of one problem, run to the end and stopped early.
 fn faults_in(sample: &Sample, settings: &Settings) -> Vec<String> {
     use Family::*;
     let reference: Box<dyn Reference> = match settings.model.unwrap() {
+        Poisson | Gamma | Tweedie | Huber | Quantile | LinearSvr => {
+            Box::new(losses::General::new(sample, settings))
+        }
+        _ if is_structured(settings) => Box::new(losses::General::new(sample, settings)),
         Ols | Ridge | Lasso | ElasticNet | Logistic => {
             Box::new(planes::Penalised { sample, settings, x: rows(sample) })
         }
@@ -248,4 +261,52 @@ fn discriminant_certificates_bracket_the_optimum() {
         ["nearest-mean", "lda", "qda", "naive-bayes", "lda shrinkage=1e-7", "qda shrinkage=0.2"];
     check(Aim::Overlapping, &models);
     check(Aim::ThreeClasses, &["lda", "qda shrinkage=0.2", "naive-bayes priors=1,2,5"]);
+}
+
+const GROUPED: &str = "penalty=group penalty-group=1,3";
+const BOUNDED: &str = "bound=1=..0;2=0..;3=-0.1..0.1";
+
+fn check_penalties(aim: Aim, model: &str) {
+    let penalties = ["penalty=l2", "penalty=l1", GROUPED, "penalty=elastic-net non-negative=true"];
+    let others = [format!("penalty=l2 {BOUNDED}"), "penalty=l1 unpenalised=2".into()];
+    let all = penalties.map(String::from).into_iter().chain(others);
+    check(aim, &Vec::from_iter(all.map(|penalty| format!("{model} {penalty}"))));
+}
+
+#[test]
+fn log_link_certificates_bracket_the_optimum() {
+    check_penalties(Aim::Counts, "poisson");
+    check(Aim::Counts, &["poisson penalty=none", "tweedie power=1.3", "tweedie penalty=l1"]);
+    check(Aim::Amounts, &["gamma", "gamma penalty=l1", "gamma penalty=none non-negative=true"]);
+}
+
+#[test]
+fn huber_certificates_bracket_the_optimum() {
+    check_penalties(Aim::Values, "huber");
+    check(Aim::Values, &["huber penalty=none"]);
+}
+
+#[test]
+fn quantile_certificates_bracket_the_optimum() {
+    check_penalties(Aim::Values, "quantile quantile=0.8");
+    check(Aim::Values, &["quantile penalty=none"]);
+}
+
+#[test]
+fn linear_svm_certificates_bracket_the_optimum_under_any_penalty() {
+    let squared = "linear-svr loss=squared-epsilon-insensitive";
+    check(Aim::Values, &["linear-svr", "linear-svr penalty=l1", squared]);
+    let svc = ["penalty=l1", "loss=squared-hinge penalty=l1", GROUPED, BOUNDED];
+    check(Aim::Overlapping, &svc.map(|options| format!("linear-svc {options}")));
+}
+
+#[test]
+fn certificates_bracket_the_optimum_under_bounds_and_groups() {
+    let squares = [("ols", "non-negative=true"), ("ols", BOUNDED), ("ridge", BOUNDED)];
+    let sparse = [("lasso", GROUPED), ("lasso", "unpenalised=2"), ("elastic-net", BOUNDED)];
+    let all =
+        squares.into_iter().chain(sparse).map(|(model, options)| format!("{model} {options}"));
+    check(Aim::Values, &Vec::from_iter(all));
+    let logistic = [GROUPED, BOUNDED, "penalty=l1 unpenalised=2", "penalty=none non-negative=true"];
+    check(Aim::Overlapping, &logistic.map(|options| format!("logistic {options}")));
 }

@@ -107,7 +107,7 @@ fn groups_keep_a_model_from_scoring_by_memory() {
 fn rows_of_weight_zero_act_as_if_absent() {
     let (x, target) = moons(80);
     let weights = Some((0..80).map(|row| f64::from(row % 4)).collect());
-    let response = Response { target, weights };
+    let response = Response { weights, ..target.into() };
     let counted: Vec<usize> = (0..80).filter(|row| row % 4 > 0).collect();
     let fewer = Dataset::from_matrix(x.select_rows(&counted), response.select(&counted)).unwrap();
     let (all, tuning) = (Dataset::from_matrix(x, response).unwrap(), tuning("", ""));

@@ -1,0 +1,197 @@
+//! The solvers of the models' crates, behind one interface.
+
+use dualfit_bayes::Discriminant;
+use dualfit_matrix::MatrixView;
+use dualfit_neural::{Mlp, MlpClassifier, MlpRegressor, Perceptron};
+use dualfit_opt_core::{Control, Fit};
+use dualfit_regress::{
+    BasisPursuit, ElasticNet, Glm, KernelRidge, Logistic, Ols, Ridge, Structure,
+};
+use dualfit_svm::{HardMargin, LinearSvc, LinearSvr, NuSvc, NuSvr, OneClass, Svc, Svr};
+
+use super::Model;
+use crate::{Error, Response, Task};
+
+/// The settings that a model's crate takes, whatever their type.
+pub(crate) trait Solver {
+    fn solve(
+        &self,
+        x: MatrixView<'_>,
+        y: &Response,
+        start: Option<&Model>,
+        control: &Control,
+    ) -> Result<Fit<Model>, Error>;
+
+    /// Whether its fits are of this kind.
+    fn makes(&self, model: &Model) -> bool;
+
+    /// Fits several targets at once, if they can share most of the work.
+    fn solve_several(
+        &self,
+        _: MatrixView<'_>,
+        _: &[&[f64]],
+        _: Option<&[f64]>,
+        _: &Control,
+    ) -> Result<Option<Vec<Fit<Model>>>, Error> {
+        Ok(None)
+    }
+
+    fn as_path(&self) -> Option<&dyn PathSolver> {
+        None
+    }
+}
+
+/// A solver that follows a path. Its weights are values of C if the model has one, or else of α.
+pub(crate) trait PathSolver {
+    /// From the strongest penalty that matters down to `min_ratio` of it.
+    fn weights(
+        &self,
+        x: MatrixView<'_>,
+        y: &Response,
+        points: usize,
+        min_ratio: f64,
+    ) -> Result<Vec<f64>, Error>;
+
+    fn follow(
+        &self,
+        x: MatrixView<'_>,
+        y: &Response,
+        weights: &[f64],
+        control: &Control,
+    ) -> Result<Vec<Fit<Model>>, Error>;
+}
+
+/// Each line has a solver, the [`Response`]'s method that gives its targets, its kind of [`Model`],
+/// the method that gives the weights of any path, and any that fits several targets.
+macro_rules! solvers {
+    ($($solver:ty: $targets:ident -> $kind:ident $(along $weights:ident)? $(; $several:ident)?,)*) => {$(
+        impl Solver for $solver {
+            fn solve(
+                &self,
+                x: MatrixView<'_>,
+                y: &Response,
+                start: Option<&Model>,
+                control: &Control,
+            ) -> Result<Fit<Model>, Error> {
+                let fit = match start {
+                    Some(Model::$kind(start)) => self.resume(start, x, y.$targets()?, control),
+                    _ => self.fit_with(x, y.$targets()?, control),
+                };
+                Ok(fit?.map(Model::$kind))
+            }
+
+            fn makes(&self, model: &Model) -> bool {
+                matches!(model, Model::$kind(_))
+            }
+
+            $(solvers!(@as_path $weights);)?
+            $(solvers!(@several $several);)?
+        }
+        solvers!(@path $solver, $targets, $kind $(, $weights)?);
+    )*};
+    (@several $several:ident) => {
+        fn solve_several(
+            &self,
+            x: MatrixView<'_>,
+            targets: &[&[f64]],
+            weights: Option<&[f64]>,
+            control: &Control,
+        ) -> Result<Option<Vec<Fit<Model>>>, Error> {
+            let fits = self.$several(x, targets, weights, control)?;
+            Ok(Some(fits.into_iter().map(|fit| fit.map(Model::Linear)).collect()))
+        }
+    };
+    (@as_path $weights:ident) => {
+        fn as_path(&self) -> Option<&dyn PathSolver> {
+            Some(self)
+        }
+    };
+    (@path $solver:ty, $targets:ident, $kind:ident) => {};
+    (@path $solver:ty, $targets:ident, $kind:ident, $weights:ident) => {
+        impl PathSolver for $solver {
+            fn weights(
+                &self,
+                x: MatrixView<'_>,
+                y: &Response,
+                points: usize,
+                min_ratio: f64,
+            ) -> Result<Vec<f64>, Error> {
+                Ok(self.$weights(x, y.$targets()?, points, min_ratio)?)
+            }
+
+            fn follow(
+                &self,
+                x: MatrixView<'_>,
+                y: &Response,
+                weights: &[f64],
+                control: &Control,
+            ) -> Result<Vec<Fit<Model>>, Error> {
+                let fits = self.path(x, y.$targets()?, weights, control)?;
+                Ok(fits.into_iter().map(|fit| fit.map(Model::$kind)).collect())
+            }
+        }
+    };
+}
+
+solvers! {
+    Ols: values -> Linear; fit_several,
+    Ridge: values -> Linear along alphas; fit_several,
+    ElasticNet: values -> Linear along alphas; fit_several,
+    BasisPursuit: values -> Linear,
+    KernelRidge: values -> KernelRidge,
+    Glm: observations -> Glm along alphas,
+    Logistic<Structure>: classes -> Logistic along cs,
+    LinearSvc<Structure>: classes -> LinearSvc along cs,
+    LinearSvr<Structure>: values -> LinearSvr along cs,
+    Svc: classes -> Svc,
+    HardMargin: classes -> Svc,
+    NuSvc: classes -> Svc,
+    Svr: values -> Svr,
+    NuSvr: values -> Svr,
+    OneClass: weights_alone -> OneClass,
+    Perceptron: classes -> Perceptron,
+    MlpClassifier: classes -> MlpClassifier,
+    MlpRegressor: values -> MlpRegressor,
+}
+
+impl Response {
+    fn weights_alone(&self) -> Result<Option<&[f64]>, Error> {
+        Ok(self.weights.as_deref())
+    }
+}
+
+/// A closed form needs no start.
+impl Solver for Discriminant {
+    fn solve(
+        &self,
+        x: MatrixView<'_>,
+        y: &Response,
+        _: Option<&Model>,
+        control: &Control,
+    ) -> Result<Fit<Model>, Error> {
+        Ok(self.fit_with(x, y.classes()?, control)?.map(Model::Gaussian))
+    }
+
+    fn makes(&self, model: &Model) -> bool {
+        matches!(model, Model::Gaussian(_))
+    }
+}
+
+impl Solver for Mlp {
+    fn solve(
+        &self,
+        x: MatrixView<'_>,
+        y: &Response,
+        start: Option<&Model>,
+        control: &Control,
+    ) -> Result<Fit<Model>, Error> {
+        match y.task() {
+            Task::Regression => self.clone().regressor().solve(x, y, start, control),
+            _ => self.clone().classifier().solve(x, y, start, control),
+        }
+    }
+
+    fn makes(&self, model: &Model) -> bool {
+        matches!(model, Model::MlpClassifier(_) | Model::MlpRegressor(_))
+    }
+}
