@@ -126,12 +126,15 @@ pub enum Predicted {
     Classes(Flat<usize>),
 }
 
-impl From<dualfit::Predicted> for Predicted {
-    fn from(predicted: dualfit::Predicted) -> Self {
+impl TryFrom<dualfit::Predicted> for Predicted {
+    type Error = Failure;
+
+    fn try_from(predicted: dualfit::Predicted) -> Result<Self, Failure> {
         match predicted {
-            dualfit::Predicted::Values(values) => Self::Values(Flat(values)),
-            dualfit::Predicted::Several(values) => Self::Several(Dense(values)),
-            dualfit::Predicted::Classes(classes) => Self::Classes(Flat(classes)),
+            dualfit::Predicted::Values(values) => Ok(Self::Values(Flat(values))),
+            dualfit::Predicted::Several(values) => Ok(Self::Several(Dense(values))),
+            dualfit::Predicted::Classes(classes) => Ok(Self::Classes(Flat(classes))),
+            _ => Err(Failure::NoOutput { what: "predictions that fit an array", remedy: "" }),
         }
     }
 }

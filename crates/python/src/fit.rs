@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use dualfit::datasets::Labels;
-use dualfit::{Response, Settings, Target};
+use dualfit::{Control, Fit, MatrixView, Response, Settings, Target};
 use pyo3::prelude::*;
 
 use crate::arrays::{Array, Vector, optional};
 use crate::model::Model;
 use crate::report::Report;
-use crate::run::{Limits, value_error};
-use crate::targets::Table;
+use crate::run::{Failure, Limits, value_error};
+use crate::squares::Squares;
+use crate::targets::{Table, Values};
 
 /// Options by the command line's names, as text.
 pub type Options = BTreeMap<String, String>;
@@ -41,6 +42,7 @@ pub fn fit(
     options: Vec<Options>,
     target: Option<Given<'_>>,
     weights: Option<Vector<'_>>,
+    exposure: Option<Vector<'_>>,
     starts: Vec<Py<Model>>,
     limits: Limits,
 ) -> PyResult<(Report, Vec<Model>)> {
@@ -50,20 +52,48 @@ pub fn fit(
         Some(Given::Classes(indices)) => (None, Some(indices.as_slice()?)),
         None => (None, None),
     };
-    let weights = optional(&weights)?;
+    let (weights, exposure) = (optional(&weights)?, optional(&exposure)?);
     x.run(limits.control()?, |x, control| {
         let control = control.start()?;
-        let targets = match values {
-            Some(values) => values.columns()?.into_iter().map(Target::Values).collect(),
-            None => vec![indices.map_or(Target::None, classes)],
-        };
-        let mut fits = Vec::new();
-        for (k, (target, settings)) in targets.into_iter().zip(settings.iter().cycle()).enumerate()
-        {
-            let response = Response { target, weights: weights.map(Vec::from) };
+        let alone = |(k, target): (usize, Target)| {
+            let (weights, exposure) = (weights.map(Vec::from), exposure.map(Vec::from));
+            let response = Response { target, weights, exposure };
             let start = starts.get(k).map(|start| &start.get().0.model);
-            fits.push(dualfit::Model::fit(settings, x, &response, start, &control)?);
-        }
+            dualfit::Model::fit(&settings[k % settings.len()], x, &response, start, &control)
+        };
+        let fits = match values.map(Values::columns).transpose()? {
+            None => vec![alone((0, indices.map_or(Target::None, classes)))?],
+            Some(columns) if columns.len() > 1 && starts.is_empty() => {
+                together(&settings, x, &columns, weights, &control)?
+            }
+            Some(columns) => {
+                let targets = columns.into_iter().map(Target::Values);
+                targets.enumerate().map(alone).collect::<Result<_, _>>()?
+            }
+        };
         Ok((Report::of(&fits), fits.into_iter().map(Model).collect()))
     })
+}
+
+/// Targets whose settings are equal share one factorisation.
+fn together(
+    settings: &[Settings],
+    x: MatrixView<'_>,
+    columns: &[Vec<f64>],
+    weights: Option<&[f64]>,
+    control: &Control,
+) -> Result<Vec<Fit<dualfit::Model>>, Failure> {
+    let (mut left, mut fits) = (Vec::from_iter(0..columns.len()), BTreeMap::new());
+    while let Some(shared) = left.first().map(|&k| &settings[k % settings.len()]) {
+        let alike: Vec<usize>;
+        (alike, left) = left.iter().partition(|&&k| {
+            let own = &settings[k % settings.len()];
+            // An option of NaN is not equal to itself.
+            std::ptr::eq(own, shared) || own == shared
+        });
+        let targets = Vec::from_iter(alike.iter().map(|&k| columns[k].as_slice()));
+        let found = Squares::new(shared)?.fit_several(x, &targets, weights, control)?;
+        fits.extend(alike.into_iter().zip(found));
+    }
+    Ok(fits.into_values().map(|fit| fit.map(dualfit::Model::Linear)).collect())
 }

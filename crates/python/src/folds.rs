@@ -2,8 +2,8 @@
 
 use dualfit::datasets::metrics;
 use dualfit::matrix::RowMatrix;
-use dualfit::regress::{ElasticNet, LinearModel, Ridge};
-use dualfit::{Control, Family, Response, Settings, Target};
+use dualfit::regress::LinearModel;
+use dualfit::{Control, Response, Target};
 use numpy::prelude::*;
 use pyo3::prelude::*;
 use rayon::prelude::*;
@@ -14,6 +14,7 @@ use crate::planes;
 use crate::report::Report;
 use crate::run::{Failure, Limits};
 use crate::search::Split;
+use crate::squares::Squares;
 
 /// The vectors that a fold may hold, for each of the data's and the path's: the training rows, the
 /// solver's repacking of them, and as much again for its work.
@@ -34,7 +35,7 @@ pub fn path_scores(
     limits: Limits,
 ) -> PyResult<Vec<(Report, Flat)>> {
     let weights = optional(&weights)?.map(Vec::from);
-    let response = Response { target: Target::Values(y.to_vec()?), weights };
+    let response = Response { weights, ..Target::Values(y.to_vec()?).into() };
     let rows = splits.iter().map(|split| Ok((split.0.as_slice()?, split.1.as_slice()?)));
     let splits: Vec<_> = rows.collect::<PyResult<_>>()?;
     let (settings, alphas) = (settings(&path.0)?, path.1);
@@ -45,7 +46,7 @@ pub fn path_scores(
         let each = (x.stored() + alphas.len() * x.ncols()) * COPIES * size_of::<f64>();
         let at_once = (control.memory / each.max(1)).min(splits.len()).max(1);
         let control = control.clone().memory(control.memory / at_once);
-        let path = Path { x: x.by_rows(), response, settings, alphas, r2 };
+        let path = Path { x: x.by_rows(), response, model: Squares::new(&settings)?, alphas, r2 };
         let mut folds = Vec::new();
         for batch in splits.chunks(at_once) {
             folds.par_extend(batch.par_iter().map(|&split| path.scores(split, &control)));
@@ -57,7 +58,7 @@ pub fn path_scores(
 struct Path<'a> {
     x: RowMatrix<'a>,
     response: Response,
-    settings: Settings,
+    model: Squares,
     alphas: Vec<f64>,
     r2: bool,
 }
@@ -70,12 +71,7 @@ impl Path<'_> {
     ) -> Result<(Report, Flat), Failure> {
         let fits = {
             let (x, y) = (self.x.select_rows(training), self.response.select(training));
-            let (x, y, intercept) = (x.view(), y.values()?, !self.settings.no_intercept);
-            if self.settings.model == Some(Family::Ridge) {
-                Ridge::new(1.0).intercept(intercept).path(x, y, &self.alphas, control)?
-            } else {
-                ElasticNet::lasso(1.0).intercept(intercept).path(x, y, &self.alphas, control)?
-            }
+            self.model.path(x.view(), y.values()?, &self.alphas, control)?
         };
         let (x, y) = (self.x.select_rows(validation), self.response.select(validation));
         let (y, score) = (y.values()?, if self.r2 { metrics::r2 } else { metrics::mse });

@@ -15,6 +15,7 @@ mod qp;
 mod report;
 mod run;
 mod search;
+mod squares;
 mod support;
 mod targets;
 
@@ -33,5 +34,5 @@ mod _dualfit {
     #[pymodule_export]
     use crate::qp::solve_qp;
     #[pymodule_export]
-    use crate::search::{lasso_alphas, ridge_leave_one_out, svc_path};
+    use crate::search::{path_alphas, ridge_leave_one_out, svc_path};
 }

@@ -61,11 +61,19 @@ impl Model {
         if let dualfit::Model::Linear(model) = &self.0.model { model.rank() } else { None }
     }
 
+    /// The σ that a Huber regression has fitted.
+    #[getter]
+    fn scale(&self) -> PyResult<f64> {
+        let scale =
+            if let dualfit::Model::Glm(model) = &self.0.model { model.scale() } else { None };
+        scale.ok_or_else(|| value_error("the model has no scale"))
+    }
+
     /// An SVM's classes come from its votes even if it has probabilities, as in scikit-learn.
     fn predict(&self, x: Array<'_>) -> PyResult<Predicted> {
         x.read(|x| match &self.0.model {
             dualfit::Model::Svc(model) => Ok(Predicted::Classes(Flat(model.vote(x)?))),
-            model => Ok(model.predict(x)?.into()),
+            model => model.predict(x)?.try_into(),
         })
     }
 

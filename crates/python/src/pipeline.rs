@@ -7,7 +7,7 @@ use pyo3::types::PyType;
 
 use crate::arrays::{Array, Dense, Predicted};
 use crate::report::Report;
-use crate::run::{run, value_error};
+use crate::run::{Failure, run, value_error};
 
 #[derive(FromPyObject)]
 enum Rows<'py> {
@@ -24,15 +24,17 @@ struct Results {
     warnings: Vec<String>,
 }
 
-impl From<Predictions> for Results {
-    fn from(all: Predictions) -> Self {
+impl TryFrom<Predictions> for Results {
+    type Error = Failure;
+
+    fn try_from(all: Predictions) -> Result<Self, Failure> {
         let warnings = Note::of_counts(&all.counts).into_iter().filter(|note| note.warning);
-        Self {
-            predicted: all.predicted.into(),
+        Ok(Self {
+            predicted: all.predicted.try_into()?,
             decision: all.decision.map(Dense),
             probabilities: all.probabilities.map(Dense),
             warnings: warnings.map(|note| note.text).collect(),
-        }
+        })
     }
 }
 
@@ -93,10 +95,10 @@ impl Pipeline {
     ) -> PyResult<Results> {
         let outputs = Outputs { decision, probabilities };
         match rows {
-            Rows::Matrix(x) => x.read(|x| Ok(self.0.predict(x, outputs)?.into())),
+            Rows::Matrix(x) => x.read(|x| self.0.predict(x, outputs)?.try_into()),
             Rows::Table(columns) => run(py, Control::default(), |_| {
                 let table = Table::from_columns("the data frame", columns)?;
-                Ok(self.0.predict_table(&table, outputs)?.into())
+                self.0.predict_table(&table, outputs)?.try_into()
             }),
         }
     }

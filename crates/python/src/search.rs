@@ -1,7 +1,7 @@
 //! The units of the cross-validated estimators: each is one whole path of penalties.
 
 use dualfit::Targets;
-use dualfit::regress::{ElasticNet, Ridge};
+use dualfit::regress::Ridge;
 use dualfit::svm::Grid;
 use numpy::prelude::*;
 use pyo3::prelude::*;
@@ -10,6 +10,7 @@ use crate::arrays::{Array, Dense, Flat, Vector, optional};
 use crate::fit::{Options, settings};
 use crate::report::Report;
 use crate::run::Limits;
+use crate::squares::Squares;
 use crate::targets::Table;
 
 /// Training rows and validation rows.
@@ -41,16 +42,17 @@ pub fn svc_path(
 
 /// `points` values of α, from the least that makes every coefficient zero to `eps` times that.
 #[pyfunction]
-pub fn lasso_alphas(
+pub fn path_alphas(
     x: Array<'_>,
     y: Vector<'_>,
     weights: Option<Vector<'_>>,
-    intercept: bool,
+    options: Options,
     points: usize,
     eps: f64,
 ) -> PyResult<Flat> {
     let y = Targets { values: y.as_slice()?, weights: optional(&weights)? };
-    x.read(|x| Ok(Flat(ElasticNet::lasso(1.0).intercept(intercept).alphas(x, y, points, eps)?)))
+    let settings = settings(&options)?;
+    x.read(|x| Ok(Flat(Squares::new(&settings)?.alphas(x, y, points, eps)?)))
 }
 
 /// The leave-one-out mean squared error for each target and α, and if `residuals` are asked for,
@@ -67,11 +69,10 @@ pub fn ridge_leave_one_out(
 ) -> PyResult<(Flat, Option<Flat>)> {
     let (y, weights) = (y.values()?, optional(&weights)?);
     x.run(limits.control()?, |x, control| {
-        let (ridge, control) = (Ridge::new(1.0).intercept(intercept), control.start()?);
-        let mut all = Vec::new();
-        for values in &y.columns()? {
-            all.extend(ridge.leave_one_out(x, Targets { values, weights }, &alphas, &control)?);
-        }
+        let (ridge, columns) = (Ridge::new(1.0).intercept(intercept), y.columns()?);
+        let targets = Vec::from_iter(columns.iter().map(Vec::as_slice));
+        let all = ridge.leave_one_out_several(x, &targets, weights, &alphas, control)?;
+        let all = Vec::from_iter(all.into_iter().flatten());
         let errors = all.iter().map(|at| at.mean_squared_error).collect();
         let residuals = residuals.then(|| all.into_iter().flat_map(|at| at.residuals).collect());
         Ok((Flat(errors), residuals.map(Flat)))

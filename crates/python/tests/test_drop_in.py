@@ -32,6 +32,15 @@ GRIDS: dict[str, dict[str, list[Any]]] = {
     "Lasso": {"alpha": [1, 30]},
     "LassoCV": {"fit_intercept": [False, True], "alphas": [10]},
     "ElasticNet": {"alpha": [0.1, 10], "l1_ratio": [0.2, 0.9]},
+    "PoissonRegressor": {"alpha": [0.1, 1000]},
+    "GammaRegressor": {"alpha": [0.1, 10]},
+    "TweedieRegressor": {"alpha": [0.1, 1000], "power": [1.5]},
+    "QuantileRegressor": {"alpha": [0.01, 1]},
+    "LinearSVR": {
+        "C": [1e-4, 1],
+        "fit_intercept": [False],
+        "loss": ["squared_epsilon_insensitive"],
+    },
 }
 
 
@@ -75,14 +84,16 @@ def test_every_parameter_is_there_with_its_default(name: str) -> None:
 
 @pytest.mark.parametrize("name", [*GRIDS, "OneClassSVM"])
 def test_scikit_learns_parameters_can_be_copied_over(name: str) -> None:
-    model = getattr(dualfit, name)(**peer(name)().get_params()).fit(WINE, CULTIVAR)
+    model = getattr(dualfit, name)(**peer(name)().get_params()).fit(WINE, CULTIVAR + 1)
     assert model.certificate_.status == "optimal"
 
 
 def compare(name: str, settings: dict[str, Any], data: tuple[Any, ...], *members: str) -> None:
     """Fits both to a tight tolerance, and compares attributes and the methods' results."""
     tight = {"tol": 1e-10} if "tol" in peer(name)().get_params() else {}
-    if name.startswith(("Lasso", "Elastic", "Logistic", "LinearSVC")):
+    if name.startswith(
+        ("Lasso", "Elastic", "Logistic", "LinearSV", "Huber", "Poisson", "Gamma", "Tweedie")
+    ):
         tight["max_iter"] = 100_000
     models = [make(**tight, **settings).fit(*data) for make in (getattr(dualfit, name), peer(name))]
     for member in members:
@@ -210,6 +221,56 @@ def test_linear_svc_is_scikit_learns_with_a_free_intercept() -> None:
     """A large `intercept_scaling` all but lifts the penalty that scikit-learn puts on it."""
     settings = {"intercept_scaling": 1000, "C": 0.1}
     compare("LinearSVC", settings, (WINE, CULTIVAR), "coef_", "intercept_", "predict")
+
+
+def test_the_l1_linear_svc_matches() -> None:
+    settings = {"penalty": "l1", "fit_intercept": False, "C": 0.1}
+    compare("LinearSVC", settings, (WINE, CULTIVAR, WEIGHTS), "coef_", "predict")
+
+
+@pytest.mark.parametrize("loss", ["epsilon_insensitive", "squared_epsilon_insensitive"])
+def test_linear_svr_matches(loss: str) -> None:
+    """scikit-learn's dual solver takes no account of weights, and penalises the intercept."""
+    settings = {"loss": loss, "epsilon": 0.2, "C": 0.1, "fit_intercept": False}
+    compare("LinearSVR", settings, (WINE, ALCOHOL - 13), "coef_", "predict")
+    ours = dualfit.LinearSVR(epsilon=0.2, gap=1e-10).fit(WINE, ALCOHOL, WEIGHTS)
+    kernel = sklearn.svm.SVR(kernel="linear", epsilon=0.2, tol=1e-8).fit(WINE, ALCOHOL, WEIGHTS)
+    close(ours.coef_, kernel.coef_[0], 1e-4)
+    close(ours.intercept_, kernel.intercept_, 1e-4)
+
+
+@pytest.mark.parametrize("name", ["LinearRegression", "Ridge", "Lasso", "ElasticNet", "LassoCV"])
+def test_positive_coefficients_match(name: str) -> None:
+    extra = ["alphas_", "mse_path_"] if name == "LassoCV" else []
+    compare(name, {"positive": True}, (WINE, -10 * ALCOHOL, WEIGHTS), "coef_", "predict", *extra)
+
+
+AMOUNTS = np.random.default_rng(1).gamma(2, np.exp(WINE[:, 0] - WINE[:, 3] / 2))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("PoissonRegressor", {}),
+        ("PoissonRegressor", {"alpha": 0, "fit_intercept": False}),
+        ("GammaRegressor", {"alpha": 0.1}),
+        ("TweedieRegressor", {}),
+        ("TweedieRegressor", {"alpha": 0}),
+        ("TweedieRegressor", {"power": 1.3, "alpha": 0.1}),
+        ("QuantileRegressor", {"quantile": 0.8, "alpha": 0.02}),
+        ("QuantileRegressor", {"alpha": 0}),
+    ],
+    ids=str,
+)
+def test_other_losses_match(name: str, settings: dict[str, Any], form: Any) -> None:
+    data = form(WINE), AMOUNTS, WEIGHTS
+    extra = ["scale_"] if name == "HuberRegressor" else []
+    compare(name, settings, data, "coef_", "intercept_", "predict", *extra)
+    ours, theirs = (make(**settings).fit(*data) for make in (getattr(dualfit, name), peer(name)))
+    assert ours.score(*data) == pytest.approx(theirs.score(*data), abs=1e-3)
+    if extra:
+        assert_array_equal(ours.outliers_, theirs.outliers_)
 
 
 def test_an_optuna_study_runs_over_the_estimators() -> None:

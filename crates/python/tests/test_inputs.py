@@ -138,7 +138,7 @@ def test_labels_keep_their_type_and_a_weightless_class_is_absent() -> None:
 
 @pytest.mark.parametrize("name", NAMES)
 def test_each_estimator_is_certified_and_survives_pickling(name: str) -> None:
-    model = getattr(dualfit, name)(gap=1e-8).fit(X, Y)
+    model = getattr(dualfit, name)(gap=1e-8).fit(X, Y + 1)
     certificate = model.certificate_
     assert certificate.status == "optimal"
     assert abs(certificate.relative_gap) <= 1e-8
@@ -196,8 +196,25 @@ def test_a_warm_start_begins_at_the_last_fit() -> None:
         (SVC(C=np.inf, kernel="linear"), "not separable"),
         (SVCCV(gammas=[-1]), "gamma must be"),
         (dualfit.NuSVC(nu=1), "infeasible"),
-        (LinearSVC(penalty="l1"), "supports only penalty='l2'"),
-        (Lasso(positive=True), "supports only positive=False"),
+        (LinearSVC(multi_class="crammer_singer"), "supports only multi_class='ovr'"),
+        (LinearSVC(penalty="l0"), "penalty must be 'l2', 'l1' or 'elasticnet'"),
+        (dualfit.LinearSVR(loss="hinge"), "loss must be 'epsilon_insensitive' or"),
+        (dualfit.TweedieRegressor(power=3), "power=3 under the log link is not convex"),
+        (dualfit.TweedieRegressor(link="log"), "not convex"),
+        (dualfit.TweedieRegressor(power=1, link="identity"), "not defined for every mean"),
+        (dualfit.PoissonRegressor(l1_ratio=2), "between 0 and 1|from 0 to 1"),
+        (dualfit.PoissonRegressor(alpha=-1), "alpha"),
+        (dualfit.QuantileRegressor(quantile=1), "quantile|level"),
+        (dualfit.RidgeCV(positive=True), "give cv"),
+        (Lasso(feature_groups=[0, 1]), "one value for each of the 6 columns"),
+        (Lasso(feature_groups=[0, 0, np.nan, 1, 1, 1]), "column 2 has no label"),
+        (LogisticRegression(feature_groups=[0] * 6, l1_ratio=0.5), "cannot be mixed"),
+        (Ridge(unpenalised=[6]), "X has no column 6; give a position from 0 to 5"),
+        (Ridge(bounds={"age": (0, 1)}), "X has no column 'age'"),
+        (Ridge(bounds={2: (1, 0)}), "column 2 has no number from 1.0 to 0.0"),
+        (Ridge(bounds=(np.nan, 1)), "column 0 has no number"),
+        (Ridge(bounds=([0, 0], 1)), "must be one number or 6"),
+        (Ridge(bounds={2: 1}), r"as \(lower, upper\)"),  # type: ignore[dict-item]
         (Ridge([1, 2]), "alpha must be one number or 1"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

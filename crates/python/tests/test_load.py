@@ -73,6 +73,34 @@ def test_several_targets_give_a_column_each(tmp_path: Path) -> None:
         assert_allclose(model.predict(rows), design @ np.linalg.lstsq(design, Y)[0], atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("options", "twin"),
+    [
+        ("gamma --alpha 0.1", dualfit.GammaRegressor(alpha=0.1)),
+        ("tweedie --power 1.2 --penalty none", dualfit.TweedieRegressor(power=1.2, alpha=0)),
+        ("quantile --penalty l1 --alpha 0.01", dualfit.QuantileRegressor(alpha=0.01)),
+        ("linear-svr --c 1 --epsilon 0.1", dualfit.LinearSVR(epsilon=0.1)),
+        ("poisson --alpha 1 --exposure t", dualfit.PoissonRegressor()),
+    ],
+    ids=lambda value: value.split()[0] if isinstance(value, str) else "",
+)
+def test_a_file_of_another_loss_predicts_as_its_estimator_does(
+    tmp_path: Path, options: str, twin: Any
+) -> None:
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (60, 3)), columns=list("abt"))
+    frame["y"] = frame["a"] ** 2 + np.sin(100 * frame["b"]) / 2
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    exposure = {"exposure": frame["t"]} if "exposure" in options else {}
+    options = f"--target y --scale none --gap 1e-12 --model {options}"
+    expected = fit_and_predict(tmp_path / "t.csv", tmp_path / "m", options)["prediction"]
+    model = pickle.loads(pickle.dumps(dualfit.load(tmp_path / "m")))
+    assert_allclose(model.predict(frame), expected, rtol=1e-9)
+    X = frame[model.input_names_].to_numpy()
+    twin.set_params(gap=1e-12).fit(X, frame["y"], **exposure)
+    assert_allclose(twin.predict(X, **exposure), expected, rtol=1e-4)
+    assert_allclose(model.predict(X), twin.predict(X), rtol=1e-4)
+
+
 def test_a_file_that_is_no_model_is_refused_by_name(tmp_path: Path) -> None:
     with pytest.raises(ValueError, match="penguins.csv"):
         dualfit.load(PENGUINS)

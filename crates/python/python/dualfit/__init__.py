@@ -14,14 +14,18 @@ from ._saved import SavedModel, load
 from ._search import SVCCV
 from .linear_model import (
     ElasticNet,
+    GammaRegressor,
     Lasso,
     LassoCV,
     LinearRegression,
     LogisticRegression,
+    PoissonRegressor,
+    QuantileRegressor,
     Ridge,
     RidgeCV,
+    TweedieRegressor,
 )
-from .svm import SVC, SVR, LinearSVC, NuSVC, NuSVR, OneClassSVM
+from .svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 __version__ = version("dualfit")
 __all__ = [
@@ -30,19 +34,24 @@ __all__ = [
     "SVR",
     "Certificate",
     "ElasticNet",
+    "GammaRegressor",
     "Kkt",
     "Lasso",
     "LassoCV",
     "LinearRegression",
     "LinearSVC",
+    "LinearSVR",
     "LogisticRegression",
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
+    "PoissonRegressor",
     "QpResult",
+    "QuantileRegressor",
     "Ridge",
     "RidgeCV",
     "SavedModel",
+    "TweedieRegressor",
     "load",
     "solve_qp",
 ]

@@ -60,8 +60,6 @@ class Estimator(BaseEstimator):
     tol: float = 1e-4
     cache_size: float = 1024
 
-    #: Parameters of which one value alone is supported.
-    _fixed: ClassVar[dict[str, object]] = {"positive": False}
     #: The types of `X` that go to the native module as they are. Any other becomes the first.
     _dtypes: ClassVar[list[type]] = [np.float64]
 
@@ -109,14 +107,14 @@ class Estimator(BaseEstimator):
         options: Sequence[dict[str, str]],
         target: Floats | Indices | None,
         weights: Floats | None,
+        exposure: Floats | None = None,
     ) -> None:
         """Fits a model to each column of `target`, with one set of options or with one for each."""
-        for name, value in self._fixed.items():
-            if (given := getattr(self, name, value)) != value:
-                raise ValueError(f"dualfit supports only {name}={value!r}, not {given!r}")
         starts = getattr(self, "_models", []) if getattr(self, "warm_start", False) else []
         rows, limits = _bridge.matrix(X), self._limits()
-        report, self._models = _dualfit.fit(rows, options, target, weights, starts, limits)
+        report, self._models = _dualfit.fit(
+            rows, options, target, weights, exposure, starts, limits
+        )
         self.certificate_: Certificate = _bridge.certificate(report)
         # The certificate of a start that is optimal already counts as one iteration.
         self.n_iter_ = max(1, *(model.iterations for model in self._models))

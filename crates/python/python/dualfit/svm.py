@@ -5,7 +5,7 @@ Beside scikit-learn's parameters each takes `gap`, the relative duality gap to r
 """
 
 from dataclasses import field
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,9 +15,9 @@ from . import _bridge
 from ._base import parameters
 from ._bridge import Data, Floats
 from ._kernel import KernelClassifier, KernelMachine
-from ._linear import LinearClassifier
+from ._linear import AnyPenalty, LinearClassifier, LinearRegressor
 
-__all__ = ["SVC", "SVR", "LinearSVC", "NuSVC", "NuSVR", "OneClassSVM"]
+__all__ = ["SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM"]
 
 
 @parameters
@@ -130,20 +130,56 @@ class OneClassSVM(OutlierMixin, KernelMachine):
 class LinearSVC(LinearClassifier):
     """Linear classifier: min ½‖w‖² + C Σ loss(yf(x)), one against the rest.
 
-    The intercept is not penalised, as it is in scikit-learn.
+    `penalty="l1"` has ‖w‖₁ in place of ½‖w‖², and "elasticnet" has `l1_ratio` of the one and the
+    rest of the other. The intercept is not penalised, as it is in scikit-learn.
     """
 
     penalty: str = field(default="l2", kw_only=False)
     loss: str = field(default="squared_hinge", kw_only=False)
     C: float = 1.0
+    l1_ratio: float = 0.5
     multi_class: str = "ovr"
     dual: bool | str = "auto"
     intercept_scaling: float = 1
 
-    _fixed: ClassVar[dict[str, object]] = {"penalty": "l2", "multi_class": "ovr"}
+    def _objective(self) -> dict[str, object]:
+        if self.multi_class != "ovr":
+            raise ValueError(f"dualfit supports only multi_class='ovr', not {self.multi_class!r}")
+        loss = _loss(self.loss, "hinge")
+        penalty = self._named_penalty(self.penalty, self.l1_ratio)
+        return penalty | {"model": "linear-svc", "c": self.C, "loss": loss}
+
+
+@parameters
+class LinearSVR(AnyPenalty, LinearRegressor):
+    """Linear regression: min ½‖w‖² + C Σ max(0, |y − f(x)| − epsilon), or with those squared.
+
+    `penalty` and `l1_ratio` are as in `LinearSVC`, and so is the intercept.
+    """
+
+    epsilon: float = 0.0
+    C: float = 1.0
+    loss: str = "epsilon_insensitive"
+    penalty: str = "l2"
+    l1_ratio: float = 0.5
+    dual: bool | str = "auto"
+    intercept_scaling: float = 1.0
+    verbose: int = 0
+    random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fits one plane to two classes, and otherwise one to each."""
-        loss = "squared-hinge" if self.loss == "squared_hinge" else self.loss
-        self._fit(X, y, sample_weight, model="linear-svc", c=self.C, loss=loss)
+        """Fits the tube."""
+        data, loss = self._validate(X, y, sample_weight), _loss(self.loss, "epsilon_insensitive")
+        tube = {"model": "linear-svr", "c": self.C, "epsilon": self.epsilon, "loss": loss}
+        self._solve_planes(*data, self._named_penalty(self.penalty, self.l1_ratio) | tube)
+        # scikit-learn gives this model's intercept as an array.
+        self._tabular = True
         return self
+
+
+def _loss(given: str, plain: str) -> str:
+    """The native name of a loss that is to be `plain` or its square."""
+    name = str(given).replace("-", "_")
+    if name not in (plain, f"squared_{plain}"):
+        raise ValueError(f"loss must be '{plain}' or 'squared_{plain}', not {given!r}")
+    return name.replace("_", "-")

@@ -5,15 +5,21 @@ Beside scikit-learn's parameters each takes `gap`, the relative duality gap to r
 """
 
 from ._cv import LassoCV, RidgeCV
+from ._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
 from ._logistic import LogisticRegression
+from ._robust import QuantileRegressor
 from ._squares import ElasticNet, Lasso, LinearRegression, Ridge
 
 __all__ = [
     "ElasticNet",
+    "GammaRegressor",
     "Lasso",
     "LassoCV",
     "LinearRegression",
     "LogisticRegression",
+    "PoissonRegressor",
+    "QuantileRegressor",
     "Ridge",
     "RidgeCV",
+    "TweedieRegressor",
 ]

@@ -16,12 +16,13 @@ from sklearn.utils.parallel import Parallel, delayed
 from .. import _bridge, _dualfit, _validation
 from .._base import parameters
 from .._bridge import Data, Floats, Limits, Report
+from .._linear import Grouped, Penalised
 from .._validation import HeldOutValues, Scorer, Split
 from ._squares import Ridge, SparseSquares, Squares
 
 
 @parameters
-class RidgeCV(MultiOutputMixin, Squares):
+class RidgeCV(MultiOutputMixin, Penalised, Squares):
     """Ridge regression with the best of `alphas`, by exact leave-one-out unless `cv` is given."""
 
     alphas: ArrayLike = field(default=(0.1, 1.0, 10.0), kw_only=False)
@@ -33,9 +34,12 @@ class RidgeCV(MultiOutputMixin, Squares):
 
     def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Chooses `alpha_`, and fits all rows with it."""
-        X, y, weights = self._validate(X, y, sample_weight, least_rows=2)
+        given, (X, y, weights) = X, self._validate(X, y, sample_weight, least_rows=2)
         alphas = _validation.numbers(self.alphas, "alphas")
-        scores = (self._leave_one_out if self.cv is None else self._folds)(X, y, weights, alphas)
+        if self.cv is None:
+            scores = self._leave_one_out(X, y, weights, alphas)
+        else:
+            scores = self._folds(X, given, y, weights, alphas)
         self.alpha_ = np.take(alphas, np.nanargmax(scores, axis=0))
         self.best_score_ = np.nanmax(scores, axis=0)
         self._solve_columns(X, y, weights, self.alpha_, model="ridge")
@@ -45,6 +49,8 @@ class RidgeCV(MultiOutputMixin, Squares):
         self, X: Data, y: Floats, weights: Floats | None, alphas: list[float]
     ) -> Floats:
         """The score of each alpha, in a column for each target if each is to have its own."""
+        if self.positive or self._options().keys() & {"bound", "unpenalised"}:
+            raise ValueError("positive, bounds and unpenalised need folds; give cv")
         wanted = bool(self.store_cv_results) or self.scoring is not None
         errors, residuals = _dualfit.ridge_leave_one_out(
             _bridge.matrix(X), y, weights, bool(self.fit_intercept), alphas, wanted, self._limits()
@@ -66,7 +72,10 @@ class RidgeCV(MultiOutputMixin, Squares):
 
         return np.array([list(map(score, y.T, r.T)) if apart else score(y, r) for r in residuals])
 
-    def _folds(self, X: Data, y: Floats, weights: Floats | None, alphas: list[float]) -> Floats:
+    def _folds(
+        self, X: Data, given: Data, y: Floats, weights: Floats | None, alphas: list[float]
+    ) -> Floats:
+        """The mean score of each alpha. `given` is the caller's `X`, with any columns' names."""
         if self.store_cv_results or self.alpha_per_target:
             raise ValueError("store_cv_results and alpha_per_target need cv=None")
         splits = _validation.splits(self.cv, X, y, None, classifier=False)
@@ -84,12 +93,12 @@ class RidgeCV(MultiOutputMixin, Squares):
         ).set_params(error_score="raise")
         # The weights are for both the fits and the scores, whatever the caller's routing.
         with config_context(enable_metadata_routing=False):
-            search.fit(X, y, **({} if weights is None else {"sample_weight": weights}))
+            search.fit(given, y, **({} if weights is None else {"sample_weight": weights}))
         return _bridge.floats(search.cv_results_["mean_test_score"])
 
 
 @parameters
-class LassoCV(SparseSquares):
+class LassoCV(Grouped, SparseSquares):
     """The lasso with the best of `alphas`, by the mean squared error of a path on each fold."""
 
     alphas: ArrayLike = 100
@@ -102,13 +111,13 @@ class LassoCV(SparseSquares):
     def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Chooses `alpha_`, and fits all rows with it."""
         X, y, weights = self._validate(X, y, sample_weight)
-        intercept, limits, alphas = bool(self.fit_intercept), self._limits(), self.alphas
+        lasso, limits, alphas = self._penalty(1) | {"model": "lasso"}, self._limits(), self.alphas
+        options = self._options(**lasso)
         if isinstance(alphas, Integral):
             points = check_scalar(alphas, "alphas", Integral, min_val=1)
-            rows = _bridge.matrix(X)
-            alphas = _dualfit.lasso_alphas(rows, y, weights, intercept, points, self.eps)
+            alphas = _dualfit.path_alphas(_bridge.matrix(X), y, weights, options, points, self.eps)
         falling = sorted(_validation.numbers(alphas, "alphas"), reverse=True)
-        path = self._options(model="lasso"), falling
+        path = options, falling
         splits = _validation.splits(self.cv, X, y, None, classifier=False)
         jobs = Parallel(n_jobs=self.n_jobs, verbose=self.verbose, prefer="threads")(
             delayed(_path_scores)(X, y, weights, splits[share], path, False, limits)
@@ -117,7 +126,7 @@ class LassoCV(SparseSquares):
         self.alphas_ = np.array(falling)
         self.mse_path_ = _tabulate(self, [fold for folds in jobs for fold in folds])
         self.alpha_ = falling[self.mse_path_.mean(axis=1).argmin()]
-        self._solve_columns(X, y, weights, self.alpha_, model="lasso")
+        self._solve_columns(X, y, weights, self.alpha_, **lasso)
         return self
 
 

@@ -1,10 +1,8 @@
 """Logistic and softmax regression."""
 
 from dataclasses import field
-from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._base import parameters
 from .._bridge import Data, Floats
@@ -21,21 +19,16 @@ class LogisticRegression(LinearClassifier):
     penalty: str | None = field(default="deprecated", kw_only=False)
     C: float = 1.0
     l1_ratio: float | None = 0.0
-    warm_start: bool = False
     solver: str = "lbfgs"
     dual: bool = False
     intercept_scaling: float = 1
     n_jobs: int | None = None
 
-    def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fits one linear function to two classes, and otherwise one to each."""
-        chosen: dict[str, object] = {"c": self.C, "penalty": self.penalty}
-        if self.penalty is None or self.C == np.inf:
-            chosen = {"penalty": "none"}
-        elif self.penalty in ("elasticnet", "deprecated"):
-            chosen |= {"penalty": "elastic-net", "l1_ratio": self.l1_ratio or 0}
-        self._fit(X, y, sample_weight, model="logistic", **chosen)
-        return self
+    def _objective(self) -> dict[str, object]:
+        if self.penalty is None or self.penalty == "none" or self.C == np.inf:
+            return {"model": "logistic", "penalty": "none"}
+        name = "elasticnet" if self.penalty == "deprecated" else self.penalty
+        return self._named_penalty(name, self.l1_ratio or 0) | {"model": "logistic", "c": self.C}
 
     def predict_proba(self, X: Data) -> Floats:
         """The probability of each class."""

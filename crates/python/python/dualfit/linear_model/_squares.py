@@ -12,7 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from .. import _bridge
 from .._base import parameters
 from .._bridge import Data, Floats
-from .._linear import LinearRegressor
+from .._linear import Grouped, LinearRegressor, Penalised
+
+OLS = {"model": "ols", "penalty": "none"}
 
 
 class Squares(LinearRegressor):
@@ -22,7 +24,7 @@ class Squares(LinearRegressor):
         """Fits each column of `y`, at one `alpha` or at one for each."""
         alphas = _bridge.vector(np.squeeze(alpha), y.size // len(y), "alpha")
         alphas = alphas[:1] if (alphas == alphas[0]).all() else alphas
-        each = [{"alpha": a} | options if a != 0 else {"model": "ols"} for a in alphas]
+        each = [{"alpha": a} | options if a != 0 else OLS for a in alphas]
         self._solve_planes(X, y, weights, *each)
 
 
@@ -31,7 +33,6 @@ class LinearRegression(MultiOutputMixin, Squares):
     """Least squares: min ‖y − f(x)‖², with the least ‖w‖ if the columns are dependent."""
 
     tol: float = 1e-6
-    positive: bool = False
     copy_X: bool = True
     n_jobs: int | None = None
 
@@ -45,8 +46,7 @@ class LinearRegression(MultiOutputMixin, Squares):
 
 
 @parameters
-class _Penalised(Squares):
-    positive: bool = False
+class _Penalised(Penalised, Squares):
     random_state: int | np.random.RandomState | None = None
     copy_X: bool = True
 
@@ -84,15 +84,16 @@ class SparseSquares(_Penalised):
 
 
 @parameters
-class Lasso(MultiOutputMixin, SparseSquares):
-    """The lasso: min ‖y − f(x)‖²/(2n) + alpha ‖w‖₁."""
+class Lasso(MultiOutputMixin, Grouped, SparseSquares):
+    """The lasso: min ‖y − f(x)‖²/(2n) + alpha ‖w‖₁, or with `feature_groups` the group lasso."""
 
     alpha: float = field(default=1.0, kw_only=False)
     warm_start: bool = False
 
     def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits each column of `y`."""
-        self._solve_columns(*self._validate(X, y, sample_weight), self.alpha, model="lasso")
+        X, y, weights = self._validate(X, y, sample_weight)
+        self._solve_columns(X, y, weights, self.alpha, model="lasso", **self._penalty(1))
         return self
 
 
