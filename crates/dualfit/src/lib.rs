@@ -34,6 +34,7 @@
 //! |---|---|
 //! | [`svm`] | support vector machines |
 //! | [`regress`] | least squares, ridge, lasso, basis pursuit; logistic, Poisson, Huber and quantile regression |
+//! | [`linear`] | the solvers and the certificate of every linear model, for a loss or penalty of your own |
 //! | [`bayes`], [`neural`] | Gaussian discriminants; the perceptron and small networks |
 //! | [`hpo`] | hyperparameter search over any objective |
 //! | [`datasets`] | readers, preprocessing, splits and metrics |
@@ -86,6 +87,7 @@ pub use dualfit_bayes as bayes;
 pub use dualfit_datasets as datasets;
 pub use dualfit_hpo as hpo;
 pub use dualfit_kernels as kernels;
+pub use dualfit_linear as linear;
 pub use dualfit_matrix as matrix;
 pub use dualfit_matrix::{Matrix, MatrixView, Targets};
 pub use dualfit_neural as neural;

@@ -105,3 +105,12 @@ fn a_file_of_several_blocks_reads_the_same_whole_and_in_batches() {
     let damaged = text + "oops\n";
     assert_says(Reader::new(damaged.as_bytes(), "f", whole.layout).last().unwrap(), "line 100001");
 }
+
+#[test]
+fn a_row_knows_its_line_among_comments_and_across_pieces() {
+    let is_row = |line: &u64| line % 7 != 1 && line % 5000 > 20;
+    let text = |line: u64| if is_row(&line) { "1 1:0.123456789\n" } else { "# none\n" };
+    let file = String::from_iter((1..50_000).map(text));
+    let data = dualfit_datasets::libsvm::read(file.as_bytes(), "t.svm").unwrap();
+    assert!((0..data.x.nrows()).map(|row| data.lines.of(row)).eq((1..50_000).filter(is_row)));
+}
