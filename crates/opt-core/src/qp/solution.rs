@@ -17,7 +17,7 @@ pub struct QpSolution {
     pub upper_multipliers: Vec<f64>,
 }
 
-/// The answer to a [`Qp`]: a point, or a witness that there is no optimum.
+/// The answer to a [`Qp`](crate::Qp): a point, or a witness that there is no optimum.
 #[derive(Debug, Clone, PartialEq)]
 pub enum QpOutcome {
     /// The best point found. Its status says whether it is optimal.
