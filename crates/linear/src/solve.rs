@@ -169,11 +169,12 @@ impl Problem<'_> {
         solution: &Solution,
         target: Option<f64>,
     ) -> Result<(Audit, Vec<f64>), Error> {
-        let Certified { audit, multipliers, .. } =
+        let Certified { audit, multipliers, share, .. } =
             self.examine(self.penalties(tradeoff)?, tradeoff.cost, solution, target)?;
         Ok((
             audit,
-            self.design.scatter(multipliers.iter().map(|theta| tradeoff.cost * theta).collect()),
+            self.design
+                .scatter(multipliers.iter().map(|theta| tradeoff.cost * share * theta).collect()),
         ))
     }
 

@@ -72,7 +72,7 @@ impl Cholesky {
 
     /// Whether [`semidefinite`](Self::semidefinite) found column j dependent on the earlier ones.
     pub fn sets_aside(&self, j: usize) -> bool {
-        self.0[(j, j)] == ASIDE
+        self.0[(j, j)] > 0.5 * ASIDE
     }
 
     /// L, without a copy.
@@ -156,12 +156,14 @@ fn set_aside(mut a: MatMut<'_, f64>, floor: f64) -> Result<(), NotPositiveDefini
         if !a[(j, j)].is_finite() {
             return Err(NotPositiveDefinite { pivot: j });
         }
-        a[(j, j)] = if a[(j, j)] > floor { a[(j, j)].sqrt() } else { ASIDE };
-        let inverse = a[(j, j)].recip();
-        (j + 1..n).for_each(|i| a[(i, j)] *= inverse);
+        let pivot = if a[(j, j)] > floor { a[(j, j)] } else { ASIDE * ASIDE };
         for l in j + 1..n {
-            (l..n).for_each(|i| a[(i, l)] -= a[(i, j)] * a[(l, j)]);
+            let share = a[(l, j)] / pivot;
+            (l..n).for_each(|i| a[(i, l)] -= a[(i, j)] * share);
         }
+        let root = pivot.sqrt();
+        (j + 1..n).for_each(|i| a[(i, j)] /= root);
+        a[(j, j)] = root;
     }
     Ok(())
 }

@@ -56,8 +56,9 @@ pub(crate) struct Certified {
     pub rest: Vec<f64>,
     /// In the caller's units.
     pub audit: Audit,
-    /// The dual point θ if one was given, as it was used.
+    /// The multipliers if any were given, after their repair, and the share of them that is θ.
     pub multipliers: Vec<f64>,
+    pub share: f64,
     /// The step along which the dual point was moved. Empty means none.
     pub corrections: Vec<f64>,
     /// Whether the dual point is well inside its domain. A small gap says that the infimum is near;
@@ -163,12 +164,12 @@ impl Objective<'_> {
 
     fn at_dual(&self, at: &Evaluation, dual: &Dual<'_>) -> Certified {
         let (pull, is_given) = (dual.pull(), dual.is_given);
-        let (mut certified, share) =
+        let mut certified =
             self.audit(at, &pull, dual.kkt, |share| self.row_terms(at, dual, share));
         if is_given {
-            certified.multipliers = dual.slopes.iter().map(|slope| 0.0 - share * slope).collect();
+            certified.multipliers = dual.slopes.iter().map(|slope| 0.0 - slope).collect();
         }
-        let is_blurred = share == 0.0 && self.is_nearly_feasible(&at.point, &pull);
+        let is_blurred = certified.share == 0.0 && self.is_nearly_feasible(&at.point, &pull);
         Certified {
             corrections: dual.step.clone(),
             is_interior: dual.is_interior(),
@@ -207,17 +208,17 @@ impl Objective<'_> {
                 ..Terms::default()
             }
         };
-        self.audit(&at, &pull, self.stationarity(&at.point, &at.gradient), rows).0
+        self.audit(&at, &pull, self.stationarity(&at.point, &at.gradient), rows)
     }
 
-    /// Adds up the terms, at the best share of the dual point that is feasible. Returns that too.
+    /// Adds up the terms, at the best share of the dual point that is feasible.
     fn audit(
         &self,
         at: &Evaluation,
         pull: &Pull<'_>,
         kkt: Kkt,
         rows: impl Fn(f64) -> Terms,
-    ) -> (Certified, f64) {
+    ) -> Certified {
         let (problem, unit, baseline) = (self.problem, self.unit, self.problem.baseline());
         let (mut share, mut columns) = self.best_share(at, pull);
         let mut own = rows(share);
@@ -246,7 +247,11 @@ impl Objective<'_> {
             Some(loss) if loss.softness == 0.0 || loss.classifies => targets(),
             _ => baseline.scale,
         };
-        let gap = rows.gap + columns.gap;
+        // Bounds that exclude 0 may leave nothing to gain, so what they force counts too.
+        let forced = (0..at.point.len())
+            .take_while(|_| self.penalties.is_bounded)
+            .map(|e| (pull.gradient[e] * self.penalties.of(e).clamp(0.0)).abs());
+        let (gap, gain) = (rows.gap + columns.gap, rows.gain + columns.gain + forced.sum::<f64>());
         let audit = Audit {
             primal: unit * primal,
             dual: is_feasible.then_some(unit * dual),
@@ -255,7 +260,7 @@ impl Objective<'_> {
             gap: unit * gap,
             doubt: unit * (rows.doubt + columns.doubt),
             floor: unit * rows.floor,
-            gain: if is_hard { f64::INFINITY } else { unit * (rows.gain + columns.gain) },
+            gain: if is_hard { f64::INFINITY } else { unit * gain },
             kkt: Kkt {
                 stationarity: unit * kkt.stationarity,
                 primal_feasibility: rows.shortfall.max(outside),
@@ -267,19 +272,17 @@ impl Objective<'_> {
         let (point, baseline) =
             (at.point.clone(), if is_hard { f64::INFINITY } else { unit * baseline.loss });
         let (multipliers, corrections) = (Vec::new(), Vec::new());
-        (
-            Certified {
-                point,
-                rest: at.rest.clone(),
-                audit,
-                multipliers,
-                corrections,
-                is_interior: true,
-                is_blurred: false,
-                baseline,
-            },
+        Certified {
+            point,
+            rest: at.rest.clone(),
+            audit,
+            multipliers,
             share,
-        )
+            corrections,
+            is_interior: true,
+            is_blurred: false,
+            baseline,
+        }
     }
 
     /// The most by which a point breaks a bound.

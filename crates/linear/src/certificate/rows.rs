@@ -5,7 +5,7 @@ use std::ops::Range;
 use dualfit_matrix::compensated::Sum;
 
 use super::dual::Dual;
-use super::{ROUNDING, Terms};
+use super::{ROUNDING, STORED, Terms};
 use crate::evaluation::Evaluation;
 use crate::loss::Expansion;
 use crate::objective::Objective;
@@ -101,6 +101,12 @@ impl Objective<'_> {
         let factor = share * (1.0 - 2.0 * f64::EPSILON);
         u.clear();
         u.extend(slopes.iter().enumerate().map(|(e, slope)| factor * (slope / weights[e / k])));
+        // An empty row pulls on nothing, so it keeps its slope when all others have to give theirs up.
+        for e in (0..u.len())
+            .filter(|e| share == 0.0 && !dual.is_given && !problem.design.moves(rows.start + e / k))
+        {
+            u[e] = (1.0 - 2.0 * f64::EPSILON) * (slopes[e] / weights[e / k]);
+        }
         conjugates.resize(y.len(), 0.0);
         problem.loss.conjugates(y, u, conjugates);
         problem.loss.expand(y, f, model);
@@ -134,6 +140,8 @@ impl Objective<'_> {
                 doubt += (apart + swing(error)) * dual.score_error;
                 reachable += (swing(grain) + if dual.is_given { apart } else { 0.0 }) * grain;
                 unresolved += if h > 0.0 { (ROUNDING * u[e]).powi(2) / h } else { 0.0 };
+                // Multipliers on the edge of what a penalty balances are shrunk by their rounding.
+                unresolved += if dual.is_given { STORED * (u[e] * f).abs() } else { 0.0 };
                 squares += (s * slope).powi(2);
                 if kinked.is_some_and(|loss| loss.is_hard()) {
                     terms.shortfall = terms.shortfall.max(error - y * f);
@@ -147,7 +155,7 @@ impl Objective<'_> {
             terms.gap += s * (gap - beyond).max(0.0);
             terms.doubt += s * (gap + doubt - beyond).max(0.0).min(doubt);
             terms.gain += s * (gain - beyond).max(0.0);
-            terms.floor += if dual.is_given { s * gap.min(reachable) } else { 0.0 };
+            terms.floor += if dual.is_given { s * (gap + doubt).min(reachable) } else { 0.0 };
             terms.largest = terms.largest.max(s * gap);
         }
         (terms, losses, squares)

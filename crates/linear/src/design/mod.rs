@@ -23,7 +23,7 @@ use crate::{Error, Solution};
 /// The error that a column's values may carry, as a share of their size: a few roundings.
 const STORAGE_NOISE: f64 = 4.0 * f64::EPSILON;
 /// The error that orthogonalising a column, or printing it to 15 digits, may add.
-pub(crate) const ARITHMETIC_NOISE: f64 = 1e-13;
+const ARITHMETIC_NOISE: f64 = 1e-13;
 
 /// Training rows, prepared once for any number of losses, targets and penalties.
 ///

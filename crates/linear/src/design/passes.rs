@@ -191,16 +191,22 @@ impl Design<'_> {
         self.over_rows(k, &mut [], part, vector::plus)
     }
 
-    /// The norm of R on the rows that some variable can move.
+    /// Whether some variable can move row i's score.
+    pub(crate) fn moves(&self, i: usize) -> bool {
+        self.intercept
+            || match self.by_columns {
+                true => self.lines.rows().any(|column| column.values()[i] != 0.0),
+                false => self.lines.row(i).values().iter().any(|&x| x != 0.0),
+            }
+    }
+
+    /// The norm of R on such rows.
     pub(crate) fn norm(&self, r: &[f64]) -> f64 {
         if self.intercept {
             return vector::norm(r);
         }
-        let movable = |i: usize| match self.by_columns {
-            true => self.lines.rows().any(|column| column.values()[i] != 0.0),
-            false => self.lines.row(i).values().iter().any(|&x| x != 0.0),
-        };
-        let rows = r.chunks(r.len() / self.weights.len()).enumerate().filter(|&(i, _)| movable(i));
+        let rows =
+            r.chunks(r.len() / self.weights.len()).enumerate().filter(|&(i, _)| self.moves(i));
         rows.flat_map(|(_, r)| r).map(|r| r * r).sum::<f64>().sqrt()
     }
 }

@@ -11,7 +11,7 @@ use super::quadratic::Quadratic;
 use super::quasi_newton::QuasiNewton;
 use super::watch::{Next, ROUNDING, Watch};
 use super::{refine, sweeps};
-use crate::certificate::Certified;
+use crate::certificate::{CONTRACTION, Certified};
 use crate::evaluation::{Evaluation, has_drifted};
 use crate::objective::Objective;
 use crate::{Error, witness};
@@ -19,8 +19,13 @@ use crate::{Error, witness};
 /// Standard errors and tests read unpenalised coefficients, whose error is the root of the gap. With
 /// quadratic convergence this gap is one more step away.
 const POLISHED: f64 = 1e-13;
-/// The quadratic engine keeps its Hessian until the curvatures have changed by this share.
+/// The quadratic engine keeps its Hessian until the curvatures have changed by this share, or a
+/// step gains little.
 const DRIFT: f64 = 0.01;
+
+/// Its steps crawl where damping hides nearly dependent columns. So many that fail to halve the gap
+/// are taken for that.
+const CRAWL: usize = 40;
 
 /// What the steps of one fit leave to those of the next.
 #[derive(Default)]
@@ -28,6 +33,8 @@ pub(super) struct Steps<'a> {
     preconditioner: Preconditioner,
     /// The quadratic engine, and a sample of the curvatures that it has.
     quadratic: Option<(Quadratic<'a>, Vec<f64>)>,
+    /// The factor by which the gap had yet to fall at its last step.
+    to_go: f64,
 }
 
 /// Leaves `at` at the last point that plain arithmetic reached.
@@ -63,6 +70,8 @@ fn descend<'a>(
     let (problem, penalties) = (objective.problem, &objective.penalties);
     let (has_free, mut quasi_newton) =
         (penalties.has_free(), penalties.is_quadratic().then(|| QuasiNewton::new(objective)));
+    steps.to_go = f64::INFINITY;
+    watch.stamina = if quasi_newton.is_some() { usize::MAX } else { CRAWL };
     loop {
         let value = objective.value(at);
         let mut estimate =
@@ -78,6 +87,7 @@ fn descend<'a>(
             let to_gain = watch.reached(value, -promised(objective, at, target).min(0.0));
             estimate = estimate.max(to_gain * (objective.control.gap / POLISHED).max(1.0));
         }
+        #[rustfmt::skip] let _ = std::env::var("DBG").is_ok().then(|| eprintln!("newton {} {value} est {estimate:e} nnz {} {:?}", watch.iterations, vector::support(&at.point).len(), objective.control.monitor().memory() * 0 + START.elapsed().as_micros() as usize));
         match watch.look(value, estimate)? {
             Next::Stop(status) => return watch.finish(at, status).map(Some),
             Next::Refine => return Ok(None),
@@ -112,7 +122,9 @@ impl<'a> Steps<'a> {
     ) -> Result<Vec<f64>, Error> {
         let now = objective.problem.sample_curvatures(&at.scores);
         let is_hard = self.quadratic.as_ref().is_some_and(|(quadratic, _)| quadratic.is_hard);
-        self.quadratic.take_if(|(_, then)| has_drifted(then, &now, DRIFT));
+        let is_slow =
+            to_go >= CONTRACTION * std::mem::replace(&mut self.to_go, to_go) && !now.is_empty();
+        self.quadratic.take_if(|(_, then)| is_slow || has_drifted(then, &now, DRIFT));
         let fresh = || (Quadratic::new(objective.hessian(&at.scores), 0.0, is_hard), now);
         let (quadratic, _) = self.quadratic.get_or_insert_with(fresh);
         let mut target = quadratic.minimise(
@@ -166,3 +178,4 @@ pub(super) fn search(
     }
     None
 }
+#[rustfmt::skip] pub static START: std::sync::LazyLock<std::time::Instant> = std::sync::LazyLock::new(std::time::Instant::now); // "DBG"

@@ -7,16 +7,16 @@ use dualfit_opt_core::{Fit, Status};
 use super::newton::search;
 use super::watch::Watch;
 use crate::certificate::{Aids, CONTRACTION, Certified};
-use crate::design::ARITHMETIC_NOISE;
+
 use crate::evaluation::Evaluation;
 use crate::objective::Objective;
 use crate::penalty::Face;
 use crate::system::{Demand, Hessian, System};
 use crate::{Error, witness};
 
-/// A column with an L1 term is damped by this many times its noise, so that the factorisation keeps
+/// A column with an L1 term is damped by this many times the face's noise, so that the factorisation keeps
 /// it. Dependent columns then give a long step, which ends where one of them drops out.
-const DAMPING: f64 = 4.0;
+const DAMPING: f64 = 2.0;
 /// A variable enters once its excess is this many times every moving variable's slack.
 const CLEAR_EXCESS: f64 = 2.0;
 /// Steps allowed beyond ten for each variable that can move; only cycling would use them up.
@@ -52,10 +52,11 @@ pub(super) fn solve(mut watch: Watch<'_>, point: Vec<f64>) -> Result<Fit<Certifi
         let certified = best.into_iter().fold(certified, |later, best| best.or(later));
 
         let energy = -vector::dot(&step, &system.face.gradient(&at.gradient));
+        #[rustfmt::skip] let _ = std::env::var("DBG").is_ok().then(|| eprintln!("refine {} {:?} e {energy:e} ent {has_entrants} n {}", watch.iterations, certified.audit, step.len()));
         // Far from the optimum a step need not be shorter than the last.
         let is_far = energy > f64::EPSILON.sqrt() * objective.value(&at);
         let is_stuck = watch.iterations == last
-            || !(has_entrants || is_far || energy < CONTRACTION * last_energy);
+            || !(has_entrants || is_far || energy < 2.0 * CONTRACTION * last_energy);
         let stopped = watch.interrupt(objective.value(&at), certified.certificate().reached());
         if certified.reaches(target) || stopped.is_some() || is_stuck {
             return Ok(watch.fit(certified, stopped.unwrap_or(Status::PrecisionLimit)));
@@ -94,28 +95,13 @@ fn newton(
     let (penalties, lengths) = (&objective.penalties, objective.problem.design.lengths());
     let gradient = settled.unwrap_or(&at.gradient);
     let excess = |&e: &usize| {
-        let term = penalties.of(e);
-        let slack = (gradient[e] + term.subgradient(at.point[e], -gradient[e])).abs();
-        if slack == 0.0 {
-            0.0
-        } else {
-            slack / if term.l1 > 0.0 { term.l1 } else { lengths[penalties.column(e)] }
-        }
+        let slack = gradient[e] + penalties.of(e).subgradient(at.point[e], -gradient[e]);
+        if slack == 0.0 { 0.0 } else { slack.abs() / lengths[penalties.column(e)] }
     };
     let mut moving = penalties.moving(&at.point);
     let is_held = |&e: &usize| penalties.of(e).holds(at.point[e]) && !penalties.is_grouped(e);
-    let slack = |has_kink: bool| {
-        moving
-            .iter()
-            .filter(|&&e| (penalties.of(e).l1 > 0.0) == has_kink)
-            .map(excess)
-            .fold(0.0, f64::max)
-    };
-    let slacks = [slack(false), slack(true).max(f64::EPSILON)];
-    let is_clear = |e: &usize| {
-        settled.is_some()
-            && excess(e) > CLEAR_EXCESS * slacks[usize::from(penalties.of(*e).l1 > 0.0)]
-    };
+    let slack = moving.iter().map(excess).fold(0.0, f64::max);
+    let is_clear = |e: &usize| settled.is_some() && excess(e) > CLEAR_EXCESS * slack;
     let mut entering = Vec::from_iter((0..at.point.len()).filter(is_held).filter(is_clear));
     entering.sort_by(|a, b| excess(b).total_cmp(&excess(a)));
     entering.truncate(1 + moving.len() / 2);
@@ -133,7 +119,9 @@ fn newton(
             .zip(&face.variables)
             .filter(|(_, e)| penalties.of(**e).l1 > 0.0)
         {
-            *c += typical * (DAMPING * ARITHMETIC_NOISE * lengths[penalties.column(e)]).powi(2);
+            let column = penalties.column(e);
+            let noise = objective.problem.design.noise(column, lengths[column], lengths[0]);
+            *c += moving.len() as f64 * typical * (DAMPING * noise).powi(2);
         }
         let mut system = System::new(hessian, damped, Demand::CAREFUL, &objective.monitor)?;
         let step =

@@ -20,6 +20,9 @@ pub(super) struct Watch<'a> {
     pub trigger: f64,
     lowest: (f64, f64),
     idle: usize,
+    /// The iterations that may pass before the estimate has halved, and the one at which it last did.
+    pub stamina: usize,
+    halved: usize,
 }
 
 /// What to do at a point.
@@ -39,6 +42,8 @@ impl<'a> Watch<'a> {
             trigger: objective.control.gap,
             lowest: (f64::INFINITY, f64::INFINITY),
             idle: 0,
+            stamina: usize::MAX,
+            halved: 0,
         }
     }
 
@@ -68,15 +73,16 @@ impl<'a> Watch<'a> {
         if !value.is_finite() || estimate.is_nan() {
             return Err(Error::Overflow);
         }
-        let has_improved =
-            value < self.lowest.0 * (1.0 - ROUNDING) || estimate < 0.5 * self.lowest.1;
-        self.idle = if has_improved { 0 } else { self.idle + 1 };
-        if has_improved {
-            self.lowest = (self.lowest.0.min(value), self.lowest.1.min(estimate));
+        self.idle = if value < self.lowest.0 * (1.0 - ROUNDING) { 0 } else { self.idle + 1 };
+        self.lowest.0 = self.lowest.0.min(value);
+        if estimate < 0.5 * self.lowest.1 {
+            (self.lowest.1, self.idle, self.halved) = (estimate, 0, self.iterations);
         }
         Ok(match self.interrupt(value, estimate) {
             Some(status) => Next::Stop(status),
-            None if self.idle >= PATIENCE => Next::Refine,
+            None if self.idle >= PATIENCE || self.iterations - self.halved > self.stamina => {
+                Next::Refine
+            }
             None if estimate <= self.trigger => Next::Certify,
             None => Next::Step,
         })

@@ -21,8 +21,7 @@ pub trait BlockPenalty: Send + Sync {
         0.0
     }
 
-    /// The gradient, where φ is twice differentiable. Newton steps then move the group too, and a
-    /// gap closes on bounds other than 0.
+    /// The gradient, where φ is twice differentiable. Newton steps then move the group too.
     fn gradient(&self, _w: &[f64]) -> Option<Vec<f64>> {
         None
     }

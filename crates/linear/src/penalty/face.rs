@@ -155,6 +155,23 @@ impl Face {
                 if reach <= length { end } else { (point[e] + length * step).clamp(lower, upper) };
             first = first.min(reach);
         }
+        // A group meets its kink where the step has taken all of its length along itself.
+        for Curved { w, places, .. } in self.groups.iter().filter(|group| {
+            group.places.iter().zip(&group.w).all(|(place, &w)| place.is_some() || w == 0.0)
+        }) {
+            let along: f64 =
+                w.iter().zip(places).filter_map(|(w, &place)| Some(w * step[place?])).sum();
+            let reach = if along < 0.0 { -vector::dot(w, w) / along } else { f64::INFINITY };
+            for e in places
+                .iter()
+                .flatten()
+                .map(|&place| self.variables[place])
+                .filter(|_| reach <= length)
+            {
+                point[e] = penalties.of(e).clamp(0.0);
+            }
+            first = first.min(reach);
+        }
         first
     }
 }

@@ -70,7 +70,8 @@ impl Regulariser {
         Self { penalty, own: None, factors: None, structure: Structure::new() }
     }
 
-    /// A penalty of your own on each group, and on each column that is in none.
+    /// A penalty of your own on each group, and on each column that is in none. Their bounds have to
+    /// be at 0.
     pub fn custom(penalty: impl BlockPenalty + 'static) -> Self {
         Self { own: Some(Arc::new(penalty)), ..Self::new(Penalty::None) }
     }
@@ -89,6 +90,18 @@ impl Regulariser {
     pub fn check(&self, features: usize) -> Result<(), Error> {
         self.penalty.check()?;
         self.structure.check(features)?;
+        let is_off_zero = |bound: &&structure::Bound| {
+            [bound.lower, bound.upper].iter().flatten().any(|&end| end != 0.0)
+                && !self.structure.unpenalised.contains(&bound.column)
+        };
+        if let Some(bound) =
+            self.own.as_ref().and_then(|_| self.structure.bounds.iter().find(is_off_zero))
+        {
+            return Err(Error::Column {
+                column: bound.column,
+                fault: "has a bound other than 0, and a penalty of your own",
+            });
+        }
         let Some(factors) = &self.factors else { return Ok(()) };
         if factors.len() != features {
             return Err(Error::PenaltyFactors { features, found: factors.len() });

@@ -202,29 +202,32 @@ impl Penalties {
             .sum()
     }
 
-    /// The proximal step of a group within its bounds, by Dykstra's alternation of the two.
+    /// The proximal step of a group within its bounds. Those at 0 commute with the shrinking, which is
+    /// blind to signs. Under others the norm's step is clamp(v·r/(r + t)), where r is the norm of that.
     pub fn prox(&self, group: &Group, step: f64, w: &mut [f64]) {
-        /// Bounds at 0 need two rounds. Others converge at a rate, and the next sweep goes on.
-        const ROUNDS: usize = 200;
+        let t = step * self.price(group);
         if !self.is_bounded {
-            return self.block.prox(step * self.price(group), w);
+            return self.block.prox(t, w);
         }
-        let (given, mut shrunk) = (w.to_vec(), vec![0.0; w.len()]);
-        for _ in 0..ROUNDS {
-            let clamped = |(k, &e): (usize, &usize)| self.of(e).clamp(given[k] - shrunk[k]);
-            let inside = Vec::from_iter(group.variables.iter().enumerate().map(clamped));
-            let from = vector::plus(inside.clone(), shrunk.clone());
-            w.copy_from_slice(&from);
-            self.block.prox(step * self.price(group), w);
-            let miss =
-                inside.iter().zip(&*w).fold(0.0, |most: f64, (a, b)| most.max((a - b).abs()));
-            shrunk = from.iter().zip(&*w).map(|(from, to)| from - to).collect();
-            for (k, term) in group.variables.iter().map(|&e| self.of(e)).enumerate() {
-                w[k] = if term.holds(inside[k]) { inside[k] } else { term.clamp(w[k]) };
+        let given = Vec::from_iter(group.variables.iter().map(|&e| self.of(e)).zip(w.to_vec()));
+        w.iter_mut()
+            .zip(&given)
+            .for_each(|(w, (term, v))| *w = if term.clamp(*v) == 0.0 { 0.0 } else { *v });
+        self.block.prox(t, w);
+        if w.iter().zip(&given).any(|(&w, (term, _))| term.clamp(w) != w) {
+            let mut excess = |r: f64| {
+                w.iter_mut()
+                    .zip(&given)
+                    .for_each(|(w, (term, v))| *w = term.clamp(v * r / (r + t)));
+                r - vector::norm(w)
+            };
+            let (mut low, mut high) =
+                (0.0_f64, given.iter().map(|(term, v)| term.clamp(*v).abs()).sum::<f64>());
+            while low < low.midpoint(high) && high - low > f64::EPSILON * high {
+                let r = low.midpoint(high);
+                *if excess(r) > 0.0 { &mut high } else { &mut low } = r;
             }
-            if miss <= f64::EPSILON * vector::norm_max(&given) {
-                break;
-            }
+            excess(high);
         }
     }
 

@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{Model, rise};
 use crate::Error;
-use crate::penalty::{Group, Penalties, Working};
+use crate::penalty::{Face, Group, Penalties, Working};
 use crate::system::TRIFLE;
 
 /// The most sweeps of one solve; the caller then renews the model.
@@ -16,8 +16,9 @@ const MOST_SWEEPS: usize = 400;
 const WHOLE_EVERY: usize = 4;
 /// A step that is not exact waits until at most this share of the face changed in a sweep.
 const SETTLED: f64 = 0.01;
-/// The lengths at which a step is tried, with each variable stopped at its kink.
-const LENGTHS: [f64; 5] = [1.0, 0.5, 0.2, 0.05, 0.01];
+/// The lengths at which a step is tried, with each variable stopped at its kink. They are tried again
+/// as shares of the way to the first kink.
+const LENGTHS: [f64; 4] = [1.0, 0.4, 0.1, 0.02];
 
 pub(super) struct Descent<'a> {
     penalties: &'a Penalties,
@@ -122,6 +123,15 @@ impl<'a> Descent<'a> {
             .collect()
     }
 
+    fn face(&self) -> Face {
+        self.penalties.face(
+            self.moving(),
+            self.working.groups.iter().copied(),
+            &self.target,
+            &self.target,
+        )
+    }
+
     /// Minimises along each of some variables in turn, and takes a step in each group.
     fn sweep(&mut self, model: &mut impl Model, mut variables: Vec<usize>) -> Sweep {
         let mut sweep = Sweep::default();
@@ -201,7 +211,7 @@ impl<'a> Descent<'a> {
     /// Takes the longest trial of the model's step that descends, and says whether there was one.
     fn face_step(&mut self, model: &mut impl Model, goal: f64) -> Result<bool, Error> {
         let (penalties, from) = (self.penalties, &self.target);
-        let face = penalties.face(self.moving(), self.working.groups.iter().copied(), from, from);
+        let face = self.face();
         let slopes = Vec::from_iter(face.variables.iter().map(|&e| model.slope(e)));
         let step = model.face_step(
             &face,
@@ -210,7 +220,9 @@ impl<'a> Descent<'a> {
             goal,
             self.monitor,
         )?;
-        for length in LENGTHS {
+        let first = face.advance(penalties, &mut from.clone(), &step, 0.0);
+        let lengths = LENGTHS.into_iter().filter(|&length| length > first);
+        for length in lengths.chain(LENGTHS.map(|share| share * first.min(1.0))) {
             let mut to = from.clone();
             face.advance(penalties, &mut to, &step, length);
             let taken = Vec::from_iter(face.variables.iter().map(|&e| to[e] - from[e]));
@@ -223,6 +235,14 @@ impl<'a> Descent<'a> {
             {
                 face.variables.iter().zip(&taken).for_each(|(&e, &step)| model.advance(e, step));
                 self.target = to;
+                // A sweep would bring back a group that has just left, before the others have made up for it.
+                if model.is_exact()
+                    && !is_sure
+                    && length == first
+                    && self.face().variables.len() < taken.len()
+                {
+                    self.face_step(model, goal)?;
+                }
                 return Ok(vector::norm_max(&taken) > 0.0);
             }
         }

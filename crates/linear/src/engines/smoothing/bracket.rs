@@ -1,10 +1,10 @@
 //! The best plane so far, and the best certificate.
 
 use dualfit_matrix::{compensated, vector};
-use dualfit_opt_core::audit::FEW_ROUNDINGS;
+use dualfit_opt_core::audit::{Audit, FEW_ROUNDINGS};
 use dualfit_opt_core::{Fit, Progress, Status};
 
-use crate::certificate::{Aids, Certified};
+use crate::certificate::{Aids, Certified, STORED};
 use crate::engines::watch::Watch;
 use crate::evaluation::Evaluation;
 use crate::objective::Objective;
@@ -18,6 +18,8 @@ pub(super) struct Bracket<'a> {
     pub objective: &'a Objective<'a>,
     pub loss: Kinked,
     pub watch: Watch<'a>,
+    /// The point with no coefficients, or as near to that as the bounds allow.
+    pub start: Evaluation,
     pub primal: Evaluation,
     /// Its objective, which under a hard margin is infinite until a plane separates.
     value: f64,
@@ -43,6 +45,7 @@ impl<'a> Bracket<'a> {
             objective,
             loss,
             watch: Watch::new(objective),
+            start: primal.clone(),
             primal,
             value,
             beta: zeros.clone(),
@@ -118,10 +121,15 @@ impl<'a> Bracket<'a> {
     /// Certifies the best point with the nearest feasible multipliers to β. Returns their dual value.
     pub fn offer_dual(&mut self, beta: Vec<f64>) -> Result<Option<f64>, Error> {
         self.beta = self.balanced(beta);
-        let certified = self
-            .objective
-            .certify(&self.primal, Aids { multipliers: &self.beta, ..Aids::default() })?;
-        let dual = certified.audit.dual;
+        let certify = |at: &Evaluation| {
+            self.objective.certify(at, Aids { multipliers: &self.beta, ..Aids::default() })
+        };
+        let mut certified = certify(&self.primal)?;
+        let Audit { dual, gain, primal, .. } = certified.audit;
+        // Where there is nothing to gain, coefficients that are mere rounding would be all of the gap.
+        if gain <= STORED * primal && self.primal.point != self.start.point {
+            certified = certified.or(certify(&self.start)?);
+        }
         self.keep(certified);
         Ok(dual)
     }

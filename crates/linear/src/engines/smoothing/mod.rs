@@ -117,6 +117,7 @@ fn descend(bracket: &mut Bracket<'_>) -> Result<Status, Error> {
         scores = bracket.offer_primal(point.clone());
         objective.problem.add_intercepts(0..beta.len(), (&point, &[]), &mut scores);
         bracket.offer_dual(beta.clone())?;
+        #[rustfmt::skip] let _ = std::env::var("DBG").is_ok().then(|| eprintln!("round {} width {width:e} steps {steps} bias {bias:e} stride {stride:e} size {size} gap {:e} {:?}", bracket.watch.iterations, bracket.gap(), super::newton::START.elapsed()));
         if let Some(status) = bracket.verdict().or(interrupted) {
             return Ok(status);
         }
@@ -164,7 +165,7 @@ fn first_width(bracket: &Bracket<'_>) -> Result<(f64, f64), Error> {
         problem.y[0].abs()
     } else {
         let mut sizes = Vec::from_iter(
-            bracket.primal.scores.iter().filter(|&&f| f != 0.0).map(|f| (f.abs(), 1.0)),
+            bracket.start.scores.iter().filter(|&&f| f != 0.0).map(|f| (f.abs(), 1.0)),
         );
         let half = sizes.len() as f64 / 2.0;
         weighted_quantile(&mut sizes, half) / upper.max(-lower)
