@@ -44,7 +44,13 @@ impl GlmLoss {
         matches!(self, Self::Poisson | Self::Gamma | Self::Tweedie { .. })
     }
 
-    /// The core's problem. That of a fitted `scale` is at this value of it.
+    /// Refuses a parameter, or a fitted `scale`, that is out of range.
+    pub(crate) fn check(self, scale: Option<f64>) -> Result<(), Error> {
+        let row = dualfit_matrix::MatrixView::row_major(1, 0, &[])?;
+        self.problem(&Design::new(row, None, true)?, &[1.0], None, scale).map(drop)
+    }
+
+/// The core's problem. That of a fitted `scale` is at this value of it.
     pub(crate) fn problem<'a>(
         self,
         design: &'a Design<'a>,

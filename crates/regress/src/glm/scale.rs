@@ -13,7 +13,7 @@ use crate::{Error, LinearModel, Observations};
 
 /// Fits at a fixed σ are solved to this share of the gap.
 const INNER_GAP: f64 = 1e-2;
-/// Rounds in a row that may fail to bring the gap to a new low.
+/// Rounds in a row that may fail to bring the objective to a new low.
 const PATIENCE: usize = 8;
 /// A round takes σ no lower than this share of the last. It tends to 0 if most rows can be met exactly.
 const LEAST_SHARE: f64 = 1e-3;
@@ -30,42 +30,38 @@ pub(super) fn fit(
     let (design, offsets) =
         (settings.design(x, y.targets.weights, std::iter::empty())?, y.offsets()?);
     settings.objective.check()?;
-    let mut solution = start
-        .map_or(Ok(Solution::of(&vec![0.0; x.ncols()], 0.0)), |start| start.solution_for(x))?;
-    let mut problem = settings.problem(&design, y.targets.values, offsets.as_deref())?;
-    let (tradeoff, mut progress, mut sigma) =
-        (settings.objective.tradeoff(&design), Progress::SET_UP, f64::MIN_POSITIVE.sqrt());
-    let (mut lowest, mut idle) = (f64::INFINITY, 0);
+    let (mut solution, tradeoff) = (start.map(|start| start.solution_for(x)).transpose()?, settings.objective.tradeoff(&design));
+    let first = settings.problem(&design, y.targets.values, offsets.as_deref())?;
+    let mean = f64::from(settings.intercept) * vector::dot(first.targets(), design.weights()) / design.total_weight();
+    let residuals = match &solution {
+        Some(solution) => first.scores(solution)?.1,
+        None => first.targets().iter().map(|y| y - mean).collect(),
+    };
+    let (mut sigma, mut last) = (best_scale(&residuals, &design, epsilon), (f64::NAN, f64::NAN));
+    let (mut progress, mut lowest, mut idle) = (Progress::SET_UP, f64::INFINITY, 0);
     loop {
-        sigma =
-            best_scale(&problem.scores(&solution)?.1, &design, epsilon).max(LEAST_SHARE * sigma);
         if let Objective::Glm { scale, .. } = &mut settings.objective {
             *scale = Some(sigma);
         }
-        problem = settings.problem(&design, y.targets.values, None)?;
-        let fit = problem.solve(
-            tradeoff,
-            Some(&solution),
-            &control.nested(progress).gap(INNER_GAP * control.gap),
-        )?;
-        solution = Solution { multipliers: Vec::new(), ..fit.model };
-        let certificate =
-            certify(&problem, &design, tradeoff, (&solution, epsilon, sigma), Some(control.gap))?;
-        progress = Progress::new(progress.iteration + 1, &certificate);
-        (lowest, idle) = if certificate.reached() < lowest {
-            (certificate.reached(), 0)
-        } else {
-            (lowest, idle + 1)
-        };
-        if let Some(status) = control
-            .verdict(progress.iteration, &certificate)
-            .or((idle == PATIENCE).then_some(Status::PrecisionLimit))
-        {
-            return settings.model(
-                settings.objective.clone(),
-                Fit { model: solution, certificate, status, iterations: progress.iteration },
-            );
+        let problem = settings.problem(&design, y.targets.values, None)?;
+        let fit = problem.solve(tradeoff, solution.as_ref(), &control.nested(progress).gap(INNER_GAP * control.gap))?;
+        // The model keeps its multipliers only if σ is too small for the residuals to give them.
+        let mut model = Solution { multipliers: Vec::new(), ..fit.model.clone() };
+        let judge = |model: &Solution| certify(&problem, &design, tradeoff, (model, epsilon, sigma), Some(control.gap));
+        let mut certificate = judge(&model)?;
+        if !certificate.reaches(control.gap) {
+            (certificate, model) = (judge(&fit.model)?, fit.model.clone());
         }
+        progress = Progress::new(progress.iteration + 1, &certificate);
+        (lowest, idle) = if certificate.primal < lowest { (certificate.primal, 0) } else { (lowest, idle + 1) };
+        if let Some(status) = control.verdict(progress.iteration, &certificate).or((idle == PATIENCE).then_some(Status::PrecisionLimit)) {
+            return settings.model(settings.objective.clone(), Fit { model, certificate, status, iterations: progress.iteration });
+        }
+        // The secant through this change and the last finds where the turns would end.
+        let change = best_scale(&problem.scores(&model)?.1, &design, epsilon) - sigma;
+        let stretch = ((last.0 - sigma) / (change - last.1)).max(1.0);
+        (last, solution) = ((sigma, change), Some(fit.model));
+        sigma = (sigma + stretch * change).clamp(LEAST_SHARE * sigma, 2.0 * (sigma + change.abs()));
     }
 }
 
@@ -101,10 +97,12 @@ pub(super) fn certify(
         compensated::sum(beta.iter().zip(weights).map(|(beta, s)| 0.25 * beta * beta / s))
             * (1.0 + FEW_ROUNDINGS)
     };
-    let slope =
-        |(score, s): (&f64, &f64)| -s * (2.0 * score / sigma).clamp(-2.0 * epsilon, 2.0 * epsilon);
-    let slopes = Vec::from_iter(problem.scores(solution)?.1.iter().zip(weights).map(slope));
-    let mut beta = vec![0.0; slopes.len()];
+    let slope = |(&score, s): (&f64, &f64)| if score == 0.0 { 0.0 } else { -s * (2.0 * score / sigma).clamp(-2.0 * epsilon, 2.0 * epsilon) };
+let slopes = match solution.multipliers.len() {
+    0 => Vec::from_iter(problem.scores(solution)?.1.iter().zip(weights).map(slope)),
+    _ => design.gather(&solution.multipliers).into(),
+};
+let mut beta = vec![0.0; slopes.len()];
     vector::axpy((total / spent(&slopes)).sqrt().min(1.0), &slopes, &mut beta);
     let (audit, beta) = problem.audit(
         tradeoff,
