@@ -59,7 +59,7 @@ impl Separation {
         };
         format!(
             "{what} separated along {}, so with no penalty the coefficients grow without bound; \
-             add a penalty, or leave such columns out",
+             add a penalty on such columns, or leave them out",
             listed.join(", ")
         )
     }

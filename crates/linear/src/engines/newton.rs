@@ -87,7 +87,6 @@ fn descend<'a>(
             let to_gain = watch.reached(value, -promised(objective, at, target).min(0.0));
             estimate = estimate.max(to_gain * (objective.control.gap / POLISHED).max(1.0));
         }
-        #[rustfmt::skip] let _ = std::env::var("DBG").is_ok().then(|| eprintln!("newton {} {value} est {estimate:e} nnz {} {:?}", watch.iterations, vector::support(&at.point).len(), objective.control.monitor().memory() * 0 + START.elapsed().as_micros() as usize));
         match watch.look(value, estimate)? {
             Next::Stop(status) => return watch.finish(at, status).map(Some),
             Next::Refine => return Ok(None),
@@ -171,11 +170,12 @@ pub(super) fn search(
             return Some(next);
         }
         // The minimum of the parabola through what is known, unless that is absurd.
-        length *= (0.5 * promised * length / (promised * length - rise)).max(0.1).min(0.5);
+        length *= Some(0.5 * promised * length / (promised * length - rise))
+            .filter(|&share| share > 0.1)
+            .map_or(0.1, |share| share.min(0.5));
         point = at.point.clone();
         vector::axpy(length, &direction, &mut point);
         point = objective.feasible(point);
     }
     None
 }
-#[rustfmt::skip] pub static START: std::sync::LazyLock<std::time::Instant> = std::sync::LazyLock::new(std::time::Instant::now); // "DBG"

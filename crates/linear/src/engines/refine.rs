@@ -50,12 +50,12 @@ pub(super) fn solve(mut watch: Watch<'_>, point: Vec<f64>) -> Result<Fit<Certifi
         );
         let certified = objective.certify_precisely(point, rest, &mut aids, target)?;
         let certified = match best {
- // Of two that are both far off, the later has the lower objective.
- Some(best) if best.certificate().reached() < 0.5 => best.or(certified),
- _ => certified };
+            // Of two that are both far off, the later has the lower objective.
+            Some(best) if best.certificate().reached() < 0.5 => best.or(certified),
+            _ => certified,
+        };
 
         let energy = -vector::dot(&step, &system.face.gradient(&at.gradient));
-        #[rustfmt::skip] let _ = std::env::var("DBG").is_ok().then(|| eprintln!("refine {} {:?} e {energy:e} ent {has_entrants} n {}", watch.iterations, certified.audit, step.len()));
         // Far from the optimum a step need not be shorter than the last.
         let is_far = energy > f64::EPSILON.sqrt() * objective.value(&at);
         let is_stuck = watch.iterations == last

@@ -84,28 +84,3 @@ losses!(
     tweedie: Tweedie, huber: Huber, pinball: Pinball, tube: Tube, hinge: Hinge,
     squared_hinge: SquaredHinge
 );
-#[test]
-fn zz() {
-    if let Ok(s) = std::env::var("CASE") {
-        let v: Vec<usize> = s.split(',').map(|x| x.parse().unwrap()).collect();
-        let k = [
-            Kind::Squares,
-            Kind::Logistic,
-            Kind::Softmax,
-            Kind::Poisson,
-            Kind::Gamma,
-            Kind::Tweedie,
-            Kind::Huber,
-            Kind::Pinball,
-            Kind::Tube,
-            Kind::Hinge,
-            Kind::SquaredHinge,
-        ][v[0]];
-        let i = (v[1] - 100 * v[0]) % 20;
-        let c =
-            Case { kind: k, penalty: PENALTIES[i / 4], extra: EXTRAS[i % 4], seed: v[1] as u64 };
-        let s = c.sample();
-        println!("{:?} {} {} {}", s.x.view().nrows(), s.x.view().ncols(), s.alpha, s.intercept);
-        println!("{:?}", faults(c));
-    }
-} // "DBG"

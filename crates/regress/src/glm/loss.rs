@@ -50,7 +50,7 @@ impl GlmLoss {
         self.problem(&Design::new(row, None, true)?, &[1.0], None, scale).map(drop)
     }
 
-/// The core's problem. That of a fitted `scale` is at this value of it.
+    /// The core's problem. That of a fitted `scale` is at this value of it.
     pub(crate) fn problem<'a>(
         self,
         design: &'a Design<'a>,

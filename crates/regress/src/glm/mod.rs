@@ -136,7 +136,10 @@ impl TryFrom<LinearModel> for GlmModel {
     fn try_from(model: LinearModel) -> Result<Self, Error> {
         match model.0.objective {
             Objective::Glm { loss, scale, .. }
-                if scale.is_some() == matches!(loss, GlmLoss::ScaledHuber { .. }) => { loss.check(scale).map(|()| Self(model)) }
+                if scale.is_some() == matches!(loss, GlmLoss::ScaledHuber { .. }) =>
+            {
+                loss.check(scale).map(|()| Self(model))
+            }
             _ => Err(Error::Damaged("it is no generalised linear model")),
         }
     }
@@ -184,7 +187,9 @@ impl GlmModel {
             (GlmLoss::ScaledHuber { epsilon }, Some(scale), y) => {
                 self.0.examine(x, y, false, |problem, design, solution| {
                     let tradeoff = self.0.0.objective.tradeoff(design);
-if !solution.multipliers.is_empty() { Targets::from(&solution.multipliers).check(x.nrows())?; }
+                    if !solution.multipliers.is_empty() {
+                        Targets::from(&solution.multipliers).check(x.nrows())?;
+                    }
                     scale::certify(problem, design, tradeoff, (solution, epsilon, scale), None)
                 })
             }

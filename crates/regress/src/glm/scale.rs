@@ -30,9 +30,13 @@ pub(super) fn fit(
     let (design, offsets) =
         (settings.design(x, y.targets.weights, std::iter::empty())?, y.offsets()?);
     settings.objective.check()?;
-    let (mut solution, tradeoff) = (start.map(|start| start.solution_for(x)).transpose()?, settings.objective.tradeoff(&design));
+    let (mut solution, tradeoff) = (
+        start.map(|start| start.solution_for(x)).transpose()?,
+        settings.objective.tradeoff(&design),
+    );
     let first = settings.problem(&design, y.targets.values, offsets.as_deref())?;
-    let mean = f64::from(settings.intercept) * vector::dot(first.targets(), design.weights()) / design.total_weight();
+    let mean = f64::from(settings.intercept) * vector::dot(first.targets(), design.weights())
+        / design.total_weight();
     let residuals = match &solution {
         Some(solution) => first.scores(solution)?.1,
         None => first.targets().iter().map(|y| y - mean).collect(),
@@ -44,18 +48,31 @@ pub(super) fn fit(
             *scale = Some(sigma);
         }
         let problem = settings.problem(&design, y.targets.values, None)?;
-        let fit = problem.solve(tradeoff, solution.as_ref(), &control.nested(progress).gap(INNER_GAP * control.gap))?;
+        let fit = problem.solve(
+            tradeoff,
+            solution.as_ref(),
+            &control.nested(progress).gap(INNER_GAP * control.gap),
+        )?;
         // The model keeps its multipliers only if σ is too small for the residuals to give them.
         let mut model = Solution { multipliers: Vec::new(), ..fit.model.clone() };
-        let judge = |model: &Solution| certify(&problem, &design, tradeoff, (model, epsilon, sigma), Some(control.gap));
+        let judge = |model: &Solution| {
+            certify(&problem, &design, tradeoff, (model, epsilon, sigma), Some(control.gap))
+        };
         let mut certificate = judge(&model)?;
         if !certificate.reaches(control.gap) {
             (certificate, model) = (judge(&fit.model)?, fit.model.clone());
         }
         progress = Progress::new(progress.iteration + 1, &certificate);
-        (lowest, idle) = if certificate.primal < lowest { (certificate.primal, 0) } else { (lowest, idle + 1) };
-        if let Some(status) = control.verdict(progress.iteration, &certificate).or((idle == PATIENCE).then_some(Status::PrecisionLimit)) {
-            return settings.model(settings.objective.clone(), Fit { model, certificate, status, iterations: progress.iteration });
+        (lowest, idle) =
+            if certificate.primal < lowest { (certificate.primal, 0) } else { (lowest, idle + 1) };
+        if let Some(status) = control
+            .verdict(progress.iteration, &certificate)
+            .or((idle == PATIENCE).then_some(Status::PrecisionLimit))
+        {
+            return settings.model(
+                settings.objective.clone(),
+                Fit { model, certificate, status, iterations: progress.iteration },
+            );
         }
         // The secant through this change and the last finds where the turns would end.
         let change = best_scale(&problem.scores(&model)?.1, &design, epsilon) - sigma;
@@ -97,12 +114,18 @@ pub(super) fn certify(
         compensated::sum(beta.iter().zip(weights).map(|(beta, s)| 0.25 * beta * beta / s))
             * (1.0 + FEW_ROUNDINGS)
     };
-    let slope = |(&score, s): (&f64, &f64)| if score == 0.0 { 0.0 } else { -s * (2.0 * score / sigma).clamp(-2.0 * epsilon, 2.0 * epsilon) };
-let slopes = match solution.multipliers.len() {
-    0 => Vec::from_iter(problem.scores(solution)?.1.iter().zip(weights).map(slope)),
-    _ => design.gather(&solution.multipliers).into(),
-};
-let mut beta = vec![0.0; slopes.len()];
+    let slope = |(&score, s): (&f64, &f64)| {
+        if score == 0.0 {
+            0.0
+        } else {
+            -s * (2.0 * score / sigma).clamp(-2.0 * epsilon, 2.0 * epsilon)
+        }
+    };
+    let slopes = match solution.multipliers.len() {
+        0 => Vec::from_iter(problem.scores(solution)?.1.iter().zip(weights).map(slope)),
+        _ => design.gather(&solution.multipliers).into(),
+    };
+    let mut beta = vec![0.0; slopes.len()];
     vector::axpy((total / spent(&slopes)).sqrt().min(1.0), &slopes, &mut beta);
     let (audit, beta) = problem.audit(
         tradeoff,

@@ -55,10 +55,12 @@ impl PlaneProblem<'_> {
         control: &Control,
     ) -> Result<Fit<(Plane, f64)>, Error> {
         /// The vectors with a value for each column that the search holds at once.
-const VECTORS: usize = 8;
-let empty = self.x.ncols().saturating_sub(self.x.values().len());
-control.monitor().reserve("a coefficient for every column", VECTORS.saturating_mul(empty))?;
-let fit = self.search_width(budget, start, control)?;
+        const VECTORS: usize = 8;
+        let empty = self.x.ncols().saturating_sub(self.x.values().len());
+        control
+            .monitor()
+            .reserve("a coefficient for every column", VECTORS.saturating_mul(empty))?;
+        let fit = self.search_width(budget, start, control)?;
         if self.is_tube() || fit.status != Status::PrecisionLimit {
             return Ok(fit);
         }

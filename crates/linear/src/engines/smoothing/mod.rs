@@ -117,7 +117,6 @@ fn descend(bracket: &mut Bracket<'_>) -> Result<Status, Error> {
         scores = bracket.offer_primal(point.clone());
         objective.problem.add_intercepts(0..beta.len(), (&point, &[]), &mut scores);
         bracket.offer_dual(beta.clone())?;
-        #[rustfmt::skip] let _ = std::env::var("DBG").is_ok().then(|| eprintln!("round {} width {width:e} steps {steps} bias {bias:e} stride {stride:e} size {size} gap {:e} {:?}", bracket.watch.iterations, bracket.gap(), super::newton::START.elapsed()));
         if let Some(status) = bracket.verdict().or(interrupted) {
             return Ok(status);
         }

@@ -123,7 +123,6 @@ impl<'a> Round<'a> {
             let mut change = design.products(&step);
             change.iter_mut().for_each(|change| *change += step[0]);
             let length = self.line_search(decrement, own, &change, target.is_some());
-            #[rustfmt::skip] let _ = std::env::var("DBG2").is_ok().then(|| eprintln!("  step dec {decrement:e} len {length:e} zone {} nnz {} {:?}", self.zone().len(), vector::support(&self.point).len(), crate::engines::newton::START.elapsed())); // "DBG"
             directions.learn(length);
             match target {
                 Some(target) if length == 1.0 => self.point = target,
