@@ -43,7 +43,7 @@ mod strengths;
 mod system;
 mod witness;
 
-pub use covariance::Covariance;
+pub use covariance::{Covariance, Errors};
 pub use design::Design;
 pub use dualfit_matrix::{Matrix, MatrixView, elementary};
 pub use dualfit_opt_core::{Certificate, Control, Fit, Status};

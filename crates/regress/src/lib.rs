@@ -31,13 +31,15 @@ mod regression;
 mod squares;
 
 pub use dualfit_kernels::{Dictionary, Kernel};
-pub use dualfit_linear::{Penalty, Separation, Structure, Unstructured};
+pub use dualfit_linear::{Errors, Penalty, Separation, Structure, Unstructured};
 pub use dualfit_matrix::{Label, Matrix, MatrixView, Targets};
 pub use dualfit_opt_core::{Certificate, Control, Estimator, Fit, Kkt, Predict, Progress, Status};
 pub use error::Error;
 pub use glm::{Glm, GlmLoss, GlmModel, Observations};
 pub use hypergradient::Hypergradient;
-pub use inference::{Estimate, Interval, LogisticSummary, Posterior, Summary, Term};
+pub use inference::{
+    Estimate, GlmSummary, Interval, LogisticSummary, Method, Posterior, Summary, Term,
+};
 pub use kernel_ridge::{KernelRidge, KernelRidgeModel};
 pub use leave_one_out::LeaveOneOut;
 pub use logistic::{Logistic, LogisticHypergradient, LogisticModel};

@@ -1,17 +1,15 @@
 //! The statistical reading of an unpenalised fit: the inverse Hessian is the estimates' covariance.
 
-use std::f64::consts::SQRT_2;
 use std::fmt;
 
-use dualfit_linear::{Penalty, Tradeoff};
+use dualfit_linear::{Errors, Penalty};
 use dualfit_matrix::{Label, MatrixView, Targets};
 use dualfit_opt_core::Control;
 use serde::Serialize;
-use statrs::function::erf::erfc;
 
-use super::squares::terms;
-use super::table::write_terms;
-use crate::{Error, LogisticModel, Term};
+use super::terms::{NOT_FREE, covariance};
+use super::{Interval, Method, Term};
+use crate::{Error, LogisticModel};
 
 /// Standard errors and Wald tests of an unpenalised logistic regression. A weight counts as that
 /// many copies of its row, and each [`Estimate::t`](crate::Estimate::t) is a z value, read against the normal law.
@@ -21,6 +19,9 @@ pub struct LogisticSummary {
     /// For each class after the first, the terms of its log-odds against the first: the intercept,
     /// if there is one, and then each feature.
     pub terms: Vec<Vec<Term>>,
+    /// The kind of standard errors.
+    #[serde(flatten)]
+    pub method: Method,
     /// The log-likelihood.
     pub log_likelihood: f64,
     /// The greatest log-likelihood with no coefficients.
@@ -30,66 +31,44 @@ pub struct LogisticSummary {
     /// The names of the classes: their places, from 0, unless
     /// [`with_classes`](Self::with_classes) gave others.
     pub classes: Vec<String>,
-    #[serde(skip)]
-    intercept: bool,
 }
 
 impl<L: Label> LogisticModel<L> {
-    /// The summary of a model with no penalty, given its training data.
-    pub fn summary<'t>(
-        &self,
-        x: MatrixView<'_>,
-        y: impl Into<Targets<'t, L>>,
-    ) -> Result<LogisticSummary, Error>
-    where
-        L: 't,
-    {
-        self.summary_with(x, y, &Control::default())
-    }
+    summaries!(Targets<'y, L> => LogisticSummary, L);
 
-    /// The same, within the limits on time and memory of a [`Control`].
-    pub fn summary_with<'t>(
+    /// The summary of a model with no penalty, with any kind of errors, given its training data.
+    pub fn summary_using<'y>(
         &self,
         x: MatrixView<'_>,
-        y: impl Into<Targets<'t, L>>,
+        y: impl Into<Targets<'y, L>>,
+        errors: Errors<'_>,
         control: &Control,
     ) -> Result<LogisticSummary, Error>
     where
-        L: 't,
+        L: 'y,
     {
         if self.penalty() != Penalty::None {
-            return Err(Error::WrongModel {
-                what: "standard errors",
-                needs: "an unpenalised model",
-            });
+            return Err(NOT_FREE);
         }
-        let control = control.start()?;
+        let (control, classes) = (control.start()?, self.classes().len());
+        let function =
+            |k: usize| self.intercepts()[k..=k].iter().chain(self.coefficients().row(k).values());
+        let odds = Vec::from_iter((1..classes).map(|class| match classes {
+            2 => Vec::from_iter(function(0).copied()),
+            _ => function(class).zip(function(0)).map(|(own, first)| own - first).collect(),
+        }));
+        let odds =
+            Vec::from_iter(odds.iter().map(|f| (self.has_intercept().then_some(f[0]), &f[1..])));
         self.examine(x, y.into(), true, |problem, solution| {
-            let covariance = problem.covariance(Tradeoff::cost(1.0), solution, &control)?;
-            let (variances, classes) =
-                (covariance.variances(&control.monitor())?, self.classes().len());
-            let function = |k: usize| {
-                self.intercepts()[k..=k].iter().chain(self.coefficients().row(k).values())
-            };
-            let table = |(class, variances): (usize, &[Option<f64>])| {
-                let odds = match classes {
-                    2 => Vec::from_iter(function(0).copied()),
-                    _ => function(class).zip(function(0)).map(|(own, first)| own - first).collect(),
-                };
-                terms(self.has_intercept().then_some(odds[0]), &odds[1..], variances, |z| {
-                    erfc(z / SQRT_2)
-                })
-            };
+            let covariance = covariance(problem, solution, errors, &control)?;
+            let (method, terms) = Method::tabulate(&odds, (&covariance, errors), None, &control)?;
             Ok(LogisticSummary {
-                terms: (1..)
-                    .zip(variances.chunks((variances.len() / (classes - 1)).max(1)))
-                    .map(table)
-                    .collect(),
+                terms: terms.chunks((terms.len() / odds.len()).max(1)).map(Vec::from).collect(),
+                method,
                 log_likelihood: -problem.scores(solution)?.0,
                 null_log_likelihood: -problem.baseline_loss(),
                 parameters: covariance.rank(),
                 classes: (0..classes).map(|class| class.to_string()).collect(),
-                intercept: self.has_intercept(),
             })
         })
     }
@@ -98,10 +77,7 @@ impl<L: Label> LogisticModel<L> {
 impl LogisticSummary {
     /// Names the features, in order.
     pub fn named(mut self, names: &[impl AsRef<str>]) -> Self {
-        for terms in &mut self.terms {
-            let features = terms.iter_mut().skip(usize::from(self.intercept));
-            features.zip(names).for_each(|(term, name)| term.name = name.as_ref().to_owned());
-        }
+        self.terms.iter_mut().for_each(|terms| self.method.name(terms, names));
         self
     }
 
@@ -111,24 +87,13 @@ impl LogisticSummary {
         self
     }
 
+    /// For each of the terms, the interval that covers its true value with probability `level`.
+    pub fn confidence_intervals(&self, level: f64) -> Result<Vec<Vec<Option<Interval>>>, Error> {
+        self.terms.iter().map(|terms| self.method.intervals(terms, level)).collect()
+    }
+
     /// Akaike's information criterion.
     pub fn aic(&self) -> f64 {
         2.0 * (self.parameters as f64 - self.log_likelihood)
-    }
-}
-
-impl fmt::Display for LogisticSummary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (terms, class) in self.terms.iter().zip(self.classes.iter().skip(1)) {
-            writeln!(f, "Log-odds of {class} against {}", self.classes[0])?;
-            write_terms(f, terms, 'z')?;
-            writeln!(f)?;
-        }
-        let (own, null) = (self.log_likelihood, self.null_log_likelihood);
-        write!(
-            f,
-            "Log-likelihood: {own:.4} ({null:.4} with no coefficients), AIC: {:.4}",
-            self.aic()
-        )
     }
 }

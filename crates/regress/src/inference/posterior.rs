@@ -1,6 +1,6 @@
 //! The Gaussian distribution of a linear fit.
 
-use dualfit_linear::Covariance;
+use dualfit_linear::{Covariance, Errors};
 use dualfit_matrix::{Matrix, MatrixView, Targets};
 use dualfit_opt_core::Control;
 
@@ -12,7 +12,6 @@ use crate::{Error, LinearModel};
 #[derive(Debug, Clone)]
 pub struct Posterior {
     pub(super) noise_variance: f64,
-    /// The covariance for noise of variance 1.
     pub(super) covariance: Covariance,
     pub(super) features: usize,
 }
@@ -30,9 +29,13 @@ impl LinearModel {
         let Objective::Ridge { noise_variance, .. } = self.0.objective else {
             return Err(Error::WrongModel { what: "a posterior", needs: "ridge" });
         };
+        if self.settings().structure.is_bounded() {
+            return Err(Error::WrongModel { what: "a posterior", needs: "a fit with no bounds" });
+        }
         self.examine(x, y.into().into(), true, |problem, design, solution| {
             let (tradeoff, rows) = (self.0.objective.tradeoff(design), design.shape().0);
-            let covariance = problem.covariance(tradeoff, solution, &Control::default())?;
+            let covariance =
+                problem.covariance(tradeoff, solution, Errors::Classical, &Control::default())?;
             let noise_variance = match (noise_variance, problem.unpenalised()) {
                 (Some(given), _) => given,
                 (None, flat) if rows > flat => {
@@ -40,6 +43,7 @@ impl LinearModel {
                 }
                 (None, parameters) => return Err(Error::NoDegreesOfFreedom { rows, parameters }),
             };
+            let covariance = covariance.dispersed(noise_variance);
             Ok(Posterior { noise_variance, covariance, features: x.ncols() })
         })
     }
@@ -53,15 +57,15 @@ impl Posterior {
 
     /// The covariance of w.
     pub fn covariance(&self) -> Result<Matrix, Error> {
-        let (all, d) = (self.covariance.matrix(), self.features);
+        let (all, d) = (self.covariance.matrix()?, self.features);
         let first = all.nrows() - d;
         let entries = (first..all.nrows()).flat_map(|j| &all.col_as_slice(j)[first..]);
-        Ok(Matrix::dense(d, d, entries.map(|entry| self.noise_variance * entry).collect())?)
+        Ok(Matrix::dense(d, d, entries.copied().collect())?)
     }
 
     /// The variance of f at each row.
     pub fn mean_variance(&self, x: MatrixView<'_>) -> Result<Vec<f64>, Error> {
-        Ok(self.covariance.leverages(x)?.iter().map(|h| self.noise_variance * h).collect())
+        Ok(self.covariance.variances_at(x)?)
     }
 
     /// The variance of a new target of weight 1 at each row: that of f, plus σ².

@@ -2,18 +2,16 @@
 
 use std::f64::consts::TAU;
 
+use dualfit_linear::Errors;
 use dualfit_matrix::{MatrixView, Targets};
 use dualfit_opt_core::Control;
 use serde::Serialize;
-use statrs::distribution::{Continuous, ContinuousCDF, FisherSnedecor, StudentsT};
+use statrs::distribution::FisherSnedecor;
 
-use super::Posterior;
+use super::terms::{covariance, tail};
+use super::{Interval, Method, Posterior, Term};
 use crate::regression::Objective;
 use crate::{Error, LinearModel};
-
-/// Far from a quantile each Newton step about halves the tail or better, so this
-/// many reach any level that `f64` holds.
-const QUANTILE_STEPS: usize = 80;
 
 /// Standard errors, tests and intervals of a least-squares fit. It prints as R's `summary.lm`.
 ///
@@ -23,6 +21,9 @@ const QUANTILE_STEPS: usize = 80;
 pub struct Summary {
     /// The intercept, if there is one, and then each feature.
     pub terms: Vec<Term>,
+    /// The kind of standard errors.
+    #[serde(flatten)]
+    pub method: Method,
     /// The least weighted residual, the three quartiles and the greatest.
     pub residual_quantiles: [f64; 5],
     /// n less the rank and the intercept.
@@ -39,7 +40,7 @@ pub struct Summary {
     pub r_squared: f64,
     /// R², corrected for the number of parameters.
     pub adjusted_r_squared: f64,
-    /// The F statistic against w = 0, and its p value. There is none at rank 0.
+    /// The F statistic against w = 0, and its p value. Only classical errors have one, above rank 0.
     pub f_test: Option<(f64, f64)>,
     #[serde(skip)]
     posterior: Posterior,
@@ -47,52 +48,15 @@ pub struct Summary {
     model: LinearModel,
 }
 
-/// A line of the table of coefficients.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Term {
-    /// `(Intercept)`, or the feature's name: `x1`, `x2`, … unless [`Summary::named`] gave others.
-    pub name: String,
-    /// The fitted value.
-    pub value: f64,
-    /// `None` for a term that takes part in a dependence, so that the data do not determine it.
-    pub estimate: Option<Estimate>,
-}
-
-/// How well the data determine a coefficient.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Estimate {
-    /// The standard error.
-    pub standard_error: f64,
-    /// The value over its standard error.
-    pub t: f64,
-    /// The two-sided p value against a true value of 0.
-    pub p: f64,
-}
-
-/// A confidence or prediction interval.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Interval {
-    /// The lower end.
-    pub lower: f64,
-    /// The upper end.
-    pub upper: f64,
-}
-
 impl LinearModel {
-    /// The summary of a least-squares model, given its training data.
-    pub fn summary<'y>(
-        &self,
-        x: MatrixView<'_>,
-        y: impl Into<Targets<'y>>,
-    ) -> Result<Summary, Error> {
-        self.summary_with(x, y, &Control::default())
-    }
+    summaries!(Targets<'y> => Summary);
 
-    /// The same, within the limits on time and memory of a [`Control`].
-    pub fn summary_with<'y>(
+    /// The summary of a least-squares model with any kind of errors, given its training data.
+    pub fn summary_using<'y>(
         &self,
         x: MatrixView<'_>,
         y: impl Into<Targets<'y>>,
+        errors: Errors<'_>,
         control: &Control,
     ) -> Result<Summary, Error> {
         if !matches!(self.0.objective, Objective::LeastSquares { .. }) {
@@ -100,9 +64,8 @@ impl LinearModel {
         }
         let (control, y) = (control.start()?, y.into());
         let (covariance, (loss, scores), baseline) =
-            self.examine(x, y.into(), true, |problem, design, solution| {
-                let covariance =
-                    problem.covariance(self.0.objective.tradeoff(design), solution, &control)?;
+            self.examine(x, y.into(), true, |problem, _, solution| {
+                let covariance = covariance(problem, solution, errors, &control)?;
                 Ok((covariance, problem.scores(solution)?, problem.baseline_loss()))
             })?;
         let weights = Vec::from_iter((0..x.nrows()).map(|i| y.weight(i)).filter(|&s| s > 0.0));
@@ -113,28 +76,32 @@ impl LinearModel {
         }
         let (loss, total, n, free) =
             (2.0 * loss, 2.0 * baseline, rows as f64, (rows - parameters) as f64);
-        let (law, noise) = (student(free)?, loss / free);
-        let variances = Vec::from_iter(
-            covariance.variances(&control.monitor())?.into_iter().map(|v| Some(noise * v?)),
-        );
-        let posterior = Posterior { noise_variance: noise, covariance, features: x.ncols() };
+        let (noise, is_classical) = (loss / free, errors == Errors::Classical);
+        let (covariance, function) =
+            (covariance.dispersed(noise), (self.0.intercept, self.coefficients()));
+        let (method, terms) = Method::tabulate(
+            &[function],
+            (&covariance, errors),
+            is_classical.then_some(free),
+            &control,
+        )?;
         let log_weights: f64 = weights.iter().map(|s| s.ln()).sum();
         let f = (total - loss).max(0.0) / rank as f64 / noise;
+        let law = FisherSnedecor::new(rank as f64, free).ok().filter(|_| is_classical);
         let weighted = scores.iter().zip(&weights).map(|(score, s)| -score * s.sqrt());
         Ok(Summary {
-            terms: terms(self.0.intercept, self.coefficients(), &variances, |t| {
-                2.0 * tail(&law, t)
-            }),
+            terms,
+            method,
             residual_quantiles: quartiles(weighted.collect()),
             degrees_of_freedom: rows - parameters,
             rank,
-            noise_variance: posterior.noise_variance,
+            noise_variance: noise,
             likeliest_noise_variance: loss / n,
             log_likelihood: 0.5 * (log_weights - n * ((TAU * loss / n).ln() + 1.0)),
             r_squared: 1.0 - loss / total,
             adjusted_r_squared: 1.0 - loss / total * (free + rank as f64) / free,
-            f_test: FisherSnedecor::new(rank as f64, free).ok().map(|law| (f, tail(&law, f))),
-            posterior,
+            f_test: law.map(|law| (f, tail(&law, f))),
+            posterior: Posterior { noise_variance: noise, covariance, features: x.ncols() },
             model: self.clone(),
         })
     }
@@ -143,17 +110,13 @@ impl LinearModel {
 impl Summary {
     /// Names the features, in order.
     pub fn named(mut self, names: &[impl AsRef<str>]) -> Self {
-        let features = self.terms.iter_mut().skip(usize::from(self.model.0.intercept.is_some()));
-        features.zip(names).for_each(|(term, name)| term.name = name.as_ref().to_owned());
+        self.method.name(&mut self.terms, names);
         self
     }
 
     /// For each of the terms, the interval that covers its true value with probability `level`.
     pub fn confidence_intervals(&self, level: f64) -> Result<Vec<Option<Interval>>, Error> {
-        let t = self.quantile(level)?;
-        let interval =
-            |term: &Term| Some(Interval::about(term.value, t * term.estimate?.standard_error));
-        Ok(self.terms.iter().map(interval).collect())
+        self.method.intervals(&self.terms, level)
     }
 
     /// For each row, the interval that covers the true f(x) with probability `level`.
@@ -176,64 +139,13 @@ impl Summary {
         variances: &[f64],
         level: f64,
     ) -> Result<Vec<Interval>, Error> {
-        let (t, predictions) = (self.quantile(level)?, self.model.predict(x)?);
-        let interval = |(&f, variance): (&f64, &f64)| Interval::about(f, t * variance.sqrt());
-        Ok(predictions.iter().zip(variances).map(interval).collect())
+        let (about, predictions) = (self.method.interval(level)?, self.model.predict(x)?);
+        Ok(predictions
+            .iter()
+            .zip(variances)
+            .map(|(&f, variance)| about(f, variance.sqrt()))
+            .collect())
     }
-
-    fn quantile(&self, level: f64) -> Result<f64, Error> {
-        Error::check_setting("the level", level, level > 0.0 && level < 1.0, "between 0 and 1")?;
-        let (law, tail) = (student(self.degrees_of_freedom as f64)?, 0.5 * (1.0 - level));
-        // statrs's own inverse loses digits as the degrees of freedom grow. The tail is convex, so
-        // Newton's method rises to the quantile from 0.
-        let newton = |t: f64, _| t + (law.sf(t) - tail) / law.pdf(t);
-        Ok((0..QUANTILE_STEPS).fold(0.0, newton))
-    }
-}
-
-impl Interval {
-    fn about(centre: f64, radius: f64) -> Self {
-        Self { lower: centre - radius, upper: centre + radius }
-    }
-}
-
-fn student(free: f64) -> Result<StudentsT, Error> {
-    let refusal =
-        Error::Setting { name: "the degrees of freedom", expected: "above 0", value: free };
-    StudentsT::new(0.0, 1.0, free).map_err(|_| refusal)
-}
-
-/// The probability of a larger statistic. An exact fit makes statistics of x/0 and 0/0.
-fn tail(law: &impl ContinuousCDF<f64, f64>, statistic: f64) -> f64 {
-    match statistic {
-        f64::INFINITY => 0.0,
-        _ if statistic.is_nan() => statistic,
-        _ => law.sf(statistic),
-    }
-}
-
-/// The table of a function's parameters, from their variances. `p` is the chance of a larger statistic.
-pub(super) fn terms(
-    intercept: Option<f64>,
-    coefficients: &[f64],
-    variances: &[Option<f64>],
-    p: impl Fn(f64) -> f64,
-) -> Vec<Term> {
-    let features = coefficients.iter().zip(1..).map(|(&w, j)| (format!("x{j}"), w));
-    let term = |((name, value), variance): ((String, f64), &Option<f64>)| {
-        let estimate = variance.map(f64::sqrt).map(|standard_error| {
-            let t = value / standard_error;
-            Estimate { standard_error, t, p: p(t.abs()) }
-        });
-        Term { name, value, estimate }
-    };
-    intercept
-        .map(|b| ("(Intercept)".into(), b))
-        .into_iter()
-        .chain(features)
-        .zip(variances)
-        .map(term)
-        .collect()
 }
 
 /// The extremes and quartiles, interpolated between neighbouring values.

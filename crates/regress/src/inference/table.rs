@@ -1,8 +1,8 @@
-//! A [`Summary`] as text, laid out as R prints `summary(lm(…))`.
+//! The summaries as text, laid out as R prints them.
 
 use std::fmt;
 
-use super::{Summary, Term};
+use super::{GlmSummary, LogisticSummary, Method, Summary, Term};
 
 /// The marks of a p value, each with the bound below which it is given.
 const STARS: [(f64, &str); 4] = [(0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, ".")];
@@ -17,7 +17,7 @@ impl fmt::Display for Summary {
         }
 
         writeln!(f)?;
-        write_terms(f, &self.terms, 't')?;
+        write_terms(f, &self.terms, &self.method)?;
         writeln!(f, "---\nSignif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1\n")?;
 
         let (error, free) = (significant(self.noise_variance.sqrt(), 4), self.degrees_of_freedom);
@@ -32,13 +32,44 @@ impl fmt::Display for Summary {
     }
 }
 
-/// The table of coefficients, whose `statistic` is called t or z.
-pub(crate) fn write_terms(
-    f: &mut fmt::Formatter<'_>,
-    terms: &[Term],
-    statistic: char,
-) -> fmt::Result {
-    write!(f, "Coefficients:")?;
+impl fmt::Display for LogisticSummary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (terms, class) in self.terms.iter().zip(self.classes.iter().skip(1)) {
+            writeln!(f, "Log-odds of {class} against {}", self.classes[0])?;
+            write_terms(f, terms, &self.method)?;
+            writeln!(f)?;
+        }
+        let (own, null) = (self.log_likelihood, self.null_log_likelihood);
+        write!(
+            f,
+            "Log-likelihood: {own:.4} ({null:.4} with no coefficients), AIC: {:.4}",
+            self.aic()
+        )
+    }
+}
+
+impl fmt::Display for GlmSummary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_terms(f, &self.terms, &self.method)?;
+        let [own, null, pearson, dispersion] =
+            [self.deviance, self.null_deviance, self.pearson, self.dispersion]
+                .map(|value| significant(value, 6));
+        let free = (self.degrees_of_freedom * 100.0).round() / 100.0;
+        writeln!(
+            f,
+            "\nDeviance: {own} on {free} degrees of freedom ({null} with no coefficients)"
+        )?;
+        write!(f, "Pearson's chi-squared: {pearson}, dispersion: {dispersion}")
+    }
+}
+
+fn write_terms(f: &mut fmt::Formatter<'_>, terms: &[Term], method: &Method) -> fmt::Result {
+    match (method.errors, method.clusters) {
+        (_, Some(count)) => write!(f, "Coefficients, with errors from {count} clusters:")?,
+        ("classical", _) => write!(f, "Coefficients:")?,
+        (name, _) => write!(f, "Coefficients, with {name} errors:")?,
+    }
+    let statistic = if method.law.freedom().is_finite() { 't' } else { 'z' };
     match terms.iter().filter(|term| term.estimate.is_none()).count() {
         0 => writeln!(f)?,
         count => writeln!(f, " ({count} not determined because of singularities)")?,

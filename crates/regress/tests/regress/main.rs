@@ -2,6 +2,7 @@
 
 mod bounds;
 mod cases;
+mod errors;
 mod hypergradients;
 mod kernel_ridge;
 mod lasso;

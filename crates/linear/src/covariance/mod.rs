@@ -1,0 +1,223 @@
+//! The covariance of a solution: the inverse Hessian H⁻¹, or a sandwich H⁻¹(Σ uuᵀ)H⁻¹ of gradients u.
+
+mod sandwich;
+
+use std::ops::Range;
+
+use dualfit_matrix::dense::product;
+use dualfit_matrix::{Mat, MatrixView, Monitor, vector};
+use dualfit_opt_core::Control;
+
+pub use sandwich::Errors;
+
+use crate::objective::Objective;
+use crate::system::{Factor, MATRICES};
+use crate::{Error, Problem, Solution, Tradeoff};
+
+/// Rows or parameters whose variances are found together.
+const PANEL: usize = 256;
+/// A function obeys a dependence if it misses it by less than this share of the terms that cancel
+/// there: well above their rounding, and far below any real offset.
+const OBEYS: f64 = 1e-8;
+
+/// The covariance under Σ sᵢℓᵢ + λ·g of the parameters: for each function its intercept, if there
+/// is one, and then its coefficients. A softmax's functions are the log-odds against its first class.
+#[derive(Debug, Clone)]
+pub struct Covariance {
+    factor: Factor,
+    /// A sandwich's Σ uuᵀ, in the coordinates in which H is the identity.
+    meat: Option<Mat<f64>>,
+    scale: f64,
+    clusters: Option<usize>,
+    /// The constant that was taken from each feature.
+    shifts: Vec<f64>,
+    intercept: bool,
+    functions: usize,
+}
+
+impl Problem<'_> {
+    /// The covariance at a solution, for a smooth loss, an L2 penalty or none, and a design that
+    /// [covers](crate::Design::covering) every column. In a sandwich a weight is a number of copies
+    /// of its row, or under squares the row's precision.
+    pub fn covariance(
+        &self,
+        tradeoff: Tradeoff,
+        solution: &Solution,
+        errors: Errors<'_>,
+        control: &Control,
+    ) -> Result<Covariance, Error> {
+        let (control, design, k) = (control.start()?, self.design, self.outputs);
+        let objective = Objective::at(self, tradeoff, &control)?;
+        if !objective.penalties.is_quadratic() || design.shape().1 != design.given_shape().1 {
+            return Err(Error::Mismatch("a covariance needs every column, and no bounds or kinks"));
+        }
+        let (outputs, columns) =
+            (usize::from(k > 1)..k, usize::from(!design.intercept)..design.variables(1));
+        let variables = Vec::from_iter(
+            outputs
+                .clone()
+                .flat_map(|output| columns.clone().map(move |column| column * k + output)),
+        );
+        objective.monitor.reserve(
+            "the coefficients' covariance",
+            variables.len().saturating_pow(2).saturating_mul(MATRICES),
+        )?;
+        let (point, (_, scores)) = (objective.point(solution)?.0, self.scores(solution)?);
+        let (face, hessian) =
+            (objective.penalties.face(variables, [], &point, &point), self.hessian(&scores));
+        let bread = Covariance {
+            factor: Factor::new(&hessian, &face, &objective.monitor)?,
+            meat: None,
+            scale: 1.0,
+            clusters: None,
+            shifts: (1..design.variables(1)).map(|column| design.shift(column)).collect(),
+            intercept: design.intercept,
+            functions: outputs.len(),
+        };
+        match errors {
+            Errors::Classical => Ok(bread),
+            _ => sandwich::of(self, bread, (&hessian, &scores), errors, &objective.monitor),
+        }
+    }
+
+    /// Σ sᵢℓᵢ at a solution with its corrections, and the scores of the rows of positive weight there,
+    /// in doubled precision. The scores of a [`Kinked`](crate::Kinked) loss have their targets taken off.
+    pub fn scores(&self, solution: &Solution) -> Result<(f64, Vec<f64>), Error> {
+        let control = Control::default();
+        let objective = Objective::at(self, Tradeoff::cost(1.0), &control)?;
+        let ((point, rest), step) = (objective.point(solution)?, objective.corrections(solution)?);
+        let mut scores = self.score_precisely(point, rest).scores;
+        if let Some(b) = step.first() {
+            scores
+                .iter_mut()
+                .zip(self.design.products(&step))
+                .for_each(|(score, change)| *score += change + b);
+        }
+        let at = self.scored(Vec::new(), Vec::new(), scores);
+        Ok((at.loss, at.scores))
+    }
+
+    /// The number of intercepts and coefficients that pay no penalty.
+    pub fn unpenalised(&self) -> usize {
+        let penalties =
+            crate::penalty::Penalties::new(&self.regulariser, self.design, self.outputs);
+        (0..self.design.variables(self.outputs)).filter(|&e| penalties.is_free(e)).count()
+    }
+
+    /// Σ sᵢℓᵢ at the best model with no coefficients.
+    pub fn baseline_loss(&self) -> f64 {
+        self.baseline().loss
+    }
+}
+
+impl Covariance {
+    /// The number of parameters that the data determine.
+    pub fn rank(&self) -> usize {
+        self.factor.basis.len()
+    }
+
+    /// The number of clusters, if the errors are clustered.
+    pub fn clusters(&self) -> Option<usize> {
+        self.clusters
+    }
+
+    /// The inverse Hessian times a dispersion. A sandwich has none, and stays as it is.
+    pub fn dispersed(self, dispersion: f64) -> Self {
+        Self { scale: if self.meat.is_none() { dispersion } else { self.scale }, ..self }
+    }
+
+    /// The parameters of one function.
+    fn width(&self) -> usize {
+        self.shifts.len() + usize::from(self.intercept)
+    }
+
+    /// Writes a parameter as a linear form in the variables of the shifted columns.
+    fn parameter(&self, parameter: usize, form: &mut [f64]) {
+        form[parameter] = 1.0;
+        if self.intercept && parameter.is_multiple_of(self.width()) {
+            vector::axpy(-1.0, &self.shifts, &mut form[parameter + 1..parameter + self.width()]);
+        }
+    }
+
+    /// The `chosen` linear forms, in the coordinates in which H is the identity.
+    fn roots(
+        &self,
+        chosen: Range<usize>,
+        write: impl Fn(usize, &mut [f64]),
+        monitor: &Monitor,
+    ) -> Result<Mat<f64>, Error> {
+        let mut forms = Mat::zeros(self.functions * self.width(), chosen.len());
+        monitor.meter().spend(chosen.len() * self.rank().pow(2))?;
+        chosen.enumerate().for_each(|(column, k)| write(k, forms.col_as_slice_mut(column)));
+        Ok(self.factor.whiten(forms.as_ref()))
+    }
+
+    /// The covariance in those coordinates, times some roots.
+    fn times(&self, roots: &Mat<f64>) -> Mat<f64> {
+        self.meat
+            .as_ref()
+            .map_or_else(|| roots.clone(), |meat| product(meat.as_ref(), roots.as_ref()))
+            * self.scale
+    }
+
+    /// The variances of `count` linear forms.
+    fn spreads(
+        &self,
+        count: usize,
+        write: impl Fn(usize, &mut [f64]),
+        monitor: &Monitor,
+    ) -> Result<Vec<f64>, Error> {
+        let mut variances = Vec::with_capacity(count);
+        for panel in panels(count, PANEL) {
+            let roots = self.roots(panel, &write, monitor)?;
+            let images = self.times(&roots);
+            let variance = |k| vector::dot(roots.col_as_slice(k), images.col_as_slice(k)).abs();
+            variances.extend((0..roots.ncols()).map(variance));
+        }
+        Ok(variances)
+    }
+
+    /// Each parameter's variance; `None` for one that takes part in a dependence.
+    pub fn variances(&self, monitor: &Monitor) -> Result<Vec<Option<f64>>, Error> {
+        let count = self.functions * self.width();
+        let variances = self.spreads(count, |k, form| self.parameter(k, form), monitor)?;
+        Ok((0..count).map(|k| self.determines(k).then_some(variances[k])).collect())
+    }
+
+    /// Whether a parameter is the same at every minimiser.
+    fn determines(&self, parameter: usize) -> bool {
+        let mut form = vec![0.0; self.functions * self.width()];
+        self.parameter(parameter, &mut form);
+        let Factor { basis, dependent, combinations, .. } = &self.factor;
+        let used = Vec::from_iter(
+            basis.iter().map(|&a| form[a]).enumerate().filter(|&(_, value)| value != 0.0),
+        );
+        let obeys = |(l, &a): (usize, &usize)| {
+            let terms = used.iter().map(|&(k, value)| combinations[(k, l)] * value);
+            (form[a] - terms.clone().sum::<f64>()).abs() <= OBEYS * terms.map(f64::abs).sum::<f64>()
+        };
+        dependent.iter().enumerate().all(obeys)
+    }
+
+    /// The matrix itself.
+    pub fn matrix(&self) -> Result<Mat<f64>, Error> {
+        let all = 0..self.functions * self.width();
+        let roots = self.roots(all, |k, form| self.parameter(k, form), &Monitor::default())?;
+        Ok(product(roots.transpose(), self.times(&roots).as_ref()))
+    }
+
+    /// The variance of the first function at each row.
+    pub fn variances_at(&self, x: MatrixView<'_>) -> Result<Vec<f64>, Error> {
+        x.expect_features(self.shifts.len())?;
+        let (x, ones) = (x.by_rows(), usize::from(self.intercept));
+        let write = |i: usize, form: &mut [f64]| {
+            form[..ones].fill(1.0);
+            x.row(i).write_centred(&self.shifts, 1.0, &mut form[ones..self.width()]);
+        };
+        self.spreads(x.nrows(), write, &Monitor::default())
+    }
+}
+
+fn panels(count: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..count).step_by(size).map(move |first| first..count.min(first + size))
+}
