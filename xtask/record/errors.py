@@ -12,8 +12,6 @@ from statsmodels.stats.outliers_influence import MLEInfluence
 OUTPUT = Path(__file__).resolve().parents[2] / "fixtures/recorded/errors.json"
 ROWS, CLUSTERS, LEVEL = 60, 9, 0.9
 
-Floats = NDArray[np.float64]
-
 
 def table(fit: Any) -> dict[str, Any]:
     lower = np.asarray(fit.conf_int(1 - LEVEL))[..., 0].ravel()
@@ -25,7 +23,9 @@ def tables(model: Any, groups: NDArray[np.int64], **options: Any) -> dict[str, A
     return {
         "classical": table(model.fit(**options)),
         "HC0": table(model.fit(cov_type="HC0", **options)),
-        "clustered": table(model.fit(cov_type="cluster", cov_kwds={"groups": groups}, **options)),
+        "clustered": table(
+            model.fit(cov_type="cluster", cov_kwds={"groups": groups}, **options)
+        ),
     }
 
 
@@ -35,23 +35,38 @@ def glm(model: Any, groups: NDArray[np.int64]) -> dict[str, Any]:
     steps = MLEInfluence(fit, hat_matrix_diag=fit.get_hat_matrix_diag()).d_params
     return tables(model, groups, tol=1e-14) | {
         "HC3": {"errors": np.linalg.norm(steps, axis=0).tolist()},
-        "fit": [fit.deviance, fit.null_deviance, int(fit.df_resid), fit.pearson_chi2, fit.scale],
+        "fit": [
+            fit.deviance,
+            fit.null_deviance,
+            int(fit.df_resid),
+            fit.pearson_chi2,
+            fit.scale,
+        ],
     }
 
 
-def softmax(x: Floats, y: Floats, groups: NDArray[np.int64]) -> dict[str, Any]:
+def softmax(
+    x: NDArray[np.float64], y: NDArray[Any], groups: NDArray[np.int64]
+) -> dict[str, Any]:
     """HC3 sums the squares of Newton's step once each row is left out."""
     model = sm.MNLogit(y, x)
     params = model.fit(disp=0, tol=1e-14).params.ravel(order="F")
-    rests = (sm.MNLogit(np.delete(y, i), np.delete(x, i, axis=0)) for i in range(len(y)))
-    steps = [np.linalg.solve(rest.hessian(params), rest.score(params)) for rest in rests]
+    rests = (
+        sm.MNLogit(np.delete(y, i), np.delete(x, i, axis=0)) for i in range(len(y))
+    )
+    steps = [
+        np.linalg.solve(rest.hessian(params), rest.score(params)) for rest in rests
+    ]
     hc3 = {"errors": np.linalg.norm(steps, axis=0).tolist()}
     return tables(model, groups, disp=0, tol=1e-14) | {"HC3": hc3}
 
 
 def main() -> None:
     rng = np.random.default_rng(0)
-    x, exposure = rng.normal(size=(ROWS, 2)).round(2), rng.uniform(0.5, 3, ROWS).round(2)
+    x, exposure = (
+        rng.normal(size=(ROWS, 2)).round(2),
+        rng.uniform(0.5, 3, ROWS).round(2),
+    )
     groups, weights = 7 * rng.integers(CLUSTERS, size=ROWS), rng.integers(4, size=ROWS)
     f = 0.3 + x @ [0.5, -0.3] + rng.normal(scale=0.4, size=7 * CLUSTERS)[groups]
     counts = rng.poisson(exposure * np.exp(f))
@@ -82,7 +97,9 @@ def main() -> None:
         found[name] = glm(model, groups[copies])
     record = {name: found[name] | {"y": y.tolist()} for name, y in targets.items()}
     columns = {"x": x, "exposure": exposure, "clusters": groups, "weights": weights}
-    OUTPUT.write_text(json.dumps(record | {k: v.tolist() for k, v in columns.items()}) + "\n")
+    OUTPUT.write_text(
+        json.dumps(record | {k: v.tolist() for k, v in columns.items()}) + "\n"
+    )
 
 
 if __name__ == "__main__":

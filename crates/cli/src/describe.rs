@@ -35,7 +35,7 @@ pub fn line(name: &str, value: impl AsRef<str>) -> String {
 }
 
 /// Users' text, without the characters that would move the cursor or drive the terminal.
-fn plain(text: &str) -> String {
+pub fn plain(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 

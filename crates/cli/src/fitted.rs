@@ -8,6 +8,7 @@ use dualfit::{Access, Certificate, Control, Dataset, Pipeline, Progress, Status}
 use serde_json::{Map, Value, json};
 
 use crate::args::OutputArgs;
+use crate::errors::Inference;
 use crate::{describe, exit, output, report, watch};
 
 /// The most coefficients in a summary. A model with more has no table of standard errors there.
@@ -29,6 +30,8 @@ pub struct Fitted<'a> {
     pub heading: String,
     /// Further keys for `--json`.
     pub extra: Map<String, Value>,
+    /// The standard errors that were asked for, which take the place of the classical ones.
+    pub inference: Option<Result<Inference>>,
 }
 
 impl Fitted<'_> {
@@ -55,6 +58,11 @@ impl Fitted<'_> {
             output::warn(warning);
         }
         if to.json { output::json(&self.json(saved)) } else { output::text(self.summary(saved)) }?;
+        match self.inference {
+            Some(Err(error)) if status.converged() => return Err(error),
+            Some(Err(error)) => output::warn(error),
+            _ => {}
+        }
         Ok(exit::code(status))
     }
 
@@ -71,6 +79,7 @@ impl Fitted<'_> {
             "notes": dataset.notes().iter().chain(pipeline.notes()).collect::<Vec<_>>(),
         })));
         object.extend(self.statistics(STATISTICS).map(|table| ("statistics".into(), json!(table))));
+        object.extend(self.inference.iter().flatten().flat_map(Inference::json));
         object.extend(self.extra.clone());
         object
     }
@@ -86,6 +95,9 @@ impl Fitted<'_> {
         );
         text += &describe::line("time", times);
         text += &describe::line("saved", saved.unwrap_or("nowhere; -o FILE saves the model"));
+        if let Some(Ok(inference)) = &self.inference {
+            return text + &inference.text();
+        }
         match self.statistics(COEFFICIENTS) {
             Some(table) => format!("{text}\n{}\n", table.to_string().trim_end()),
             None => text + &describe::coefficients(pipeline, COEFFICIENTS),
@@ -96,10 +108,16 @@ impl Fitted<'_> {
     fn statistics(&self, most: usize) -> Option<dualfit::Statistics> {
         let Self { pipeline, dataset, .. } = self;
         let wanted = pipeline.status() == Status::Optimal && pipeline.training().features <= most;
-        let mut control = watch::cancellable(self.control.clone());
-        control.iteration_limit = None;
+        let (wanted, control) = (wanted && self.inference.is_none(), follow_up(&self.control));
         wanted.then(|| pipeline.statistics_with(dataset, &control).ok().flatten()).flatten()
     }
+}
+
+/// The limits of a fit, for the work that follows it.
+pub fn follow_up(control: &Control) -> Control {
+    let mut control = watch::cancellable(control.clone());
+    control.iteration_limit = None;
+    control
 }
 
 fn stopped_short(pipeline: &Pipeline, saved: Option<&str>) -> Option<String> {

@@ -5,6 +5,7 @@ mod choice;
 mod commands;
 mod control;
 mod describe;
+mod errors;
 mod exit;
 mod fitted;
 mod output;

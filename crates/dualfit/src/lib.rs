@@ -101,7 +101,7 @@ pub use output::{Access, NamedWriter, replaces_file, write_atomic};
 pub use path::{PathPoint, RegularisationPath};
 pub use pipeline::{
     ClassScores, Evaluation, FittedTarget, LossScores, Outputs, Pipeline, Predictions, Scores,
-    Statistics, TargetScores, Training, Verification,
+    Statistics, TargetScores, TermInterval, Training, Verification,
 };
 pub use preprocessing::{Prepared, Preprocessing};
 pub use settings::{

@@ -29,7 +29,7 @@ pub enum Given<'py> {
     Classes(Vector<'py, usize>),
 }
 
-fn classes(indices: &[usize]) -> Target {
+pub fn classes(indices: &[usize]) -> Target {
     let names = (0..=indices.iter().copied().max().unwrap_or(0)).map(|k| k.to_string());
     Target::Classes(Labels { classes: names.collect(), indices: indices.into() })
 }

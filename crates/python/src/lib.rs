@@ -16,6 +16,7 @@ mod report;
 mod run;
 mod search;
 mod squares;
+mod statistics;
 mod support;
 mod targets;
 
@@ -35,4 +36,6 @@ mod _dualfit {
     use crate::qp::solve_qp;
     #[pymodule_export]
     use crate::search::{path_alphas, ridge_leave_one_out, svc_path};
+    #[pymodule_export]
+    use crate::statistics::Statistics;
 }

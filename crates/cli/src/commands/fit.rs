@@ -7,7 +7,8 @@ use dualfit::{Columns, Dataset, Family, Pipeline};
 use crate::args::{DataArgs, ModelArgs, OutputArgs};
 use crate::choice::choice;
 use crate::control::ControlArgs;
-use crate::fitted::{Fitted, witnessed};
+use crate::errors::ErrorsArgs;
+use crate::fitted::{Fitted, follow_up, witnessed};
 use crate::watch::{self, Watch};
 use crate::{describe, output};
 
@@ -17,6 +18,7 @@ Examples:
   dualfit fit houses.csv --target price --model lasso --alpha 0.1 --features poly:2
   dualfit fit houses.csv --target price,rent --model ridge
   dualfit fit policies.csv --target claims --model poisson --exposure years
+  dualfit fit visits.csv --target count --model poisson --penalty none --cluster clinic
   dualfit fit houses.csv --target price --model quantile --quantile 0.9 --bound area=0..
   dualfit fit train.svm --model svc --c 10 --gamma 0.01 --time-limit 60 -o early.json
   dualfit fit train.svm --resume early.json -o final.json";
@@ -40,6 +42,8 @@ pub struct Args {
     resume: Option<PathBuf>,
     #[command(flatten)]
     output: OutputArgs,
+    #[command(flatten)]
+    errors: ErrorsArgs,
 }
 
 impl Args {
@@ -56,11 +60,13 @@ impl Args {
             settings = earlier.resumed_settings(&settings)?;
         }
         settings.check()?;
+        self.errors.prepare(&settings, &mut columns)?;
 
         let (control, started) = (self.control.control().start()?, Instant::now());
         let reading = settings.clone();
         let dataset = watch::read(&control, move || Dataset::read(&source, &columns, &reading));
         let dataset = witnessed(dataset, self.output.json)?;
+        let clusters = self.errors.clusters(&dataset)?;
         let read_seconds = started.elapsed().as_secs_f64();
 
         let (watch, control) = Watch::start(control);
@@ -79,6 +85,8 @@ impl Args {
         );
         let heading =
             if settings.model.is_none() { describe::line("chose", chosen) } else { String::new() };
+        let inference =
+            self.errors.infer(pipeline, &dataset, clusters.as_deref(), &follow_up(&control));
         let (dataset, extra) = (&dataset, Default::default());
         Fitted {
             pipeline,
@@ -90,6 +98,7 @@ impl Args {
             tuned: None,
             heading,
             extra,
+            inference,
         }
         .deliver(&self.output, access)
     }

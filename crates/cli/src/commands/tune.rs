@@ -177,6 +177,7 @@ impl Args {
             tuned,
             heading,
             extra,
+            inference: None,
         }
         .deliver(&self.output, access)
     }

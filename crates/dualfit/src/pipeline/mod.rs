@@ -8,6 +8,7 @@ mod file;
 mod fingerprint;
 mod loss;
 mod predict;
+mod statistics;
 mod targets;
 mod verify;
 
@@ -15,10 +16,10 @@ use dualfit_datasets::{Counts, Encoder};
 use dualfit_opt_core::{Certificate, Control, Fit, Status};
 use serde::{Deserialize, Serialize};
 
-pub use coefficients::Statistics;
 pub use evaluate::{ClassScores, Evaluation, Scores, TargetScores};
 pub use loss::LossScores;
 pub use predict::{Outputs, Predictions};
+pub use statistics::{Statistics, TermInterval};
 pub use targets::FittedTarget;
 pub use verify::Verification;
 

@@ -61,6 +61,21 @@ class Pipeline:
         self, rows: Matrix | list[tuple[str, list[str]]], decision: bool, probabilities: bool
     ) -> Results: ...
 
+@final
+class Statistics:
+    def __new__(
+        cls,
+        model: Model,
+        x: Matrix,
+        rows: tuple[Floats | Indices, Floats | None, Floats | None],
+        errors: str | Indices,
+        names: tuple[list[str], list[str]],
+        limits: Limits,
+    ) -> Statistics: ...
+    def text(self) -> str: ...
+    def json(self) -> str: ...
+    def intervals(self, level: float) -> list[tuple[float, float]]: ...
+
 def fit(
     x: Matrix,
     options: Sequence[dict[str, str]],

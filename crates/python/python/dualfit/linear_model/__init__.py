@@ -4,6 +4,7 @@ Beside scikit-learn's parameters each takes `gap`, the relative duality gap to r
 `time_limit` in seconds. After `fit` it has a `certificate_`.
 """
 
+from .._summary import Summary
 from ._cv import LassoCV, RidgeCV
 from ._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
 from ._logistic import LogisticRegression
@@ -21,5 +22,6 @@ __all__ = [
     "QuantileRegressor",
     "Ridge",
     "RidgeCV",
+    "Summary",
     "TweedieRegressor",
 ]

@@ -11,10 +11,11 @@ from .. import _bridge
 from .._base import parameters
 from .._bridge import Data, Floats
 from .._linear import AnyPenalty, LinearRegressor
+from .._summary import Summarised
 
 
 @parameters
-class _Glm(AnyPenalty, LinearRegressor):
+class _Glm(AnyPenalty, LinearRegressor, Summarised):
     """min mean deviance/2 + alpha (l1_ratio ‖w‖₁ + (1 − l1_ratio) ‖w‖²/2)."""
 
     alpha: float = 1.0

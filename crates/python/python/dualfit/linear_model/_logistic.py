@@ -7,10 +7,11 @@ import numpy as np
 from .._base import parameters
 from .._bridge import Data, Floats
 from .._linear import LinearClassifier
+from .._summary import Summarised
 
 
 @parameters
-class LogisticRegression(LinearClassifier):
+class LogisticRegression(LinearClassifier, Summarised):
     """Logistic or softmax regression: min l1_ratio ‖w‖₁ + (1 − l1_ratio) ‖w‖²/2 + C Σ log-loss.
 
     `C=inf` is no penalty. The older `penalty`, which scikit-learn deprecates, takes precedence.

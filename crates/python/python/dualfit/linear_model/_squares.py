@@ -13,6 +13,7 @@ from .. import _bridge
 from .._base import parameters
 from .._bridge import Data, Floats
 from .._linear import Grouped, LinearRegressor, Penalised
+from .._summary import Summarised
 
 OLS = {"model": "ols", "penalty": "none"}
 
@@ -29,7 +30,7 @@ class Squares(LinearRegressor):
 
 
 @parameters
-class LinearRegression(MultiOutputMixin, Squares):
+class LinearRegression(MultiOutputMixin, Squares, Summarised):
     """Least squares: min ‖y − f(x)‖², with the least ‖w‖ if the columns are dependent."""
 
     tol: float = 1e-6
