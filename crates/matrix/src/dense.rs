@@ -85,9 +85,12 @@ pub fn add_outer_lower_metered(
 
 /// Copies the lower triangle onto the upper one.
 pub fn mirror_lower(mut c: MatMut<'_, f64>) {
-    for j in 0..c.ncols() {
-        for i in j + 1..c.nrows() {
-            c[(j, i)] = c[(i, j)];
+    /// A square of this side and its mirror image stay in cache.
+    const SIDE: usize = 32;
+    let n = c.nrows();
+    for first in (0..n).step_by(SIDE) {
+        for i in first + 1..n {
+            (first..i.min(first + SIDE)).for_each(|j| c[(j, i)] = c[(i, j)]);
         }
     }
 }

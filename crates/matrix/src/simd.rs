@@ -19,6 +19,26 @@ pub fn arch() -> Arch {
     })
 }
 
+/// Runs a closure that is marked `#[inline(always)]` with the widest instructions. Handed to
+/// [`Arch::dispatch`] itself, a large one that could run twice is called through a shim without them.
+#[inline(always)]
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    arch().dispatch(work)
+}
+
+/// Asks for some values to be fetched into the second level of cache.
+#[inline(always)]
+#[allow(unsafe_code, reason = "docs/performance.md has the measured gain")]
+pub fn prefetch<T>(values: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in values.iter().step_by(64 / size_of::<T>()) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 processor has SSE, and a prefetch neither reads nor writes.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(line).cast()) };
+    }
+    let _ = values;
+}
+
 /// Every instruction set that this processor runs, by name, so that tests can compare them.
 pub fn available() -> Vec<(&'static str, Arch)> {
     let mut all = vec![("scalar", Arch::Scalar)];

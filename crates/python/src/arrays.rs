@@ -53,7 +53,12 @@ impl Array<'_> {
                 let by_rows = x.is_c_contiguous();
                 expect_room(values.len(), "the rows as float64")?;
                 run(x.py(), control, |control| {
-                    work(dense(by_rows)(rows, columns, &widened(values))?, control)
+                    if by_rows { return work(Matrix::widened(rows, columns, values)?.view(), control); }
+match Matrix::widened(columns, rows, values) {
+    Ok(lines) => work(lines.view().transpose(), control),
+    Err(Error::NotFinite { row, column, value }) => Err(Error::NotFinite { row: column, column: row, value }.into()),
+    Err(error) => Err(error.into()),
+}
                 })
             }
             Self::Sparse(by_rows, width, offsets, indices, x) => {
@@ -73,16 +78,6 @@ impl Array<'_> {
     ) -> PyResult<T> {
         self.run(Control::default(), |x, _| work(x))
     }
-}
-
-fn widened(values: &[f32]) -> Vec<f64> {
-    /// A huge page, so that each is still in the cache of the thread that first touched it.
-    const TASK: usize = 1 << 18;
-    let mut wide = zeroed(values.len());
-    wide.par_chunks_mut(TASK).zip(values.par_chunks(TASK)).for_each(|(to, from)| {
-        to.iter_mut().zip(from).for_each(|(to, &from)| *to = from.into());
-    });
-    wide
 }
 
 /// Raises a `MemoryError` where allocating so many values would end the process.

@@ -49,6 +49,23 @@ struct Terms {
     shortfall: f64,
 }
 
+impl Terms {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            value: self.value + other.value,
+            up: self.up + other.up,
+            down: self.down + other.down,
+            bound: self.bound + other.bound,
+            gap: self.gap + other.gap,
+            doubt: self.doubt + other.doubt,
+            floor: self.floor + other.floor,
+            gain: self.gain + other.gain,
+            largest: self.largest.max(other.largest),
+            shortfall: self.shortfall.max(other.shortfall),
+        }
+    }
+}
+
 /// A point with its certificate.
 #[derive(Clone)]
 pub(crate) struct Certified {
@@ -224,7 +241,7 @@ impl Objective<'_> {
         let mut own = rows(share);
         if !own.bound.is_finite() && share > 0.0 {
             (share, columns, own) =
-                (0.0, self.column_terms(&at.point, &pull.scaled_to_zero()), rows(0.0));
+                (0.0, self.column_terms(&at.point, pull, 0.0, &self.penalties.unsettled(&at.point, pull.gradient, 1.0, |_| 0.0)), rows(0.0));
         }
         let (rows, penalty) = (own, self.penalties.value(&at.point));
         let rounding = ROUNDING

@@ -80,7 +80,7 @@ impl Panel<'_> {
         };
         squares.clear();
         let runs = if lines.stride == lines.length { 1 } else { lines.count };
-        simd::arch().dispatch(
+        simd::vectorised(
             #[inline(always)]
             || {
                 for run in 0..runs {
@@ -156,7 +156,12 @@ impl WithSimd for Combine<'_> {
                 count += usize::from(shares[next] != 0.0);
                 next += 1;
             }
-            let (x, mut share) = (chosen.map(|k| lines.line(k)), [simd.splat_f64s(0.0); TOGETHER]);
+            // While these lines are in cache, the next panel's are on their way.
+if lines.stride == lines.length && crate::knob!("PF", 1.0) > 0.0 {
+    let ahead = lines.values.get((lines.count + chosen[0]) * lines.length..(lines.count + next) * lines.length);
+    simd::prefetch(ahead.unwrap_or(&[]));
+}
+let (x, mut share) = (chosen.map(|k| lines.line(k)), [simd.splat_f64s(0.0); TOGETHER]);
             let mut ends = simd.splat_f64s(0.0);
             for k in 0..TOGETHER {
                 share[k] = simd.splat_f64s(if k < count { shares[chosen[k]] } else { 0.0 });
@@ -208,7 +213,7 @@ fn sparse<const FORWARD: bool, const SQUARED: bool>(
         }
         N
     }
-    simd::arch().dispatch(
+    simd::vectorised(
         #[inline(always)]
         || {
             for (place, i) in rows.enumerate() {

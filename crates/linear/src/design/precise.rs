@@ -29,7 +29,7 @@ impl Design<'_> {
             (0..k).map(|output| Vec::from_iter(point[output..].iter().step_by(k).copied()));
         let (by_output, mut scores) = (Vec::from_iter(by_output), vec![0.0; x.nrows() * k]);
         let part = |rows: Range<usize>, out: &mut [f64]| {
-            simd::arch().dispatch(
+            simd::vectorised(
                 #[inline(always)]
                 || {
                     for (i, out) in rows.zip(out.chunks_mut(k)) {
@@ -51,7 +51,7 @@ impl Design<'_> {
         let (x, k, width) = (self.rows(), r.len() / self.weights.len(), self.variables(1));
         let part = |rows: Range<usize>, _: &mut [f64]| {
             let (mut high, mut low) = (vec![0.0; k * width], vec![0.0; k * width]);
-            simd::arch().dispatch(
+            simd::vectorised(
                 #[inline(always)]
                 || {
                     for i in rows {

@@ -104,7 +104,7 @@ impl<'a> Sweeps<'a> {
     fn sweep(&mut self, active: &mut Vec<usize>, reach: f64) -> Sweep {
         let (problem, mut sweep) = (self.objective.problem, Sweep::default());
         self.visits += active.len();
-        let run = (active.len() / FEWEST_RUNS).clamp(1, RUN);
+        let run = (active.len() / FEWEST_RUNS).clamp(1, crate::knob!("RUN", RUN) as usize);
         let mut firsts = Vec::from_iter((0..active.len()).step_by(run));
         firsts.shuffle(&mut self.random);
         let (mut moves, (b, w)) = (vec![-1.0; active.len()], self.point.split_at_mut(1));
@@ -178,8 +178,7 @@ pub(super) fn suit_smooth(objective: &Objective<'_>) -> bool {
     const PASSES: usize = 30;
     let (problem, (n, d)) = (objective.problem, objective.problem.design.shape());
     let hessian = problem.design.gram_cost(n.min(2 * d), d).saturating_add(factor_cost(d));
-    problem.outputs == 1
-        && objective.penalties.ridge().is_some()
+    (n as f64) < crate::knob!("TALL", 2) * d as f64 && problem.outputs == 1 && objective.penalties.ridge().is_some()
         && hessian > PASSES * problem.design.pass_cost(1)
 }
 

@@ -82,7 +82,7 @@ impl<L: Loss> RowLoss for L {
     fn expand(&self, y: &[f64], f: &[f64], to: &mut Expansion) {
         let [values, slopes, curvatures] = to.resize(y.len(), y.len());
         let out = values.iter_mut().zip(slopes).zip(curvatures);
-        simd::arch().dispatch(
+        simd::vectorised(
             #[inline(always)]
             || {
                 for (((value, slope), curvature), (&y, &f)) in out.zip(y.iter().zip(f)) {
@@ -94,7 +94,7 @@ impl<L: Loss> RowLoss for L {
     }
 
     fn conjugates(&self, y: &[f64], u: &[f64], out: &mut [f64]) {
-        simd::arch().dispatch(
+        simd::vectorised(
             #[inline(always)]
             || {
                 for (out, (&y, &u)) in out.iter_mut().zip(y.iter().zip(u)) {

@@ -15,7 +15,7 @@ impl RowLoss for Softmax {
     fn expand(&self, y: &[f64], f: &[f64], to: &mut Expansion) {
         let ([values, slopes, curvatures], k) = (to.resize(y.len(), f.len()), self.classes);
         let (mut tops, mut behind) = (Vec::with_capacity(y.len()), Vec::with_capacity(y.len()));
-        simd::arch().dispatch(
+        simd::vectorised(
             #[inline(always)]
             || {
                 for ((f, p), &y) in f.chunks_exact(k).zip(slopes.chunks_exact_mut(k)).zip(y) {
@@ -51,7 +51,7 @@ impl RowLoss for Softmax {
     /// Minus the entropy of the distribution whose other classes have the probabilities u.
     fn conjugates(&self, y: &[f64], u: &[f64], out: &mut [f64]) {
         let (mut terms, k) = (u.to_vec(), self.classes);
-        simd::arch().dispatch(
+        simd::vectorised(
             #[inline(always)]
             || {
                 terms

@@ -295,7 +295,7 @@ impl Penalties {
         }
         let size = self.groups.first().map_or(1, |group| group.variables.len().max(1));
         let room =
-            (LEAST_CANDIDATES.div_ceil(size)).max(working.scalars.len() + working.groups.len());
+            (LEAST_CANDIDATES.max((point.len() as f64 * crate::knob!("CAND", 0)) as usize).div_ceil(size)).max(crate::knob!("GROW", 1) as usize * (working.scalars.len() + working.groups.len()));
         if candidates.len() > room {
             working.is_partial =
                 candidates.select_nth_unstable_by(room, |a, b| b.0.total_cmp(&a.0)).1.0 > 1.0;

@@ -55,7 +55,7 @@ impl Growing {
             let (cos, sin) = (column[j] / length, spare[j] / length);
             let moved = &mut self.lower.col_as_slice_mut(j - 1)[j - 1..n - 1];
             let entries = moved.iter_mut().zip(&column[j..]).zip(&mut spare[j..]);
-            simd::arch().dispatch(
+            simd::vectorised(
                 #[inline(always)]
                 || {
                     for ((moved, x), spare) in entries {

@@ -82,7 +82,7 @@ impl<'a> Hessian<'a> {
     pub fn matrix(&self, variables: &[usize], monitor: &Monitor) -> Result<Mat<f64>, Error> {
         let (k, m) = (self.outputs, variables.len());
         if let Some(whole) = &self.whole {
-            let mut lower = Mat::zeros(m, m);
+            let mut lower = dualfit_matrix::zeroed_matrix(m, m);
             for (b, &f) in variables.iter().enumerate() {
                 let entries = lower.col_as_slice_mut(b)[b..].iter_mut().zip(&variables[b..]);
                 entries.for_each(|(entry, &e)| *entry = whole[(e.max(f), e.min(f))]);

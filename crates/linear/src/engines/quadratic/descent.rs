@@ -97,7 +97,7 @@ impl<'a> Descent<'a> {
             } else {
                 f64::INFINITY
             };
-            let is_ripe = model.is_exact() || changes as f64 <= SETTLED * size as f64;
+            let is_ripe = model.is_exact() || changes as f64 <= crate::knob!("SETTLED", SETTLED) * size as f64;
             let pays = 2 * spent >= price && is_ripe && remaining * cost as f64 > price as f64;
             (last, is_solved, is_whole) =
                 (moved, false, moved <= goal || round % WHOLE_EVERY == WHOLE_EVERY - 1);

@@ -149,7 +149,7 @@ impl<'a> Quadratic<'a> {
         });
         // Under an L1 term the gap is of the first order in the moves.
         let reduction = |usual: f64| {
-            (0.1 / to_go).powi(2).max(if working.is_partial { PARTIAL } else { usual }).min(PARTIAL)
+            (0.1 / to_go).powi(2).max(if working.is_partial { crate::knob!("PARTIAL", PARTIAL) } else { usual }).min(crate::knob!("PARTIAL", PARTIAL))
         };
         let mut descent = Descent::new(penalties, &working, at.0.to_vec(), monitor);
 
@@ -165,7 +165,7 @@ impl<'a> Quadratic<'a> {
         };
         if budget == usize::MAX || prefers_columns() {
             let mut model = Columns::new(hessian, &variables, at.1, damping, monitor)?;
-            let has_converged = descent.run(&mut model, reduction(BY_COLUMNS), budget)?;
+            let has_converged = descent.run(&mut model, reduction(crate::knob!("BYCOL", BY_COLUMNS)), budget)?;
             model.border.follow(&variables, at, &mut descent.target);
             if has_converged || budget == usize::MAX {
                 return Ok(descent.target);

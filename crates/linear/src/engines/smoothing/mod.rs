@@ -50,7 +50,7 @@ pub(super) fn solve(
     }
     let mut bracket = Bracket::new(objective, loss, point, beta)?;
     let mut status = bracket.verdict();
-    if let Some(c) = ridge.filter(|_| status.is_none() && !direction::is_cheap(design)) {
+    if let Some(c) = ridge.filter(|_| status.is_none() && !direction::is_cheap(design) && (loss.softness == 0.0 || (design.shape().0 as f64) < crate::knob!("TALL", 2) * design.shape().1 as f64)) {
         status = sweep(&mut bracket, c)?;
     }
     let status = status.map_or_else(|| descend(&mut bracket), Ok)?;

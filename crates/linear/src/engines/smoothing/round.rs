@@ -176,7 +176,7 @@ impl<'a> Round<'a> {
     #[inline(always)]
     fn sum(&self, term: impl Fn(f64, f64, f64, f64) -> f64) -> f64 {
         let (mut total, mut terms) = (0.0, [0.0; CHUNK]);
-        simd::arch().dispatch(
+        simd::vectorised(
             #[inline(always)]
             || {
                 for (first, weights) in (0..).step_by(CHUNK).zip(self.weights.chunks(CHUNK)) {
@@ -231,7 +231,7 @@ impl<'a> Round<'a> {
     fn update(&mut self) {
         let (loss, width, mut falls) = (self.loss, self.width, self.beta.clone());
         let rows = self.y.iter().zip(self.weights).zip(&self.shifted);
-        simd::arch().dispatch(
+        simd::vectorised(
             #[inline(always)]
             || {
                 for ((beta, fall), ((&y, s), &shifted)) in
@@ -258,7 +258,7 @@ impl<'a> Round<'a> {
                     .zip(&self.weights[rows.clone()])
                     .zip(&self.shifted[rows.clone()])
                     .zip(&self.beta[rows]);
-                simd::arch().dispatch(
+                simd::vectorised(
                     #[inline(always)]
                     || {
                         for (((gain, curved), &change), (((&y, s), shifted), beta)) in
