@@ -56,4 +56,3 @@ pub use sensitivity::Sensitivity;
 pub use solution::{Solution, scores};
 pub use strengths::geometric;
 pub use witness::Separation;
-#[rustfmt::skip] macro_rules! knob { ($n:literal, $d:expr) => {{ static V: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| std::env::var($n).map_or($d as f64, |v| v.parse().unwrap())); *V }} } pub(crate) use knob; // "DBG"

@@ -81,20 +81,28 @@ impl Matrix {
         /// A huge page, so that each is still in the cache of the thread that first touched it.
         const PAGE: usize = 1 << 18;
         let widen = |(to, from): (&mut [f64], &[f32])| {
-            crate::simd::vectorised(#[inline(always)] || to.iter_mut().zip(from).fold(true, |finite, (to, &from)| {
-                *to = from.into();
-                finite & from.is_finite()
-            }))
+            crate::simd::vectorised(
+                #[inline(always)]
+                || {
+                    to.iter_mut().zip(from).fold(true, |finite, (to, &from)| {
+                        *to = from.into();
+                        finite & from.is_finite()
+                    })
+                },
+            )
         };
         let mut wide = zeroed(values.len());
         let is_finite = wide.par_chunks_mut(PAGE).zip(values.par_chunks(PAGE)).all(widen);
-        if is_finite && rows.checked_mul(columns) == Some(wide.len()) && rows.max(columns) <= u32::MAX as usize {
+        if is_finite
+            && rows.checked_mul(columns) == Some(wide.len())
+            && rows.max(columns) <= u32::MAX as usize
+        {
             return Ok(Self::unchecked_dense(rows, columns, wide));
         }
         Self::dense(rows, columns, values.iter().map(|&value| value.into()).collect())
     }
 
-/// Copies rows of equal length.
+    /// Copies rows of equal length.
     pub fn from_rows(rows: &[impl AsRef<[f64]>]) -> Result<Self, Error> {
         let expected = rows.first().map_or(0, |row| row.as_ref().len());
         if let Some(row) = rows.iter().position(|row| row.as_ref().len() != expected) {
@@ -181,7 +189,7 @@ impl RowMatrix<'_> {
     }
 
     /// Row `i`.
-#[inline(always)]
+    #[inline(always)]
     pub fn row(&self, i: usize) -> Row<'_> {
         match &self.sparsity {
             None => Row::Dense(&self.values[i * self.columns..][..self.columns]),

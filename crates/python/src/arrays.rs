@@ -53,12 +53,16 @@ impl Array<'_> {
                 let by_rows = x.is_c_contiguous();
                 expect_room(values.len(), "the rows as float64")?;
                 run(x.py(), control, |control| {
-                    if by_rows { return work(Matrix::widened(rows, columns, values)?.view(), control); }
-match Matrix::widened(columns, rows, values) {
-    Ok(lines) => work(lines.view().transpose(), control),
-    Err(Error::NotFinite { row, column, value }) => Err(Error::NotFinite { row: column, column: row, value }.into()),
-    Err(error) => Err(error.into()),
-}
+                    if by_rows {
+                        return work(Matrix::widened(rows, columns, values)?.view(), control);
+                    }
+                    match Matrix::widened(columns, rows, values) {
+                        Ok(lines) => work(lines.view().transpose(), control),
+                        Err(Error::NotFinite { row, column, value }) => {
+                            Err(Error::NotFinite { row: column, column: row, value }.into())
+                        }
+                        Err(error) => Err(error.into()),
+                    }
                 })
             }
             Self::Sparse(by_rows, width, offsets, indices, x) => {

@@ -74,7 +74,7 @@ impl Objective<'_> {
         let variables = self.penalties.unsettled(point, pull.gradient, 1.0 - ROUNDING, margin);
         let shrunk = self.shrinkage(point, pull.gradient, &variables, |e| self.error(pull, e));
         let at_share = |share: f64| (share, self.column_terms(point, pull, share, &variables));
-let promise = |(share, terms): &(f64, Terms)| terms.bound + (1.0 - share).powi(2) * at.loss;
+        let promise = |(share, terms): &(f64, Terms)| terms.bound + (1.0 - share).powi(2) * at.loss;
         let shares =
             std::iter::once(1.0).chain((shrunk < 1.0).then_some(shrunk * (1.0 - ROUNDING)));
         let best = shares
@@ -106,11 +106,18 @@ let promise = |(share, terms): &(f64, Terms)| terms.bound + (1.0 - share).powi(2
     }
 
     /// The terms of some `variables` that stand alone, at a share of the pull.
-fn scalar_terms(&self, point: &[f64], pull: &Pull<'_>, share: f64, variables: &[usize]) -> Terms {
-let (penalties, mut terms, baseline) = (&self.penalties, Terms::default(), &self.problem.baseline().intercepts);
-let unresolved = pull.norm * if pull.is_given { STORED } else { ROUNDING };
-for &e in variables {
-let (term, w) = (penalties.of(e), point[e]);
+    fn scalar_terms(
+        &self,
+        point: &[f64],
+        pull: &Pull<'_>,
+        share: f64,
+        variables: &[usize],
+    ) -> Terms {
+        let (penalties, mut terms, baseline) =
+            (&self.penalties, Terms::default(), &self.problem.baseline().intercepts);
+        let unresolved = pull.norm * if pull.is_given { STORED } else { ROUNDING };
+        for &e in variables {
+            let (term, w) = (penalties.of(e), point[e]);
             let (v, error) = (-share * pull.gradient[e], share * self.error(pull, e));
             let gap = |v: f64| term.gap(w, v);
             let worst = at_worst(gap, v, error);
@@ -134,16 +141,26 @@ let (term, w) = (penalties.of(e), point[e]);
             terms.gain += term.gap(term.clamp(0.0), v);
         }
         terms
-}
+    }
 
-/// Those, and the terms of the groups.
-pub(super) fn column_terms(&self, point: &[f64], pull: &Pull<'_>, share: f64, variables: &[usize]) -> Terms {
-/// Fewer variables than this stay on one thread.
-const TASK: usize = 1 << 11;
-let part = |places: std::ops::Range<usize>| self.scalar_terms(point, pull, share, &variables[places]);
-let (penalties, count) = (&self.penalties, variables.len());
-let mut terms = dualfit_matrix::sum_parts(0..count, (count / TASK).min(8), &part, &Terms::plus);
-for group in &*penalties.groups { let (price, block, w) =
+    /// Those, and the terms of the groups.
+    pub(super) fn column_terms(
+        &self,
+        point: &[f64],
+        pull: &Pull<'_>,
+        share: f64,
+        variables: &[usize],
+    ) -> Terms {
+        /// Fewer variables than this stay on one thread.
+        const TASK: usize = 1 << 11;
+        let part = |places: std::ops::Range<usize>| {
+            self.scalar_terms(point, pull, share, &variables[places])
+        };
+        let (penalties, count) = (&self.penalties, variables.len());
+        let mut terms =
+            dualfit_matrix::sum_parts(0..count, (count / TASK).min(8), &part, &Terms::plus);
+        for group in &*penalties.groups {
+            let (price, block, w) =
                 (penalties.price(group), &penalties.block, vector::gather(point, &group.variables));
             let z = Vec::from_iter(
                 penalties.group_pull(group, point, pull.gradient).iter().map(|z| share * z),

@@ -240,8 +240,16 @@ impl Objective<'_> {
         let (mut share, mut columns) = self.best_share(at, pull);
         let mut own = rows(share);
         if !own.bound.is_finite() && share > 0.0 {
-            (share, columns, own) =
-                (0.0, self.column_terms(&at.point, pull, 0.0, &self.penalties.unsettled(&at.point, pull.gradient, 1.0, |_| 0.0)), rows(0.0));
+            (share, columns, own) = (
+                0.0,
+                self.column_terms(
+                    &at.point,
+                    pull,
+                    0.0,
+                    &self.penalties.unsettled(&at.point, pull.gradient, 1.0, |_| 0.0),
+                ),
+                rows(0.0),
+            );
         }
         let (rows, penalty) = (own, self.penalties.value(&at.point));
         let rounding = ROUNDING

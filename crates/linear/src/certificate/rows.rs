@@ -61,8 +61,9 @@ impl Objective<'_> {
                 1 => self.chunk_terms(at, dual, share, (rows, 1), space),
                 k => self.chunk_terms(at, dual, share, (rows, k), space),
             };
-        let add = |a: (Terms, Sum, f64), b: (Terms, Sum, f64)| (a.0.plus(b.0), a.1.plus(b.1), a.2 + b.2);
-let (terms, losses, squares) = self.problem.over_chunks(&mut [], visit, add);
+        let add =
+            |a: (Terms, Sum, f64), b: (Terms, Sum, f64)| (a.0.plus(b.0), a.1.plus(b.1), a.2 + b.2);
+        let (terms, losses, squares) = self.problem.over_chunks(&mut [], visit, add);
         // By Cauchy and Schwarz, the products' errors cost at most their norm times that of the slopes.
         let (up, down) = (squares.sqrt() * dual.score_error, share * dual.norm * dual.score_error);
         let bound = terms.bound + crate::design::sum_error(at.scores.len()) * terms.bound.abs();

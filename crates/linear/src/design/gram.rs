@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use dualfit_matrix::dense::{add_outer_lower_metered, add_product_metered};
-use dualfit_matrix::{Error, Mat, MatRef, Monitor, Row, Stopped, simd, sum_parts, vector, zeroed_matrix};
+use dualfit_matrix::{
+    Error, Mat, MatRef, Monitor, Row, Stopped, simd, sum_parts, vector, zeroed_matrix,
+};
 
 use super::passes::sum_error;
 use super::{Design, cached};
@@ -117,7 +119,8 @@ impl Design<'_> {
         monitor.reserve("multiplying all pairs of columns", order.saturating_mul(width))?;
         let Summed { weights, list } = summed;
         let part = |range: Range<usize>| {
-            let (mut sum, mut space, mut rows) = (zeroed_matrix(order, width), Vec::new(), Vec::new());
+            let (mut sum, mut space, mut rows) =
+                (zeroed_matrix(order, width), Vec::new(), Vec::new());
             let mut counted = range
                 .map(|k| list.map_or(k, |list| list[k]))
                 .filter(|&i| weights[i] > 0.0)

@@ -157,11 +157,13 @@ impl WithSimd for Combine<'_> {
                 next += 1;
             }
             // While these lines are in cache, the next panel's are on their way.
-if lines.stride == lines.length && crate::knob!("PF", 1.0) > 0.0 {
-    let ahead = lines.values.get((lines.count + chosen[0]) * lines.length..(lines.count + next) * lines.length);
-    simd::prefetch(ahead.unwrap_or(&[]));
-}
-let (x, mut share) = (chosen.map(|k| lines.line(k)), [simd.splat_f64s(0.0); TOGETHER]);
+            if lines.stride == lines.length {
+                let ahead = lines.values.get(
+                    (lines.count + chosen[0]) * lines.length..(lines.count + next) * lines.length,
+                );
+                simd::prefetch(ahead.unwrap_or(&[]));
+            }
+            let (x, mut share) = (chosen.map(|k| lines.line(k)), [simd.splat_f64s(0.0); TOGETHER]);
             let mut ends = simd.splat_f64s(0.0);
             for k in 0..TOGETHER {
                 share[k] = simd.splat_f64s(if k < count { shares[chosen[k]] } else { 0.0 });

@@ -77,7 +77,7 @@ pub(super) fn solve(mut watch: Watch<'_>, point: Vec<f64>) -> Result<Fit<Certifi
             .then(|| evaluate(whole))
             .filter(|next| objective.value(next) < objective.value(&at));
         let next = clipped.or_else(|| search(objective, &at, moved(first.min(1.0)).0, evaluate));
-        if next.is_none() && last_energy.is_finite() {
+        if next.is_none() && has_entrants {
             return Ok(watch.fit(certified, Status::PrecisionLimit));
         }
         last_energy = if first < 1.0 && next.is_some() { f64::INFINITY } else { energy };

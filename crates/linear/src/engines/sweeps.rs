@@ -11,16 +11,13 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::watch::{Next, Watch};
-use crate::Error;
 use crate::certificate::Certified;
 use crate::evaluation::Evaluation;
 use crate::objective::Objective;
 use crate::system::factor_cost;
+use crate::{Design, Error};
 
-/// A sweep visits runs of this many neighbouring rows, which the processor reads ahead in. Longer
-/// runs slow the convergence on data that is sorted by class.
-const RUN: usize = 16;
-/// Runs are shorter where there would be fewer than this many to shuffle.
+/// A sweep shuffles at least this many runs of rows.
 const FEWEST_RUNS: usize = 256;
 /// A row is restless if its squared move is this many times the mean.
 const RESTLESS: f64 = 20.0;
@@ -104,11 +101,8 @@ impl<'a> Sweeps<'a> {
     fn sweep(&mut self, active: &mut Vec<usize>, reach: f64) -> Sweep {
         let (problem, mut sweep) = (self.objective.problem, Sweep::default());
         self.visits += active.len();
-        let run = (active.len() / FEWEST_RUNS).clamp(1, crate::knob!("RUN", RUN) as usize);
-        let mut firsts = Vec::from_iter((0..active.len()).step_by(run));
-        firsts.shuffle(&mut self.random);
         let (mut moves, (b, w)) = (vec![-1.0; active.len()], self.point.split_at_mut(1));
-        for k in firsts.into_iter().flat_map(|first| first..active.len().min(first + run)) {
+        for k in shuffled(active.len(), FEWEST_RUNS, &mut self.random) {
             let i = active[k];
             let (row, old, y, s) =
                 (self.x.row(i), self.beta[i], problem.y[i], problem.design.weights[i]);
@@ -173,12 +167,34 @@ impl<'a> Sweeps<'a> {
     }
 }
 
+/// With more rows for each feature, the losses' curvature outweighs the penalty's. Sweeps are then
+/// slow, and steps on the primal, which also run on every thread, are fast.
+pub(super) fn is_wide(design: &Design<'_>) -> bool {
+    design.shape().0 < 2 * design.shape().1
+}
+
+/// Some indices in random order, but in runs of neighbours, which the processor reads ahead in.
+pub(super) fn shuffled(
+    count: usize,
+    fewest_runs: usize,
+    random: &mut ChaCha8Rng,
+) -> impl Iterator<Item = usize> + use<> {
+    /// Longer runs slow the convergence on data that is sorted by class.
+    const RUN: usize = 16;
+    let run = (count / fewest_runs).clamp(1, RUN);
+    let mut firsts = Vec::from_iter((0..count).step_by(run));
+    firsts.shuffle(random);
+    firsts.into_iter().flat_map(move |first| first..count.min(first + run))
+}
+
 /// Whether even a sampled Hessian would cost more than sweeps usually do in all.
 pub(super) fn suit_smooth(objective: &Objective<'_>) -> bool {
     const PASSES: usize = 30;
     let (problem, (n, d)) = (objective.problem, objective.problem.design.shape());
     let hessian = problem.design.gram_cost(n.min(2 * d), d).saturating_add(factor_cost(d));
-    (n as f64) < crate::knob!("TALL", 2) * d as f64 && problem.outputs == 1 && objective.penalties.ridge().is_some()
+    is_wide(problem.design)
+        && problem.outputs == 1
+        && objective.penalties.ridge().is_some()
         && hessian > PASSES * problem.design.pass_cost(1)
 }
 

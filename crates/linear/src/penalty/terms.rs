@@ -11,8 +11,12 @@ use crate::Design;
 /// A variable is a candidate once its pull is this share of what would move it. That is the strong
 /// rule for a step of a tenth in the penalty.
 const CANDIDATE: f64 = 0.9;
-/// A working set takes as many candidates as it has variables that move, or this many.
+/// A working set takes this many candidates for each variable that moves,
+const GROWTH: usize = 3;
+/// and at least this many, or one in so many of all variables: a sweep over those costs far less than
+/// the pass that finds more.
 const LEAST_CANDIDATES: usize = 64;
+const SHARE: usize = 200;
 
 /// λ·g. Where there is no intercept, its variable is bounded to 0.
 #[derive(Clone)]
@@ -180,26 +184,37 @@ impl Penalties {
     }
 
     pub fn value(&self, point: &[f64]) -> f64 {
+        let of_group = |group: &Group| {
+            self.price(group) * self.block.value(&vector::gather(point, &group.variables))
+        };
         let scalars =
             (0..point.len()).filter(|&e| point[e] != 0.0).map(|e| self.of(e).value(point[e]));
-        compensated::sum(
-            scalars.chain(self.groups.iter().map(|group| self.group_value(group, point))),
-        )
-    }
-
-    pub fn group_value(&self, group: &Group, point: &[f64]) -> f64 {
-        self.price(group) * self.block.value(&vector::gather(point, &group.variables))
+        compensated::sum(scalars.chain(self.groups.iter().map(of_group)))
     }
 
     /// λ·g(to) − λ·g(from).
     pub fn rise(&self, from: &[f64], to: &[f64]) -> f64 {
+        /// Over a step below this share of a group, the trapezoid rule errs less than a difference of values.
+        const SHORT: f64 = 1e-6;
         let scalars =
             (0..to.len()).filter(|&e| from[e] != to[e]).map(|e| self.of(e).rise(from[e], to[e]));
+        let of_group = |group: &Group| {
+            let (from, to) =
+                (vector::gather(from, &group.variables), vector::gather(to, &group.variables));
+            let mut step = to.clone();
+            vector::axpy(-1.0, &from, &mut step);
+            let slopes = |w: &[f64]| {
+                self.block.gradient(w).filter(|_| vector::norm(&step) < SHORT * vector::norm(w))
+            };
+            self.price(group)
+                * match slopes(&from).zip(slopes(&to)) {
+                    Some((before, after)) => 0.5 * vector::dot(&vector::plus(before, after), &step),
+                    None => self.block.value(&to) - self.block.value(&from),
+                }
+        };
         let moved =
             self.groups.iter().filter(|group| group.variables.iter().any(|&e| from[e] != to[e]));
-        scalars
-            .chain(moved.map(|group| self.group_value(group, to) - self.group_value(group, from)))
-            .sum()
+        scalars.chain(moved.map(of_group)).sum()
     }
 
     /// The proximal step of a group within its bounds. Those at 0 commute with the shrinking, which is
@@ -294,8 +309,8 @@ impl Penalties {
             candidates.extend(pull.iter().any(|&w| w != 0.0).then_some((strength, place, true)));
         }
         let size = self.groups.first().map_or(1, |group| group.variables.len().max(1));
-        let room =
-            (LEAST_CANDIDATES.max((point.len() as f64 * crate::knob!("CAND", 0)) as usize).div_ceil(size)).max(crate::knob!("GROW", 1) as usize * (working.scalars.len() + working.groups.len()));
+        let least = LEAST_CANDIDATES.max(point.len() / SHARE).div_ceil(size);
+        let room = least.max(GROWTH * (working.scalars.len() + working.groups.len()));
         if candidates.len() > room {
             working.is_partial =
                 candidates.select_nth_unstable_by(room, |a, b| b.0.total_cmp(&a.0)).1.0 > 1.0;

@@ -41,7 +41,7 @@ impl Diagonal {
         /// Wide data leaves many eigenvalues at exactly l2. The whole diagonal would spread that
         /// cluster, and none would ignore the columns' units.
         const SHARE: f64 = 0.2;
-        if own + l2 > 0.0 { (l2 + crate::knob!("SHARE", SHARE) * own).recip() } else { 0.0 }
+        if own + l2 > 0.0 { (l2 + SHARE * own).recip() } else { 0.0 }
     }
 
     /// Eliminates the intercept, or without one applies the formula of Sherman and Morrison.

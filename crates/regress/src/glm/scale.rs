@@ -11,8 +11,9 @@ use dualfit_opt_core::{Certificate, Control, Fit, Progress, Status};
 use crate::regression::{Objective, Regression};
 use crate::{Error, LinearModel, Observations};
 
-/// Fits at a fixed σ are solved to this share of the gap.
+/// Fits at a fixed σ are solved to this share of the gap, and to no less than rounding allows.
 const INNER_GAP: f64 = 1e-2;
+const LEAST_GAP: f64 = 1e-14;
 /// Rounds in a row that may fail to bring the objective to a new low.
 const PATIENCE: usize = 8;
 /// A round takes σ no lower than this share of the last. It tends to 0 if most rows can be met exactly.
@@ -48,10 +49,12 @@ pub(super) fn fit(
             *scale = Some(sigma);
         }
         let problem = settings.problem(&design, y.targets.values, None)?;
+        // The gap is of the first order in the plane's error, and that of a fit at a fixed σ of the second.
+        let inner = INNER_GAP * control.gap.min(progress.relative_gap.unwrap_or(1.0).powi(2));
         let fit = problem.solve(
             tradeoff,
             solution.as_ref(),
-            &control.nested(progress).gap(INNER_GAP * control.gap),
+            &control.nested(progress).gap(inner.max(LEAST_GAP)),
         )?;
         // The model keeps its multipliers only if σ is too small for the residuals to give them.
         let mut model = Solution { multipliers: Vec::new(), ..fit.model.clone() };

@@ -295,7 +295,7 @@ impl Model for Columns<'_> {
     }
 
     fn costs(&self, swept: usize, face: usize) -> (usize, usize) {
-        (swept * self.cost, crate::knob!("FACE", FACE_SWEEPS) as usize * face * self.cost)
+        (swept * self.cost, FACE_SWEEPS * face * self.cost)
     }
 
     fn is_exact(&self) -> bool {

@@ -2,20 +2,23 @@
 
 use dualfit_matrix::{Monitor, vector};
 use rand::SeedableRng;
-use rand::seq::SliceRandom;
+
 use rand_chacha::ChaCha8Rng;
 
 use super::{Model, rise};
 use crate::Error;
+use crate::engines::sweeps::shuffled;
 use crate::penalty::{Face, Group, Penalties, Working};
 use crate::system::TRIFLE;
 
 /// The most sweeps of one solve; the caller then renews the model.
 const MOST_SWEEPS: usize = 400;
+/// A sweep shuffles at least this many runs of variables, since neighbours are often correlated.
+const FEWEST_RUNS: usize = 1024;
 /// Variables that a kink holds are swept only so often.
 const WHOLE_EVERY: usize = 4;
 /// A step that is not exact waits until at most this share of the face changed in a sweep.
-const SETTLED: f64 = 0.01;
+const SETTLED: f64 = 0.05;
 /// The lengths at which a step is tried, with each variable stopped at its kink. They are tried again
 /// as shares of the way to the first kink.
 const LENGTHS: [f64; 4] = [1.0, 0.4, 0.1, 0.02];
@@ -27,6 +30,8 @@ pub(super) struct Descent<'a> {
     /// For each working group, the largest curvature that a step in it has met.
     curvatures: Vec<f64>,
     monitor: &'a Monitor,
+    /// The work of the last run.
+    pub total: usize,
     /// A fixed order crawls along the direction that correlated columns share.
     random: ChaCha8Rng,
 }
@@ -52,6 +57,7 @@ impl<'a> Descent<'a> {
             target,
             curvatures: vec![0.0; working.groups.len()],
             monitor,
+            total: 0,
             random: ChaCha8Rng::seed_from_u64(0),
         }
     }
@@ -68,7 +74,8 @@ impl<'a> Descent<'a> {
         let grouped: usize =
             working.groups.iter().map(|&group| self.penalties.groups[group].variables.len()).sum();
         let (mut goal, mut last, mut is_solved) = (0.0, f64::INFINITY, false);
-        let (mut spent, mut total, mut is_whole) = (0, 0_usize, true);
+        let (mut spent, mut is_whole) = (0, true);
+        self.total = 0;
         for round in 0..MOST_SWEEPS {
             let swept = if is_whole { working.scalars.clone() } else { self.moving() };
             let count = swept.len() + 2 * grouped;
@@ -76,7 +83,7 @@ impl<'a> Descent<'a> {
             let size = self.moving().len() + grouped;
             let (cost, price) = model.costs(count, size);
             meter.spend(cost)?;
-            (spent, total) = (spent + cost, total.saturating_add(cost));
+            (spent, self.total) = (spent + cost, self.total.saturating_add(cost));
             goal = if round == 0 { reduction * moved } else { goal };
 
             // An exact step is taken in any case if it is cheap, since small moves do not show that
@@ -84,12 +91,12 @@ impl<'a> Descent<'a> {
             let is_cheap = model.is_exact()
                 && !is_solved
                 && !working.is_partial
-                && price <= total.max(TRIFLE / 16);
+                && price <= self.total.max(TRIFLE / 16);
             if is_whole
                 && ((is_solved && changes == 0 && grouped == 0) || (moved <= goal && !is_cheap))
             {
                 return Ok(true);
-            } else if total > budget {
+            } else if self.total > budget {
                 break;
             }
             let remaining = if moved < last {
@@ -97,7 +104,7 @@ impl<'a> Descent<'a> {
             } else {
                 f64::INFINITY
             };
-            let is_ripe = model.is_exact() || changes as f64 <= crate::knob!("SETTLED", SETTLED) * size as f64;
+            let is_ripe = model.is_exact() || changes as f64 <= SETTLED * size as f64;
             let pays = 2 * spent >= price && is_ripe && remaining * cost as f64 > price as f64;
             (last, is_solved, is_whole) =
                 (moved, false, moved <= goal || round % WHOLE_EVERY == WHOLE_EVERY - 1);
@@ -106,7 +113,7 @@ impl<'a> Descent<'a> {
                 if !has_fallen && changes == 0 && model.is_exact() {
                     return Ok(true);
                 }
-                (spent, total, is_whole) = (0, total.saturating_add(price), true);
+                (spent, self.total, is_whole) = (0, self.total.saturating_add(price), true);
                 (last, is_solved) = (f64::INFINITY, model.is_exact());
             }
         }
@@ -133,10 +140,9 @@ impl<'a> Descent<'a> {
     }
 
     /// Minimises along each of some variables in turn, and takes a step in each group.
-    fn sweep(&mut self, model: &mut impl Model, mut variables: Vec<usize>) -> Sweep {
+    fn sweep(&mut self, model: &mut impl Model, variables: Vec<usize>) -> Sweep {
         let mut sweep = Sweep::default();
-        variables.shuffle(&mut self.random);
-        for e in variables {
+        for e in shuffled(variables.len(), FEWEST_RUNS, &mut self.random).map(|k| variables[k]) {
             let (term, w, h) = (self.penalties.of(e), self.target[e], model.curvature(e));
             let best = term.minimiser(h, h * w - model.slope(e));
             if best != w && best.is_finite() {
@@ -148,9 +154,7 @@ impl<'a> Descent<'a> {
                 );
             }
         }
-        let mut order = Vec::from_iter(0..self.curvatures.len());
-        order.shuffle(&mut self.random);
-        for place in order {
+        for place in shuffled(self.curvatures.len(), FEWEST_RUNS, &mut self.random) {
             self.group_step(
                 model,
                 &self.penalties.groups[self.working.groups[place]],

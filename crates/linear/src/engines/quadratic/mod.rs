@@ -22,8 +22,8 @@ use descent::Descent;
 const USUAL_SWEEPS: usize = 12;
 /// The share to which the squared moves of a sweep fall before the model is renewed: where the
 /// working set leaves variables out, where sweeps read the data, and where they read a matrix.
-const PARTIAL: f64 = 1e-2;
-const BY_COLUMNS: f64 = 1e-3;
+const PARTIAL: f64 = 1e-1;
+const BY_COLUMNS: f64 = 1e-2;
 const BY_MATRIX: f64 = 1e-12;
 
 /// A quadratic in the working variables, whose intercepts follow them.
@@ -122,13 +122,15 @@ pub(super) struct Quadratic<'a> {
     /// A curvature that is added to each variable, for a column of length 1.
     damping: f64,
     dense: Option<Dense>,
+    /// The work that sweeps over the columns have done.
+    spent: usize,
     /// Whether sweeps over the columns have once taken longer than a matrix would have.
     pub is_hard: bool,
 }
 
 impl<'a> Quadratic<'a> {
     pub fn new(hessian: Hessian<'a>, damping: f64, is_hard: bool) -> Self {
-        Self { hessian, damping, dense: None, is_hard }
+        Self { hessian, damping, dense: None, spent: 0, is_hard }
     }
 
     /// A point near the minimum of the model that has this gradient at this point. `to_go` is the
@@ -149,7 +151,7 @@ impl<'a> Quadratic<'a> {
         });
         // Under an L1 term the gap is of the first order in the moves.
         let reduction = |usual: f64| {
-            (0.1 / to_go).powi(2).max(if working.is_partial { crate::knob!("PARTIAL", PARTIAL) } else { usual }).min(crate::knob!("PARTIAL", PARTIAL))
+            (0.1 / to_go).powi(2).max(if working.is_partial { PARTIAL } else { usual }).min(PARTIAL)
         };
         let mut descent = Descent::new(penalties, &working, at.0.to_vec(), monitor);
 
@@ -165,7 +167,12 @@ impl<'a> Quadratic<'a> {
         };
         if budget == usize::MAX || prefers_columns() {
             let mut model = Columns::new(hessian, &variables, at.1, damping, monitor)?;
-            let has_converged = descent.run(&mut model, reduction(crate::knob!("BYCOL", BY_COLUMNS)), budget)?;
+            let has_converged = descent.run(
+                &mut model,
+                reduction(BY_COLUMNS),
+                budget.saturating_sub(self.spent),
+            )?;
+            self.spent = self.spent.saturating_add(descent.total);
             model.border.follow(&variables, at, &mut descent.target);
             if has_converged || budget == usize::MAX {
                 return Ok(descent.target);

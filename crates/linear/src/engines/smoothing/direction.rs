@@ -109,7 +109,7 @@ impl<'a> Directions<'a> {
                 if self.is_hard { Demand { fewest_steps: STUBBORN, ..demand } } else { demand };
             let mut system = System::new(&hessian, face.clone(), demand, monitor)?;
             let was_iterative = system.is_iterative();
-            let step = system.step(&hessian, &g, crate::knob!("RED", REDUCTION), monitor)?;
+            let step = system.step(&hessian, &g, REDUCTION, monitor)?;
             self.is_hard |= was_iterative && !system.is_iterative();
             step
         };

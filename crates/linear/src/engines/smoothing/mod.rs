@@ -15,7 +15,7 @@ mod round;
 use dualfit_matrix::vector;
 use dualfit_opt_core::{Fit, Status, weighted_quantile};
 
-use super::sweeps::Sweeps;
+use super::sweeps::{Sweeps, is_wide};
 use crate::certificate::Certified;
 use crate::objective::Objective;
 use crate::{Error, Kinked};
@@ -50,7 +50,8 @@ pub(super) fn solve(
     }
     let mut bracket = Bracket::new(objective, loss, point, beta)?;
     let mut status = bracket.verdict();
-    if let Some(c) = ridge.filter(|_| status.is_none() && !direction::is_cheap(design) && (loss.softness == 0.0 || (design.shape().0 as f64) < crate::knob!("TALL", 2) * design.shape().1 as f64)) {
+    let suits_sweeps = !direction::is_cheap(design) && (loss.softness == 0.0 || is_wide(design));
+    if let Some(c) = ridge.filter(|_| status.is_none() && suits_sweeps) {
         status = sweep(&mut bracket, c)?;
     }
     let status = status.map_or_else(|| descend(&mut bracket), Ok)?;
