@@ -170,7 +170,7 @@ impl<'a> Dual<'a> {
     /// In a column of large values the last bit of a coefficient leaves a large gradient, and under
     /// an L1 term the gap is of the first order in the gradient. A Newton step in all that moves takes
     /// that out of the dual point. Says whether it took one.
-    pub fn refine(&mut self, system: Option<&mut System>) -> Result<bool, Error> {
+    pub fn refine(&mut self, mut system: Option<&mut System>) -> Result<bool, Error> {
         let (point, penalties) = (&self.at.point, &self.objective.penalties);
         let mut moving = penalties.moving(point);
         // Multipliers have no curvature of their own to weigh against an L2 term.
@@ -183,10 +183,19 @@ impl<'a> Dual<'a> {
         );
         let is_new = face.variables.iter().any(|&e| !penalties.is_free(e)) || !self.is_given;
         let takes = is_new && (system.is_some() || face.variables.len() <= REFINE_ORDER);
-        if takes {
+        if !takes {
+            return Ok(false);
+        }
+        self.repair(face.clone(), system.as_deref_mut())?;
+        // A long move leaves its plain rounding in the gradient, so that is made again for a short one.
+        // The slopes of a softmax would no longer sum to exactly 0.
+        let design = self.hessian.design;
+        if self.hessian.outputs == 1 && self.error > f64::EPSILON.powf(1.5) * self.norm {
+            self.gradient = design.precise_pull_back(&self.slopes);
+            self.error = design.precise_accuracy().1 * self.norm;
             self.repair(face, system)?;
         }
-        Ok(takes)
+        Ok(true)
     }
 
     /// Takes Newton steps on a face, or on that of a `system`. A fit that has been stopped does not
