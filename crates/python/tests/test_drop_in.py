@@ -36,6 +36,7 @@ GRIDS: dict[str, dict[str, list[Any]]] = {
     "GammaRegressor": {"alpha": [0.1, 10]},
     "TweedieRegressor": {"alpha": [0.1, 1000], "power": [1.5]},
     "QuantileRegressor": {"alpha": [0.01, 1]},
+    "HuberRegressor": {"alpha": [0.01, 100]},
     "LinearSVR": {
         "C": [1e-4, 1],
         "fit_intercept": [False],
@@ -260,6 +261,8 @@ AMOUNTS = np.random.default_rng(1).gamma(2, np.exp(WINE[:, 0] - WINE[:, 3] / 2))
         ("TweedieRegressor", {"power": 1.3, "alpha": 0.1}),
         ("QuantileRegressor", {"quantile": 0.8, "alpha": 0.02}),
         ("QuantileRegressor", {"alpha": 0}),
+        ("HuberRegressor", {}),
+        ("HuberRegressor", {"epsilon": 2, "alpha": 5, "fit_intercept": False}),
     ],
     ids=str,
 )

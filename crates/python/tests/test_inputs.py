@@ -205,6 +205,8 @@ def test_a_warm_start_begins_at_the_last_fit() -> None:
         (dualfit.PoissonRegressor(l1_ratio=2), "between 0 and 1|from 0 to 1"),
         (dualfit.PoissonRegressor(alpha=-1), "alpha"),
         (dualfit.QuantileRegressor(quantile=1), "quantile|level"),
+        (dualfit.HuberRegressor(epsilon=0.5), "epsilon must be"),
+        (dualfit.HuberRegressor(l1_ratio=1), "give delta"),
         (dualfit.RidgeCV(positive=True), "give cv"),
         (Lasso(feature_groups=[0, 1]), "one value for each of the 6 columns"),
         (Lasso(feature_groups=[0, 0, np.nan, 1, 1, 1]), "column 2 has no label"),

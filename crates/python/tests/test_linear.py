@@ -37,6 +37,11 @@ SMOOTH: dict[str, tuple[Any, Any, Callable[[Any, Any], Any]]] = {
         AMOUNTS,
         lambda y, f: np.exp(f / 2) - y / np.exp(f / 2),
     ),
+    "huber": (
+        dualfit.HuberRegressor(delta=0.7, alpha=ALPHA),
+        AMOUNTS,
+        lambda y, f: np.clip(f - y, -0.7, 0.7),
+    ),
     "logistic": (dualfit.LogisticRegression(C=C), SIGNS, lambda y, f: -y * expit(-y * f)),
     "svc": (
         dualfit.LinearSVC("elasticnet", C=C, l1_ratio=0),

@@ -79,6 +79,7 @@ def test_several_targets_give_a_column_each(tmp_path: Path) -> None:
         ("gamma --alpha 0.1", dualfit.GammaRegressor(alpha=0.1)),
         ("tweedie --power 1.2 --penalty none", dualfit.TweedieRegressor(power=1.2, alpha=0)),
         ("quantile --penalty l1 --alpha 0.01", dualfit.QuantileRegressor(alpha=0.01)),
+        ("huber --delta 0.5 --alpha 0.1", dualfit.HuberRegressor(delta=0.5, alpha=0.1)),
         ("linear-svr --c 1 --epsilon 0.1", dualfit.LinearSVR(epsilon=0.1)),
         ("poisson --alpha 1 --exposure t", dualfit.PoissonRegressor()),
     ],

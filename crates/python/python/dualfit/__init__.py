@@ -15,6 +15,7 @@ from ._search import SVCCV
 from .linear_model import (
     ElasticNet,
     GammaRegressor,
+    HuberRegressor,
     Lasso,
     LassoCV,
     LinearRegression,
@@ -35,6 +36,7 @@ __all__ = [
     "Certificate",
     "ElasticNet",
     "GammaRegressor",
+    "HuberRegressor",
     "Kkt",
     "Lasso",
     "LassoCV",

@@ -8,12 +8,13 @@ from .._summary import Summary
 from ._cv import LassoCV, RidgeCV
 from ._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
 from ._logistic import LogisticRegression
-from ._robust import QuantileRegressor
+from ._robust import HuberRegressor, QuantileRegressor
 from ._squares import ElasticNet, Lasso, LinearRegression, Ridge
 
 __all__ = [
     "ElasticNet",
     "GammaRegressor",
+    "HuberRegressor",
     "Lasso",
     "LassoCV",
     "LinearRegression",
