@@ -21,6 +21,8 @@ const CORRECTIONS: usize = 6;
 pub(crate) const CONTRACTION: f64 = 0.25;
 /// The most variables for which a Hessian is made only to tighten a gap.
 const REFINE_ORDER: usize = 512;
+/// A point is near its optimum if a Newton step gains less than this share of the objective.
+const NEAR: f64 = 1e-3;
 /// Conjugate gradients bring a cosine down to this. Further, a singular system leads them astray.
 const ITERATIVE: f64 = 1e-14;
 
@@ -164,7 +166,7 @@ impl<'a> Dual<'a> {
         }
         let system =
             system.filter(|system| !system.is_iterative() || system.face.variables == free);
-        self.repair(penalties.face(free, [], point, point), system)
+        self.repair(penalties.face(free, [], point, point), system, f64::INFINITY)
     }
 
     /// In a column of large values the last bit of a coefficient leaves a large gradient, and under
@@ -173,34 +175,36 @@ impl<'a> Dual<'a> {
     pub fn refine(&mut self, mut system: Option<&mut System>) -> Result<bool, Error> {
         let (point, penalties) = (&self.at.point, &self.objective.penalties);
         let mut moving = penalties.moving(point);
-        // Multipliers have no curvature of their own to weigh against an L2 term.
+        // Multipliers have no curvature of their own to weigh against that of an L2 term or a group.
         moving.retain(|&e| !self.is_given || penalties.of(e).l2 == 0.0);
-        let face = penalties.face(
-            moving,
-            (0..penalties.groups.len()).filter(|_| !self.is_given),
-            point,
-            point,
-        );
+        let face = penalties.face(moving, 0..penalties.groups.len(), point, point);
+        let face = if self.is_given { face.flattened() } else { face };
         let is_new = face.variables.iter().any(|&e| !penalties.is_free(e)) || !self.is_given;
         let takes = is_new && (system.is_some() || face.variables.len() <= REFINE_ORDER);
         if !takes {
             return Ok(false);
         }
-        self.repair(face.clone(), system.as_deref_mut())?;
+        // Far from the optimum the gap is the model's own, and stays what its fit reported.
+        let value = self
+            .objective
+            .value(self.at)
+            .max(dualfit_opt_core::Certificate::FLOOR * self.objective.problem.baseline().scale);
+        let near = if self.is_given { f64::INFINITY } else { NEAR * value };
+        self.repair(face.clone(), system.as_deref_mut(), near)?;
         // A long move leaves its plain rounding in the gradient, so that is made again for a short one.
         // The slopes of a softmax would no longer sum to exactly 0.
         let design = self.hessian.design;
         if self.hessian.outputs == 1 && self.error > f64::EPSILON.powf(1.5) * self.norm {
             self.gradient = design.precise_pull_back(&self.slopes);
             self.error = design.precise_accuracy().1 * self.norm;
-            self.repair(face, system)?;
+            self.repair(face, system, near)?;
         }
         Ok(true)
     }
 
-    /// Takes Newton steps on a face, or on that of a `system`. A fit that has been stopped does not
-    /// wait for them.
-    fn repair(&mut self, face: Face, system: Option<&mut System>) -> Result<(), Error> {
+    /// Takes Newton steps on a face, or on that of a `system`, if their energy is at `most` so much. A
+    /// fit that has been stopped does not wait for them.
+    fn repair(&mut self, face: Face, system: Option<&mut System>, most: f64) -> Result<(), Error> {
         let (objective, at) = (self.objective, self.at);
         let demand = if at.is_precise {
             Demand::CAREFUL
@@ -209,21 +213,21 @@ impl<'a> Dual<'a> {
         };
         let repaired = match system {
             Some(system) if system.face.variables == face.variables => {
-                self.take_steps(&face, system)
+                self.take_steps(&face, system, most)
             }
             Some(system) => self.take_steps(
                 &objective.penalties.face(system.face.variables.clone(), [], &at.point, &at.point),
                 system,
+                most,
             ),
             None => System::new(&self.hessian, face.clone(), demand, &objective.monitor)
-                .and_then(|mut system| self.take_steps(&face, &mut system)),
+                .and_then(|mut system| self.take_steps(&face, &mut system, most)),
         };
         repaired.or_else(|error| error.into_status().map(drop))
     }
 
-    fn take_steps(&mut self, face: &Face, system: &mut System) -> Result<(), Error> {
-        let (penalties, lengths, mut last) =
-            (&self.objective.penalties, self.hessian.design.lengths(), f64::INFINITY);
+    fn take_steps(&mut self, face: &Face, system: &mut System, mut most: f64) -> Result<(), Error> {
+        let (penalties, lengths) = (&self.objective.penalties, self.hessian.design.lengths());
         for _ in 0..CORRECTIONS {
             let mut misses = face.gradient(&self.gradient);
             if !self.step.is_empty() {
@@ -252,11 +256,11 @@ impl<'a> Dual<'a> {
                 &self.objective.monitor,
             )?;
             let energy = -vector::dot(&step, &misses);
-            if !(energy > 0.0 && energy < CONTRACTION * last) {
+            if !(energy > 0.0 && energy < most) {
                 break;
             }
             self.advance(&face.scatter(&step, self.gradient.len()));
-            last = energy;
+            most = CONTRACTION * energy;
         }
         Ok(())
     }

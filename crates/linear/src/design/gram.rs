@@ -16,6 +16,8 @@ const PANEL: usize = 256;
 const SCATTER: usize = 60;
 /// and copying a value into a panel this many.
 const COPY: usize = 25;
+/// An entry of the result costs this many, for the first touch of its memory.
+const FRESH: usize = 100;
 /// The most partial sums, each a matrix of its own.
 const PARTS: usize = 16;
 /// Above this order one panel's product is itself shared among threads.
@@ -64,7 +66,7 @@ impl Design<'_> {
     /// The time to multiply all pairs of `order` columns over so many `rows`.
     pub(crate) fn gram_cost(&self, rows: usize, order: usize) -> usize {
         let each = self.pair_cost(order).min(order.saturating_mul(order / 2 + COPY));
-        rows.saturating_mul(each).saturating_add(order.saturating_pow(2).saturating_mul(COPY))
+        rows.saturating_mul(each).saturating_add(order.saturating_pow(2).saturating_mul(FRESH))
     }
 
     /// A row's share of that time if only the pairs that it stores are multiplied.

@@ -69,6 +69,11 @@ impl Penalties {
 }
 
 impl Face {
+    /// The same with the groups taken to first order.
+    pub fn flattened(self) -> Self {
+        Self { groups: Vec::new(), ..self }
+    }
+
     pub fn has_groups(&self) -> bool {
         !self.groups.is_empty()
     }
