@@ -59,7 +59,11 @@ impl<'a> Objective<'a> {
 
     /// The nearest point that keeps the bounds.
     pub fn feasible(&self, mut point: Vec<f64>) -> Vec<f64> {
-        point.iter_mut().enumerate().for_each(|(e, w)| *w = self.penalties.of(e).clamp(*w));
+        let bounded = if self.penalties.is_bounded { point.len() } else { self.problem.outputs };
+        point[..bounded]
+            .iter_mut()
+            .enumerate()
+            .for_each(|(e, w)| *w = self.penalties.of(e).clamp(*w));
         self.penalties.balance(&mut point);
         point
     }

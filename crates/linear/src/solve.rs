@@ -193,7 +193,9 @@ impl Problem<'_> {
         }
         let (found, needs_them) =
             (solution.multipliers.len(), self.kinked.is_some_and(|loss| loss.softness == 0.0));
-        if found != rows && (found > 0 || needs_them) {
+        if found > 0 && self.kinked.is_none() {
+            return Err(Error::Mismatch("it has multipliers, though its loss is smooth"));
+        } else if found != rows && (found > 0 || needs_them) {
             return Err(dualfit_matrix::Error::Length { what: "multipliers", rows, found }.into());
         }
         let given =
@@ -253,7 +255,9 @@ impl Solver<'_> {
             || (self.fits == 1 && problem.kinked.is_none());
         if problem.design.view().stored() <= SMALL && is_due {
             let again = problem.examine(penalties.clone(), *unit, &solution, None)?;
-            if again.reaches(control.gap) {
+            let is_checked =
+                status <= Status::PrecisionLimit || !crate::witness::is_at_risk(&self.objective);
+            if again.reaches(control.gap) && is_checked {
                 (certificate, status) = (again.certificate(), Status::Optimal);
             } else if status != Status::Optimal {
                 certificate = again.certificate();

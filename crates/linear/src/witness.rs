@@ -87,7 +87,7 @@ pub(crate) fn check_intercept(problem: &Problem<'_>) -> Result<(), Error> {
 }
 
 /// Whether the problem could have such a direction that uses a column.
-fn is_at_risk(objective: &Objective<'_>) -> bool {
+pub(crate) fn is_at_risk(objective: &Objective<'_>) -> bool {
     let problem = objective.problem;
     problem.kinked.is_none()
         && objective.penalties.has_free()
@@ -184,10 +184,11 @@ fn refusal(problem: &Problem<'_>, direction: &[f64], complete: bool) -> Result<E
 /// Looks for a witness at a point where Newton's method has slowed down.
 ///
 /// The scores that are not saturated have to stay tied, so the candidate is the part of the point
-/// that their Hessian does not see. Scores that it would send the wrong way join them.
+/// that their Hessian does not see. Scores that it would send the wrong way join them, and variables
+/// that it would send past a bound are left out.
 pub(crate) fn check(objective: &Objective<'_>, at: &Evaluation) -> Result<(), Error> {
     /// Each round removes a dimension or more from the candidate.
-    const ROUNDS: usize = 8;
+    const ROUNDS: usize = 16;
     /// Each filtering shrinks what the Hessian sees by its curvature over `FLAT`.
     const FILTERINGS: usize = 4;
     let (problem, design, k) =
@@ -195,7 +196,7 @@ pub(crate) fn check(objective: &Objective<'_>, at: &Evaluation) -> Result<(), Er
     if !is_at_risk(objective) {
         return Ok(());
     }
-    let variables =
+    let mut variables =
         Vec::from_iter((0..at.point.len()).filter(|&e| may_recede(objective, e, at.point[e])));
     let least = SATURATED * problem.baseline().loss / design.total;
     let stays = |(e, slope): (usize, f64)| {
@@ -203,11 +204,15 @@ pub(crate) fn check(objective: &Objective<'_>, at: &Evaluation) -> Result<(), Er
         side == 0.0 || (k > 1 && side > 0.0) || slope.abs() > least * design.weights[e / k]
     };
     let mut tied = Vec::from_iter(problem.slopes(&at.scores).into_iter().enumerate().map(stays));
-    let lengths = Vec::from_iter(variables.iter().map(|e| design.lengths()[e / k]));
-    for _ in (0..ROUNDS).take_while(|_| fits(variables.len(), &objective.monitor)) {
-        if tied.iter().all(|&tied| tied) {
+    for _ in 0..ROUNDS {
+        if tied.iter().all(|&tied| tied)
+            || variables.is_empty()
+            || !fits(variables.len(), &objective.monitor)
+        {
             break;
         }
+        let lengths = Vec::from_iter(variables.iter().map(|e| design.lengths()[e / k]));
+
         let mut lower = of_ties(problem, &tied).matrix(&variables, &objective.monitor)?;
         let floors = Vec::from_iter(
             lengths
@@ -238,7 +243,11 @@ pub(crate) fn check(objective: &Objective<'_>, at: &Evaluation) -> Result<(), Er
         {
             direction[e] = v;
         }
-        if norm_max(&design.products(&direction)) < 1.0 {
+        let count = variables.len();
+        variables.retain(|&e| direction[e] == 0.0 || may_recede(objective, e, direction[e]));
+        if variables.len() < count {
+            continue;
+        } else if norm_max(&design.products(&direction)) < 1.0 {
             // A part of the point that saturates scores has moved them much further.
             break;
         }

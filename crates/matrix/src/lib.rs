@@ -40,7 +40,7 @@ mod view;
 
 pub use error::Error;
 pub use faer::{Mat, MatMut, MatRef};
-pub use memory::{zeroed, zeroed_matrix};
+pub use memory::zeroed;
 pub use monitor::{Meter, Monitor, Stopped};
 pub use products::sum_parts;
 pub use row::Row;

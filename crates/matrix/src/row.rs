@@ -36,7 +36,7 @@ impl<'a> Row<'a> {
     }
 
     /// w += scale · x.
-    #[inline]
+    #[inline(always)]
     pub fn add_to(self, scale: f64, w: &mut [f64]) {
         match self {
             Self::Dense(x) => vector::axpy(scale, x, w),

@@ -179,7 +179,14 @@ impl Objective<'_> {
             terms.gap += price * (here - rounding).max(0.0);
             terms.doubt += price * doubt;
 
-            terms.gain += price * conjugate;
+            // The bounds take up the rest of the pull, and gain by it as far as they let the group move.
+            let taken = group
+                .variables
+                .iter()
+                .zip(&z)
+                .map(|(&e, z)| (-share * pull.gradient[e] - price * z) * point[e]);
+            terms.gain += price * conjugate
+                + if penalties.is_bounded { taken.sum::<f64>().max(0.0) } else { 0.0 };
         }
         terms
     }

@@ -88,7 +88,8 @@ impl<'a> Dual<'a> {
         let (lengths, plain) = (design.lengths(), design.accuracy(k));
         let terms = at.point.chunks(k).zip(lengths).skip(usize::from(problem.kinked.is_some()));
         let reach: f64 = terms
-            .map(|(w, length)| if w == [0.0] { 0.0 } else { vector::norm_one(w) * length })
+            .filter(|(w, _)| w.iter().any(|&w| w != 0.0))
+            .map(|(w, length)| w.iter().map(|w| w.abs()).sum::<f64>() * length)
             .sum();
         let (across, down) = if at.is_precise { design.precise_accuracy() } else { plain };
         let (score_error, mut given_point) = (2.0 * across * reach, at.point.clone());

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use dualfit_matrix::dense::{add_outer_lower_metered, add_product_metered};
-use dualfit_matrix::{
-    Error, Mat, MatRef, Monitor, Row, Stopped, simd, sum_parts, vector, zeroed_matrix,
-};
+use dualfit_matrix::{Error, Mat, MatRef, Monitor, Row, Stopped, simd, sum_parts, vector};
+use rayon::prelude::*;
 
+use super::kernels::Panel;
 use super::passes::sum_error;
 use super::{Design, cached};
 
@@ -79,7 +79,7 @@ impl Design<'_> {
     /// The error of an entry of a Gram matrix, as a share of the sum of its terms' magnitudes.
     pub(crate) fn gram_accuracy(&self, order: usize, monitor: &Monitor) -> f64 {
         let own = self.weights.len().div_ceil(parts(self.weights.len(), order, monitor));
-        sum_error(if self.lines.is_sparse() { own } else { PANEL + own / PANEL })
+        sum_error(if self.lines.is_sparse() { self.weights.len() } else { PANEL + own / PANEL })
             + self.feature_error
     }
 
@@ -93,7 +93,7 @@ impl Design<'_> {
         fill: impl Fn(&[usize], &mut [f64]) + Sync,
     ) -> Result<Mat<f64>, Error> {
         let meter = monitor.meter();
-        self.sum_panels((order, order - first), summed, monitor, |rows, panel, sum| {
+        self.sum_panels((order, order - first), summed, PARTS, monitor, |rows, panel, sum| {
             panel.resize(rows.len() * order, 0.0);
             fill(rows, panel);
             let z = MatRef::from_column_major_slice(panel, order, rows.len());
@@ -115,14 +115,14 @@ impl Design<'_> {
         &self,
         (order, width): (usize, usize),
         summed: Summed<'_>,
+        most_parts: usize,
         monitor: &Monitor,
         add: impl Fn(&[usize], &mut Vec<f64>, &mut Mat<f64>) -> Result<(), Stopped> + Sync,
     ) -> Result<Mat<f64>, Error> {
         monitor.reserve("multiplying all pairs of columns", order.saturating_mul(width))?;
         let Summed { weights, list } = summed;
         let part = |range: Range<usize>| {
-            let (mut sum, mut space, mut rows) =
-                (zeroed_matrix(order, width), Vec::new(), Vec::new());
+            let (mut sum, mut space, mut rows) = (Mat::zeros(order, width), Vec::new(), Vec::new());
             let mut counted = range
                 .map(|k| list.map_or(k, |list| list[k]))
                 .filter(|&i| weights[i] > 0.0)
@@ -143,7 +143,7 @@ impl Design<'_> {
             .map_or_else(|| weights.iter().filter(|&&weight| weight > 0.0).count(), <[usize]>::len);
         Ok(sum_parts(
             0..list.map_or(weights.len(), <[usize]>::len),
-            parts(counted, order, monitor),
+            parts(counted, order, monitor).min(most_parts),
             &part,
             &plus,
         )?)
@@ -222,6 +222,66 @@ impl Selection<'_> {
         }
     }
 
+    /// A row's share of the time to multiply the pairs that it stores, and to multiply one column by all
+    /// these, judged by a sample. Both are the greatest number for dense rows.
+    pub fn sparse_costs(&self) -> (usize, usize) {
+        const SAMPLE: usize = 64;
+        /// A multiply-add beside a stored value costs as much as this many in a dense product.
+        const BESIDE: usize = 4;
+        let lines = &self.design.lines;
+        if !lines.is_sparse() {
+            return (usize::MAX, usize::MAX);
+        }
+        let (mut rows, mut pairs, mut chosen) = (0, 0, 0);
+        for row in lines.rows().step_by(lines.nrows() / SAMPLE + 1) {
+            let count = self.entries(row).count() + 1;
+            (rows, pairs, chosen) =
+                (rows + 1, pairs + count * count / 2 + row.values().len(), chosen + count);
+        }
+        (SCATTER * pairs / rows, BESIDE * chosen / rows + COPY)
+    }
+
+    /// The whole columns of the Gram matrix from `first` on, as the products of sparse columns with a
+    /// few dense ones at a time.
+    pub fn cross(
+        &self,
+        first: usize,
+        weights: &[f64],
+        monitor: &Monitor,
+    ) -> Result<Mat<f64>, Error> {
+        const TOGETHER: usize = 16;
+        let (features, meter, ones) =
+            (self.design.features(), monitor.meter(), vec![1.0; weights.len()]);
+        let column = |j: usize| if j == 0 { Row::Dense(&ones) } else { features.row(j - 1) };
+        let (mut all, mut panel) =
+            (Mat::zeros(self.columns.len(), self.columns.len() - first), Vec::new());
+        let cost = weights.len() * self.sparse_costs().1;
+        for (start, fresh) in (0..).step_by(TOGETHER).zip(self.columns[first..].chunks(TOGETHER)) {
+            meter.spend(cost * fresh.len())?;
+            let k = fresh.len().next_power_of_two();
+            panel.clear();
+            panel.resize(weights.len() * k, 0.0);
+            for (lane, &j) in fresh.iter().enumerate() {
+                column(j).iter().for_each(|(i, x)| panel[i * k + lane] = weights[i] * x);
+            }
+            let product = |&j: &usize| {
+                let mut sums = [0.0; TOGETHER];
+                match j {
+                    0 => panel
+                        .chunks(k)
+                        .for_each(|row| sums.iter_mut().zip(row).for_each(|(sum, x)| *sum += x)),
+                    _ => Panel::Sparse(features, j - 1..j).forward(&panel, k, &mut sums[..k]),
+                }
+                sums
+            };
+            let products: Vec<_> =
+                self.columns.par_iter().with_min_len(TOGETHER).map(product).collect();
+            let block = Mat::from_fn(products.len(), fresh.len(), |a, lane| products[a][lane]);
+            all.get_mut(.., start..start + fresh.len()).copy_from(block);
+        }
+        Ok(all)
+    }
+
     /// The places and values of the chosen features that a sparse row stores.
     fn entries<'r>(&'r self, row: Row<'r>) -> impl Iterator<Item = (usize, f64)> + 'r {
         let entries = row.iter().take(if self.places.is_empty() { 0 } else { usize::MAX });
@@ -258,7 +318,7 @@ impl Selection<'_> {
         let order = own + extra.len();
         if order == 0 {
             return Ok(Mat::new());
-        } else if first == 0 && design.pair_cost(own) < own * (own / 2 + COPY) {
+        } else if first == 0 && self.sparse_costs().0 < own * (own / 2 + COPY) {
             return self.by_pairs(summed, extra, monitor);
         }
         design.sum_outer((order, first), summed, monitor, |rows, panel| {
@@ -293,8 +353,12 @@ impl Selection<'_> {
         let (design, own, meter) = (self.design, self.columns.len(), monitor.meter());
         let (order, ones) =
             (own + extra.len(), self.columns.iter().position(|&column| column == 0));
-        design.sum_panels((order, order), summed, monitor, |rows, _, sum| {
-            meter.spend(rows.len() * design.pair_cost(own))?;
+        let cost = self.sparse_costs().0;
+        // A part has to repay the memory of a matrix of its own.
+        let repaid =
+            (cost.saturating_mul(design.weights.len()) / (FRESH * order * order)).clamp(1, PARTS);
+        design.sum_panels((order, order), summed, 1 << repaid.ilog2(), monitor, |rows, _, sum| {
+            meter.spend(rows.len() * cost)?;
             let mut z = Vec::new();
             for &i in rows {
                 z.clear();

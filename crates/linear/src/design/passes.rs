@@ -111,8 +111,25 @@ impl Design<'_> {
         back: bool,
         mut respond: impl FnMut(Range<usize>, &mut [f64]),
     ) -> Vec<f64> {
+        /// Dense rows are read only at the coefficients that are not 0, if those are one in so many.
+        const FEW: usize = 16;
+        let is_few = k == 1
+            && !self.by_columns
+            && !self.lines.is_sparse()
+            && !w.is_empty()
+            && FEW * w.iter().filter(|&&w| w != 0.0).count() < w.len();
+        let few = is_few.then(|| {
+            (0..)
+                .zip(w.iter().copied())
+                .filter(|&(_, w)| w != 0.0)
+                .unzip::<u32, f64, Vec<_>, Vec<_>>()
+        });
         self.by_panels(rows, k, back, &mut |rows, panel, z, sum| {
-            if !w.is_empty() {
+            if let Some((indices, values)) = &few {
+                rows.clone().zip(&mut *z).for_each(|(i, z)| {
+                    *z = vector::sparse_dot(indices, values, self.lines.row(i).values())
+                });
+            } else if !w.is_empty() {
                 panel.forward(w, k, z);
             }
             respond(rows, z);

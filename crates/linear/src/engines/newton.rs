@@ -27,6 +27,9 @@ const DRIFT: f64 = 0.01;
 /// are taken for that.
 const CRAWL: usize = 40;
 
+/// A fit that takes this many steps may have no optimum. It is checked then, and as often again.
+const SUSPECT: usize = 16;
+
 /// What the steps of one fit leave to those of the next.
 #[derive(Default)]
 pub(super) struct Steps<'a> {
@@ -71,7 +74,11 @@ fn descend<'a>(
     let (has_free, mut quasi_newton) =
         (penalties.has_free(), penalties.is_quadratic().then(|| QuasiNewton::new(objective)));
     steps.to_go = f64::INFINITY;
-    watch.stamina = if quasi_newton.is_some() { usize::MAX } else { CRAWL };
+    watch.stamina = match quasi_newton {
+        Some(_) if has_free => CRAWL * CRAWL,
+        Some(_) => usize::MAX,
+        None => CRAWL,
+    };
     loop {
         let value = objective.value(at);
         let mut estimate =
@@ -84,6 +91,9 @@ fn descend<'a>(
         let ahead = has_free.then(|| step(at, f64::INFINITY)).transpose()?;
         if let Some(target) = &ahead {
             witness::check_direction(objective, &at.point)?;
+            if watch.iterations >= SUSPECT && watch.iterations.is_power_of_two() {
+                witness::check(objective, at)?;
+            }
             let to_gain = watch.reached(value, -promised(objective, at, target).min(0.0));
             estimate = estimate.max(to_gain * (objective.control.gap / POLISHED).max(1.0));
         }

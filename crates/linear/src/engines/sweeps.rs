@@ -119,10 +119,8 @@ impl<'a> Sweeps<'a> {
                 let (new, best) = (respond(residual), loss.multiplier(y, residual, 0.0));
                 sweep.gap += s * loss.gap(y, residual, old / s);
                 sweep.losses += s * best * (loss.excess(residual) - 0.5 * loss.softness * best);
-                if new == old
-                    && respond(residual + reach) == old
-                    && respond(residual - reach) == old
-                {
+                let rests = |moved: f64| respond(residual + moved) == old;
+                if new == old && reach.is_finite() && rests(reach) && rests(-reach) {
                     continue;
                 }
                 (new, loss.softness / s)

@@ -102,7 +102,6 @@ impl<'a> Watch<'a> {
         /// A certificate that fell short lowers the trigger by at least the first factor, and by no
         /// more than the second.
         const LOWERING: (f64, f64) = (0.5, 0.01);
-        witness::check(self.objective, at)?;
         let fit = self.finish(at, Status::PrecisionLimit)?;
         self.trigger = estimate
             * (self.objective.control.gap / fit.certificate.reached())
@@ -113,7 +112,13 @@ impl<'a> Watch<'a> {
 
     /// The fit at a point. It has the status `short` unless it reaches the gap.
     pub fn finish(&self, at: &Evaluation, short: Status) -> Result<Fit<Certified>, Error> {
-        Ok(self.fit(self.objective.certify(at, Aids::default())?, short))
+        let mut certified = self.objective.certify(at, Aids::default())?;
+        // A small gap says that the infimum is near, not that anything attains it.
+        if short == Status::PrecisionLimit || certified.reaches(self.objective.control.gap) {
+            certified.is_interior &= witness::check(self.objective, at)
+                .map_or_else(|error| error.into_status().map(|_| false), |()| Ok(true))?;
+        }
+        Ok(self.fit(certified, short))
     }
 
     pub fn fit(&self, model: Certified, short: Status) -> Fit<Certified> {

@@ -82,7 +82,7 @@ impl<'a> Hessian<'a> {
     pub fn matrix(&self, variables: &[usize], monitor: &Monitor) -> Result<Mat<f64>, Error> {
         let (k, m) = (self.outputs, variables.len());
         if let Some(whole) = &self.whole {
-            let mut lower = dualfit_matrix::zeroed_matrix(m, m);
+            let mut lower = Mat::zeros(m, m);
             for (b, &f) in variables.iter().enumerate() {
                 let entries = lower.col_as_slice_mut(b)[b..].iter_mut().zip(&variables[b..]);
                 entries.for_each(|(entry, &e)| *entry = whole[(e.max(f), e.min(f))]);
@@ -110,6 +110,17 @@ impl<'a> Hessian<'a> {
         self.curvatures[output..].iter().step_by(self.outputs).copied().collect()
     }
 
+    /// The time to make so many `fresh` [`columns`](Self::columns).
+    pub fn columns_cost(&self, variables: &[usize], fresh: usize) -> usize {
+        let m = variables.len();
+        let usual = (self.cost(m) / m.max(1)).saturating_mul(m.min(2 * fresh));
+        if self.outputs > 1 || self.whole.is_some() || !self.design.view().is_sparse() {
+            return usual;
+        }
+        let (pairs, each) = self.design.select(variables).sparse_costs();
+        usual.min(pairs.min(each * fresh).saturating_mul(self.design.weights.len()))
+    }
+
     /// The whole columns of that matrix from `first` on.
     pub fn columns(
         &self,
@@ -123,13 +134,14 @@ impl<'a> Hessian<'a> {
             return Ok(Mat::from_fn(variables.len(), fresh.len(), |a, b| {
                 entry(variables[a], fresh[b])
             }));
-        } else if self.outputs == 1 && first > fresh.len() && !self.design.view().is_sparse() {
-            return Ok(self.design.select(variables).gram(
-                first,
-                &self.curvatures,
-                &[],
-                monitor,
-            )?);
+        } else if self.outputs == 1 {
+            let selection = self.design.select(variables);
+            let (pairs, each) = selection.sparse_costs();
+            if each.saturating_mul(fresh.len()) < pairs.min(variables.len().pow(2) / 2) {
+                return Ok(selection.cross(first, &self.curvatures, monitor)?);
+            } else if first > fresh.len() && !self.design.view().is_sparse() {
+                return Ok(selection.gram(first, &self.curvatures, &[], monitor)?);
+            }
         }
         let mut all = self.matrix(variables, monitor)?;
         mirror_lower(all.as_mut());

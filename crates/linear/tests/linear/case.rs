@@ -29,6 +29,8 @@ pub enum Extra {
     NonNegative,
     /// Column 0 lies in [0.1, 0.3], and column 3 is at most 0.
     Bounds,
+    /// Every coefficient is within 1e-3 of 0, so that whole groups sit on their bounds.
+    Tight,
     /// Column 1 pays nothing.
     Unpenalised,
 }
@@ -123,6 +125,9 @@ impl Sample {
             Extra::Nothing => Structure::new(),
             Extra::NonNegative => Structure::new().non_negative(true),
             Extra::Bounds => Structure::new().bound(0, 0.1, 0.3).bound(3, f64::NEG_INFINITY, 0.0),
+            Extra::Tight => {
+                (0..self.rows[0].len()).fold(Structure::new(), |all, j| all.bound(j, -1e-3, 1e-3))
+            }
             Extra::Unpenalised => Structure::new().unpenalised(1),
         };
         for first in (0..self.rows[0].len()).step_by(GROUP) {
@@ -136,6 +141,7 @@ impl Sample {
     pub fn allowed(&self, j: usize, w: f64) -> f64 {
         match (self.case.extra, j % self.rows[0].len()) {
             (Extra::NonNegative, _) => w.max(0.0),
+            (Extra::Tight, _) => w.clamp(-1e-3, 1e-3),
             (Extra::Bounds, 0) => w.clamp(0.1, 0.3),
             (Extra::Bounds, 3) => w.min(0.0),
             _ => w,

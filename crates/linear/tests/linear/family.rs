@@ -6,7 +6,8 @@ use crate::case::{Case, Extra, Kind, Sample};
 
 const PENALTIES: [Penalty; 5] =
     [Penalty::L2, Penalty::L1, Penalty::ElasticNet(0.6), Penalty::Group, Penalty::None];
-const EXTRAS: [Extra; 4] = [Extra::Nothing, Extra::NonNegative, Extra::Bounds, Extra::Unpenalised];
+const EXTRAS: [Extra; 5] =
+    [Extra::Nothing, Extra::NonNegative, Extra::Bounds, Extra::Tight, Extra::Unpenalised];
 
 /// The least objective among feasible points at several distances along each axis.
 fn least_nearby(sample: &Sample, solution: &Solution) -> f64 {

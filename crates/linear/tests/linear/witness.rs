@@ -1,8 +1,8 @@
 //! Problems that have no optimum, and targets that a loss cannot take.
 
 use dualfit_linear::{
-    Control, Design, Error, Gamma, Matrix, Penalty, Poisson, Problem, Regulariser, Status,
-    Structure, Tradeoff, Tweedie,
+    Control, Design, Error, Gamma, Matrix, Penalty, Poisson, Problem, Regulariser, Solution,
+    Status, Structure, Tradeoff, Tweedie,
 };
 
 #[test]
@@ -31,6 +31,48 @@ fn a_level_with_only_zeros_has_no_optimum_unless_something_holds_it() {
         let held = solve(Penalty::None, Structure::new().bound(1, -3.0, 1.0)).unwrap();
         assert_eq!((held.status, held.model.coefficients[1]), (Status::Optimal, -3.0));
     }
+}
+
+#[test]
+fn zeros_that_only_several_columns_single_out_have_no_optimum() {
+    // The counts are 0 wherever the first column is, so it can grow while the intercept falls.
+    let row = |i: u32| [f64::from(i % 2), (1.7 * f64::from(i)).sin(), (0.6 * f64::from(i)).cos()];
+    let x = Matrix::from_rows(&Vec::from_iter((0..20).map(row))).unwrap();
+    let y = Vec::from_iter((0..20).map(|i| f64::from(i % 2 * (1 + i % 3))));
+    let design = Design::new(x.view(), None, true).unwrap();
+    for (power, non_negative) in [1.05, 1.5, 1.95].into_iter().flat_map(|p| [(p, false), (p, true)])
+    {
+        let regulariser =
+            Regulariser::new(Penalty::None).structure(&Structure::new().non_negative(non_negative));
+        let problem = Problem::new(&design, Tweedie::new(power).unwrap(), &y, None)
+            .unwrap()
+            .regulariser(regulariser)
+            .unwrap();
+        for limit in [5, 20, 40, 10_000] {
+            match problem.solve(
+                Tradeoff::cost(1.0),
+                None,
+                &Control::default().iteration_limit(limit),
+            ) {
+                Err(Error::Separated(found)) => assert_eq!(found.columns, [0]),
+                other => assert!(
+                    limit < 10_000 && other.unwrap().status == Status::IterationLimit,
+                    "{power}"
+                ),
+            }
+        }
+    }
+}
+
+#[test]
+fn a_smooth_loss_refuses_multipliers() {
+    let x = Matrix::from_rows(&[[0.0], [1.0]]).unwrap();
+    let design = Design::new(x.view(), None, true).unwrap();
+    let solution = Solution { multipliers: vec![0.0; 2], ..Solution::of(&[0.0], 0.0) };
+    let found = Problem::new(&design, Poisson, &[1.0, 2.0], None)
+        .unwrap()
+        .certify(Tradeoff::cost(1.0), &solution);
+    assert!(matches!(found, Err(Error::Mismatch(_))));
 }
 
 #[test]

@@ -156,8 +156,7 @@ impl<'a> Quadratic<'a> {
         let mut descent = Descent::new(penalties, &working, at.0.to_vec(), monitor);
 
         let fresh = self.dense.as_ref().map_or(m, |dense| dense.missing(&variables).len());
-        let by_matrix =
-            (hessian.cost(m) / m.max(1)).saturating_mul(m.min(2 * fresh)) + factor_cost(m) / 2;
+        let by_matrix = hessian.columns_cost(&variables, fresh).saturating_add(factor_cost(m) / 2);
         let budget = if fits(m, monitor) { by_matrix } else { usize::MAX };
         let prefers_columns = || {
             budget > TRIFLE
