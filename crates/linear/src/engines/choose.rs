@@ -22,7 +22,7 @@ use crate::system::{Demand, System, fits};
 use crate::{Error, Problem, Solution, Tradeoff, witness};
 
 /// A lasso takes about this many passes over the data for each fit that has no Gram matrix.
-const PASSES_PER_FIT: usize = 8;
+const PASSES_PER_FIT: usize = 14;
 
 /// Solves a problem at one tradeoff after another, each from the last.
 pub(crate) struct Solver<'a> {

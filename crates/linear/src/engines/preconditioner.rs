@@ -137,9 +137,9 @@ impl Preconditioner {
 
 /// The best estimate within an allowance of work and of memory, and its cost.
 fn plan(objective: &Objective<'_>, allowance: usize) -> (Plan, usize) {
-    /// A sample's Hessian is no guide unless it has more rows than variables,
-    const FEWEST_ROWS: f64 = 1.25;
-    /// and with this many for each it is right to a few parts in a hundred.
+    /// With fewer rows for each variable, a sample's own noise has a condition number above 6,
+    const FEWEST_ROWS: usize = 6;
+    /// and with this many it is right to a few parts in a hundred.
     const MOST_ROWS: usize = 2000;
     let (design, k) = (objective.problem.design, objective.problem.outputs);
     let (n, order, monitor) = (design.weights.len(), design.variables(1), &objective.monitor);
@@ -153,9 +153,7 @@ fn plan(objective: &Objective<'_>, allowance: usize) -> (Plan, usize) {
     let rows = (allowance.saturating_sub(cost(0)) / (cost(1) - cost(0)).max(1))
         .min(n)
         .min(MOST_ROWS * order);
-    if (rows == n || rows as f64 >= FEWEST_ROWS * order as f64)
-        && fits(order * (k - 1).isqrt().max(1), monitor)
-    {
+    if (rows == n || rows >= FEWEST_ROWS * order) && fits(order * (k - 1).isqrt().max(1), monitor) {
         return (Plan::Blocks(rows), cost(rows));
     }
     (Plan::Diagonal, 2 * design.pass_cost(k))

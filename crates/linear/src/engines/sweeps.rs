@@ -17,8 +17,6 @@ use crate::objective::Objective;
 use crate::system::factor_cost;
 use crate::{Design, Error};
 
-/// A sweep shuffles at least this many runs of rows.
-const FEWEST_RUNS: usize = 256;
 /// A row is restless if its squared move is this many times the mean.
 const RESTLESS: f64 = 20.0;
 /// Restless rows get sweeps of their own if they account for this share of the squared moves,
@@ -102,7 +100,7 @@ impl<'a> Sweeps<'a> {
         let (problem, mut sweep) = (self.objective.problem, Sweep::default());
         self.visits += active.len();
         let (mut moves, (b, w)) = (vec![-1.0; active.len()], self.point.split_at_mut(1));
-        for k in shuffled(active.len(), FEWEST_RUNS, &mut self.random) {
+        for k in shuffled(active.len(), &mut self.random) {
             let i = active[k];
             let (row, old, y, s) =
                 (self.x.row(i), self.beta[i], problem.y[i], problem.design.weights[i]);
@@ -174,12 +172,14 @@ pub(super) fn is_wide(design: &Design<'_>) -> bool {
 /// Some indices in random order, but in runs of neighbours, which the processor reads ahead in.
 pub(super) fn shuffled(
     count: usize,
-    fewest_runs: usize,
+
     random: &mut ChaCha8Rng,
 ) -> impl Iterator<Item = usize> + use<> {
     /// Longer runs slow the convergence on data that is sorted by class.
     const RUN: usize = 16;
-    let run = (count / fewest_runs).clamp(1, RUN);
+    /// Runs are shorter where there would be fewer than this many to shuffle.
+    const FEWEST_RUNS: usize = 256;
+    let run = (count / FEWEST_RUNS).clamp(1, RUN);
     let mut firsts = Vec::from_iter((0..count).step_by(run));
     firsts.shuffle(random);
     firsts.into_iter().flat_map(move |first| first..count.min(first + run))

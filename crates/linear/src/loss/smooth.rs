@@ -31,7 +31,7 @@ impl Loss for Logistic {
     #[inline(always)]
     fn conjugate(&self, y: f64, u: f64) -> f64 {
         let q = -y * u;
-        if (q >= 0.0) & (q <= 1.0) { q * ln(q) + (1.0 - q) * ln_1p(-q) } else { f64::INFINITY }
+        if (0.0..=1.0).contains(&q) { q * ln(q) + (1.0 - q) * ln_1p(-q) } else { f64::INFINITY }
     }
 
     fn objection(&self, y: f64) -> Option<&'static str> {

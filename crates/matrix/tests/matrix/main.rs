@@ -1,6 +1,8 @@
 //! Every layout and every fast path against plain loops.
 
+mod elementary;
 mod limits;
+mod semidefinite;
 mod spectral;
 mod stored_columns;
 

@@ -286,9 +286,7 @@ impl Model for Columns<'_> {
             |r, _| {
                 steps += 1;
                 let left = vector::dot(&conjugate::times(&inverses, r), r);
-                left <= goal / 4.0
-                    || steps == MOST_STEPS
-                    || meter.spend(self.cost * g.len()).is_err()
+                left <= goal || steps == MOST_STEPS || meter.spend(self.cost * g.len()).is_err()
             },
         );
         Ok(step)

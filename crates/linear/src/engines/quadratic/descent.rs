@@ -13,8 +13,6 @@ use crate::system::TRIFLE;
 
 /// The most sweeps of one solve; the caller then renews the model.
 const MOST_SWEEPS: usize = 400;
-/// A sweep shuffles at least this many runs of variables, since neighbours are often correlated.
-const FEWEST_RUNS: usize = 1024;
 /// Variables that a kink holds are swept only so often.
 const WHOLE_EVERY: usize = 4;
 /// A step that is not exact waits until at most this share of the face changed in a sweep.
@@ -142,7 +140,7 @@ impl<'a> Descent<'a> {
     /// Minimises along each of some variables in turn, and takes a step in each group.
     fn sweep(&mut self, model: &mut impl Model, variables: Vec<usize>) -> Sweep {
         let mut sweep = Sweep::default();
-        for e in shuffled(variables.len(), FEWEST_RUNS, &mut self.random).map(|k| variables[k]) {
+        for e in shuffled(variables.len(), &mut self.random).map(|k| variables[k]) {
             let (term, w, h) = (self.penalties.of(e), self.target[e], model.curvature(e));
             let best = term.minimiser(h, h * w - model.slope(e));
             if best != w && best.is_finite() {
@@ -154,7 +152,7 @@ impl<'a> Descent<'a> {
                 );
             }
         }
-        for place in shuffled(self.curvatures.len(), FEWEST_RUNS, &mut self.random) {
+        for place in shuffled(self.curvatures.len(), &mut self.random) {
             self.group_step(
                 model,
                 &self.penalties.groups[self.working.groups[place]],

@@ -23,7 +23,7 @@ const USUAL_SWEEPS: usize = 12;
 /// The share to which the squared moves of a sweep fall before the model is renewed: where the
 /// working set leaves variables out, where sweeps read the data, and where they read a matrix.
 const PARTIAL: f64 = 1e-1;
-const BY_COLUMNS: f64 = 1e-2;
+const BY_COLUMNS: f64 = 2e-2;
 const BY_MATRIX: f64 = 1e-12;
 
 /// A quadratic in the working variables, whose intercepts follow them.

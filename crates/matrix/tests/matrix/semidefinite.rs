@@ -1,0 +1,18 @@
+//! The Cholesky factor that sets dependent columns aside.
+
+use dualfit_matrix::factor::Cholesky;
+use dualfit_matrix::{Mat, Meter};
+
+#[test]
+fn dependent_columns_are_set_aside_at_any_order() {
+    for order in [5, 40, 300] {
+        // Every fourth variable repeats the one before, and the others are correlated as 2^−|i − j|.
+        let source = |j: usize| (j - (j + 1) / 4) as i32;
+        let a = Mat::from_fn(order, order, |i, j| 0.5f64.powi((source(i) - source(j)).abs()));
+        let factor = Cholesky::semidefinite(a.clone(), 1e-10, &Meter::default()).unwrap().unwrap();
+        assert!((0..order).all(|j| factor.sets_aside(j) == (j % 4 == 3)));
+        let mut solution = a.col_as_slice(3).to_vec();
+        factor.solve(&mut solution);
+        assert!(solution.iter().enumerate().all(|(j, x)| (x - f64::from(j == 2)).abs() < 1e-12));
+    }
+}
