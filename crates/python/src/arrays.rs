@@ -1,12 +1,11 @@
 //! Between NumPy's arrays and the library's matrices.
 
-use dualfit::matrix::{Error, zeroed};
+use dualfit::matrix::Error;
 use dualfit::{Control, Matrix, MatrixView};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
-use rayon::prelude::*;
 
 use crate::run::{Failure, run};
 
