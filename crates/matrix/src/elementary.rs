@@ -40,30 +40,30 @@ fn polynomial(p: [f64; 10], x: f64) -> f64 {
     chain(0) * x + chain(1)
 }
 
-/// 2ᵏ, r and eʳ − 1 − r, for x = k ln 2 + r.
+/// k, 2ᵏ, r and eʳ − 1 − r, for x = k ln 2 + r.
 #[inline(always)]
-fn reduced(x: f64) -> (f64, f64, f64) {
+fn reduced(x: f64) -> (f64, f64, f64, f64) {
     let x = x.clamp(UNDERFLOW, OVERFLOW);
     let rounded = x * LOG2_E + ROUND;
     let k = rounded - ROUND;
     let r = (x - k * LN_2_HIGH) - k * LN_2_LOW;
-    (f64::from_bits(rounded.to_bits() << 52), r, r * r * polynomial(P, r))
+    (k, f64::from_bits(rounded.to_bits() << 52), r, r * r * polynomial(P, r))
 }
 
 /// eˣ. It may be 0 below −708.4, and infinite above 709.4.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
-    let (power, r, rest) = reduced(x);
+    let (_, power, r, rest) = reduced(x);
     power * (1.0 + (r + rest))
 }
 
 /// eˣ − 1 − x, which keeps its digits near 0.
 #[inline(always)]
 pub fn exp_above_tangent(x: f64) -> f64 {
-    let (power, r, rest) = reduced(x);
-    let near = (power - 1.0 - x) + power * r + power * rest;
-    // Far to the right the terms above could be infinities of both signs.
-    let away = if x > 4.0 { power * (1.0 + (r + rest)) - (1.0 + x) } else { near };
+    let (k, power, r, rest) = reduced(x);
+    let near = (power - 1.0 - k * LN_2_HIGH) + (power - 1.0) * r - k * LN_2_LOW + power * rest;
+    // Far out, k and r are those of a clamped x.
+    let away = if x.abs() > 4.0 { power * (1.0 + (r + rest)) - (1.0 + x) } else { near };
     if power == 1.0 { rest } else { away }
 }
 
