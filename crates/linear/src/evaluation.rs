@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use dualfit_matrix::compensated::Sum;
-use dualfit_matrix::{vector, zeroed};
+use dualfit_matrix::{sum_parts_into, vector, zeroed};
 
 use crate::Problem;
-use crate::design::in_parts;
+
 use crate::loss::Expansion;
 use crate::system::Hessian;
 
@@ -165,7 +165,7 @@ impl<'a> Problem<'a> {
             let first = chunk(own.start);
             own.clone().step_by(height).skip(1).map(chunk).fold(first, &add)
         };
-        in_parts(0..n, (n * self.outputs / TASK).min(PARTS), out, &part, &add)
+        sum_parts_into(0..n, (n * self.outputs / TASK).min(PARTS), out, &part, &add)
     }
 
     /// The same, with the expansion of the losses at some scores.

@@ -42,7 +42,7 @@ pub use error::Error;
 pub use faer::{Mat, MatMut, MatRef};
 pub use memory::zeroed;
 pub use monitor::{Meter, Monitor, Stopped};
-pub use products::sum_parts;
+pub use products::{sum_parts, sum_parts_into};
 pub use row::Row;
 pub use row_matrix::{Matrix, RowMatrix};
 pub use stored_columns::StoredColumns;

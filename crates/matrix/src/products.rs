@@ -52,13 +52,25 @@ pub fn sum_parts<T: Send>(
     part: &(impl Fn(Range<usize>) -> T + Sync),
     add: &(impl Fn(T, T) -> T + Sync),
 ) -> T {
-    if parts < 2 || range.len() < 2 {
-        return part(range);
+    sum_parts_into(range, parts, &mut [], &|range, _| part(range), add)
+}
+
+/// The same, where each piece also gets its share of `out`, which holds equally many values for each row.
+pub fn sum_parts_into<T: Send>(
+    rows: Range<usize>,
+    parts: usize,
+    out: &mut [f64],
+    part: &(impl Fn(Range<usize>, &mut [f64]) -> T + Sync),
+    add: &(impl Fn(T, T) -> T + Sync),
+) -> T {
+    if parts < 2 || rows.len() < 2 {
+        return part(rows, out);
     }
-    let middle = range.start + range.len() / 2;
+    let (half, width) = (rows.len() / 2, out.len() / rows.len());
+    let (head, tail) = out.split_at_mut(half * width);
     let (a, b) = rayon::join(
-        || sum_parts(range.start..middle, parts / 2, part, add),
-        || sum_parts(middle..range.end, parts / 2, part, add),
+        || sum_parts_into(rows.start..rows.start + half, parts / 2, head, part, add),
+        || sum_parts_into(rows.start + half..rows.end, parts / 2, tail, part, add),
     );
     add(a, b)
 }

@@ -37,14 +37,14 @@ impl Array<'_> {
         control: Control,
         work: impl FnOnce(MatrixView<'_>, &Control) -> Result<T, Failure> + Send,
     ) -> PyResult<T> {
-        type New<'a> = fn(usize, usize, &'a [f64]) -> Result<MatrixView<'a>, Error>;
-        fn dense<'a>(by_rows: bool) -> New<'a> {
-            if by_rows { MatrixView::row_major } else { MatrixView::column_major }
-        }
         match self {
             Self::Dense(x) => {
                 let (rows, columns, values) = (x.shape()[0], x.shape()[1], x.as_slice()?);
-                let new = dense(x.is_c_contiguous());
+                let new = if x.is_c_contiguous() {
+                    MatrixView::row_major
+                } else {
+                    MatrixView::column_major
+                };
                 run(x.py(), control, |control| work(new(rows, columns, values)?, control))
             }
             Self::Single(x) => {

@@ -16,7 +16,7 @@ use dualfit_matrix::{Mat, Matrix, MatrixView, Monitor, Row, RowMatrix, Storage, 
 use dualfit_matrix::{Targets, vector};
 
 pub(crate) use gram::Summed;
-pub(crate) use passes::{in_parts, sum_error};
+pub(crate) use passes::sum_error;
 
 use crate::{Error, Solution};
 

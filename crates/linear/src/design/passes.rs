@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dualfit_matrix::{vector, zeroed};
+use dualfit_matrix::{sum_parts_into, vector, zeroed};
 
 use super::Design;
 use super::kernels::{Lines, Panel};
@@ -15,27 +15,6 @@ const PARTS: usize = 16;
 /// Dense rows are summed in batches of at least this many, which keeps the rounding of a long sum
 /// near that of a short one.
 const BATCH: usize = 512;
-
-/// Sums `part` over `parts` pieces of some rows, in parallel and in a fixed order. Each piece gets
-/// its share of `out`, which holds equally many values for each row.
-pub(crate) fn in_parts<T: Send>(
-    rows: Range<usize>,
-    parts: usize,
-    out: &mut [f64],
-    part: &(impl Fn(Range<usize>, &mut [f64]) -> T + Sync),
-    add: &(impl Fn(T, T) -> T + Sync),
-) -> T {
-    if parts < 2 || rows.len() < 2 {
-        return part(rows, out);
-    }
-    let (half, width) = (rows.len() / 2, out.len() / rows.len());
-    let (head, tail) = out.split_at_mut(half * width);
-    let (a, b) = rayon::join(
-        || in_parts(rows.start..rows.start + half, parts / 2, head, part, add),
-        || in_parts(rows.start + half..rows.end, parts / 2, tail, part, add),
-    );
-    add(a, b)
-}
 
 impl Design<'_> {
     /// The length of a point with `k` outputs.
@@ -63,7 +42,7 @@ impl Design<'_> {
         part: impl Fn(Range<usize>, &mut [f64]) -> T + Sync,
         add: impl Fn(T, T) -> T + Sync,
     ) -> T {
-        in_parts(0..self.weights.len(), self.parts(k), out, &part, &add)
+        sum_parts_into(0..self.weights.len(), self.parts(k), out, &part, &add)
     }
 
     /// The error of a plain product with a row, and of one with a column, as a share of the sum of

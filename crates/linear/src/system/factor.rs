@@ -89,7 +89,9 @@ impl Factor {
         /// A share below this of a combination's largest is rounding, which a change of units could
         /// blow up.
         const NEGLIGIBLE: f64 = 1e-9;
-        let m = h.nrows();
+        // Scaling by the nearest power of two is exact.
+        let (m, power_of_two) =
+            (h.nrows(), |x: f64| vector::power_of_two_below(std::f64::consts::SQRT_2 * x));
         let scales = Vec::from_iter(
             (0..m).map(|j| power_of_two(h[(j, j)].sqrt().max(noise[j] / WELL_CONDITIONED.sqrt()))),
         );
@@ -259,9 +261,4 @@ pub(crate) fn damped(lower: &Mat<f64>, least: f64, monitor: &Monitor) -> Result<
         }
     }
     Err(Error::Overflow)
-}
-
-/// A power of two within a factor of √2, by which scaling is exact.
-fn power_of_two(x: f64) -> f64 {
-    f64::from_bits((std::f64::consts::SQRT_2 * x).to_bits() & f64::INFINITY.to_bits())
 }

@@ -2,7 +2,7 @@
 
 use dualfit_matrix::{compensated, vector};
 use dualfit_opt_core::audit::{Audit, FEW_ROUNDINGS};
-use dualfit_opt_core::{Fit, Progress, Status};
+use dualfit_opt_core::{Progress, Status};
 
 use crate::certificate::{Aids, Certified, STORED};
 use crate::engines::watch::Watch;
@@ -222,10 +222,6 @@ impl<'a> Bracket<'a> {
         self.objective
             .control
             .interrupt(Progress::new(self.watch.iterations, &self.best.certificate()))
-    }
-
-    pub fn into_fit(self, status: Status) -> Result<Fit<Certified>, Error> {
-        Ok(self.watch.fit(self.best, status))
     }
 }
 

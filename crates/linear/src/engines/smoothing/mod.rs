@@ -55,7 +55,7 @@ pub(super) fn solve(
         status = sweep(&mut bracket, c)?;
     }
     let status = status.map_or_else(|| descend(&mut bracket), Ok)?;
-    bracket.into_fit(status)
+    Ok(bracket.watch.fit(bracket.best, status))
 }
 
 /// Sweeps over the dual until there is a reason to stop, or gives `None` once progress is too slow.
