@@ -58,9 +58,9 @@ fn main() -> Result<(), Error> {
 
     let design = Design::new(x.view(), None, true)?;
     let groups = Structure::new().group(vec![0, 1]).group(vec![2, 3]);
-    let problem = Problem::new(&design, PseudoHuber, &y, None)?
-        .regulariser(Regulariser::custom(GroupNet).structure(&groups))?;
     let tradeoff = Tradeoff::mean(&design, 0.03);
+    let problem = Problem::new(design, PseudoHuber, &y)?
+        .regulariser(Regulariser::custom(GroupNet).structure(&groups))?;
     let fit = problem.solve(tradeoff, None, &Control::default())?;
 
     let certificate = problem.certify(tradeoff, &fit.model)?;

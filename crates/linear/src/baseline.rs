@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
-use dualfit_matrix::vector;
+use dualfit_matrix::{elementary, vector};
 use dualfit_opt_core::weighted_quantile;
+use itertools::izip;
 
 use crate::design::cached;
+use crate::evaluation::add_arrays;
 use crate::loss::Expansion;
 use crate::root::{ANYWHERE, root};
-use crate::{Kinked, Problem};
+use crate::{Kinked, Point, Problem};
 
 /// Sums of weights that agree to this share are equal but for rounding.
 const TIE: f64 = 1e-13;
@@ -26,114 +28,78 @@ pub(crate) struct Baseline {
 
 impl Problem<'_> {
     pub(crate) fn baseline(&self) -> &Baseline {
-        cached(&self.baseline, || {
-            let (design, k) = (self.design, self.outputs);
-            if self.is_squares() {
-                return self.mean();
+        cached(&self.baseline, || match self.kinked {
+            _ if self.is_squares() => self.mean(),
+            _ if !self.design.intercept => self.constant(vec![0.0; self.outputs]).0,
+            Some(loss) if loss.softness == 0.0 => {
+                self.constant(vec![self.best_intercept(loss, &[]).unwrap_or(0.0)]).0
             }
-            let mut sums = None;
-            let intercepts = match (self.loss.scalar(), self.kinked) {
-                _ if !design.intercept => vec![0.0; k],
-                (_, Some(kinked)) if kinked.softness == 0.0 => {
-                    vec![self.best_intercept(kinked, &[]).unwrap_or(0.0)]
-                }
-                (Some(loss), _) => {
-                    let mean = |values: &[f64]| vector::dot(&design.weights, values) / design.total;
-                    let start = match self.kinked {
-                        Some(_) => (mean(&self.y), vector::norm_max(&self.y)),
-                        None => (
-                            loss.link(mean(&self.y)) - self.offsets.as_deref().map_or(0.0, mean),
-                            1.0,
-                        ),
-                    };
-                    let last = std::cell::Cell::new([0.0; 4]);
-                    let slope = |b: f64| {
-                        last.set(self.constant(&[b]));
-                        (last.get()[1], last.get()[2])
-                    };
-                    let b =
-                        root(slope, start, ANYWHERE, |g, h| g * g <= SETTLED * h * last.get()[0]);
-                    sums = Some(last.get());
-                    vec![b]
-                }
-                (None, _) => {
-                    let mut masses = vec![0.0; k];
-                    self.y.iter().zip(&design.weights).for_each(|(&y, s)| masses[y as usize] += s);
-                    let scores = Vec::from_iter(
-                        masses.iter().map(|&mass| dualfit_matrix::elementary::ln(mass)),
-                    );
-                    scores.iter().map(|score| score - vector::sum(&scores) / k as f64).collect()
-                }
-            };
-            let [loss, _, _, scale] = sums.unwrap_or_else(|| self.constant(&intercepts));
-            Baseline { intercepts, loss, scale }
+            _ if self.outputs == 1 => self.level(),
+            _ => {
+                let mut scores = vec![0.0; self.outputs];
+                izip!(&*self.y, &self.design.weights).for_each(|(&y, s)| scores[y as usize] += s);
+                scores.iter_mut().for_each(|mass| *mass = elementary::ln(*mass));
+                let mean = vector::sum(&scores) / self.outputs as f64;
+                self.constant(scores.iter().map(|score| score - mean).collect()).0
+            }
         })
     }
 
-    /// The point of the baseline.
-    pub(crate) fn baseline_point(&self) -> Vec<f64> {
-        let mut point = self.baseline().intercepts.clone();
-        point.resize(self.design.variables(self.outputs), 0.0);
-        point
+    fn average(&self, values: &[f64]) -> f64 {
+        vector::dot(&self.design.weights[..values.len()], values) / self.design.total
     }
 
     /// The baseline of squares. A constant target is its own mean, to the last bit.
     fn mean(&self) -> Baseline {
-        let (design, mut mean) = (self.design, 0.0);
-        let about = |origin: f64| {
-            let (mut sums, mut moved) = ([0.0; 2], [[0.0; 256]; 2]);
-            for (y, s) in self.y.chunks(256).zip(design.weights.chunks(256)) {
-                let [apart, weighted] = moved.each_mut().map(|values| &mut values[..y.len()]);
-                apart.iter_mut().zip(y).for_each(|(apart, y)| *apart = y - origin);
-                weighted
-                    .iter_mut()
-                    .zip(&*apart)
-                    .zip(s)
-                    .for_each(|((to, apart), s)| *to = s * apart);
-                sums = [sums[0] + vector::sum(weighted), sums[1] + vector::dot(weighted, apart)];
-            }
-            sums
-        };
-        if design.intercept {
-            mean = vector::dot(&design.weights, &self.y) / design.total;
-        }
-        let [sum, squares] = about(mean);
-        let rest = if design.intercept { sum / design.total } else { 0.0 };
+        let (total, has_mean) = (self.design.total, self.design.intercept);
+        let mean = if has_mean { self.average(&self.y) } else { 0.0 };
+        let [sum, squares] = self.weighted_sums([&self.y], |[y]| [y - mean, (y - mean).powi(2)]);
+        let rest = if has_mean { sum / total } else { 0.0 };
         let loss = 0.5 * (squares - rest * sum).max(0.0);
-        let scale = loss + 0.5 * f64::EPSILON * design.total * mean * mean;
+        let scale = loss + 0.5 * f64::EPSILON * total * mean * mean;
         Baseline { intercepts: vec![mean + rest], loss, scale }
     }
 
-    /// The weighted sums of the losses, slopes, curvatures and [scales](Baseline::scale) of a
-    /// constant model.
-    fn constant(&self, intercepts: &[f64]) -> [f64; 4] {
-        let visit = |rows: Range<usize>,
-                     (at, scores): &mut (Expansion, Vec<f64>),
-                     _: &mut [f64]| {
-            self.expand_constant(rows.clone(), intercepts, scores, at);
-            let weights = &self.design.weights[rows.clone()];
-            let weighted = |values: &[f64]| vector::dot(weights, &values[..weights.len()]);
-            for (place, i) in rows.enumerate() {
-                let rounding = f64::EPSILON * at.curvatures[place] * intercepts[0] * intercepts[0];
-                scores[place] =
-                    if self.recession(i, 0) == 0.0 { at.values[place] + rounding } else { 0.0 };
-            }
-            [weighted(&at.values), weighted(&at.slopes), weighted(&at.curvatures), weighted(scores)]
+    /// The constant at which a smooth loss is level.
+    fn level(&self) -> Baseline {
+        let mut last = None;
+        let guess = self.domain.link(self.average(&self.y)) + self.average(&self.origins);
+        let reach = if self.kinked.is_some() { vector::norm_max(&self.y) } else { 1.0 };
+        let slope = |b: f64| {
+            let (at, g, h) = self.constant(vec![b]);
+            (if g * g <= SETTLED * h * last.insert(at).loss { 0.0 } else { g }, h)
         };
-        self.over_chunks(&mut [], visit, |a, b| std::array::from_fn(|k| a[k] + b[k]))
+        root(slope, (guess, reach), ANYWHERE);
+        last.expect("a search has a first trial")
+    }
+
+    /// A constant model, with the sums of its slopes and curvatures.
+    fn constant(&self, intercepts: Vec<f64>) -> (Baseline, f64, f64) {
+        let (rounding, point) = (f64::EPSILON * intercepts[0].powi(2), Point::from(intercepts));
+        let visit = |rows: Range<usize>, (at, scales): &mut (Expansion, _), _: &mut [f64]| {
+            self.expand_constant(rows.clone(), &point, scales, at);
+            let weights = &self.design.weights[rows.clone()];
+            for (i, scale, value, h) in izip!(rows, &mut *scales, &at.values, &at.curvatures) {
+                *scale = if self.recession(i, 0) == 0.0 { value + rounding * h } else { 0.0 };
+            }
+            let sum = |values: &Vec<f64>| vector::dot(weights, &values[..weights.len()]);
+            [&at.values, &at.slopes, &at.curvatures, scales].map(sum)
+        };
+        let [loss, slope, curvature, scale] = self.over_chunks(&mut [], add_arrays, visit);
+        (Baseline { intercepts: point.values, loss, scale }, slope, curvature)
     }
 
     /// The scores of a constant model on some rows, and the expansion there.
     pub(crate) fn expand_constant(
         &self,
         rows: Range<usize>,
-        intercepts: &[f64],
+        intercepts: &Point,
         scores: &mut Vec<f64>,
         at: &mut Expansion,
     ) {
         scores.clear();
         scores.resize(rows.len() * self.outputs, 0.0);
-        self.add_intercepts(rows.clone(), (intercepts, &[]), scores);
+        self.add_intercepts(rows.clone(), intercepts, scores);
         self.loss.expand(&self.y[rows], scores, at);
     }
 
@@ -147,7 +113,7 @@ impl Problem<'_> {
             return None;
         }
         let (mut kinks, mut slope) = (Vec::with_capacity(self.y.len()), 0.0);
-        for (i, (&y, s)) in self.y.iter().zip(&self.design.weights).enumerate() {
+        for (i, &y, s) in izip!(0.., &*self.y, &self.design.weights) {
             let (at, (lower, upper)) = (y - products.get(i).unwrap_or(&0.0), loss.interval(y));
             slope += s * upper;
             match loss.epsilon {

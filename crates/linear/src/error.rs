@@ -33,6 +33,8 @@ pub enum Error {
     NoExactFit { row: usize, miss: f64 },
     #[error("the solution does not belong to this problem: {0}")]
     Mismatch(&'static str),
+    #[error("the solution has multipliers for other rows")]
+    OtherRows,
 }
 
 impl From<Stopped> for Error {
@@ -49,18 +51,11 @@ impl Error {
             error => Err(error),
         }
     }
-
-    /// Refuses a setting that is not finite, or not `valid`.
-    pub fn check_setting(
-        name: &'static str,
-        value: f64,
-        valid: bool,
-        expected: &'static str,
-    ) -> Result<(), Self> {
-        if valid && value.is_finite() {
-            Ok(())
-        } else {
-            Err(Self::Setting { name, expected, value })
-        }
-    }
 }
+
+/// Refuses a setting that is not finite, or not `valid`.
+pub fn check_setting(name: Text, value: f64, valid: bool, expected: Text) -> Result<(), Error> {
+    if valid && value.is_finite() { Ok(()) } else { Err(Error::Setting { name, expected, value }) }
+}
+
+type Text = &'static str;

@@ -3,57 +3,49 @@
 //! Leaving row i out turns its residual rᵢ into rᵢ/(1 − hᵢ), where hᵢ is its leverage. Below, X̃ has
 //! the rows √sᵢ(xᵢ − mean).
 
+use dualfit_matrix::dense::product;
 use dualfit_matrix::factor::{Eigen, Svd};
-use dualfit_matrix::{Mat, MatRef, Monitor, Stopped, dense, vector};
-use dualfit_opt_core::Control;
+use dualfit_matrix::{Mat, MatRef, Monitor, Outer, Stopped, vector};
+use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
 use crate::system::{MATRICES, Tall, WELL_CONDITIONED};
-use crate::{Design, Error, Kinked, Problem};
+use crate::{Control, Design, Error, Problem};
 
 /// Rows that are rotated together.
 const PANEL: usize = 256;
 
-impl Design<'_> {
-    /// For each of the `targets` and each α, yᵢ less its prediction by ridge without row i, for the
-    /// rows of positive weight. Feature j has the penalty α · `factors[j]`. All have to be above 0,
-    /// and there have to be two rows.
+impl Problem<'_> {
+    /// For each of some problems of squares on one design, and for each α: every given yᵢ less its
+    /// prediction by ridge without row i. Feature j has the penalty α · `factors[j]`. All have to be
+    /// above 0, and there have to be two rows.
     pub fn leave_one_out(
-        &self,
-        targets: &[&[f64]],
+        problems: &[Self],
         alphas: &[f64],
         factors: Option<&[f64]>,
         control: &Control,
-    ) -> Result<Vec<Vec<Vec<f64>>>, Error> {
-        let ((n, d), monitor) = (self.shape(), control.start()?.monitor());
+    ) -> Result<Vec<Vec<f64>>, Error> {
+        let Some(Self { design, .. }) = problems.first() else { return Ok(Vec::new()) };
+        let ((n, d), monitor) = (design.shape(), control.start()?.monitor());
         let is_wide = d + 1 >= n && factors.is_none();
-        let (order, count) = (if is_wide { n } else { d }, alphas.len() * targets.len());
-        monitor.reserve(
-            "leave-one-out",
-            (MATRICES * order).saturating_mul(order).saturating_add((2 * n).saturating_mul(count)),
-        )?;
-        let centred = |y: &&[f64]| {
-            let problem = Problem::kinked(self, Kinked::SQUARES, y)?;
-            let mean = problem.baseline().intercepts[0];
-            Ok(Vec::from_iter(problem.y.iter().map(|y| y - mean)))
-        };
-        let y = targets.iter().map(centred).collect::<Result<Vec<_>, Error>>()?;
-        let sums = self.pull_back(&self.weights);
-        let means = Vec::from_iter(
-            sums[1..].iter().map(|sum| if self.intercept { sum / sums[0] } else { 0.0 }),
-        );
-        let ridge = Ridge { design: self, means, y, alphas, monitor };
+        let (order, count) = (if is_wide { n } else { d }, alphas.len() * problems.len());
+        let squares = (MATRICES * order).saturating_mul(order);
+        monitor.reserve("leave-one-out", squares.saturating_add((2 * n).saturating_mul(count)))?;
+        let origins = problems.iter().map(|problem| problem.baseline().intercepts[0]).collect_vec();
+        let y = Mat::from_fn(n, problems.len(), |i, k| problems[k].y[i] - origins[k]);
+        let sums = design.pull_back(&design.weights);
+        let means = vector::scaled(f64::from(design.intercept) / sums[0], &sums[1..]);
+        let ridge = Ridge { design, means, y, alphas, monitor };
         // In these units every feature has the same penalty.
-        let units = Vec::from_iter(
-            (0..d).map(|j| factors.map_or(1.0, |f| 1.0 / f[self.given_feature(j)].sqrt())),
-        );
-        let panels = if is_wide { vec![ridge.by_rows()?] } else { ridge.by_columns(&units)? };
+        let unit = |j: usize| factors.map_or(1.0, |f| 1.0 / f[design.given.column(j)].sqrt());
+        let panels = if is_wide {
+            vec![ridge.by_rows()?]
+        } else {
+            ridge.by_columns((0..d).map(unit).collect())?
+        };
         let column =
-            |k: usize| Vec::from_iter(panels.iter().map(|panel| panel.col_as_slice(k))).concat();
-        Ok((0..targets.len())
-            .into_par_iter()
-            .map(|target| (0..alphas.len()).map(|k| column(target * alphas.len() + k)).collect())
-            .collect())
+            |k: usize| panels.iter().map(|panel| panel.col_as_slice(k)).collect_vec().concat();
+        Ok((0..count).into_par_iter().map(|k| design.scatter(column(k))).collect())
     }
 }
 
@@ -61,113 +53,78 @@ struct Ridge<'a> {
     design: &'a Design<'a>,
     means: Vec<f64>,
     /// The centred targets.
-    y: Vec<Vec<f64>>,
+    y: Mat<f64>,
     alphas: &'a [f64],
     monitor: Monitor,
 }
 
 impl Ridge<'_> {
     /// The eigenvectors of `gram`, and 1/(λ + α) for each eigenvalue and α. Where forming the matrix
-    /// from terms of some `size` has lost small eigenvalues that matter, they come from its
-    /// `triangle` R instead.
+    /// from terms of some `size` has lost small eigenvalues that matter, they come from the triangle
+    /// of its `root` instead.
     fn resolvents(
         &self,
-        gram: &Mat<f64>,
+        gram: Mat<f64>,
         size: f64,
-        triangle: impl FnOnce() -> Result<Mat<f64>, Stopped>,
-    ) -> Result<(Mat<f64>, Mat<f64>), Error> {
+        root: Tall<'_>,
+    ) -> Result<[Mat<f64>; 2], Error> {
         if !size.is_finite() {
             return Err(Error::Overflow);
         } else if gram.nrows() == 0 {
-            return Ok((Mat::new(), Mat::zeros(0, self.alphas.len())));
+            return Ok([gram, Mat::zeros(0, self.alphas.len())]);
         }
         let Eigen { mut values, mut vectors } = Eigen::new_with(gram.as_ref(), &self.monitor)??;
         let least = values[0] + self.alphas.iter().copied().fold(f64::INFINITY, f64::min);
         if least < WELL_CONDITIONED * vector::norm_max(&values).max(size) {
-            let svd = Svd::new_with(triangle()?.as_ref(), &self.monitor)??;
+            let triangle = root.triangle(&vec![0.0; root.width], &self.monitor)?;
+            let svd = Svd::new_with(triangle.as_ref(), &self.monitor)??;
             (values, vectors) = (svd.values.iter().map(|value| value * value).collect(), svd.right);
         }
-        Ok((
-            vectors,
-            Mat::from_fn(values.len(), self.alphas.len(), |j, k| {
-                1.0 / (values[j] + self.alphas[k])
-            }),
-        ))
-    }
-
-    /// For each target and α, the resolvents times the target's `pulls` in the eigenvectors' basis.
-    fn solutions(
-        &self,
-        vectors: &Mat<f64>,
-        pulls: MatRef<'_, f64>,
-        resolvents: &Mat<f64>,
-    ) -> Mat<f64> {
-        let (rotated, count) = (dense::product(vectors.transpose(), pulls), self.alphas.len());
-        Mat::from_fn(rotated.nrows(), self.y.len() * count, |j, k| {
-            rotated[(j, k / count)] * resolvents[(j, k % count)]
-        })
+        let resolvent = |j: usize, k: usize| 1.0 / (values[j] + self.alphas[k]);
+        Ok([vectors, Mat::from_fn(values.len(), self.alphas.len(), resolvent)])
     }
 
     /// The residuals of each panel of rows, from X̃ᵀX̃ = VΛVᵀ.
-    fn by_columns(&self, units: &[f64]) -> Result<Vec<Mat<f64>>, Error> {
-        let (design, (n, d), count) = (self.design, self.design.shape(), self.alphas.len());
+    fn by_columns(&self, units: Vec<f64>) -> Result<Vec<Mat<f64>>, Error> {
+        let Self { design, means, y, alphas, monitor } = self;
+        let ((n, d), s, targets, count) =
+            (design.shape(), &design.weights, y.ncols(), alphas.len());
         let features = Vec::from_iter(1..=d);
         let selection = design.select(&features);
-        let write = |rows: &[usize], out: &mut [f64]| {
+        let write = |rows: &[usize], scale: f64, out: &mut [f64]| {
             selection.write(rows, d.max(1), out);
-            out.chunks_mut(d.max(1)).for_each(|x| {
-                x.iter_mut()
-                    .zip(&self.means)
-                    .zip(units)
-                    .for_each(|((x, mean), unit)| *x = (*x - mean) * unit)
-            });
+            for x in out.chunks_mut(d.max(1)) {
+                izip!(x, means, &units).for_each(|(x, mean, unit)| *x = (*x - mean) * unit * scale);
+            }
         };
-        let whole = selection.gram(0, &design.weights, &[], &self.monitor)?;
-        let entry = |j: usize, l: usize| {
-            units[j]
-                * units[l]
-                * (whole[(j.max(l), j.min(l))] - design.total * self.means[j] * self.means[l])
-        };
+        let whole = selection.gram(Outer::new(s, monitor), 0, &[])?;
+        let centred =
+            |j: usize, l: usize| whole[(j.max(l), j.min(l))] - design.total * means[j] * means[l];
+        let gram = Mat::from_fn(d, d, |j, l| units[j] * units[l] * centred(j, l));
         let size = (0..d).map(|j| units[j] * units[j] * whole[(j, j)]).fold(0.0, f64::max);
-        let weighted = |i: usize, out: &mut [f64]| {
-            write(&[i], out);
-            out.iter_mut().for_each(|x| *x *= design.weights[i].sqrt());
-        };
-        let triangle =
-            || Tall { count: n, width: d, write: &weighted }.triangle(&vec![0.0; d], &self.monitor);
-        let (vectors, resolvents) = self.resolvents(&Mat::from_fn(d, d, entry), size, triangle)?;
-        let targets = self.y.len();
-        let sums = design.pull_back(&Vec::from_iter(
-            (0..n).flat_map(|i| self.y.iter().map(move |y| design.weights[i] * y[i])),
-        ));
-        let pulls = Mat::from_fn(d, targets, |j, target| {
-            units[j] * (sums[(j + 1) * targets + target] - self.means[j] * sums[target])
-        });
-        let (solutions, meter) =
-            (self.solutions(&vectors, pulls.as_ref(), &resolvents), self.monitor.meter());
-        let central = if design.intercept { 1.0 / design.total } else { 0.0 };
+        let root = Tall { count: n, width: d, write: &|i, out| write(&[i], s[i].sqrt(), out) };
+        let [vectors, resolvents] = self.resolvents(gram, size, root)?;
+        let weighted = (0..n).flat_map(|i| (0..targets).map(move |k| s[i] * y[(i, k)]));
+        let sums = design.pull_back(&weighted.collect_vec());
+        let pull =
+            |j: usize, k: usize| units[j] * (sums[(j + 1) * targets + k] - means[j] * sums[k]);
+        let solutions = solutions(&vectors, Mat::from_fn(d, targets, pull), &resolvents);
+        let (central, meter) = (f64::from(design.intercept) / design.total, monitor.meter());
         let panel = |first: usize| {
             meter.spend(PANEL * d * (d + (targets + 1) * count))?;
             let rows = Vec::from_iter(first..n.min(first + PANEL));
-            let mut centred = vec![0.0; rows.len() * d];
-            write(&rows, &mut centred);
-            let q = dense::product(
-                MatRef::from_row_major_slice(&centred, rows.len(), d),
-                vectors.as_ref(),
-            );
-            let (mut residuals, mut leverages) = smoothed(q, &solutions, &resolvents);
+            let mut x = vec![0.0; rows.len() * d];
+            write(&rows, 1.0, &mut x);
+            let q = product(MatRef::from_row_major_slice(&x, rows.len(), d), vectors.as_ref());
+            let [mut residuals, mut factors] = smoothed(q, &solutions, &resolvents);
             for k in 0..count {
-                let own = leverages.col_as_slice_mut(k).iter_mut().zip(&design.weights[first..]);
+                let own = izip!(factors.col_as_slice_mut(k), &s[first..]);
                 own.for_each(|(h, s)| *h = 1.0 / (1.0 - s * (central + *h)));
             }
             for k in 0..targets * count {
-                let rows = self.y[k / count][first..].iter().zip(leverages.col_as_slice(k % count));
-                let mean = central * sums[k / count];
-                residuals
-                    .col_as_slice_mut(k)
-                    .iter_mut()
-                    .zip(rows)
-                    .for_each(|(fitted, (y, factor))| *fitted = (y - mean - *fitted) * factor);
+                let (mean, y) = (central * sums[k / count], &y.col_as_slice(k / count)[first..]);
+                let own = izip!(residuals.col_as_slice_mut(k), y, factors.col_as_slice(k % count));
+                own.for_each(|(fitted, y, factor)| *fitted = (y - mean - *fitted) * factor);
             }
             Ok(residuals)
         };
@@ -180,60 +137,47 @@ impl Ridge<'_> {
     /// Centring leaves √s in the null space of X̃X̃ᵀ. No right-hand side has a part along it, so one
     /// more column, a multiple of √s, lifts that eigenvalue and changes no solution.
     fn by_rows(&self) -> Result<Mat<f64>, Error> {
-        let (design, (n, d), count) = (self.design, self.design.shape(), self.alphas.len());
-        let (gram, roots) = (
-            design.row_gram(&self.monitor)?,
-            Vec::from_iter(design.weights.iter().map(|s| s.sqrt())),
-        );
-        let (along, own) = (
-            design.products(&[&[0.0][..], &self.means].concat()),
-            vector::dot(&self.means, &self.means),
-        );
+        let Self { design, means, y, alphas, monitor } = self;
+        let ((n, d), s, gram) = (design.shape(), &design.weights, design.row_gram(monitor)?);
+        let (along, own) =
+            (design.products(&[&[0.0][..], means].concat()), vector::dot(means, means));
         let centred = |i: usize, j: usize| gram[(i.max(j), i.min(j))] - along[i] - along[j] + own;
         // The mean eigenvalue lies inside the spectrum, so it leaves the condition number alone.
-        let mean = (0..n).map(|i| design.weights[i] * centred(i, i)).sum::<f64>() / n as f64;
-        let size = (0..n).map(|i| design.weights[i] * gram[(i, i)]).fold(0.0, f64::max);
-        let lift = if !design.intercept {
-            0.0
-        } else if mean > 0.0 {
-            mean / design.total
-        } else {
-            1.0
+        let mean = (0..n).map(|i| s[i] * centred(i, i)).sum::<f64>() / n as f64;
+        let lift = f64::from(design.intercept) * if mean > 0.0 { mean / design.total } else { 1.0 };
+        let size = (0..n).map(|i| s[i] * gram[(i, i)]).fold(0.0, f64::max);
+        let q = s.iter().map(|s| s.sqrt()).collect_vec();
+        let write = |j: usize, out: &mut [f64]| {
+            out.fill(if j < d { -means[j] } else { lift.sqrt() });
+            (j < d).then(|| design.features().row(j).add_to(1.0, out));
+            izip!(out, &q).for_each(|(x, q)| *x *= q);
         };
-        let triangle = || {
-            let features = design.features();
-            let write = |j: usize, out: &mut [f64]| {
-                out.fill(if j < d { -self.means[j] } else { lift.sqrt() });
-                features.rows().nth(j).inspect(|column| column.add_to(1.0, out));
-                out.iter_mut().zip(&roots).for_each(|(x, root)| *x *= root);
-            };
-            Tall { count: d + 1, width: n, write: &write }.triangle(&vec![0.0; n], &self.monitor)
-        };
-        let (mut vectors, resolvents) = self.resolvents(
-            &Mat::from_fn(n, n, |i, j| roots[i] * roots[j] * (centred(i, j) + lift)),
-            size,
-            triangle,
-        )?;
+        let lifted = Mat::from_fn(n, n, |i, j| q[i] * q[j] * (centred(i, j) + lift));
+        let root = Tall { count: d + 1, width: n, write: &write };
+        let [mut vectors, resolvents] = self.resolvents(lifted, size, root)?;
         for j in (0..n).filter(|_| design.intercept) {
             // The intercept takes all that lies along √s.
-            let along = vector::dot(vectors.col_as_slice(j), &roots);
-            vector::axpy(-along / design.total, &roots, vectors.col_as_slice_mut(j));
+            let v = vectors.col_as_slice_mut(j);
+            vector::axpy(-vector::dot(v, &q) / design.total, &q, v);
         }
-        let solutions = self.solutions(
-            &vectors,
-            Mat::from_fn(n, self.y.len(), |i, target| roots[i] * self.y[target][i]).as_ref(),
-            &resolvents,
-        );
-        let (solved, diagonal) = smoothed(vectors, &solutions, &resolvents);
-        Ok(Mat::from_fn(n, solved.ncols(), |i, k| {
-            solved[(i, k)] / (diagonal[(i, k % count)] * roots[i])
-        }))
+        let pulls = Mat::from_fn(n, y.ncols(), |i, k| q[i] * y[(i, k)]);
+        let solutions = solutions(&vectors, pulls, &resolvents);
+        let [solved, diagonal] = smoothed(vectors, &solutions, &resolvents);
+        let residual = |i: usize, k| solved[(i, k)] / (diagonal[(i, k % alphas.len())] * q[i]);
+        Ok(Mat::from_fn(n, solved.ncols(), residual))
     }
 }
 
+/// For each target and α, the resolvents times the target's `pulls` in the eigenvectors' basis.
+fn solutions(vectors: &Mat<f64>, pulls: Mat<f64>, resolvents: &Mat<f64>) -> Mat<f64> {
+    let (rotated, count) = (product(vectors.transpose(), pulls.as_ref()), resolvents.ncols());
+    let entry = |j: usize, k: usize| rotated[(j, k / count)] * resolvents[(j, k % count)];
+    Mat::from_fn(rotated.nrows(), rotated.ncols() * count, entry)
+}
+
 /// Q times the solutions, and the squares of Q times the resolvents.
-fn smoothed(mut q: Mat<f64>, solutions: &Mat<f64>, resolvents: &Mat<f64>) -> (Mat<f64>, Mat<f64>) {
-    let linear = dense::product(q.as_ref(), solutions.as_ref());
+fn smoothed(mut q: Mat<f64>, solutions: &Mat<f64>, resolvents: &Mat<f64>) -> [Mat<f64>; 2] {
+    let linear = product(q.as_ref(), solutions.as_ref());
     (0..q.ncols()).for_each(|j| q.col_as_slice_mut(j).iter_mut().for_each(|q| *q *= *q));
-    (linear, dense::product(q.as_ref(), resolvents.as_ref()))
+    [linear, product(q.as_ref(), resolvents.as_ref())]
 }

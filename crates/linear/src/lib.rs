@@ -8,9 +8,9 @@
 //!
 //! let x = Matrix::from_rows(&[[0.0, 0.3], [1.0, 0.1], [2.0, 0.2], [3.0, 0.2]])?;
 //! let (design, counts) = (Design::new(x.view(), None, true)?, [1.0, 2.0, 5.0, 9.0]);
-//! let problem = Problem::new(&design, Poisson, &counts, None)?.regulariser(Regulariser::new(Penalty::L1))?;
-//!
 //! let tradeoff = Tradeoff::mean(&design, 0.1);
+//! let problem = Problem::new(design, Poisson, &counts)?.regulariser(Regulariser::new(Penalty::L1))?;
+//!
 //! let fit = problem.solve(tradeoff, None, &Control::default())?;
 //! assert_eq!(fit.model.coefficients[1], 0.0);
 //! assert!(problem.certify(tradeoff, &fit.model)?.reaches(1e-6));
@@ -47,8 +47,8 @@ pub use covariance::{Covariance, Errors};
 pub use design::Design;
 pub use dualfit_matrix::{Matrix, MatrixView, elementary};
 pub use dualfit_opt_core::{Certificate, Control, Fit, Status};
-pub use error::Error;
-pub use loss::{Gamma, Kinked, Logistic, Loss, Poisson, Tweedie};
+pub use error::{Error, check_setting};
+pub use loss::{Domain, Gamma, Kinked, Logistic, Loss, Poisson, Tweedie};
 pub use penalty::{BlockPenalty, Penalty, Regulariser, Structure, Unstructured};
 pub use problem::{Problem, Tradeoff};
 pub use pursuit::Pursuit;
@@ -56,3 +56,11 @@ pub use sensitivity::Sensitivity;
 pub use solution::{Solution, scores};
 pub use strengths::geometric;
 pub use witness::Separation;
+
+use certificate::{Aids, Certified};
+use design::Point;
+use engines::Solver;
+use evaluation::Evaluation;
+use objective::Objective;
+use penalty::{Face, Penalties};
+use system::{Demand, Hessian, System};

@@ -1,48 +1,34 @@
 //! A problem at one tradeoff, in the units that engines and certificates work in: Σ sᵢℓᵢ + λ·g(w).
 
 use dualfit_matrix::Monitor;
-use dualfit_opt_core::Control;
 
-use crate::evaluation::Evaluation;
 use crate::normal::Normal;
-use crate::penalty::Penalties;
-use crate::system::Hessian;
-use crate::{Error, Problem, Solution, Tradeoff};
+use crate::{Control, Design, Error, Evaluation, Penalties, Problem, Tradeoff};
 
 pub(crate) struct Objective<'a> {
     pub problem: &'a Problem<'a>,
+    pub design: &'a Design<'a>,
     pub penalties: Penalties,
     /// The caller's objective over this one.
     pub unit: f64,
-    pub control: &'a Control,
+    pub control: Control,
     pub monitor: Monitor,
     /// The Gram matrix of squares, once that has been made.
     pub normal: Option<Normal>,
 }
 
 impl<'a> Objective<'a> {
-    pub fn of(
-        problem: &'a Problem<'a>,
-        penalties: Penalties,
-        unit: f64,
-        control: &'a Control,
-    ) -> Self {
-        Self { problem, penalties, unit, control, monitor: control.monitor(), normal: None }
-    }
-
-    pub fn at(
-        problem: &'a Problem<'a>,
-        tradeoff: Tradeoff,
-        control: &'a Control,
-    ) -> Result<Self, Error> {
-        Ok(Self::of(problem, problem.penalties(tradeoff)?, tradeoff.cost, control))
+    pub fn new(problem: &'a Problem<'a>, at: Tradeoff, control: &Control) -> Result<Self, Error> {
+        let (design, control) = (&*problem.design, control.start()?);
+        let (penalties, monitor) = (Penalties::new(problem).at(at.ratio()?), control.monitor());
+        Ok(Self { problem, design, penalties, unit: at.cost, control, monitor, normal: None })
     }
 
     /// The losses at a point, in the quickest way.
     pub fn evaluate(&self, point: Vec<f64>) -> Evaluation {
         match &self.normal {
-            Some(normal) => normal.evaluate(point, Vec::new()),
-            None => self.problem.evaluate(point, Vec::new()),
+            Some(normal) => normal.evaluate(point.into()),
+            None => self.problem.evaluate(point.into()),
         }
     }
 
@@ -50,42 +36,18 @@ impl<'a> Objective<'a> {
         at.loss + self.penalties.value(&at.point)
     }
 
-    pub fn hessian(&self, scores: &[f64]) -> Hessian<'a> {
-        Hessian {
-            whole: self.normal.as_ref().map(|normal| normal.gram.clone()),
-            ..self.problem.hessian(scores)
-        }
-    }
-
     /// The nearest point that keeps the bounds.
     pub fn feasible(&self, mut point: Vec<f64>) -> Vec<f64> {
         let bounded = if self.penalties.is_bounded { point.len() } else { self.problem.outputs };
-        point[..bounded]
-            .iter_mut()
-            .enumerate()
-            .for_each(|(e, w)| *w = self.penalties.of(e).clamp(*w));
+        (0..bounded).for_each(|e| point[e] = self.penalties.of(e).clamp(point[e]));
         self.penalties.balance(&mut point);
         point
     }
 
-    /// A solution's point and the rest of its intercepts, unless it has another shape.
-    pub fn point(&self, solution: &Solution) -> Result<(Vec<f64>, Vec<f64>), Error> {
-        let (design, k) = (self.problem.design, self.problem.outputs);
-        if solution.intercepts.len() != k
-            || solution.coefficients.len() != k * design.given_shape().1
-        {
-            return Err(Error::Mismatch("it has other numbers of functions or coefficients"));
-        } else if !solution.coefficients.iter().chain(&solution.intercepts).all(|w| w.is_finite()) {
-            return Err(Error::Overflow);
-        }
-        Ok(design.point(&solution.coefficients, &solution.intercepts))
-    }
-
-    /// A solution's corrections as a step, which is empty if it has none.
-    pub fn corrections(&self, solution: &Solution) -> Result<Vec<f64>, Error> {
-        match solution.corrections.split_last() {
-            None => Ok(Vec::new()),
-            Some((&b, w)) => Ok(self.point(&Solution::of(w, b))?.0),
-        }
+    /// The point of the baseline, or as near to it as the bounds allow.
+    pub fn origin(&self) -> Vec<f64> {
+        let mut point = self.problem.baseline().intercepts.clone();
+        point.resize(self.design.variables(self.problem.outputs), 0.0);
+        self.feasible(point)
     }
 }

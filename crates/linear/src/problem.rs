@@ -3,12 +3,11 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
-use dualfit_matrix::Targets;
+use dualfit_matrix::{Targets, vector};
 
 use crate::baseline::Baseline;
 use crate::loss::{OfResidual, RowLoss, Softmax};
-use crate::penalty::Penalties;
-use crate::{Design, Error, Kinked, Loss, Penalty, Regulariser};
+use crate::{Design, Domain, Error, Kinked, Logistic, Loss, Penalty, Regulariser, check_setting};
 
 /// With weights s, offsets o and an intercept b that is never penalised:
 ///
@@ -18,13 +17,15 @@ use crate::{Design, Error, Kinked, Loss, Penalty, Regulariser};
 ///
 /// A [`Tradeoff`] weighs the two terms. The regulariser g is ‖w‖²/2 unless another is set.
 pub struct Problem<'a> {
-    pub(crate) design: &'a Design<'a>,
-    pub(crate) loss: Arc<dyn RowLoss + 'a>,
+    pub(crate) design: Arc<Design<'a>>,
+    pub(crate) loss: Box<dyn RowLoss>,
+    pub(crate) domain: Domain,
     /// The loss, if it is one of these. Its scores have the target taken from them.
     pub(crate) kinked: Option<Kinked>,
     pub(crate) outputs: usize,
     pub(crate) y: Cow<'a, [f64]>,
-    pub(crate) offsets: Option<Cow<'a, [f64]>>,
+    /// What is taken from each row's score: −o, or a kinked loss's target. Empty means zeros.
+    pub(crate) origins: Cow<'a, [f64]>,
     pub(crate) regulariser: Regulariser,
     pub(crate) baseline: OnceLock<Baseline>,
 }
@@ -51,84 +52,82 @@ impl Tradeoff {
 
     /// λ, the weight of g against the plain sum.
     pub(crate) fn ratio(self) -> Result<f64, Error> {
-        Error::check_setting(
-            "the weight of the penalty",
-            self.strength,
-            self.strength >= 0.0,
-            "at least 0",
-        )?;
-        Error::check_setting("the weight of the loss", self.cost, self.cost > 0.0, "above 0")?;
-        let ratio = self.strength / self.cost;
-        if ratio.is_finite() { Ok(ratio) } else { Err(Error::Overflow) }
+        let Self { cost, strength } = self;
+        check_setting("the weight of the penalty", strength, strength >= 0.0, "at least 0")?;
+        check_setting("the weight of the loss", cost, cost > 0.0, "above 0")?;
+        Some(strength / cost).filter(|ratio| ratio.is_finite()).ok_or(Error::Overflow)
     }
 }
 
 impl<'a> Problem<'a> {
-    /// A smooth loss, with a target and perhaps an offset for each given row.
+    /// A smooth loss, with a target for each given row. Problems can share a design in an [`Arc`].
     pub fn new(
-        design: &'a Design<'a>,
-        loss: impl Loss + 'a,
+        design: impl Into<Arc<Design<'a>>>,
+        loss: impl Loss + 'static,
         y: &'a [f64],
-        offsets: Option<&'a [f64]>,
     ) -> Result<Self, Error> {
-        let gather = |values: &'a [f64]| {
-            Targets::from(values)
-                .check_finite(design.given_shape().0)
-                .map(|()| design.gather(values))
-        };
-        let (y, offsets) = (gather(y)?, offsets.map(gather).transpose()?);
-        if let Some((i, expected)) =
-            y.iter().enumerate().find_map(|(i, &y)| Some((i, loss.objection(y)?)))
-        {
-            return Err(Error::Domain {
-                row: design.given_row(i),
-                value: y[i],
-                what: "target",
-                expected,
-            });
+        let (design, domain) = (design.into(), loss.domain());
+        Targets::from(y).check_finite(design.given.rows)?;
+        let y = design.given.gather(y);
+        if let Some((i, expected)) = domain.objection(&y) {
+            let row = design.given.row(i);
+            return Err(Error::Domain { row, value: y[i], what: "target", expected });
         }
-        Ok(Self { offsets, ..Self::of(design, Arc::new(loss), y) })
+        Ok(Self { domain, ..Self::of(design, Box::new(loss), y) })
     }
 
     /// A loss of the residual that is piecewise linear or quadratic.
-    pub fn kinked(design: &'a Design<'a>, loss: Kinked, y: &'a [f64]) -> Result<Self, Error> {
-        Ok(Self { kinked: Some(loss), ..Self::new(design, OfResidual(loss), y, None)? })
+    pub fn kinked(
+        design: impl Into<Arc<Design<'a>>>,
+        loss: Kinked,
+        y: &'a [f64],
+    ) -> Result<Self, Error> {
+        let problem = Self::new(design, OfResidual(loss), y)?;
+        Ok(Self { kinked: Some(loss), origins: problem.y.clone(), ..problem })
     }
 
     /// The log-loss of each given row's class, a number below `classes`. Two classes have one
     /// function, the log-odds of the later. More have one each, joined by the softmax.
-    pub fn classes(design: &'a Design<'a>, y: &[usize], classes: usize) -> Result<Self, Error> {
-        Targets::from(y).check(design.given_shape().0)?;
-        Error::check_setting("the number of classes", classes as f64, classes >= 2, "at least 2")?;
+    pub fn classes(design: Design<'a>, y: &[usize], classes: usize) -> Result<Self, Error> {
+        Targets::from(y).check(design.given.rows)?;
+        check_setting("the number of classes", classes as f64, classes >= 2, "at least 2")?;
         if let Some(row) = y.iter().position(|&class| class >= classes) {
-            return Err(Error::Domain {
-                row,
-                value: y[row] as f64,
-                what: "class",
-                expected: "one of the classes",
-            });
+            let (value, expected) = (y[row] as f64, "one of the classes");
+            return Err(Error::Domain { row, value, what: "class", expected });
         }
-        let coded = |code: fn(f64) -> f64| {
-            design.gather(y).iter().map(|&class| code(class as f64)).collect()
-        };
+        let code = |&y: &usize| if classes == 2 { 2.0 * y as f64 - 1.0 } else { y as f64 };
+        let (y, design) = (design.given.gather(y).iter().map(code).collect(), Arc::new(design));
         Ok(match classes {
-            2 => Self::of(design, Arc::new(crate::Logistic), coded(|class| 2.0 * class - 1.0)),
-            _ => Self {
-                outputs: classes,
-                ..Self::of(design, Arc::new(Softmax { classes }), coded(|class| class))
-            },
+            2 => Self { domain: Domain::Signs, ..Self::of(design, Box::new(Logistic), y) },
+            _ => Self { outputs: classes, ..Self::of(design, Box::new(Softmax { classes }), y) },
         })
     }
 
-    fn of(design: &'a Design<'a>, loss: Arc<dyn RowLoss + 'a>, y: Cow<'a, [f64]>) -> Self {
+    fn of(design: Arc<Design<'a>>, loss: Box<dyn RowLoss>, y: Cow<'a, [f64]>) -> Self {
         let (regulariser, baseline) = (Regulariser::new(Penalty::L2), OnceLock::new());
-        Self { design, loss, kinked: None, outputs: 1, y, offsets: None, regulariser, baseline }
+        let (domain, origins) = (Domain::Real, Cow::default());
+        Self { design, loss, domain, kinked: None, outputs: 1, y, origins, regulariser, baseline }
+    }
+
+    /// Sets each given row's offset, for a smooth loss of one score.
+    pub fn offsets(self, offsets: &[f64]) -> Result<Self, Error> {
+        Targets::from(offsets).check_finite(self.design.given.rows)?;
+        if self.kinked.is_some() || self.outputs > 1 {
+            return Err(Error::Mismatch("its loss takes no offsets"));
+        }
+        let origins = vector::scaled(-1.0, &self.design.given.gather(offsets)).into();
+        Ok(Self { origins, baseline: OnceLock::new(), ..self })
     }
 
     /// Sets g.
     pub fn regulariser(self, regulariser: Regulariser) -> Result<Self, Error> {
-        regulariser.check(self.design.given_shape().1)?;
+        regulariser.check(self.design.given.columns)?;
         Ok(Self { regulariser, ..self })
+    }
+
+    /// The rows.
+    pub fn design(&self) -> &Arc<Design<'a>> {
+        &self.design
     }
 
     /// The targets of the rows of positive weight.
@@ -136,17 +135,18 @@ impl<'a> Problem<'a> {
         &self.y
     }
 
-    pub(crate) fn penalties(&self, tradeoff: Tradeoff) -> Result<Penalties, Error> {
-        Ok(Penalties::new(&self.regulariser, self.design, self.outputs).at(tradeoff.ratio()?))
-    }
-
     pub(crate) fn is_squares(&self) -> bool {
         self.kinked == Some(Kinked::SQUARES)
+    }
+
+    /// The loss, if it has kinks in its value or in its slope.
+    pub(crate) fn kinks(&self) -> Option<Kinked> {
+        self.kinked.filter(|_| !self.is_squares())
     }
 
     /// The sign of the direction in one of row i's scores along which its loss falls for ever, or 0.
     pub(crate) fn recession(&self, i: usize, output: usize) -> f64 {
         let of_class = || if self.y[i] == output as f64 { 1.0 } else { -1.0 };
-        self.loss.scalar().map_or_else(of_class, |loss| loss.recession(self.y[i]))
+        if self.outputs > 1 { of_class() } else { self.domain.recession(self.y[i]) }
     }
 }

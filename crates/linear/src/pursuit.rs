@@ -5,10 +5,11 @@
 //! max νᵀy with ‖Xᵀν‖∞ ≤ 1 and Σνᵢ = 0.
 
 use dualfit_matrix::{Monitor, Stopped, compensated, vector};
-use dualfit_opt_core::{Certificate, Control, Fit, Kkt, Progress, Status};
+use dualfit_opt_core::{Kkt, Progress};
+use itertools::{Itertools, izip};
 
-use crate::engines::Solver;
-use crate::{Design, Error, Kinked, Penalty, Problem, Regulariser, Solution, Tradeoff};
+use crate::{Certificate, Control, Design, Error, Fit, Kinked, Penalty, Problem, Regulariser};
+use crate::{Solution, Solver, Status, Tradeoff};
 
 /// The largest miss that counts as meeting the targets, as a share of their largest distance from
 /// their mean.
@@ -31,44 +32,35 @@ pub struct Pursuit<'a>(Problem<'a>);
 
 impl<'a> Pursuit<'a> {
     /// The problem of meeting these targets.
-    pub fn new(design: &'a Design<'a>, y: &'a [f64]) -> Result<Self, Error> {
-        Ok(Self(
-            Problem::kinked(design, Kinked::SQUARES, y)?
-                .regulariser(Regulariser::new(Penalty::L1))?,
-        ))
+    pub fn new(design: Design<'a>, y: &'a [f64]) -> Result<Self, Error> {
+        Problem::kinked(design, Kinked::SQUARES, y)?
+            .regulariser(Regulariser::new(Penalty::L1))
+            .map(Self)
     }
 
     /// Fits, from a `start` if there is one.
-    pub fn solve(
-        &self,
-        start: Option<&Solution>,
-        control: &Control,
-    ) -> Result<Fit<Solution>, Error> {
-        let (control, lasso, design) = (control.start()?, &self.0, self.0.design);
-        design.reserve(2, &control.monitor())?;
-        let zero = design.solution(&lasso.baseline_point(), &[])?;
+    pub fn solve(&self, start: Option<&Solution>, job: &Control) -> Result<Fit<Solution>, Error> {
+        let (control, lasso, given) = (job.start()?, &self.0, &self.0.design.given);
+        given.reserve(2, &control.monitor())?;
+        let mut solver = Solver::new(lasso, STAGES, &control.clone().gap(INNER_GAP * control.gap))?;
+        let zero = given.solution(&solver.objective.origin().into())?;
         let mut best = self.complete(&zero, true, &control)?.0;
         let misses = lasso.scores(&best)?.1;
         if self.infeasibility(&best, &misses) > FEASIBLE {
-            let worst = vector::argmax(&Vec::from_iter(misses.iter().map(|r| r.abs())));
-            return Err(Error::NoExactFit { row: design.given_row(worst), miss: -misses[worst] });
+            let worst = vector::argmax(&misses.iter().map(|r| r.abs()).collect_vec());
+            return Err(Error::NoExactFit { row: given.row(worst), miss: -misses[worst] });
         }
         best.multipliers = vec![0.0; misses.len()];
-        let mut certificate = self.certify(&best)?;
-
-        let inner = control.clone().gap(INNER_GAP * control.gap);
-        let (mut solver, mut strength) =
-            (Solver::new(lasso, STAGES, None, &inner)?, lasso.first_strength(1.0)?.unwrap_or(1.0));
+        let (mut certificate, mut strength) =
+            (self.certify(&best)?, lasso.first_strength(1.0)?.unwrap_or(1.0));
         let (mut iterations, mut stopped, mut near) = (0, None, start.cloned().unwrap_or(zero));
         let status = loop {
             let (point, removed) = match self.complete(&near, false, &control) {
                 Ok(completed) => completed,
                 Err(error) => break error.into_status()?,
             };
-            let other = Solution {
-                multipliers: removed.iter().map(|r| r / strength).collect(),
-                ..best.clone()
-            };
+            let other =
+                Solution { multipliers: vector::scaled(1.0 / strength, &removed), ..best.clone() };
             let found = self.certify(&other)?;
             if found.dual > certificate.dual {
                 (best, certificate) = (other, found);
@@ -83,10 +75,8 @@ impl<'a> Pursuit<'a> {
                 break status;
             }
             (strength, iterations) = (strength / 10.0, iterations + 1);
-            solver.weigh(Tradeoff { cost: 1.0, strength })?;
-            let fit = solver.fit()?;
-            stopped = Some(fit.status).filter(|&status| status > Status::PrecisionLimit);
-            near = solver.solution(fit)?.model;
+            let Fit { model, status, .. } = solver.solve(Tradeoff { cost: 1.0, strength })?;
+            (near, stopped) = (model, status.is_interrupted().then_some(status));
         };
         Ok(Fit { model: best, certificate, status, iterations })
     }
@@ -99,95 +89,88 @@ impl<'a> Pursuit<'a> {
         all: bool,
         job: &Control,
     ) -> Result<(Solution, Vec<f64>), Error> {
-        let (lasso, design) = (&self.0, self.0.design);
-        let before = Vec::from_iter(lasso.scores(near)?.1.iter().map(|score| -score));
-        let atoms = Vec::from_iter(
-            (0..design.shape().1)
-                .filter(|&j| all || near.coefficients[design.given_feature(j)] != 0.0),
-        );
+        let (lasso, design, given) = (&self.0, &self.0.design, &self.0.design.given);
+        let (before, n) = (vector::scaled(-1.0, &lasso.scores(near)?.1), lasso.y.len());
+        let atoms =
+            (0..given.features()).filter(|&j| all || near.coefficients[given.column(j)] != 0.0);
+        let atoms = atoms.collect_vec();
         let columns = design.features().select_rows(&atoms);
         let own = Design::new(columns.view().transpose(), None, design.intercept)?;
-        let rest = Problem::kinked(&own, Kinked::SQUARES, &before)?
-            .regulariser(Regulariser::new(Penalty::None))?;
+        let rest = Problem::kinked(own, Kinked::SQUARES, &before)?;
         // Only a problem that is long work keeps the job's limits, since a point short of it is no use.
-        let is_long = (before.len() * atoms.len()).saturating_mul(before.len().min(atoms.len()))
-            > Monitor::PIECE;
+        let is_long = (n * atoms.len()).saturating_mul(n.min(atoms.len())) > Monitor::PIECE;
         let control = if is_long {
             job.nested(Progress::SET_UP)
         } else {
             Control::default().memory(job.memory)
         };
-        let change = match rest.solve(Tradeoff::cost(1.0), None, &control.gap(TIE))? {
-            Fit { status: Status::TimeLimit, .. } => return Err(Stopped::TimeLimit.into()),
-            Fit { status: Status::Cancelled, .. } => return Err(Stopped::Cancelled.into()),
-            fit => fit.model,
-        };
-        let (mut point, least) =
-            (vec![0.0; design.variables(1)], VANISHING * (2.0 * lasso.baseline().loss).sqrt());
-        for (&j, change) in atoms.iter().zip(&change.coefficients) {
-            let given = design.given_feature(j);
-            let value =
-                near.coefficients[given] + change + near.corrections.get(given).unwrap_or(&0.0);
-            point[j + 1] = if value.abs() * design.lengths()[j + 1] > least { value } else { 0.0 };
+        let change =
+            match rest.solve(Tradeoff { cost: 1.0, strength: 0.0 }, None, &control.gap(TIE))? {
+                Fit { status: Status::TimeLimit, .. } => return Err(Stopped::TimeLimit.into()),
+                Fit { status: Status::Cancelled, .. } => return Err(Stopped::Cancelled.into()),
+                fit => fit.model,
+            };
+        let (mut point, baseline) = (vec![0.0; design.variables(1)], lasso.baseline());
+        let least = VANISHING * (2.0 * baseline.loss).sqrt();
+        for (&j, change) in izip!(&atoms, &change.coefficients) {
+            let low = near.corrections.get(given.column(j)).unwrap_or(&0.0);
+            let w = near.coefficients[given.column(j)] + change + low;
+            point[j + 1] = if w.abs() * design.lengths()[j + 1] > least { w } else { 0.0 };
         }
         if design.intercept {
-            point[0] = lasso.baseline().intercepts[0];
-            point[0] -= compensated::sum(lasso.score_precisely(point.clone(), Vec::new()).scores)
-                / design.total;
+            point[0] = baseline.intercepts[0];
+            point[0] -=
+                compensated::sum(lasso.score_precisely(point.clone().into()).scores) / design.total;
         }
-        Ok((design.solution(&point, &[])?, vector::plus(before.clone(), rest.scores(&change)?.1)))
+        Ok((given.solution(&point.into())?, vector::plus(rest.scores(&change)?.1, &before)))
     }
 
     /// The largest miss, as a share of the targets' spread. The terms of a prediction count by their
     /// rounding, which no model can undo.
-    fn infeasibility(&self, solution: &Solution, misses: &[f64]) -> f64 {
-        let (design, mean) = (self.0.design, self.0.baseline().intercepts[0]);
+    fn infeasibility(&self, Solution { coefficients: w, .. }: &Solution, misses: &[f64]) -> f64 {
+        let (design, given, mean) =
+            (&self.0.design, &self.0.design.given, self.0.baseline().intercepts[0]);
         let spread = self.0.y.iter().map(|y| (y - mean).abs()).fold(0.0, f64::max);
-        let size =
-            |j: usize| design.lengths()[j + 1] / design.total.sqrt() + design.shift(j + 1).abs();
-        let terms: f64 = (0..design.shape().1)
-            .map(|j| solution.coefficients[design.given_feature(j)].abs() * size(j))
-            .sum();
-        vector::norm_max(misses)
-            / (spread + ROUNDING / FEASIBLE * (spread + mean.abs() + terms)).max(f64::MIN_POSITIVE)
+        let size = |j: usize| design.lengths()[j] / design.total.sqrt() + given.shift(j).abs();
+        let terms: f64 =
+            (0..given.features()).map(|j| w[given.column(j)].abs() * size(j + 1)).sum();
+        let resolved = spread + ROUNDING / FEASIBLE * (spread + mean.abs() + terms);
+        vector::norm_max(misses) / resolved.max(f64::MIN_POSITIVE)
     }
 
     /// ‖w‖₁ against the dual value of the multipliers, centred and scaled to be feasible. A point that
     /// misses the targets has no gap, and one that all but meets them pays for its misses at the
     /// multipliers' price.
     pub fn certify(&self, solution: &Solution) -> Result<Certificate, Error> {
-        let (design, nu) = (self.0.design, &solution.multipliers);
+        let (design, Solution { coefficients: w, multipliers: nu, .. }) =
+            (&self.0.design, solution);
         if nu.len() != self.0.y.len() {
-            return Err(Error::Mismatch("it has multipliers for other rows"));
+            return Err(Error::OtherRows);
         }
-        let misses = self.0.scores(&Solution { corrections: Vec::new(), ..solution.clone() })?.1;
+        let misses = self.0.score_precisely(self.0.point(solution)?).scores;
         let (mut g, lengths) = (design.precise_pull_back(nu), design.lengths());
         let mean = if design.intercept { g[0] / design.total } else { 0.0 };
         vector::axpy(-mean, &design.precise_pull_back(&design.weights), &mut g);
-        let error = (design.precise_accuracy().1 * vector::norm(nu)
-            + ROUNDING * mean.abs() * lengths[0])
-            * vector::norm_max(&lengths[1..]);
-        let shrink = 1.0 / (vector::norm_max(&g[1..]) * (1.0 + ROUNDING) + error).max(1.0);
-        let used = (1..g.len())
-            .map(|e| (solution.coefficients[design.given_feature(e - 1)], g[e]))
-            .filter(|&(w, _)| w != 0.0);
-        let slacks = used.map(|(w, g)| (w, (shrink * g - w.signum()).abs()));
-        let kkt = Kkt {
-            stationarity: slacks.clone().map(|(_, slack)| slack).fold(0.0, f64::max),
-            primal_feasibility: self.infeasibility(solution, &misses),
-            dual_feasibility: 0.0,
-            complementarity: slacks.map(|(w, slack)| w.abs() * slack).fold(0.0, f64::max),
-        };
-        let primal = compensated::sum(solution.coefficients.iter().map(|w| w.abs()));
+        let error =
+            design.precise_accuracy().1 * vector::norm(nu) + ROUNDING * mean.abs() * lengths[0];
+        let most =
+            vector::norm_max(&g[1..]) * (1.0 + ROUNDING) + error * vector::norm_max(&lengths[1..]);
+        let (shrink, primal) = (1.0 / most.max(1.0), compensated::sum(w.iter().map(|w| w.abs())));
+        let mut kkt =
+            Kkt { primal_feasibility: self.infeasibility(solution, &misses), ..Kkt::default() };
+        for (w, g) in (1..g.len()).map(|e| (w[design.given.column(e - 1)], g[e])) {
+            let slack = if w == 0.0 { 0.0 } else { (shrink * g - w.signum()).abs() };
+            kkt.stationarity = kkt.stationarity.max(slack);
+            kkt.complementarity = kkt.complementarity.max(slack * w.abs());
+        }
         if kkt.primal_feasibility > FEASIBLE {
             return Ok(Certificate::without_dual(primal, kkt));
         }
         let nu = Vec::from_iter(nu.iter().map(|nu| nu - mean));
         let centred = Vec::from_iter(self.0.y.iter().map(|y| y - self.0.baseline().intercepts[0]));
-        let primal =
-            primal * (1.0 + ROUNDING) + shrink * vector::norm_one(&nu) * vector::norm_max(&misses);
+        let price = shrink * vector::norm_one(&nu) * vector::norm_max(&misses);
         let terms = nu.iter().zip(&centred).map(|(nu, y)| (nu.abs() + mean.abs()) * y.abs());
         let value = compensated::dot(&nu, &centred) - ROUNDING * terms.sum::<f64>();
-        Ok(Certificate::new(primal, (shrink * value).max(0.0), 0.0, kkt))
+        Ok(Certificate::new(primal * (1.0 + ROUNDING) + price, (shrink * value).max(0.0), 0.0, kkt))
     }
 }

@@ -3,11 +3,9 @@
 //! On its face a fit satisfies ∇L + λ∇g = 0. So a hyperparameter t moves it by −H⁻¹ ∂(λ∇g)/∂t, and
 //! the validation loss V by −(H⁻¹∇V)ᵀ ∂(λ∇g)/∂t: one linear solve serves any number of them.
 
-use dualfit_opt_core::Control;
+use itertools::{Itertools, izip};
 
-use crate::objective::Objective;
-use crate::system::{Demand, System};
-use crate::{Error, Problem, Solution, Tradeoff};
+use crate::{Control, Demand, Error, Objective, Problem, Solution, System, Tradeoff};
 
 /// A validation loss and its derivatives. Under a penalty with kinks these hold while the same
 /// coefficients stay at zero.
@@ -31,43 +29,35 @@ impl Problem<'_> {
         validation: &Problem<'_>,
         control: &Control,
     ) -> Result<Sensitivity, Error> {
-        let (control, design, other, k) =
-            (control.start()?, self.design, validation.design, self.outputs);
-        let objective = Objective::at(self, tradeoff, &control)?;
-        let ((point, rest), (there, other_rest)) = (
-            objective.point(solution)?,
-            Objective::at(validation, tradeoff, &control)?.point(solution)?,
+        let (objective, k) = (Objective::new(self, tradeoff, control)?, self.outputs);
+        let (at, held_out) = (
+            self.evaluate(self.point(solution)?),
+            validation.evaluate(validation.point(solution)?),
         );
-        let (at, held_out) = (self.evaluate(point, rest), validation.evaluate(there, other_rest));
-        let face = objective.penalties.support(&at.point);
+        let (own, other, total) =
+            (&self.design.given, &validation.design.given, validation.design.total);
+        let (face, hessian) =
+            (objective.penalties.support(&at.point), objective.hessian(&at.scores));
 
         // The two designs may have shifted a column differently, or left it out.
         let slope = |&e: &usize| {
-            let (column, output) = (e / k, e % k);
-            let theirs = if column == 0 {
-                Some(0)
-            } else {
-                other.feature(design.given_feature(column - 1)).map(|j| j + 1)
-            };
-            let shift = theirs.map_or(0.0, |column| other.shift(column)) - design.shift(column);
-            (theirs.map_or(0.0, |column| held_out.gradient[column * k + output])
-                + shift * held_out.gradient[output])
-                / other.total
+            let theirs =
+                if e < k { Some(0) } else { other.feature(own.column(e / k - 1)).map(|j| j + 1) };
+            let (g, shift) =
+                theirs.map_or((0.0, 0.0), |j| (held_out.gradient[j * k + e % k], other.shift(j)));
+            (g + (shift - own.shift(e / k)) * held_out.gradient[e % k]) / total
         };
-        let (gradient, hessian) =
-            (Vec::from_iter(face.variables.iter().map(slope)), self.hessian(&at.scores));
-        let mut system = System::new(&hessian, face.clone(), Demand::CAREFUL, &objective.monitor)?;
-        let step = system.step(&hessian, &gradient, f64::EPSILON, &objective.monitor)?;
+        let mut system = System::new(&hessian, face.clone(), Demand::CAREFUL)?;
+        let step =
+            system.step(&hessian, &face.variables.iter().map(slope).collect_vec(), f64::EPSILON)?;
 
-        design.reserve(1, &objective.monitor)?;
-        let (mut log_factors, mut l1_ratio) = (vec![0.0; design.given_shape().1], 0.0);
-        for ((&e, slope), step) in
-            face.variables.iter().zip(&face.slopes).zip(step).filter(|((e, _), _)| **e >= k)
-        {
+        own.reserve(1, &objective.monitor)?;
+        let (mut log_factors, mut l1_ratio) = (vec![0.0; own.columns], 0.0);
+        for (&e, slope, step) in izip!(&face.variables, &face.slopes, step).filter(|v| *v.0 >= k) {
             let (term, w) = (objective.penalties.of(e), at.point[e]);
-            log_factors[design.given_feature(e / k - 1)] += step * slope;
+            log_factors[own.column(e / k - 1)] += step * slope;
             l1_ratio += step * (term.l1 + term.l2) * (if w == 0.0 { 0.0 } else { w.signum() } - w);
         }
-        Ok(Sensitivity { loss: held_out.loss / other.total, log_factors, l1_ratio })
+        Ok(Sensitivity { loss: held_out.loss / total, log_factors, l1_ratio })
     }
 }

@@ -1,8 +1,6 @@
 //! What a solver gives back, and a certificate starts from.
 
-use dualfit_matrix::{Error, Matrix, MatrixView};
-
-use crate::Design;
+use crate::{Design, Error, Matrix, MatrixView, Point, Problem};
 
 /// Linear functions, one for each output, and what makes their dual point.
 #[derive(Debug, Clone, PartialEq, Default)]
@@ -31,26 +29,44 @@ impl Solution {
     /// The columns on which some function has a coefficient, for [`Design::covering`](crate::Design::covering).
     pub fn used(&self) -> impl Iterator<Item = usize> {
         let width = self.coefficients.len() / self.intercepts.len().max(1);
-        (0..self.coefficients.len())
-            .filter(|&e| self.coefficients[e] != 0.0)
-            .map(move |e| e % width)
+        let used = (0..self.coefficients.len()).filter(|&e| self.coefficients[e] != 0.0);
+        used.map(move |e| e % width)
+    }
+}
+
+impl Problem<'_> {
+    /// A solution's point, unless it has another shape.
+    pub(crate) fn point(&self, solution: &Solution) -> Result<Point, Error> {
+        let (Solution { coefficients, intercepts, .. }, given) = (solution, &self.design.given);
+        if intercepts.len() != self.outputs || coefficients.len() != self.outputs * given.columns {
+            return Err(Error::Mismatch("it has other numbers of functions or coefficients"));
+        } else if !coefficients.iter().chain(intercepts).all(|w| w.is_finite()) {
+            return Err(Error::Overflow);
+        }
+        Ok(given.point(coefficients, intercepts))
+    }
+
+    /// A solution's corrections as a step, which is empty if it has none.
+    pub(crate) fn corrections(&self, solution: &Solution) -> Result<Vec<f64>, Error> {
+        let Some((&b, w)) = solution.corrections.split_last() else { return Ok(Vec::new()) };
+        Ok(self.point(&Solution::of(w, b))?.values)
+    }
+
+    /// Σ sᵢℓᵢ at a solution with its corrections, and the scores of the rows of positive weight there,
+    /// in doubled precision. The scores of a [`Kinked`](crate::Kinked) loss have their targets taken off.
+    pub fn scores(&self, solution: &Solution) -> Result<(f64, Vec<f64>), Error> {
+        let (at, step) = (self.score_precisely(self.point(solution)?), self.corrections(solution)?);
+        let Some(b) = step.first() else { return Ok((at.loss, at.scores)) };
+        let moved = at.scores.iter().zip(self.design.products(&step)).map(|(f, z)| f + (z + b));
+        let at = self.scored(at.point, moved.collect());
+        Ok((at.loss, at.scores))
     }
 }
 
 /// The values of functions that are laid out as a [`Solution`]'s, with a column for each.
-pub fn scores(
-    x: MatrixView<'_>,
-    coefficients: &[f64],
-    intercepts: &[f64],
-) -> Result<Matrix, Error> {
-    let (design, k) = (Design::of(x.by_rows(), vec![1.0; x.nrows()], false), intercepts.len());
-    let mut scores = if x.nrows() == 0 {
-        Vec::new()
-    } else {
-        design.products(&design.point(coefficients, intercepts).0)
-    };
-    scores
-        .chunks_mut(k)
-        .for_each(|row| row.iter_mut().zip(intercepts).for_each(|(score, b)| *score += b));
-    Matrix::dense(x.nrows(), k, scores)
+pub fn scores(x: MatrixView<'_>, coefficients: &[f64], b: &[f64]) -> Result<Matrix, Error> {
+    let (n, design) = (x.nrows(), Design::of(x.by_rows(), vec![1.0; x.nrows()], false));
+    let mut z = if n > 0 { design.products(&design.given.point(coefficients, b)) } else { vec![] };
+    z.iter_mut().zip(b.iter().cycle()).for_each(|(z, b)| *z += b);
+    Matrix::dense(n, b.len(), z).map_err(|_| Error::Overflow)
 }

@@ -3,13 +3,11 @@
 
 use std::fmt;
 
-use dualfit_matrix::Matrix;
 use dualfit_matrix::vector::{self, norm_max};
+use itertools::{Itertools, izip};
 
-use crate::evaluation::Evaluation;
-use crate::objective::Objective;
-use crate::system::{DAMPING, Hessian, damped, fits};
-use crate::{Error, Problem};
+use crate::system::{DAMPING, damped, fits};
+use crate::{Error, Evaluation, Hessian, Matrix, Objective, Problem};
 
 /// A margin below this share of the terms that it sums is a tie.
 const TIE: f64 = 1e-9;
@@ -73,25 +71,18 @@ impl fmt::Display for Separation {
 
 /// Refuses targets for which the intercept alone has no optimum.
 pub(crate) fn check_intercept(problem: &Problem<'_>) -> Result<(), Error> {
-    let (side, mut direction) =
-        (problem.recession(0, 0), vec![0.0; problem.design.variables(problem.outputs)]);
-    if problem.design.intercept
-        && problem.outputs == 1
-        && side != 0.0
-        && (0..problem.y.len()).all(|i| problem.recession(i, 0) == side)
-    {
-        direction[0] = side;
-        return Err(refusal(problem, &direction, true)?);
+    let (design, side) = (&problem.design, problem.recession(0, 0));
+    let is_unbounded = design.intercept && problem.outputs == 1 && side != 0.0;
+    if is_unbounded && (0..problem.y.len()).all(|i| problem.recession(i, 0) == side) {
+        return refuse(problem, &vector::scatter(&[side], &[0], design.variables(1)), true);
     }
     Ok(())
 }
 
 /// Whether the problem could have such a direction that uses a column.
-pub(crate) fn is_at_risk(objective: &Objective<'_>) -> bool {
-    let problem = objective.problem;
-    problem.kinked.is_none()
-        && objective.penalties.has_free()
-        && (0..problem.y.len()).any(|i| problem.recession(i, 0) != 0.0)
+pub(crate) fn is_at_risk(Objective { problem, penalties, .. }: &Objective<'_>) -> bool {
+    let recedes = |i: usize| problem.recession(i, 0) != 0.0;
+    problem.kinked.is_none() && penalties.has_free() && (0..problem.y.len()).any(recedes)
 }
 
 /// Whether variable e can go on for ever in the direction of a sign.
@@ -102,83 +93,60 @@ fn may_recede(objective: &Objective<'_>, e: usize, sign: f64) -> bool {
 
 /// Refuses a column that separates by its sign alone, as a rare category or word does.
 pub(crate) fn check_columns(objective: &Objective<'_>) -> Result<(), Error> {
-    let (problem, design, k) =
-        (objective.problem, objective.problem.design, objective.problem.outputs);
-    if !is_at_risk(objective) {
-        return Ok(());
-    }
-    let mut open = Vec::from_iter(
-        (0..design.variables(k))
-            .map(|e| [-1.0, 1.0].map(|sign| e >= k && may_recede(objective, e, sign))),
-    );
-    let (mut left, mut is_used) =
-        (open.iter().flatten().filter(|&&open| open).count(), vec![false; design.variables(1)]);
+    let (Objective { problem, design, .. }, k) = (objective, objective.problem.outputs);
+    let length = if is_at_risk(objective) { design.variables(k) } else { return Ok(()) };
+    // Each variable has two places, for its falling and its rising.
+    let (sign, mut is_used) = (|way: usize| [-1.0, 1.0][way % 2], vec![false; length / k]);
+    let is_open = |way: usize| way >= 2 * k && may_recede(objective, way / 2, sign(way));
+    let mut open = (0..2 * length).map(is_open).collect_vec();
+    let mut left = open.iter().filter(|&&open| open).count();
     for i in 0..problem.y.len() {
-        design.for_each_in_row(i, |column, x| {
+        for (column, x) in design.entries(i) {
             is_used[column] = true;
-            for (output, open) in open[column * k..][..k].iter_mut().enumerate() {
-                let lowers = problem.recession(i, output) * x;
-                for (open, sign) in open.iter_mut().zip([-1.0, 1.0]) {
-                    left -= usize::from(sign * lowers <= 0.0 && std::mem::take(open));
-                }
+            for (way, open) in open[2 * k * column..][..2 * k].iter_mut().enumerate() {
+                let raises = sign(way) * problem.recession(i, way / 2) * x <= 0.0;
+                left -= usize::from(raises && std::mem::take(open));
             }
-        });
+        }
         if left == 0 {
             return Ok(());
         }
     }
-    for (e, open) in open.iter().enumerate().filter(|(e, _)| is_used[e / k]) {
-        for (_, sign) in open.iter().zip([-1.0, 1.0]).filter(|(open, _)| **open) {
-            let mut direction = vec![0.0; design.variables(k)];
-            direction[e] = sign;
-            check_direction(objective, &direction)?;
-        }
-    }
-    Ok(())
+    let mut ways = (0..2 * length).filter(|&way| open[way] && is_used[way / 2 / k]);
+    ways.try_for_each(|way| {
+        check_direction(objective, &vector::scatter(&[sign(way)], &[way / 2], length))
+    })
 }
 
 /// Refuses the problem if the part of a `direction` that may go on for ever is a witness.
 pub(crate) fn check_direction(objective: &Objective<'_>, direction: &[f64]) -> Result<(), Error> {
-    let problem = objective.problem;
-    if !is_at_risk(objective) {
-        return Ok(());
-    }
-    let direction = Vec::from_iter(
-        direction
-            .iter()
-            .enumerate()
-            .map(|(e, &w)| if may_recede(objective, e, w) { w } else { 0.0 }),
-    );
+    let problem = if is_at_risk(objective) { objective.problem } else { return Ok(()) };
+    let free = |(e, &w): (usize, &f64)| if may_recede(objective, e, w) { w } else { 0.0 };
+    let direction = direction.iter().enumerate().map(free).collect_vec();
     let (mut won, mut tied, mut least, mut widest) = (false, false, 0.0_f64, 0.0_f64);
-    for (_, side, margin) in (0..problem.y.len()).flat_map(|i| sides(problem, &direction, i)) {
-        (least, widest) = (least.min(margin), widest.max(margin));
-        match side {
-            0 => tied = true,
-            1 => won = true,
-            _ => return Ok(()),
+    for (_, margin, tie) in (0..problem.y.len()).flat_map(|i| margins(problem, &direction, i)) {
+        if margin < -tie {
+            return Ok(());
         }
+        (won, tied) = (won || margin > tie, tied || margin <= tie);
+        (least, widest) = (least.min(margin), widest.max(margin));
     }
-    if won && -least <= OVERLAP * widest {
-        Err(refusal(problem, &direction, !tied)?)
-    } else {
-        Ok(())
-    }
+    if won && -least <= OVERLAP * widest { refuse(problem, &direction, !tied) } else { Ok(()) }
 }
 
-fn refusal(problem: &Problem<'_>, direction: &[f64], complete: bool) -> Result<Error, Error> {
-    let (design, k) = (problem.design, problem.outputs);
-    let effect = |j: usize| norm_max(&direction[(j + 1) * k..][..k]) * design.lengths()[j + 1];
-    let mut columns: Vec<usize> = (0..design.shape().1).filter(|&j| effect(j) > 0.0).collect();
-    columns.sort_by(|&a, &b| effect(b).total_cmp(&effect(a)));
+fn refuse(problem: &Problem<'_>, direction: &[f64], complete: bool) -> Result<(), Error> {
+    let (given, lengths, k) = (&problem.design.given, problem.design.lengths(), problem.outputs);
+    let effect = |j: usize| norm_max(&direction[(j + 1) * k..][..k]) * lengths[j + 1];
+    let used = (0..given.features()).filter(|&j| effect(j) > 0.0);
+    let used = used.sorted_by(|&a, &b| effect(b).total_cmp(&effect(a)));
+    let columns = used.map(|j| given.column(j)).collect_vec();
     let largest = if columns.is_empty() { 1.0 } else { norm_max(&direction[k..]) };
-    let found = design.solution(&Vec::from_iter(direction.iter().map(|v| v / largest)), &[])?;
-    Ok(Error::Separated(Box::new(Separation {
-        coefficients: Matrix::dense(k, design.given_shape().1, found.coefficients)?,
-        intercepts: found.intercepts,
-        columns: columns.into_iter().map(|j| design.given_feature(j)).collect(),
-        complete,
-        is_of_classes: (0..problem.y.len()).all(|i| problem.recession(i, 0) != 0.0),
-    })))
+    let found = given.solution(&direction.iter().map(|v| v / largest).collect_vec().into())?;
+    let (coefficients, intercepts) =
+        (Matrix::dense(k, given.columns, found.coefficients)?, found.intercepts);
+    let is_of_classes = (0..problem.y.len()).all(|i| problem.recession(i, 0) != 0.0);
+    let witness = Separation { coefficients, intercepts, columns, complete, is_of_classes };
+    Err(Error::Separated(Box::new(witness)))
 }
 
 /// Looks for a witness at a point where Newton's method has slowed down.
@@ -191,70 +159,45 @@ pub(crate) fn check(objective: &Objective<'_>, at: &Evaluation) -> Result<(), Er
     const ROUNDS: usize = 16;
     /// Each filtering shrinks what the Hessian sees by its curvature over `FLAT`.
     const FILTERINGS: usize = 4;
-    let (problem, design, k) =
-        (objective.problem, objective.problem.design, objective.problem.outputs);
-    if !is_at_risk(objective) {
-        return Ok(());
-    }
+    let Objective { problem, design, monitor, .. } = objective;
+    let (n, k) =
+        if is_at_risk(objective) { (problem.y.len(), problem.outputs) } else { return Ok(()) };
     let mut variables =
-        Vec::from_iter((0..at.point.len()).filter(|&e| may_recede(objective, e, at.point[e])));
+        (0..at.point.len()).filter(|&e| may_recede(objective, e, at.point[e])).collect_vec();
     let least = SATURATED * problem.baseline().loss / design.total;
     let stays = |(e, slope): (usize, f64)| {
         let side = problem.recession(e / k, e % k);
         side == 0.0 || (k > 1 && side > 0.0) || slope.abs() > least * design.weights[e / k]
     };
-    let mut tied = Vec::from_iter(problem.slopes(&at.scores).into_iter().enumerate().map(stays));
+    let mut tied = problem.slopes(&at.scores).into_iter().enumerate().map(stays).collect_vec();
     for _ in 0..ROUNDS {
-        if tied.iter().all(|&tied| tied)
-            || variables.is_empty()
-            || !fits(variables.len(), &objective.monitor)
-        {
+        if !tied.contains(&false) || variables.is_empty() || !fits(variables.len(), monitor) {
             break;
         }
-        let lengths = Vec::from_iter(variables.iter().map(|e| design.lengths()[e / k]));
-
-        let mut lower = of_ties(problem, &tied).matrix(&variables, &objective.monitor)?;
-        let floors = Vec::from_iter(
-            lengths
-                .iter()
-                .map(|length| FLAT * length * length * design.total / problem.y.len() as f64),
-        );
+        let lengths = variables.iter().map(|e| design.lengths()[e / k]).collect_vec();
+        let floors = lengths.iter().map(|x| FLAT * x * x * design.total / n as f64).collect_vec();
+        let mut lower = of_ties(objective, &tied).matrix(&variables)?;
         floors.iter().enumerate().for_each(|(a, floor)| lower[(a, a)] += floor);
-        let (factor, mut v) = (
-            damped(&lower, DAMPING * FLAT, &objective.monitor)?,
-            vector::gather(&at.point, &variables),
-        );
+        let factor = damped(&lower, DAMPING * FLAT, monitor)?;
+        let mut v = vector::gather(&at.point, &variables);
         for _ in 0..FILTERINGS {
-            v.iter_mut().zip(&floors).for_each(|(v, floor)| *v *= floor);
+            izip!(&mut v, &floors).for_each(|(v, floor)| *v *= floor);
             factor.solve(&mut v);
         }
-        let (least, mut direction) = (
-            NEGLIGIBLE
-                * v.iter()
-                    .zip(&lengths)
-                    .fold(0.0, |most, (v, length)| (v * length).abs().max(most)),
-            vec![0.0; at.point.len()],
-        );
-        for ((&e, v), _) in variables
-            .iter()
-            .zip(v)
-            .zip(&lengths)
-            .filter(|((_, v), length)| (v * **length).abs() >= least)
-        {
-            direction[e] = v;
-        }
-        let count = variables.len();
+        let least =
+            NEGLIGIBLE * izip!(&v, &lengths).map(|(v, x)| (v * x).abs()).fold(0.0, f64::max);
+        izip!(&mut v, lengths).filter(|(v, x)| v.abs() * x < least).for_each(|(v, _)| *v = 0.0);
+        let direction = vector::scatter(&v, &variables, at.point.len());
         variables.retain(|&e| direction[e] == 0.0 || may_recede(objective, e, direction[e]));
-        if variables.len() < count {
+        if variables.len() < v.len() {
             continue;
         } else if norm_max(&design.products(&direction)) < 1.0 {
             // A part of the point that saturates scores has moved them much further.
             break;
         }
         check_direction(objective, &direction)?;
-        let wrong = (0..problem.y.len())
-            .flat_map(|i| sides(problem, &direction, i))
-            .filter(|&(_, side, _)| side < 0);
+        let wrong =
+            (0..n).flat_map(|i| margins(problem, &direction, i)).filter(|&(_, by, tie)| by < -tie);
         if wrong.filter(|&(score, ..)| !std::mem::replace(&mut tied[score], true)).count() == 0 {
             break;
         }
@@ -263,34 +206,33 @@ pub(crate) fn check(objective: &Objective<'_>, at: &Evaluation) -> Result<(), Er
 }
 
 /// A Hessian that is flat just along the directions that keep the `tied` scores tied.
-fn of_ties<'a>(problem: &Problem<'a>, tied: &[bool]) -> Hessian<'a> {
-    let (k, mut probabilities, mut curvatures) = (problem.outputs, Vec::new(), Vec::new());
-    for (row, s) in tied.chunks(k).zip(&problem.design.weights) {
+fn of_ties<'a>(objective: &Objective<'a>, tied: &[bool]) -> Hessian<'a> {
+    let (k, mut probabilities, mut curvatures) = (objective.problem.outputs, vec![], vec![]);
+    for (row, s) in tied.chunks(k).zip(&objective.design.weights) {
         let share = 1.0 / row.iter().filter(|&&tied| tied).count().max(1) as f64;
         let p = row.iter().map(|&tied| if tied { share } else { 0.0 });
         curvatures.extend(p.clone().map(|p| s * p * if k > 1 { 1.0 - p } else { 1.0 }));
-        probabilities.extend(p.take_while(|_| k > 1));
+        probabilities.extend(p);
     }
-    Hessian { outputs: k, probabilities, ..Hessian::new(problem.design, curvatures) }
+    Hessian { probabilities, ..objective.curved(curvatures) }
 }
 
-/// For each of row i's scores but its own class's: its number, whether a `direction` lowers the loss
-/// through it beyond a tie or raises it, and by what margin.
-fn sides(problem: &Problem<'_>, direction: &[f64], i: usize) -> Vec<(usize, i8, f64)> {
+/// For each of row i's scores but its own class's: its number, the margin by which a `direction`
+/// lowers the loss through it, and the largest margin that is a tie.
+fn margins(problem: &Problem<'_>, direction: &[f64], i: usize) -> Vec<(usize, f64, f64)> {
     let k = problem.outputs;
-    let mut scores = Vec::from_iter(direction[..k].iter().map(|&b| (b, b.abs())));
-    problem.design.for_each_in_row(i, |column, x| {
-        for ((score, size), v) in scores.iter_mut().zip(&direction[column * k..]) {
+    let mut scores = direction[..k].iter().map(|&b| (b, b.abs())).collect_vec();
+    for (column, x) in problem.design.entries(i) {
+        for ((score, size), v) in izip!(&mut scores, &direction[column * k..]) {
             (*score, *size) = (*score + x * v, *size + (x * v).abs());
         }
-    });
+    }
     let own = (k > 1).then(|| problem.y[i] as usize);
-    let (origin, side) =
-        (own.map_or((0.0, 0.0), |own| scores[own]), |output: usize| problem.recession(i, output));
+    let (origin, size) = own.map_or((0.0, 0.0), |own| scores[own]);
     let judge = |output: usize| {
-        let (change, tie) = (scores[output].0 - origin.0, TIE * (scores[output].1 + origin.1));
-        let margin = if side(output) == 0.0 { -change.abs() } else { side(output) * change };
-        (i * k + output, i8::from(margin > tie) - i8::from(margin < -tie), margin)
+        let (change, side) = (scores[output].0 - origin, problem.recession(i, output));
+        let margin = if side == 0.0 { -change.abs() } else { side * change };
+        (i * k + output, margin, TIE * (scores[output].1 + size))
     };
     (0..k).filter(|&output| Some(output) != own).map(judge).collect()
 }

@@ -1,6 +1,6 @@
 //! Exponentials and logarithms without branches or calls, accurate to a few units in the last place.
 //!
-//! A loop over them runs on vector instructions inside `simd::vectorised`, which one over the
+//! A loop over them runs on vector instructions inside `vectorised!`, which one over the
 //! standard library's does not. They have the same bits on every processor.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};

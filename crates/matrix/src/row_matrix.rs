@@ -81,15 +81,10 @@ impl Matrix {
         /// A huge page, so that each is still in the cache of the thread that first touched it.
         const PAGE: usize = 1 << 18;
         let widen = |(to, from): (&mut [f64], &[f32])| {
-            crate::simd::vectorised(
-                #[inline(always)]
-                || {
-                    to.iter_mut().zip(from).fold(true, |finite, (to, &from)| {
-                        *to = from.into();
-                        finite & from.is_finite()
-                    })
-                },
-            )
+            crate::vectorised!(to.iter_mut().zip(from).fold(true, |finite, (to, &from)| {
+                *to = from.into();
+                finite & from.is_finite()
+            }))
         };
         let mut wide = zeroed(values.len());
         let is_finite = wide.par_chunks_mut(PAGE).zip(values.par_chunks(PAGE)).all(widen);

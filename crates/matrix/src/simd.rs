@@ -19,10 +19,24 @@ pub fn arch() -> Arch {
     })
 }
 
-/// Runs a closure that is marked `#[inline(always)]` with the widest instructions. Handed to
-/// [`Arch::dispatch`] itself, a large one that could run twice is called through a shim without them.
+/// Evaluates an expression, such as a loop, with the widest instructions. What it calls has to be
+/// `#[inline(always)]`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! vectorised {
+    ($work:expr) => {
+        $crate::simd::once(
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+
+/// Handed to [`Arch::dispatch`] itself, a large closure that could run twice is called through a
+/// shim without the vector instructions.
+#[doc(hidden)]
 #[inline(always)]
-pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+pub fn once<T>(work: impl FnOnce() -> T) -> T {
     arch().dispatch(work)
 }
 

@@ -103,8 +103,30 @@ pub fn support(x: &[f64]) -> Vec<usize> {
     (0..x.len()).filter(|&place| x[place] != 0.0).collect()
 }
 
+/// The reverse of [`gather`], with zeros in the rest of a vector of this `length`.
+pub fn scatter(values: &[f64], places: &[usize], length: usize) -> Vec<f64> {
+    let mut all = vec![0.0; length];
+    places.iter().zip(values).for_each(|(&place, &value)| all[place] = value);
+    all
+}
+
+/// Column `j` of values that lie row after row, `width` in each.
+pub fn column(values: &[f64], j: usize, width: usize) -> Vec<f64> {
+    values.iter().skip(j).step_by(width).copied().collect()
+}
+
 /// x + y.
-pub fn plus(mut x: Vec<f64>, y: Vec<f64>) -> Vec<f64> {
-    axpy(1.0, &y, &mut x);
+pub fn plus(mut x: Vec<f64>, y: impl AsRef<[f64]>) -> Vec<f64> {
+    axpy(1.0, y.as_ref(), &mut x);
     x
+}
+
+/// x − y.
+pub fn minus(x: &[f64], y: &[f64]) -> Vec<f64> {
+    x.iter().zip(y).map(|(x, y)| x - y).collect()
+}
+
+/// a · x.
+pub fn scaled(a: f64, x: &[f64]) -> Vec<f64> {
+    x.iter().map(|x| a * x).collect()
 }

@@ -68,19 +68,8 @@ impl From<dualfit_linear::Error> for Error {
             Core::Separated(witness) => Self::Separated(witness),
             Core::NoExactFit { row, miss } => Self::NoExactFit { row, miss },
             Core::Mismatch(what) => Self::Damaged(what),
+            Core::OtherRows => Self::OtherData,
             _ => Self::Overflow,
         }
-    }
-}
-
-impl Error {
-    /// Refuses a setting that is not `valid`.
-    pub(crate) fn check_setting(
-        name: &'static str,
-        value: f64,
-        valid: bool,
-        expected: &'static str,
-    ) -> Result<(), Self> {
-        Ok(dualfit_linear::Error::check_setting(name, value, valid, expected)?)
     }
 }

@@ -1,11 +1,9 @@
 //! The slope of the validation error in the hyperparameters.
 
-use dualfit_linear::Sensitivity;
-use dualfit_matrix::{MatrixView, Targets};
-use dualfit_opt_core::Control;
+use dualfit_matrix::vector;
 
 use crate::regression::Objective;
-use crate::{Error, LinearModel};
+use crate::{Control, Error, LinearModel, MatrixView, Targets};
 
 /// A validation error and its derivatives. The lasso's error has kinks where its support changes;
 /// at one, these are the derivatives on the model's own support.
@@ -36,22 +34,14 @@ impl LinearModel {
         if self.alpha().is_none() {
             return Err(Error::WrongModel { what: "a hypergradient", needs: "a penalised model" });
         }
-        let Sensitivity { loss, mut log_factors, l1_ratio, .. } =
-            self.examine(x, y.into().into(), false, |problem, design, solution| {
-                let tradeoff = self.0.objective.tradeoff(design);
-                self.examine(x_valid, y_valid.into().into(), false, |validation, _, _| {
-                    Ok(problem.sensitivity(tradeoff, solution, validation, control)?)
-                })
-            })?;
+        let (problem, solution) = self.examine(x, y.into().into(), false)?;
+        let validation = self.examine(x_valid, y_valid.into().into(), false)?.0;
+        let tradeoff = self.0.objective.tradeoff(&problem);
+        let found = problem.sensitivity(tradeoff, &solution, &validation, control)?;
         // The core's loss is half the squared error.
-        log_factors.iter_mut().for_each(|slope| *slope *= 2.0);
-        let l1_ratio =
-            if let Objective::ElasticNet { .. } = self.0.objective { 2.0 * l1_ratio } else { 0.0 };
-        Ok(Hypergradient {
-            loss: 2.0 * loss,
-            log_alpha: log_factors.iter().sum(),
-            log_factors,
-            l1_ratio,
-        })
+        let (loss, log_factors) = (2.0 * found.loss, vector::scaled(2.0, &found.log_factors));
+        let is_net = matches!(self.0.objective, Objective::ElasticNet { .. });
+        let l1_ratio = if is_net { 2.0 * found.l1_ratio } else { 0.0 };
+        Ok(Hypergradient { loss, log_alpha: log_factors.iter().sum(), log_factors, l1_ratio })
     }
 }

@@ -1,9 +1,9 @@
 //! Ridge's exact leave-one-out error.
 
-use dualfit_matrix::{MatrixView, Targets};
-use dualfit_opt_core::Control;
+use dualfit_linear::{Problem, check_setting};
+use dualfit_matrix::vector;
 
-use crate::{Error, Ridge};
+use crate::{Control, Error, MatrixView, Ridge, Targets};
 
 /// How well ridge at one α predicts each row from all the others.
 #[derive(Debug, Clone, PartialEq)]
@@ -38,29 +38,24 @@ impl Ridge {
         alphas: &[f64],
         control: &Control,
     ) -> Result<Vec<Vec<LeaveOneOut>>, Error> {
-        let (design, factors) =
-            (self.0.design(x, weights, std::iter::empty())?, self.0.factors.as_deref());
-        self.0.regulariser().check(x.ncols())?;
-        for (name, values) in [("alpha", alphas), ("a penalty factor", factors.unwrap_or(&[]))] {
-            values.iter().try_for_each(|&v| {
-                Error::check_setting(name, v, v > 0.0, "above 0 for leave-one-out")
-            })?;
-        }
+        let (problems, factors) = (self.0.each(x, targets, weights)?, self.0.factors.as_deref());
+        let Some(design) = problems.first().map(Problem::design) else { return Ok(Vec::new()) };
+        let check = |name, &v: &f64| check_setting(name, v, v > 0.0, "above 0 for leave-one-out");
+        alphas.iter().try_for_each(|alpha| check("alpha", alpha))?;
+        factors.into_iter().flatten().try_for_each(|factor| check("a penalty factor", factor))?;
         if !self.0.structure.is_empty() {
             let needs = "ridge without bounds or unpenalised columns";
             return Err(Error::WrongModel { what: "leave-one-out in closed form", needs });
-        } else if design.shape().0 < 2 {
-            return Err(Error::NoDegreesOfFreedom { rows: design.shape().0, parameters: 1 });
+        } else if design.weights().len() < 2 {
+            return Err(Error::NoDegreesOfFreedom { rows: design.weights().len(), parameters: 1 });
         }
-        let error = |(residuals, &alpha): (Vec<f64>, &f64)| {
-            let residuals = design.scatter(residuals);
-            let squares = match weights {
-                Some(weights) => residuals.iter().zip(weights).map(|(r, s)| s * r * r).sum(),
-                None => dualfit_matrix::vector::dot(&residuals, &residuals),
-            };
+        let error = |(&alpha, residuals): (&f64, Vec<f64>)| {
+            let weighted =
+                |weights: &[f64]| residuals.iter().zip(weights).map(|(r, s)| s * r * r).sum();
+            let squares = weights.map_or_else(|| vector::dot(&residuals, &residuals), weighted);
             LeaveOneOut { alpha, residuals, mean_squared_error: squares / design.total_weight() }
         };
-        let each = design.leave_one_out(targets, alphas, factors, control)?.into_iter();
-        Ok(each.map(|residuals| residuals.into_iter().zip(alphas).map(error).collect()).collect())
+        let mut all = Problem::leave_one_out(&problems, alphas, factors, control)?.into_iter();
+        Ok(targets.iter().map(|_| alphas.iter().zip(&mut all).map(error).collect()).collect())
     }
 }

@@ -1,12 +1,11 @@
 //! The fitted linear function that the regressions share.
 
-use dualfit_linear::{Design, Problem, Solution, Structure};
-use dualfit_matrix::{MatrixView, Targets, forms};
-use dualfit_opt_core::{Certificate, Fit};
+use dualfit_linear::{Problem, Solution};
+use dualfit_matrix::forms;
 use serde::{Deserialize, Serialize};
 
 use crate::regression::{Objective, Regression};
-use crate::{Error, Observations, pursuit};
+use crate::{Certificate, Error, Fit, MatrixView, Observations, Structure, Targets};
 
 /// f(x) = wᵀx + b, with the problem that it solves.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -47,11 +46,11 @@ impl TryFrom<Parts> for LinearModel {
             return Err(Error::Damaged("the corrections do not match the coefficients"));
         }
         // Without an early exit the loop runs on vector instructions.
-        let numbers =
-            [model.coefficients(), &[model.intercept()], &model.0.corrections, model.multipliers()];
-        let finite =
-            numbers.iter().all(|numbers| numbers.iter().fold(true, |all, x| all & x.is_finite()));
-        if finite { Ok(model) } else { Err(Error::Overflow) }
+        let is_finite = |numbers: &[f64]| numbers.iter().fold(true, |all, x| all & x.is_finite());
+        let finite = [model.coefficients(), &model.0.corrections, model.multipliers()]
+            .into_iter()
+            .all(is_finite);
+        if finite && model.intercept().is_finite() { Ok(model) } else { Err(Error::Overflow) }
     }
 }
 
@@ -61,30 +60,20 @@ impl Regression {
         mut objective: Objective,
         fit: Fit<Solution>,
     ) -> Result<Fit<LinearModel>, Error> {
-        let Fit {
-            model: Solution { coefficients, intercepts, multipliers: found, corrections, rank },
-            certificate,
-            status,
-            iterations,
-        } = fit;
+        use Objective::{BasisPursuit, Glm, LeastSquares, Ridge};
+        let Fit { model, certificate, status, iterations } = fit;
+        let Solution { coefficients, intercepts, multipliers: found, corrections, rank } = model;
         match &mut objective {
-            Objective::LeastSquares { .. } | Objective::Ridge { alpha: 0.0, .. } => {
-                objective = Objective::LeastSquares { rank }
-            }
-            Objective::BasisPursuit { multipliers } | Objective::Glm { multipliers, .. } => {
-                *multipliers = found
-            }
+            LeastSquares { .. } | Ridge { alpha: 0.0, .. } => objective = LeastSquares { rank },
+            BasisPursuit { multipliers } | Glm { multipliers, .. } => *multipliers = found,
             _ => {}
         }
         let penalty_factors = self.factors.clone().filter(|_| objective.penalty().0 > 0.0);
-        let (structure, intercept) = (
-            Some(self.structure.clone()).filter(|own| !own.is_empty()),
-            self.intercept.then(|| intercepts[0]),
-        );
-        let model =
-            Parts { objective, penalty_factors, structure, coefficients, intercept, corrections }
-                .try_into()?;
-        Ok(Fit { model, certificate, status, iterations })
+        let structure = Some(self.structure.clone()).filter(|own| !own.is_empty());
+        let intercept = self.intercept.then(|| intercepts[0]);
+        let own =
+            Parts { objective, penalty_factors, structure, coefficients, intercept, corrections };
+        Ok(Fit { model: own.try_into()?, certificate, status, iterations })
     }
 }
 
@@ -124,50 +113,39 @@ impl LinearModel {
         x: MatrixView<'_>,
         y: impl Into<Targets<'y>>,
     ) -> Result<Certificate, Error> {
-        match self.0.objective {
-            Objective::BasisPursuit { .. } => pursuit::certify(self, x, y.into()),
-            _ => self.certify_observed(x, y.into().into()),
+        if let Objective::BasisPursuit { .. } = self.0.objective {
+            let solution = self.solution_for(x)?;
+            return Ok(self
+                .settings()
+                .pursuit(x, y.into(), solution.used().collect())?
+                .certify(&solution)?);
         }
+        let (problem, solution) = self.examine(x, y.into().into(), false)?;
+        Ok(problem.certify(self.0.objective.tradeoff(&problem), &solution)?)
     }
 
-    pub(crate) fn certify_observed(
+    /// The model's problem for some data, with `every` column or just those that matter, and its solution.
+    pub(crate) fn examine<'a>(
         &self,
-        x: MatrixView<'_>,
-        y: Observations<'_>,
-    ) -> Result<Certificate, Error> {
-        self.examine(x, y, false, |problem, design, solution| {
-            Ok(problem.certify(self.0.objective.tradeoff(design), solution)?)
-        })
-    }
-
-    /// Calls `work` on the model's problem for some data, with `every` column or just those that matter.
-    pub(crate) fn examine<T>(
-        &self,
-        x: MatrixView<'_>,
-        y: Observations<'_>,
+        x: MatrixView<'a>,
+        y: Observations<'a>,
         every: bool,
-        work: impl FnOnce(&Problem<'_>, &Design<'_>, &Solution) -> Result<T, Error>,
-    ) -> Result<T, Error> {
+    ) -> Result<(Problem<'a>, Solution), Error> {
         let solution = self.solution_for(x)?;
         let used = (0..x.ncols()).filter(|&j| every || self.coefficients()[j] != 0.0);
-        self.settings().with_problem(x, y, used, |problem, design| work(problem, design, &solution))
+        Ok((self.settings().problem(x, y, used.collect())?, solution))
     }
 
     pub(crate) fn settings(&self) -> Regression {
-        let Parts { objective, penalty_factors: factors, structure, intercept, .. } = &self.0;
-        Regression {
-            objective: objective.clone(),
-            factors: factors.clone(),
-            structure: structure.clone().unwrap_or_default(),
-            intercept: intercept.is_some(),
-        }
+        let (objective, factors) = (self.0.objective.clone(), self.0.penalty_factors.clone());
+        let structure = self.0.structure.clone().unwrap_or_default();
+        Regression { objective, factors, structure, intercept: self.0.intercept.is_some() }
     }
 
     fn multipliers(&self) -> &[f64] {
+        use Objective::{BasisPursuit, Glm};
         match &self.0.objective {
-            Objective::BasisPursuit { multipliers } | Objective::Glm { multipliers, .. } => {
-                multipliers
-            }
+            BasisPursuit { multipliers } | Glm { multipliers, .. } => multipliers,
             _ => &[],
         }
     }
@@ -176,10 +154,7 @@ impl LinearModel {
     pub(crate) fn solution_for(&self, x: MatrixView<'_>) -> Result<Solution, Error> {
         x.expect_features(self.coefficients().len())?;
         let (multipliers, corrections) = (self.multipliers().to_vec(), self.0.corrections.clone());
-        Ok(Solution {
-            multipliers,
-            corrections,
-            ..Solution::of(self.coefficients(), self.intercept())
-        })
+        let plane = Solution::of(self.coefficients(), self.intercept());
+        Ok(Solution { multipliers, corrections, ..plane })
     }
 }

@@ -1,11 +1,9 @@
 //! Basis pursuit.
 
-use dualfit_linear::{Design, Pursuit, fitting};
-use dualfit_matrix::{MatrixView, Targets};
-use dualfit_opt_core::{Certificate, Control, Fit};
+use dualfit_linear::{Design, Pursuit};
 
 use crate::regression::{Objective, Regression};
-use crate::{Error, LinearModel};
+use crate::{Error, MatrixView, Targets};
 
 /// The exact representation of least L1 norm. The columns of X are the atoms of a dictionary;
 /// for noisy targets use [`ElasticNet::lasso`](crate::ElasticNet::lasso) on the same columns.
@@ -25,9 +23,7 @@ use crate::{Error, LinearModel};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
-pub struct BasisPursuit {
-    intercept: bool,
-}
+pub struct BasisPursuit(pub(crate) Regression);
 
 impl Default for BasisPursuit {
     fn default() -> Self {
@@ -38,44 +34,20 @@ impl Default for BasisPursuit {
 impl BasisPursuit {
     /// Basis pursuit with an intercept.
     pub fn new() -> Self {
-        Self { intercept: true }
+        Self(Regression::new(Objective::BasisPursuit { multipliers: Vec::new() }))
     }
+}
 
-    fitting!(Targets<'y> => LinearModel, intercept);
-
-    fn solve(
+impl Regression {
+    /// The pursuit on the rows that have any weight, with the `used` columns even if they are empty.
+    pub fn pursuit<'a>(
         &self,
-        start: Option<&LinearModel>,
-        x: MatrixView<'_>,
-        y: Targets<'_>,
-        control: &Control,
-    ) -> Result<Fit<LinearModel>, Error> {
-        let (design, start) = (
-            Design::new(x, Some(&presence(y, x)?), self.intercept)?,
-            start.map(|start| start.solution_for(x)).transpose()?,
-        );
-        let fit = Pursuit::new(&design, y.values)?.solve(start.as_ref(), control)?;
-        let objective = Objective::BasisPursuit { multipliers: Vec::new() };
-        Regression { intercept: self.intercept, ..Regression::new(objective.clone()) }
-            .model(objective, fit)
+        x: MatrixView<'a>,
+        y: Targets<'a>,
+        used: Vec<usize>,
+    ) -> Result<Pursuit<'a>, Error> {
+        y.check(x.nrows())?;
+        let presence = Vec::from_iter((0..x.nrows()).map(|i| f64::from(y.weight(i) > 0.0)));
+        Ok(Pursuit::new(Design::covering(x, Some(&presence), self.intercept, used)?, y.values)?)
     }
-}
-
-/// A weight of 1 for each row that has any.
-fn presence(y: Targets<'_>, x: MatrixView<'_>) -> Result<Vec<f64>, Error> {
-    y.check(x.nrows())?;
-    Ok((0..x.nrows()).map(|i| f64::from(y.weight(i) > 0.0)).collect())
-}
-
-pub(crate) fn certify(
-    model: &LinearModel,
-    x: MatrixView<'_>,
-    y: Targets<'_>,
-) -> Result<Certificate, Error> {
-    let solution = model.solution_for(x)?;
-    let design = model.settings().design(x, Some(&presence(y, x)?), solution.used())?;
-    if solution.multipliers.len() != design.shape().0 {
-        return Err(Error::OtherData);
-    }
-    Ok(Pursuit::new(&design, y.values)?.certify(&solution)?)
 }

@@ -1,12 +1,14 @@
 //! What the regressions have in common: each is a loss and a penalty for the linear core.
 
-use dualfit_linear::{
-    Design, Kinked, Penalty, Problem, Regulariser, Solution, Structure, Tradeoff, geometric,
-};
-use dualfit_matrix::{MatrixView, forms};
-use dualfit_opt_core::{Control, Fit};
+use std::sync::Arc;
 
-use crate::{Error, GlmLoss, LinearModel, Observations};
+use dualfit_linear::{Design, Kinked, Problem, Regulariser, Solution, Tradeoff, check_setting};
+use dualfit_matrix::forms;
+use itertools::{Itertools, izip};
+
+use crate::{
+    Control, Error, Fit, GlmLoss, LinearModel, MatrixView, Observations, Penalty, Structure,
+};
 
 /// A path that is mostly L2 starts where that term curves this many times as much as the loss.
 const PATH_START: f64 = 10.0;
@@ -46,48 +48,34 @@ impl Objective {
     }
 
     /// The same at another α.
-    pub fn at(&self, other: f64) -> Result<Self, Error> {
+    pub fn at(&self, other: f64) -> Self {
         let mut own = self.clone();
-        if let Self::Ridge { alpha, .. }
-        | Self::ElasticNet { alpha, .. }
-        | Self::GroupLasso { alpha }
-        | Self::Glm { alpha, .. } = &mut own
-        {
-            *alpha = other;
+        match &mut own {
+            Self::Ridge { alpha, .. } | Self::ElasticNet { alpha, .. } => *alpha = other,
+            Self::GroupLasso { alpha } | Self::Glm { alpha, .. } => *alpha = other,
+            Self::LeastSquares { .. } | Self::BasisPursuit { .. } => {}
         }
-        own.check().map(|()| own)
+        own
     }
 
     pub fn check(&self) -> Result<(), Error> {
         let (alpha, penalty) = self.penalty();
-        match *self {
-            Self::ElasticNet { .. } | Self::GroupLasso { .. } => Error::check_setting(
-                "alpha",
-                alpha,
-                alpha > 0.0,
-                "above 0 (least squares has no penalty)",
-            )?,
-            Self::Ridge { noise_variance: Some(noise), .. } => {
-                Error::check_setting("the noise variance", noise, noise > 0.0, "above 0")?
-            }
-            _ => {}
+        if let Self::ElasticNet { .. } | Self::GroupLasso { .. } = self {
+            check_setting("alpha", alpha, alpha > 0.0, "above 0 (least squares has no penalty)")?;
+        } else if let Self::Ridge { noise_variance: Some(noise), .. } = *self {
+            check_setting("the noise variance", noise, noise > 0.0, "above 0")?;
         }
-        Error::check_setting("alpha", alpha, alpha >= 0.0, "at least 0")?;
-        Ok(penalty.check()?)
+        Ok(check_setting("alpha", alpha, alpha >= 0.0, "at least 0").and(penalty.check())?)
     }
 
     /// Least squares and ridge sum the squared residuals; the others take the mean loss.
-    pub fn tradeoff(&self, design: &Design<'_>) -> Tradeoff {
-        let alpha = self.penalty().0;
-        match self {
-            Self::LeastSquares { .. } | Self::Ridge { .. } => {
-                Tradeoff { cost: 2.0, strength: 2.0 * alpha }
-            }
-            Self::Glm { loss: GlmLoss::ScaledHuber { .. }, .. } => {
-                Tradeoff { cost: 1.0, strength: 2.0 * alpha }
-            }
-            _ => Tradeoff::mean(design, alpha),
-        }
+    pub fn tradeoff(&self, problem: &Problem<'_>) -> Tradeoff {
+        let cost = match self {
+            Self::LeastSquares { .. } | Self::Ridge { .. } => 2.0,
+            Self::Glm { loss: GlmLoss::ScaledHuber { .. }, .. } => 1.0,
+            _ => return Tradeoff::mean(problem.design(), self.penalty().0),
+        };
+        Tradeoff { cost, strength: 2.0 * self.penalty().0 }
     }
 }
 
@@ -106,123 +94,88 @@ impl Regression {
     }
 
     pub fn regulariser(&self) -> Regulariser {
-        Regulariser::new(self.objective.penalty().1)
-            .factors(self.factors.as_deref())
-            .structure(&self.structure)
+        let regulariser = Regulariser::new(self.objective.penalty().1);
+        regulariser.factors(self.factors.as_deref()).structure(&self.structure)
     }
 
-    /// The rows, with the `used` columns even if they are empty.
-    pub fn design<'a>(
-        &self,
-        x: MatrixView<'a>,
-        weights: Option<&[f64]>,
-        used: impl Iterator<Item = usize>,
-    ) -> Result<Design<'a>, Error> {
-        Ok(Design::covering(x, weights, self.intercept, used.chain(self.structure.bounded()))?)
-    }
-
+    /// The problem of some data, with the `used` columns even if they are empty.
     pub fn problem<'a>(
         &self,
-        design: &'a Design<'a>,
-        y: &'a [f64],
-        offsets: Option<&'a [f64]>,
+        x: MatrixView<'a>,
+        y: Observations<'a>,
+        used: Vec<usize>,
+    ) -> Result<Problem<'a>, Error> {
+        let used = used.into_iter().chain(self.structure.bounded());
+        self.on(&Design::covering(x, y.targets.weights, self.intercept, used)?.into(), y)
+    }
+
+    /// The problem of some targets on rows that are prepared.
+    pub fn on<'a>(
+        &self,
+        design: &Arc<Design<'a>>,
+        y: Observations<'a>,
     ) -> Result<Problem<'a>, Error> {
         let problem = match self.objective {
-            Objective::Glm { loss, scale, .. } => loss.problem(design, y, offsets, scale)?,
-            _ => Problem::kinked(design, Kinked::SQUARES, y)?,
+            Objective::Glm { loss, scale, .. } => loss.problem(design.clone(), y, scale)?,
+            _ => Problem::kinked(design.clone(), Kinked::SQUARES, y.targets.values)?,
         };
         Ok(problem.regulariser(self.regulariser())?)
     }
 
-    /// Calls `work` on the problem of some data.
-    pub fn with_problem<T>(
+    /// The problems of several targets on the same rows.
+    pub fn each<'a>(
         &self,
-        x: MatrixView<'_>,
-        y: Observations<'_>,
-        used: impl Iterator<Item = usize>,
-        work: impl FnOnce(&Problem<'_>, &Design<'_>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let (design, offsets) = (self.design(x, y.targets.weights, used)?, y.offsets()?);
-        work(&self.problem(&design, y.targets.values, offsets.as_deref())?, &design)
-    }
-
-    pub fn solve(
-        &self,
-        start: Option<&LinearModel>,
-        x: MatrixView<'_>,
-        y: Observations<'_>,
-        control: &Control,
-    ) -> Result<Fit<LinearModel>, Error> {
-        Ok(self.path(start, x, y, &[self.objective.penalty().0], control)?.remove(0))
-    }
-
-    pub fn path(
-        &self,
-        start: Option<&LinearModel>,
-        x: MatrixView<'_>,
-        y: Observations<'_>,
-        alphas: &[f64],
-        control: &Control,
-    ) -> Result<Vec<Fit<LinearModel>>, Error> {
-        let (control, start) =
-            (control.start()?, start.map(|start| start.solution_for(x)).transpose()?);
-        let objectives =
-            alphas.iter().map(|&alpha| self.objective.at(alpha)).collect::<Result<Vec<_>, _>>()?;
-        self.with_problem(x, y, std::iter::empty(), |problem, design| {
-            let tradeoffs =
-                Vec::from_iter(objectives.iter().map(|objective| objective.tradeoff(design)));
-            let fits = problem
-                .path(&tradeoffs, start.as_ref(), &control)?
-                .into_iter()
-                .zip(objectives)
-                .zip(tradeoffs);
-            let finish = |((mut fit, objective), tradeoff): ((Fit<Solution>, _), _)| {
-                // Huber's loss has no kink to leave its multipliers open, so the model need not hold them.
-                if let Objective::Glm { loss: GlmLoss::Huber { .. }, .. } = objective {
-                    let bare = Solution { multipliers: Vec::new(), ..fit.model.clone() };
-                    let certificate =
-                        problem.audit(tradeoff, &bare, Some(control.gap))?.0.certificate();
-                    fit = if certificate.reaches(control.gap) {
-                        Fit { model: bare, certificate, ..fit }
-                    } else {
-                        fit
-                    };
-                }
-                self.model(objective, fit)
-            };
-            fits.map(finish).collect()
-        })
-    }
-
-    pub fn solve_each(
-        &self,
-        x: MatrixView<'_>,
-        targets: &[&[f64]],
+        x: MatrixView<'a>,
+        targets: &[&'a [f64]],
         weights: Option<&[f64]>,
-        control: &Control,
-    ) -> Result<Vec<Fit<LinearModel>>, Error> {
-        let (control, design) = (control.start()?, self.design(x, weights, std::iter::empty())?);
-        self.objective.check()?;
-        let problems = targets
-            .iter()
-            .map(|y| self.problem(&design, y, None))
-            .collect::<Result<Vec<_>, _>>()?;
-        let fits = Problem::solve_each(&problems, self.objective.tradeoff(&design), &control)?;
-        fits.into_iter().map(|fit| self.model(self.objective.clone(), fit)).collect()
+    ) -> Result<Vec<Problem<'a>>, Error> {
+        let design = Design::covering(x, weights, self.intercept, self.structure.bounded())?.into();
+        targets.iter().map(|&y| self.on(&design, y.into())).collect()
     }
 
-    pub fn alphas(
+    pub fn follow(
         &self,
+        start: Option<&LinearModel>,
         x: MatrixView<'_>,
         y: Observations<'_>,
-        points: usize,
-        min_ratio: f64,
-    ) -> Result<Vec<f64>, Error> {
-        let unit = self.objective.at(1.0)?;
-        let first = self.with_problem(x, y, std::iter::empty(), |problem, design| {
-            let Tradeoff { cost, strength } = unit.tradeoff(design);
-            Ok(problem.first_strength(PATH_START)?.map_or(1.0, |ratio| ratio * cost / strength))
-        })?;
-        Ok(geometric(first, points, min_ratio)?)
+        alphas: Option<&[f64]>,
+        control: &Control,
+    ) -> Result<Vec<Fit<LinearModel>>, Error> {
+        let (start, own) =
+            (start.map(|start| start.solution_for(x)).transpose()?, [self.objective.penalty().0]);
+        let objectives =
+            alphas.unwrap_or(&own).iter().map(|&alpha| self.objective.at(alpha)).collect_vec();
+        objectives.iter().try_for_each(Objective::check)?;
+        if let Objective::BasisPursuit { .. } = self.objective {
+            let fit = self.pursuit(x, y.targets, Vec::new())?.solve(start.as_ref(), control)?;
+            return Ok(vec![self.model(self.objective.clone(), fit)?]);
+        }
+        let problem = self.problem(x, y, Vec::new())?;
+        if let Objective::Glm { loss: GlmLoss::ScaledHuber { .. }, .. } = self.objective {
+            let at = |objective| {
+                Self { objective, ..self.clone() }.fit_scaled(&problem, y, start.clone(), control)
+            };
+            return objectives.into_iter().map(at).collect();
+        }
+        let tradeoffs =
+            objectives.iter().map(|objective| objective.tradeoff(&problem)).collect_vec();
+        let mut fits = problem.path(&tradeoffs, start.as_ref(), control)?;
+        // Huber's loss has no kink to leave its multipliers open, so the model need not hold them.
+        let is_huber = matches!(self.objective, Objective::Glm { loss: GlmLoss::Huber { .. }, .. });
+        for (fit, tradeoff) in izip!(&mut fits, tradeoffs).filter(|_| is_huber) {
+            let bare = Solution { multipliers: Vec::new(), ..fit.model.clone() };
+            let certificate = problem.audit(tradeoff, &bare, Some(control.gap))?.0.certificate();
+            if certificate.reaches(control.gap) {
+                (fit.model, fit.certificate) = (bare, certificate);
+            }
+        }
+        izip!(objectives, fits).map(|(objective, fit)| self.model(objective, fit)).collect()
+    }
+
+    /// The α at which a path begins.
+    pub fn first(&self, x: MatrixView<'_>, y: Observations<'_>) -> Result<Option<f64>, Error> {
+        let problem = self.problem(x, y, Vec::new())?;
+        let Tradeoff { cost, strength } = self.objective.at(1.0).tradeoff(&problem);
+        Ok(problem.first_strength(PATH_START)?.map(|ratio| ratio * cost / strength))
     }
 }

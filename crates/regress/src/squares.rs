@@ -1,11 +1,9 @@
 //! Least squares, with no penalty or with any of them.
 
-use dualfit_linear::{Structure, fitting};
-use dualfit_matrix::{MatrixView, Targets};
-use dualfit_opt_core::{Control, Fit};
+use dualfit_linear::{Problem, fitting};
 
 use crate::regression::{Objective, Regression};
-use crate::{Error, LinearModel};
+use crate::{BasisPursuit, Control, Error, Fit, LinearModel, MatrixView, Structure, Targets};
 
 /// Ordinary least squares: the maximum-likelihood fit under Gaussian noise.
 ///
@@ -60,10 +58,8 @@ impl Ridge {
 
     /// Ridge for noise of variance σ² and the prior wⱼ ~ N(0, τ²), which is α = σ²/τ².
     pub fn from_variances(noise: f64, prior: f64) -> Self {
-        Self(Regression::new(Objective::Ridge {
-            alpha: noise / prior,
-            noise_variance: Some(noise),
-        }))
+        let (alpha, noise_variance) = (noise / prior, Some(noise));
+        Self(Regression::new(Objective::Ridge { alpha, noise_variance }))
     }
 }
 
@@ -84,75 +80,55 @@ impl ElasticNet {
     }
 }
 
-macro_rules! least_squares {
-    ($($name:ident),*) => {$(
-        impl $name {
-            fitting!(Targets<'y> => LinearModel, 0.intercept);
-
-            /// Sets the bounds, the groups and the columns that are not penalised.
-            pub fn structure(self, structure: Structure) -> Self {
-                Self(Regression { structure, ..self.0 })
-            }
-
-            /// Fits each of several targets. They share the columns' products and their factor.
-            pub fn fit_several(
-                &self,
-                x: MatrixView<'_>,
-                targets: &[&[f64]],
-                weights: Option<&[f64]>,
-                control: &Control,
-            ) -> Result<Vec<Fit<LinearModel>>, Error> {
-                self.0.solve_each(x, targets, weights, control)
-            }
-
-            fn solve(
-                &self,
-                start: Option<&LinearModel>,
-                x: MatrixView<'_>,
-                y: Targets<'_>,
-                control: &Control,
-            ) -> Result<Fit<LinearModel>, Error> {
-                self.0.solve(start, x, y.into(), control)
-            }
-        }
-    )*};
+/// Gives each of some settings the same methods.
+macro_rules! share {
+    ($($name:ident),+: $methods:tt) => { $(impl $name $methods)+ };
 }
-least_squares!(Ols, Ridge, ElasticNet);
 
-macro_rules! penalised {
-    ($($name:ident),*) => {$(
-        impl $name {
-            /// Multiplies the penalty on feature j by `factors[j]`; 0 leaves it unpenalised.
-            pub fn penalty_factors(self, factors: Vec<f64>) -> Self {
-                Self(Regression { factors: Some(factors), ..self.0 })
-            }
+share!(Ols, Ridge, ElasticNet, BasisPursuit: {
+    fitting!(Targets<'y> => LinearModel, 0.intercept);
 
-            /// Fits at each of `alphas`, in place of this α, and returns the fits in the same order.
-            /// Each starts from the fit at the next larger α, and all share one time limit.
-            pub fn path<'y>(
-                &self,
-                x: MatrixView<'_>,
-                y: impl Into<Targets<'y>>,
-                alphas: &[f64],
-                control: &Control,
-            ) -> Result<Vec<Fit<LinearModel>>, Error> {
-                self.0.path(None, x, y.into().into(), alphas, control)
-            }
+    fn follow(
+        &self, start: Option<&LinearModel>, x: MatrixView<'_>, y: Targets<'_>, alphas: Option<&[f64]>,
+        control: &Control,
+    ) -> Result<Vec<Fit<LinearModel>>, Error> {
+        self.0.follow(start, x, y.into(), alphas, control)
+    }
+});
 
-            /// `points` values of α for a path, falling geometrically to `min_ratio` times the first.
-            /// That is the least α at which every penalised coefficient is zero. Where there is none,
-            /// or the L2 term alone would shrink them a hundredfold there, it is the α that shrinks
-            /// uncorrelated features to an eleventh.
-            pub fn alphas<'y>(
-                &self,
-                x: MatrixView<'_>,
-                y: impl Into<Targets<'y>>,
-                points: usize,
-                min_ratio: f64,
-            ) -> Result<Vec<f64>, Error> {
-                self.0.alphas(x, y.into().into(), points, min_ratio)
-            }
-        }
-    )*};
-}
-penalised!(Ridge, ElasticNet);
+share!(Ols, Ridge, ElasticNet: {
+    /// Sets the bounds, the groups and the columns that are not penalised.
+    pub fn structure(self, structure: Structure) -> Self {
+        Self(Regression { structure, ..self.0 })
+    }
+
+    /// Fits each of several targets. They share the columns' products and their factor.
+    pub fn fit_several(
+        &self, x: MatrixView<'_>, targets: &[&[f64]], weights: Option<&[f64]>, control: &Control,
+    ) -> Result<Vec<Fit<LinearModel>>, Error> {
+        let (control, objective) = (control.start()?, &self.0.objective);
+        let problems = objective.check().and_then(|()| self.0.each(x, targets, weights))?;
+        let Some(first) = problems.first() else { return Ok(Vec::new()) };
+        let fits = Problem::solve_each(&problems, objective.tradeoff(first), &control)?;
+        fits.into_iter().map(|fit| self.0.model(objective.clone(), fit)).collect()
+    }
+});
+
+share!(Ridge, ElasticNet: {
+    /// Multiplies the penalty on feature j by `factors[j]`; 0 leaves it unpenalised.
+    pub fn penalty_factors(self, factors: Vec<f64>) -> Self {
+        Self(Regression { factors: Some(factors), ..self.0 })
+    }
+
+    fitting! {
+        /// `points` values of α for a path, falling geometrically to `min_ratio` times the first.
+        /// That is the least α at which every penalised coefficient is zero. Where there is none,
+        /// or the L2 term alone would shrink them a hundredfold there, it is the α that shrinks
+        /// uncorrelated features to an eleventh.
+        fn alphas ^ 1, Targets<'y> => LinearModel
+    }
+
+    fn first(&self, x: MatrixView<'_>, y: Targets<'_>) -> Result<Option<f64>, Error> {
+        self.0.first(x, y.into())
+    }
+});

@@ -1,14 +1,17 @@
 //! The regulariser's Fenchel-Young terms, with every pull as unfavourable as its error allows.
 
-use dualfit_matrix::vector;
+use std::borrow::Cow;
+use std::ops::Range;
+
+use dualfit_matrix::{sum_parts, vector};
 use dualfit_opt_core::Kkt;
 use dualfit_opt_core::audit::at_worst;
+use itertools::{Itertools, izip};
 
 use super::{ROUNDING, Terms};
-use crate::evaluation::Evaluation;
 use crate::loss::clip;
-use crate::objective::Objective;
 use crate::penalty::Group;
+use crate::{Objective, Penalties};
 
 /// A cosine below this is zero in doubled precision. Such a column needs no help from its penalty,
 /// which may be too small beside the targets for any arithmetic to see.
@@ -16,10 +19,12 @@ const ORTHOGONAL: f64 = 1e-20;
 /// Multipliers that a model holds in `f64` settle a cosine no better than this.
 pub(crate) const STORED: f64 = 1e-11;
 
-/// v = Xᵀθ, by its negative.
-#[derive(Clone, Copy)]
+/// v = Xᵀθ, by its negative, at a point.
 pub(super) struct Pull<'a> {
-    pub gradient: &'a [f64],
+    pub objective: &'a Objective<'a>,
+    g: &'a Penalties,
+    point: &'a [f64],
+    pub gradient: Cow<'a, [f64]>,
     pub lengths: &'a [f64],
     /// The error of an entry, for a column of length 1,
     pub error: f64,
@@ -28,218 +33,195 @@ pub(super) struct Pull<'a> {
     /// ‖θ‖.
     pub norm: f64,
     /// The step along which θ was moved, if any, which tells how far off the optimum is.
-    pub step: &'a [f64],
+    pub step: Vec<f64>,
     /// Whether θ is a model's own multipliers.
     pub is_given: bool,
 }
 
-impl Objective<'_> {
+impl<'a> Pull<'a> {
+    /// One that has no errors.
+    pub fn new(
+        objective: &'a Objective<'a>,
+        point: &'a [f64],
+        gradient: Cow<'a, [f64]>,
+        lengths: &'a [f64],
+    ) -> Self {
+        let (g, step, error, wander, norm) = (&objective.penalties, Vec::new(), 0.0, 0.0, 0.0);
+        Self { objective, g, point, gradient, lengths, error, wander, norm, step, is_given: false }
+    }
+
+    pub fn length(&self, e: usize) -> f64 {
+        self.lengths[self.g.column(e)]
+    }
+
     /// The error of variable e's pull.
-    #[inline]
-    fn error(&self, pull: &Pull<'_>, e: usize) -> f64 {
-        (pull.error + pull.wander) * pull.lengths[self.penalties.column(e)]
-            + 2.0 * f64::EPSILON * pull.gradient[e].abs()
+    fn doubt(&self, e: usize) -> f64 {
+        (self.error + self.wander) * self.length(e) + 2.0 * f64::EPSILON * self.gradient[e].abs()
     }
 
     /// Variable e's pull, as a multiple of the most that counts as none. No shrinking meets an
     /// equality: it has to hold, for a column that rounding cannot tell from the one given.
-    pub(super) fn excess(&self, pull: &Pull<'_>, e: usize) -> f64 {
-        let column = self.penalties.column(e);
-        let resolution = match self.penalties.of(e).is_unpenalised() {
-            true => self.problem.design.noise(column, pull.lengths[column], pull.lengths[0]),
-            false => ORTHOGONAL * pull.lengths[column],
+    pub fn excess(&self, e: usize) -> f64 {
+        let (column, length) = (self.g.column(e), self.length(e));
+        let resolution = match self.g.of(e).is_unpenalised() {
+            true => self.objective.design.noise(column, length, self.lengths[0]),
+            false => ORTHOGONAL * length,
         };
-        let most = pull.gradient[e].abs() + pull.error * pull.lengths[column];
-        if most == 0.0 { 0.0 } else { most / (resolution * pull.norm) }
+        let most = self.gradient[e].abs() + self.error * length;
+        if most == 0.0 { 0.0 } else { most / (resolution * self.norm) }
     }
 
     /// Whether the pulls that leave the dual function infinite are all close to counting as none.
-    pub(super) fn is_nearly_feasible(&self, point: &[f64], pull: &Pull<'_>) -> bool {
+    pub fn is_nearly_feasible(&self) -> bool {
         const NEAR: f64 = 1e4;
-        let is_infinite = |&e: &usize| {
-            let gap = |v: f64| self.penalties.of(e).gap(point[e], v);
-            self.penalties.is_free(e)
-                && at_worst(gap, -pull.gradient[e], self.error(pull, e)).is_infinite()
-        };
-        let worst =
-            (0..point.len()).filter(is_infinite).map(|e| self.excess(pull, e)).fold(0.0, f64::max);
-        1.0 < worst && worst <= NEAR
+        let gap = |e: usize, v: f64| self.g.of(e).gap(self.point[e], v);
+        let worst = |e: usize| at_worst(|v| gap(e, v), -self.gradient[e], self.doubt(e));
+        let free = (0..self.point.len()).filter(|&e| self.g.is_free(e));
+        let most =
+            free.filter(|&e| worst(e).is_infinite()).map(|e| self.excess(e)).fold(0.0, f64::max);
+        1.0 < most && most <= NEAR
+    }
+
+    /// The variables outside groups that have terms.
+    fn unsettled(&self) -> Vec<usize> {
+        let margin = (self.error + self.wander) * vector::norm(self.lengths);
+        self.g.unsettled(self.point, &self.gradient, 1.0 - ROUNDING, margin)
+    }
+
+    /// The best share of the pull that is feasible, which may be none of it, with the terms of the
+    /// columns there and those of the `rows`.
+    pub fn best_share(&self, loss: f64, rows: impl Fn(f64) -> Terms) -> (f64, Terms, Terms) {
+        let variables = self.unsettled();
+        let best = self.balanced(&variables, loss).map(|(share, own)| (share, own, rows(share)));
+        let none = || (0.0, self.terms(0.0, &variables), rows(0.0));
+        best.filter(|(.., rows)| rows.bound.is_finite()).unwrap_or_else(none)
     }
 
     /// The whole pull, or the largest share that the L1 terms and the groups balance, whichever
-    /// promises the smaller gap; or else none of it. Returns that share, and the terms there.
-    pub(super) fn best_share(&self, at: &Evaluation, pull: &Pull<'_>) -> (f64, Terms) {
-        let (point, most) = (&at.point, pull.error + pull.wander);
-        let margin = |e: usize| most * pull.lengths[self.penalties.column(e)];
-        let variables = self.penalties.unsettled(point, pull.gradient, 1.0 - ROUNDING, margin);
-        let shrunk = self.shrinkage(point, pull.gradient, &variables, |e| self.error(pull, e));
-        let at_share = |share: f64| (share, self.column_terms(point, pull, share, &variables));
-        let promise = |(share, terms): &(f64, Terms)| terms.bound + (1.0 - share).powi(2) * at.loss;
-        let shares =
-            std::iter::once(1.0).chain((shrunk < 1.0).then_some(shrunk * (1.0 - ROUNDING)));
-        let best = shares
-            .map(at_share)
+    /// promises the smaller gap.
+    fn balanced(&self, variables: &[usize], loss: f64) -> Option<(f64, Terms)> {
+        let g = self.g;
+        let alone = |&e: &usize| g.of(e).shrinkage(self.point[e], -self.gradient[e], self.doubt(e));
+        let of_group = |group: &Group| g.block.gauge(&self.of_group(group, 1.0).1).recip();
+        let shares = variables.iter().map(alone).chain(g.groups.iter().map(of_group));
+        let shrunk = Some(shares.fold(1.0, f64::min)).filter(|&share| share < 1.0);
+        let shares = [1.0].into_iter().chain(shrunk.map(|share| share * (1.0 - ROUNDING)));
+        let promise = |(share, terms): &(f64, Terms)| terms.bound + (1.0 - share).powi(2) * loss;
+        let found = shares.map(|share| (share, self.terms(share, variables)));
+        found
             .filter(|found| found.1.bound.is_finite())
-            .min_by(|a, b| promise(a).total_cmp(&promise(b)));
-        best.unwrap_or_else(|| at_share(0.0))
+            .min_by(|a, b| promise(a).total_cmp(&promise(b)))
     }
 
-    fn shrinkage(
-        &self,
-        point: &[f64],
-        gradient: &[f64],
-        variables: &[usize],
-        error: impl Fn(usize) -> f64,
-    ) -> f64 {
-        let penalties = &self.penalties;
-        let scalars =
-            variables.iter().map(|&e| penalties.of(e).shrinkage(point[e], -gradient[e], error(e)));
-        let of_group = |group: &Group| {
-            let pull = penalties.group_pull(group, point, gradient);
-            let outer = pull
-                .iter()
-                .zip(&group.variables)
-                .map(|(z, &e)| z.abs() + error(e) / penalties.price(group));
-            penalties.block.gauge(&Vec::from_iter(outer)).recip()
-        };
-        scalars.chain(penalties.groups.iter().map(of_group)).fold(1.0, f64::min)
+    /// A share of the pull on a group, over its price, and the most that its entries' sizes can be.
+    fn of_group(&self, group: &Group, share: f64) -> (Vec<f64>, Vec<f64>) {
+        let z = vector::scaled(share, &self.g.group_pull(group, self.point, &self.gradient));
+        let scale = share / self.g.priced(group, self.point).0;
+        let outer =
+            izip!(&z, &group.variables).map(|(z, &e)| z.abs() + scale * self.doubt(e)).collect();
+        (z, outer)
     }
 
-    /// The terms of some `variables` that stand alone, at a share of the pull.
-    fn scalar_terms(
-        &self,
-        point: &[f64],
-        pull: &Pull<'_>,
-        share: f64,
-        variables: &[usize],
-    ) -> Terms {
-        let (penalties, mut terms, baseline) =
-            (&self.penalties, Terms::default(), &self.problem.baseline().intercepts);
-        let unresolved = pull.norm * if pull.is_given { STORED } else { ROUNDING };
-        for &e in variables {
-            let (term, w) = (penalties.of(e), point[e]);
-            let (v, error) = (-share * pull.gradient[e], share * self.error(pull, e));
-            let gap = |v: f64| term.gap(w, v);
-            let worst = at_worst(gap, v, error);
-            if self.excess(pull, e) <= 1.0 {
-                // A pull that counts as none costs as much as it could on the way to the optimum.
-                let way = (w - baseline.get(e).unwrap_or(&0.0)).abs()
-                    + pull.step.get(e).map_or(0.0, |step| step.abs());
-                let bound = gap(0.0) + (v.abs() + error) * way;
-                if bound < worst {
-                    (terms.bound, terms.gap) = (terms.bound + bound, terms.gap + gap(0.0));
-                    terms.shortfall = terms.shortfall.max(v.abs());
-                    continue;
-                }
-            }
-            // The rounding of θ itself moves the pull, and no solver can undo that.
-            let noise = ROUNDING * v.abs() + unresolved * pull.lengths[penalties.column(e)];
-            let beyond = |v: f64| gap(clip(term.subgradient(w, v), v - noise, v + noise));
-            terms.bound += worst + ROUNDING * (v * w).abs();
-            terms.gap += beyond(v);
-            terms.doubt += at_worst(beyond, v, error) - beyond(v);
-            terms.gain += term.gap(term.clamp(0.0), v);
-        }
-        terms
-    }
-
-    /// Those, and the terms of the groups.
-    pub(super) fn column_terms(
-        &self,
-        point: &[f64],
-        pull: &Pull<'_>,
-        share: f64,
-        variables: &[usize],
-    ) -> Terms {
+    /// The terms of some `variables` that stand alone and of all groups, at a share of the pull.
+    fn terms(&self, share: f64, variables: &[usize]) -> Terms {
         /// Fewer variables than this stay on one thread.
         const TASK: usize = 1 << 11;
-        let part = |places: std::ops::Range<usize>| {
-            self.scalar_terms(point, pull, share, &variables[places])
+        let part = |places: Range<usize>| {
+            let each = variables[places].iter().map(|&e| self.scalar_terms(e, share));
+            each.fold(Terms::default(), Terms::plus)
         };
-        let (penalties, count) = (&self.penalties, variables.len());
-        let mut terms =
-            dualfit_matrix::sum_parts(0..count, (count / TASK).min(8), &part, &Terms::plus);
-        for group in &*penalties.groups {
-            let (price, block, w) =
-                (penalties.price(group), &penalties.block, vector::gather(point, &group.variables));
-            let z = Vec::from_iter(
-                penalties.group_pull(group, point, pull.gradient).iter().map(|z| share * z),
-            );
-            let errors = Vec::from_iter(
-                group.variables.iter().map(|&e| share * self.error(pull, e) / price),
-            );
-            let outer = Vec::from_iter(z.iter().zip(&errors).map(|(z, error)| z.abs() + error));
-            let (value, conjugate, worst) =
-                (block.value(&w), block.conjugate(&z), block.conjugate(&outer));
-            let doubt = worst - conjugate
-                + w.iter().zip(&errors).map(|(w, error)| w.abs() * error).sum::<f64>();
-            let (here, rounding) =
-                (value + conjugate - vector::dot(&z, &w), 4.0 * ROUNDING * (value + worst));
-            terms.bound += price * (here + doubt + rounding);
-            terms.gap += price * (here - rounding).max(0.0);
-            terms.doubt += price * doubt;
-
-            // The bounds take up the rest of the pull, and gain by it as far as they let the group move.
-            let taken = group
-                .variables
-                .iter()
-                .zip(&z)
-                .map(|(&e, z)| (-share * pull.gradient[e] - price * z) * point[e]);
-            terms.gain += price * conjugate
-                + if penalties.is_bounded { taken.sum::<f64>().max(0.0) } else { 0.0 };
-        }
-        terms
+        let alone =
+            sum_parts(0..variables.len(), (variables.len() / TASK).min(8), &part, &Terms::plus);
+        self.g.groups.iter().map(|group| self.group_terms(group, share)).fold(alone, Terms::plus)
     }
 
-    /// What an engine steers by: about the gap at the slopes themselves, for losses that add up to
-    /// `loss`. It leaves out the variables that are free, and all rounding.
-    pub fn estimate(&self, point: &[f64], gradient: &[f64], loss: f64) -> f64 {
-        let penalties = &self.penalties;
-        if let Some(c) = penalties.ridge() {
-            let mut slopes = gradient[penalties.outputs..].to_vec();
-            vector::axpy(c, &point[penalties.outputs..], &mut slopes);
-            return vector::dot(&slopes, &slopes) / (2.0 * c);
-        }
-        let mut variables = penalties.unsettled(point, gradient, 1.0, |_| 0.0);
-        variables.retain(|&e| !penalties.of(e).is_unpenalised());
-        let at_share = |share: f64| {
-            let scalars =
-                variables.iter().map(|&e| penalties.of(e).gap(point[e], -share * gradient[e]));
-            let of_group = |group: &Group| {
-                let z = Vec::from_iter(
-                    penalties.group_pull(group, point, gradient).iter().map(|z| share * z),
-                );
-                let (w, block) = (vector::gather(point, &group.variables), &penalties.block);
-                penalties.price(group)
-                    * (block.value(&w) + block.conjugate(&z) - vector::dot(&z, &w))
-            };
-            scalars.chain(penalties.groups.iter().map(of_group)).sum::<f64>()
-                + (1.0 - share).powi(2) * loss
-        };
-        match self.shrinkage(point, gradient, &variables, |_| 0.0) {
-            1.0 => at_share(1.0),
-            share => at_share(share * (1.0 - ROUNDING)).min(at_share(1.0)),
-        }
-    }
-
-    /// How far a gradient is from being balanced by the regulariser.
-    pub(super) fn stationarity(&self, point: &[f64], gradient: &[f64]) -> Kkt {
-        let (penalties, mut kkt) = (&self.penalties, Kkt::default());
-        for e in penalties.unsettled(point, gradient, 1.0, |_| 0.0) {
-            let slack = (gradient[e] + penalties.of(e).subgradient(point[e], -gradient[e])).abs();
-            kkt.stationarity = kkt.stationarity.max(slack);
-            if penalties.of(e).l1 > 0.0 {
-                kkt.complementarity = kkt.complementarity.max(slack * point[e].abs());
+    #[inline]
+    fn scalar_terms(&self, e: usize, share: f64) -> Terms {
+        let (term, w) = (self.g.of(e), self.point[e]);
+        let (v, error, gap) =
+            (-share * self.gradient[e], share * self.doubt(e), |v| term.gap(w, v));
+        let worst = at_worst(gap, v, error);
+        if self.excess(e) <= 1.0 {
+            // A pull that counts as none costs as much as it could on the way to the optimum.
+            let origin = self.objective.problem.baseline().intercepts.get(e).unwrap_or(&0.0);
+            let way = (w - origin).abs() + self.step.get(e).map_or(0.0, |step| step.abs());
+            let bound = gap(0.0) + (v.abs() + error) * way;
+            if bound < worst {
+                return Terms { bound, gap: gap(0.0), shortfall: v.abs(), ..Terms::default() };
             }
         }
-        for group in &*penalties.groups {
-            let w = vector::gather(point, &group.variables);
-            let mut moved = vector::plus(penalties.group_pull(group, point, gradient), w.clone());
-            penalties.block.prox(1.0, &mut moved);
-            vector::axpy(-1.0, &w, &mut moved);
+        // The rounding of θ itself moves the pull, and no solver can undo that.
+        let unresolved = self.norm * if self.is_given { STORED } else { ROUNDING };
+        let noise = ROUNDING * v.abs() + unresolved * self.length(e);
+        let beyond = |v: f64| gap(clip(term.subgradient(w, v), v - noise, v + noise));
+        let (bound, doubt) =
+            (worst + ROUNDING * (v * w).abs(), at_worst(beyond, v, error) - beyond(v));
+        Terms {
+            bound,
+            gap: beyond(v),
+            doubt,
+            gain: term.gap(term.clamp(0.0), v),
+            ..Terms::default()
+        }
+    }
+
+    fn group_terms(&self, group: &Group, share: f64) -> Terms {
+        let ((price, w), block) = (self.g.priced(group, self.point), &self.g.block);
+        let (z, outer) = self.of_group(group, share);
+        let (value, conjugate, worst) =
+            (block.value(&w), block.conjugate(&z), block.conjugate(&outer));
+        let slip: f64 = izip!(&w, &z, &outer).map(|(w, z, most)| w.abs() * (most - z.abs())).sum();
+        let (doubt, along) = (price * (worst - conjugate + slip), vector::dot(&z, &w));
+        let (gap, rounding) =
+            (price * (value + conjugate - along), 4.0 * ROUNDING * price * (value + worst));
+        // The bounds take up the rest of the pull, and gain by it as far as they let the group move.
+        let taken = -share * vector::dot(&vector::gather(&self.gradient, &group.variables), &w)
+            - price * along;
+        let gain = price * conjugate + if self.g.is_bounded { taken.max(0.0) } else { 0.0 };
+        Terms {
+            bound: gap + doubt + rounding,
+            gap: (gap - rounding).max(0.0),
+            doubt,
+            gain,
+            ..Terms::default()
+        }
+    }
+
+    /// How far it is from being balanced by the regulariser.
+    pub fn stationarity(&self) -> Kkt {
+        let (g, mut kkt) = (self.g, Kkt::default());
+        for e in self.unsettled() {
+            let slack = g.slack(e, self.point, &self.gradient).abs();
+            let kinked = if g.of(e).l1 > 0.0 { self.point[e].abs() } else { 0.0 };
+            kkt.stationarity = kkt.stationarity.max(slack);
+            kkt.complementarity = kkt.complementarity.max(slack * kinked);
+        }
+        for group in &*g.groups {
+            let (price, w) = g.priced(group, self.point);
+            let mut moved = vector::plus(g.group_pull(group, self.point, &self.gradient), &w);
+            g.block.prox(1.0, &mut moved);
             kkt.stationarity =
-                kkt.stationarity.max(penalties.price(group) * vector::norm_max(&moved));
+                kkt.stationarity.max(price * vector::norm_max(&vector::minus(&moved, &w)));
         }
         kkt
+    }
+}
+
+impl Objective<'_> {
+    /// What an engine steers by: about the gap at the slopes themselves, for losses that add up to
+    /// `loss`. It leaves out the variables that are free, and the errors of the products.
+    pub fn estimate(&self, point: &[f64], gradient: &[f64], loss: f64) -> f64 {
+        let (penalties, k) = (&self.penalties, self.problem.outputs);
+        if let Some(c) = penalties.ridge() {
+            let slopes = izip!(&gradient[k..], &point[k..]).map(|(g, w)| g + c * w).collect_vec();
+            return vector::dot(&slopes, &slopes) / (2.0 * c);
+        }
+        // Without errors the columns' lengths play no part.
+        let lengths = vec![0.0; self.design.variables(1)];
+        let pull = Pull::new(self, point, gradient.into(), &lengths);
+        let mut variables = pull.unsettled();
+        variables.retain(|&e| !penalties.of(e).is_unpenalised());
+        let gap = |(share, terms): (f64, Terms)| terms.gap + (1.0 - share).powi(2) * loss;
+        pull.balanced(&variables, loss).map_or(f64::INFINITY, gap)
     }
 }

@@ -6,13 +6,12 @@ use std::ops::Range;
 
 use dualfit_matrix::dense::product;
 use dualfit_matrix::{Mat, MatrixView, Monitor, vector};
-use dualfit_opt_core::Control;
+use itertools::{Itertools, iproduct};
 
 pub use sandwich::Errors;
 
-use crate::objective::Objective;
 use crate::system::{Factor, MATRICES};
-use crate::{Error, Problem, Solution, Tradeoff};
+use crate::{Control, Error, Objective, Penalties, Problem, Solution, Tradeoff};
 
 /// Rows or parameters whose variances are found together.
 const PANEL: usize = 256;
@@ -46,61 +45,38 @@ impl Problem<'_> {
         errors: Errors<'_>,
         control: &Control,
     ) -> Result<Covariance, Error> {
-        let (control, design, k) = (control.start()?, self.design, self.outputs);
-        let objective = Objective::at(self, tradeoff, &control)?;
-        if !objective.penalties.is_quadratic() || design.shape().1 != design.given_shape().1 {
+        let objective = Objective::new(self, tradeoff, control)?;
+        let (Objective { design, penalties, monitor, .. }, k) = (&objective, self.outputs);
+        if !penalties.is_quadratic() || design.given.features() != design.given.columns {
             return Err(Error::Mismatch("a covariance needs every column, and no bounds or kinks"));
         }
-        let (outputs, columns) =
-            (usize::from(k > 1)..k, usize::from(!design.intercept)..design.variables(1));
-        let variables = Vec::from_iter(
-            outputs
-                .clone()
-                .flat_map(|output| columns.clone().map(move |column| column * k + output)),
-        );
-        objective.monitor.reserve(
-            "the coefficients' covariance",
-            variables.len().saturating_pow(2).saturating_mul(MATRICES),
-        )?;
-        let (point, (_, scores)) = (objective.point(solution)?.0, self.scores(solution)?);
-        let (face, hessian) =
-            (objective.penalties.face(variables, [], &point, &point), self.hessian(&scores));
+        let (first, intercept, d) = (usize::from(k > 1), design.intercept, design.given.columns);
+        let variables = iproduct!(first..k, usize::from(!intercept)..=d).map(|(l, j)| j * k + l);
+        let face = penalties.face(variables.collect(), &[], &self.point(solution)?);
+        let values = face.variables.len().saturating_pow(2).saturating_mul(MATRICES);
+        monitor.reserve("the coefficients' covariance", values)?;
+        let (scores, shifts) =
+            (self.scores(solution)?.1, (1..=d).map(|j| design.given.shift(j)).collect());
+        let hessian = objective.hessian(&scores);
+        let (factor, functions) = (Factor::new(&hessian, &face)?, k - first);
         let bread = Covariance {
-            factor: Factor::new(&hessian, &face, &objective.monitor)?,
+            factor,
             meat: None,
             scale: 1.0,
             clusters: None,
-            shifts: (1..design.variables(1)).map(|column| design.shift(column)).collect(),
-            intercept: design.intercept,
-            functions: outputs.len(),
+            shifts,
+            intercept,
+            functions,
         };
         match errors {
             Errors::Classical => Ok(bread),
-            _ => sandwich::of(self, bread, (&hessian, &scores), errors, &objective.monitor),
+            _ => sandwich::of(self, bread, (&hessian, &scores), errors),
         }
-    }
-
-    /// Σ sᵢℓᵢ at a solution with its corrections, and the scores of the rows of positive weight there,
-    /// in doubled precision. The scores of a [`Kinked`](crate::Kinked) loss have their targets taken off.
-    pub fn scores(&self, solution: &Solution) -> Result<(f64, Vec<f64>), Error> {
-        let control = Control::default();
-        let objective = Objective::at(self, Tradeoff::cost(1.0), &control)?;
-        let ((point, rest), step) = (objective.point(solution)?, objective.corrections(solution)?);
-        let mut scores = self.score_precisely(point, rest).scores;
-        if let Some(b) = step.first() {
-            scores
-                .iter_mut()
-                .zip(self.design.products(&step))
-                .for_each(|(score, change)| *score += change + b);
-        }
-        let at = self.scored(Vec::new(), Vec::new(), scores);
-        Ok((at.loss, at.scores))
     }
 
     /// The number of intercepts and coefficients that pay no penalty.
     pub fn unpenalised(&self) -> usize {
-        let penalties =
-            crate::penalty::Penalties::new(&self.regulariser, self.design, self.outputs);
+        let penalties = Penalties::new(self);
         (0..self.design.variables(self.outputs)).filter(|&e| penalties.is_free(e)).count()
     }
 
@@ -140,36 +116,24 @@ impl Covariance {
     }
 
     /// The `chosen` linear forms, in the coordinates in which H is the identity.
-    fn roots(
-        &self,
-        chosen: Range<usize>,
-        write: impl Fn(usize, &mut [f64]),
-        monitor: &Monitor,
-    ) -> Result<Mat<f64>, Error> {
+    fn roots(&self, chosen: Range<usize>, write: Form<'_>) -> Mat<f64> {
         let mut forms = Mat::zeros(self.functions * self.width(), chosen.len());
-        monitor.meter().spend(chosen.len() * self.rank().pow(2))?;
         chosen.enumerate().for_each(|(column, k)| write(k, forms.col_as_slice_mut(column)));
-        Ok(self.factor.whiten(forms.as_ref()))
+        self.factor.whiten(forms.as_ref())
     }
 
     /// The covariance in those coordinates, times some roots.
     fn times(&self, roots: &Mat<f64>) -> Mat<f64> {
-        self.meat
-            .as_ref()
-            .map_or_else(|| roots.clone(), |meat| product(meat.as_ref(), roots.as_ref()))
-            * self.scale
+        let image = self.meat.as_ref().map(|meat| product(meat.as_ref(), roots.as_ref()));
+        image.as_ref().unwrap_or(roots) * self.scale
     }
 
     /// The variances of `count` linear forms.
-    fn spreads(
-        &self,
-        count: usize,
-        write: impl Fn(usize, &mut [f64]),
-        monitor: &Monitor,
-    ) -> Result<Vec<f64>, Error> {
-        let mut variances = Vec::with_capacity(count);
+    fn spreads(&self, count: usize, write: Form<'_>, by: &Monitor) -> Result<Vec<f64>, Error> {
+        let (mut variances, meter) = (Vec::with_capacity(count), by.meter());
         for panel in panels(count, PANEL) {
-            let roots = self.roots(panel, &write, monitor)?;
+            meter.spend(panel.len() * self.rank().pow(2))?;
+            let roots = self.roots(panel, write);
             let images = self.times(&roots);
             let variance = |k| vector::dot(roots.col_as_slice(k), images.col_as_slice(k)).abs();
             variances.extend((0..roots.ncols()).map(variance));
@@ -180,7 +144,7 @@ impl Covariance {
     /// Each parameter's variance; `None` for one that takes part in a dependence.
     pub fn variances(&self, monitor: &Monitor) -> Result<Vec<Option<f64>>, Error> {
         let count = self.functions * self.width();
-        let variances = self.spreads(count, |k, form| self.parameter(k, form), monitor)?;
+        let variances = self.spreads(count, &|k, form| self.parameter(k, form), monitor)?;
         Ok((0..count).map(|k| self.determines(k).then_some(variances[k])).collect())
     }
 
@@ -189,9 +153,7 @@ impl Covariance {
         let mut form = vec![0.0; self.functions * self.width()];
         self.parameter(parameter, &mut form);
         let Factor { basis, dependent, combinations, .. } = &self.factor;
-        let used = Vec::from_iter(
-            basis.iter().map(|&a| form[a]).enumerate().filter(|&(_, value)| value != 0.0),
-        );
+        let used = basis.iter().map(|&a| form[a]).enumerate().filter(|v| v.1 != 0.0).collect_vec();
         let obeys = |(l, &a): (usize, &usize)| {
             let terms = used.iter().map(|&(k, value)| combinations[(k, l)] * value);
             (form[a] - terms.clone().sum::<f64>()).abs() <= OBEYS * terms.map(f64::abs).sum::<f64>()
@@ -200,10 +162,10 @@ impl Covariance {
     }
 
     /// The matrix itself.
-    pub fn matrix(&self) -> Result<Mat<f64>, Error> {
-        let all = 0..self.functions * self.width();
-        let roots = self.roots(all, |k, form| self.parameter(k, form), &Monitor::default())?;
-        Ok(product(roots.transpose(), self.times(&roots).as_ref()))
+    pub fn matrix(&self) -> Mat<f64> {
+        let roots =
+            self.roots(0..self.functions * self.width(), &|k, form| self.parameter(k, form));
+        product(roots.transpose(), self.times(&roots).as_ref())
     }
 
     /// The variance of the first function at each row.
@@ -214,9 +176,12 @@ impl Covariance {
             form[..ones].fill(1.0);
             x.row(i).write_centred(&self.shifts, 1.0, &mut form[ones..self.width()]);
         };
-        self.spreads(x.nrows(), write, &Monitor::default())
+        self.spreads(x.nrows(), &write, &Monitor::default())
     }
 }
+
+/// Writes one of some linear forms in the variables.
+type Form<'a> = &'a dyn Fn(usize, &mut [f64]);
 
 fn panels(count: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
     (0..count).step_by(size).map(move |first| first..count.min(first + size))

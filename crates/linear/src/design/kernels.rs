@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use dualfit_matrix::dense::add_product_serial;
 use dualfit_matrix::simd::{self, Simd, WithSimd};
-use dualfit_matrix::{MatMut, MatRef, Row, RowMatrix};
+use dualfit_matrix::{MatMut, MatRef, Row, RowMatrix, vectorised};
+use itertools::izip;
 
 /// Dense lines of equal length, each `stride` values after the one before.
 #[derive(Clone, Copy)]
@@ -31,12 +32,8 @@ impl<'a> Lines<'a> {
 
     /// The matrix whose columns are the lines.
     fn side_by_side(self) -> MatRef<'a, f64> {
-        MatRef::from_column_major_slice_with_stride(
-            self.values,
-            self.length,
-            self.count,
-            self.stride,
-        )
+        let Self { values, stride, count, length } = self;
+        MatRef::from_column_major_slice_with_stride(values, length, count, stride)
     }
 }
 
@@ -63,10 +60,8 @@ impl Panel<'_> {
             Self::Rows(lines) => multiply(z, lines.side_by_side().transpose(), k, w),
             Self::Columns(lines) => multiply(z, lines.side_by_side(), k, w),
             Self::Sparse(x, ref rows) if k == 1 => {
-                rows.clone()
-                    .zip(z)
-                    .filter(|(_, z)| **z != 0.0)
-                    .for_each(|(i, &z)| x.row(i).add_to(z, w));
+                let rows = izip!(rows.clone(), z).filter(|(_, z)| **z != 0.0);
+                rows.for_each(|(i, &z)| x.row(i).add_to(z, w));
             }
             Self::Sparse(x, ref rows) => sparse::<false, false>(x, rows.clone(), k, z, w),
         }
@@ -80,20 +75,12 @@ impl Panel<'_> {
         };
         squares.clear();
         let runs = if lines.stride == lines.length { 1 } else { lines.count };
-        simd::vectorised(
-            #[inline(always)]
-            || {
-                for run in 0..runs {
-                    let values =
-                        &lines.values[run * lines.stride..][..lines.count * lines.length / runs];
-                    squares.extend(values.iter().map(|x| x * x));
-                }
-            },
-        );
+        vectorised!(for run in lines.values.chunks(lines.stride * lines.count / runs).take(runs) {
+            squares.extend(run[..lines.length * lines.count / runs].iter().map(|x| x * x));
+        });
         let lines = Lines { values: squares, stride: lines.length, ..lines };
-        let panel =
-            if let Self::Rows(_) = self { Panel::Rows(lines) } else { Panel::Columns(lines) };
-        panel.backward(z, k, w);
+        if let Self::Rows(_) = self { Panel::Rows(lines) } else { Panel::Columns(lines) }
+            .backward(z, k, w);
     }
 }
 
@@ -118,8 +105,8 @@ impl WithSimd for Dots<'_> {
         let (v, tail) = S::as_simd_f64s(&v[..lines.length]);
         let (tail, done) = (simd.partial_load_f64s(tail), lines.length - tail.len());
         for (group, out) in out.chunks_mut(TOGETHER).enumerate() {
-            let x: [_; TOGETHER] =
-                std::array::from_fn(|k| lines.line(TOGETHER * group + k.min(out.len() - 1)));
+            let line = |k: usize| lines.line(TOGETHER * group + k.min(out.len() - 1));
+            let x: [_; TOGETHER] = std::array::from_fn(line);
             let mut sums = [simd.splat_f64s(0.0); TOGETHER];
             for k in 0..TOGETHER {
                 sums[k] = simd.mul_f64s(simd.partial_load_f64s(&x[k][done..]), tail);
@@ -130,9 +117,7 @@ impl WithSimd for Dots<'_> {
                     sums[k] = simd.mul_add_e_f64s(x[k][place], v, sums[k]);
                 }
             }
-            for (out, sum) in out.iter_mut().zip(sums) {
-                *out += simd.reduce_sum_f64s(sum);
-            }
+            izip!(out, sums).for_each(|(out, sum)| *out += simd.reduce_sum_f64s(sum));
         }
     }
 }
@@ -158,10 +143,8 @@ impl WithSimd for Combine<'_> {
             }
             // While these lines are in cache, the next panel's are on their way.
             if lines.stride == lines.length {
-                let ahead = lines.values.get(
-                    (lines.count + chosen[0]) * lines.length..(lines.count + next) * lines.length,
-                );
-                simd::prefetch(ahead.unwrap_or(&[]));
+                let ahead = |k: usize| (lines.count + k) * lines.length;
+                simd::prefetch(lines.values.get(ahead(chosen[0])..ahead(next)).unwrap_or(&[]));
             }
             let (x, mut share) = (chosen.map(|k| lines.line(k)), [simd.splat_f64s(0.0); TOGETHER]);
             let mut ends = simd.splat_f64s(0.0);
@@ -215,22 +198,17 @@ fn sparse<const FORWARD: bool, const SQUARED: bool>(
         }
         N
     }
-    simd::vectorised(
-        #[inline(always)]
-        || {
-            for (place, i) in rows.enumerate() {
-                let (row, mut first) = (x.row(i), 0);
-                while first < k {
-                    let at = (place * k, first, k);
-                    first += match k - first {
-                        1 => group::<1, FORWARD, SQUARED>(row, at, from, to),
-                        2..4 => group::<2, FORWARD, SQUARED>(row, at, from, to),
-                        4..8 => group::<4, FORWARD, SQUARED>(row, at, from, to),
-                        8..16 => group::<8, FORWARD, SQUARED>(row, at, from, to),
-                        _ => group::<16, FORWARD, SQUARED>(row, at, from, to),
-                    };
-                }
-            }
-        },
-    );
+    vectorised!(for (place, i) in rows.enumerate() {
+        let (row, mut first) = (x.row(i), 0);
+        while first < k {
+            let at = (place * k, first, k);
+            first += match k - first {
+                1 => group::<1, FORWARD, SQUARED>(row, at, from, to),
+                2..4 => group::<2, FORWARD, SQUARED>(row, at, from, to),
+                4..8 => group::<4, FORWARD, SQUARED>(row, at, from, to),
+                8..16 => group::<8, FORWARD, SQUARED>(row, at, from, to),
+                _ => group::<16, FORWARD, SQUARED>(row, at, from, to),
+            };
+        }
+    });
 }

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
+use dualfit_matrix::compensated::Sum;
 use dualfit_matrix::{sum_parts_into, vector, zeroed};
+use itertools::izip;
 
 use super::Design;
 use super::kernels::{Lines, Panel};
@@ -16,6 +18,14 @@ const PARTS: usize = 16;
 /// near that of a short one.
 const BATCH: usize = 512;
 
+/// What a pass makes of its responses R: nothing, [1 X]ᵀR, or that with each entry of X squared.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Back {
+    Nothing,
+    Products,
+    Squares,
+}
+
 impl Design<'_> {
     /// The length of a point with `k` outputs.
     pub(crate) fn variables(&self, k: usize) -> usize {
@@ -28,21 +38,11 @@ impl Design<'_> {
         self.lines.values().len() * each + 150 * self.weights.len() * k + 300 * self.variables(k)
     }
 
-    fn parts(&self, k: usize) -> usize {
+    /// The pieces of the rows that are summed side by side.
+    pub(super) fn parts(&self, k: usize) -> usize {
         // A part clears and adds a sum of its own, so many must each stand for much more work.
         let share = |times: usize| self.pass_cost(k) / TASK.max(times * self.variables(k));
         share(2000).max(share(200).min(2)).clamp(1, PARTS)
-    }
-
-    /// Sums `part` over pieces of the rows that depend on the shape alone.
-    pub(crate) fn over_rows<T: Send>(
-        &self,
-        k: usize,
-        out: &mut [f64],
-        part: impl Fn(Range<usize>, &mut [f64]) -> T + Sync,
-        add: impl Fn(T, T) -> T + Sync,
-    ) -> T {
-        sum_parts_into(0..self.weights.len(), self.parts(k), out, &part, &add)
     }
 
     /// The error of a plain product with a row, and of one with a column, as a share of the sum of
@@ -57,157 +57,121 @@ impl Design<'_> {
         (sum_error(across) + self.feature_error, sum_error(down) + self.feature_error)
     }
 
-    /// The rows of a panel. For one output it suits the first level of cache; a matrix product,
-    /// or a run along columns, needs more to pay for its start.
-    fn height(&self, k: usize) -> usize {
-        let values = if k == 1 { 1 << 11 } else { 1 << 15 };
-        let rows = values / (self.lines.values().len() / self.weights.len() + k);
-        if self.by_columns { BATCH } else { rows.max(k).next_multiple_of(8).clamp(8, BATCH) }
-    }
-
     fn panel(&self, rows: Range<usize>) -> Panel<'_> {
-        let ((n, d), values, count) = (self.shape(), self.lines.values(), rows.len());
+        let ((n, d), x, count) = (self.shape(), self.lines.values(), rows.len());
         if self.lines.is_sparse() || d == 0 {
             Panel::Sparse(&self.lines, rows)
         } else if self.by_columns {
-            Panel::Columns(Lines {
-                values: &values[rows.start..],
-                stride: n,
-                count: d,
-                length: count,
-            })
+            Panel::Columns(Lines { values: &x[rows.start..], stride: n, count: d, length: count })
         } else {
-            Panel::Rows(Lines { values: &values[rows.start * d..], stride: d, count, length: d })
+            Panel::Rows(Lines { values: &x[rows.start * d..], stride: d, count, length: d })
         }
     }
 
-    /// Reads some rows once. `respond` gets Z = XW for each panel of them, for coefficients `w`
-    /// that are empty if all are 0, and turns it into R. If `back` is set, the result is [1 X]ᵀR.
+    /// Reads the data once, for coefficients `w` of `k` outputs that may be empty if all are 0.
+    /// `respond` gets each panel's rows, their Z = XW to turn into R, and their share of `out`.
     pub(crate) fn pass(
         &self,
-        rows: Range<usize>,
-        (w, k): (&[f64], usize),
-        back: bool,
-        mut respond: impl FnMut(Range<usize>, &mut [f64]),
+        w: (&[f64], usize),
+        back: Back,
+        out: &mut [f64],
+        respond: impl Fn(Range<usize>, &mut [f64], &mut [f64]) + Sync,
     ) -> Vec<f64> {
-        /// Dense rows are read only at the coefficients that are not 0, if those are one in so many.
-        const FEW: usize = 16;
-        let is_few = k == 1
-            && !self.by_columns
-            && !self.lines.is_sparse()
-            && !w.is_empty()
-            && FEW * w.iter().filter(|&&w| w != 0.0).count() < w.len();
-        let few = is_few.then(|| {
-            (0..)
-                .zip(w.iter().copied())
-                .filter(|&(_, w)| w != 0.0)
-                .unzip::<u32, f64, Vec<_>, Vec<_>>()
-        });
-        self.by_panels(rows, k, back, &mut |rows, panel, z, sum| {
-            if let Some((indices, values)) = &few {
-                rows.clone().zip(&mut *z).for_each(|(i, z)| {
-                    *z = vector::sparse_dot(indices, values, self.lines.row(i).values())
-                });
-            } else if !w.is_empty() {
-                panel.forward(w, k, z);
-            }
-            respond(rows, z);
-            if back {
-                panel.backward(z, k, sum);
-            }
-        })
+        self.tally(w, back, out, |rows, z, out, (): &mut ()| (respond(rows, z, out), 0.0).1).1
     }
 
-    /// Gives `job` each panel, zeros for its outputs, and the features' part of the sum. The outputs
-    /// that it leaves are added to the intercepts' part.
-    fn by_panels(&self, rows: Range<usize>, k: usize, summed: bool, job: &mut Job<'_>) -> Vec<f64> {
-        let (height, length) = (self.height(k), if summed { self.variables(k) } else { k });
-        let (mut sum, mut batch, mut z) = (Vec::new(), zeroed(length), Vec::new());
+    /// The same, where `respond` also has a work space, and gives a number to be summed.
+    pub(crate) fn tally<S: Default>(
+        &self,
+        (w, k): (&[f64], usize),
+        back: Back,
+        out: &mut [f64],
+        respond: impl Fn(Range<usize>, &mut [f64], &mut [f64], &mut S) -> f64 + Sync,
+    ) -> (f64, Vec<f64>) {
+        /// Dense rows are read only at the coefficients that are not 0, if those are one in so many.
+        const FEW: usize = 16;
+        let (n, used) = (self.weights.len(), w.iter().filter(|&&w| w != 0.0).count());
+        let is_few = k == 1 && !self.by_columns && !self.lines.is_sparse() && FEW * used < w.len();
+        let few = is_few.then(|| vector::support(w));
+        // For one output a panel suits the first level of cache. A matrix product, or a run along
+        // columns, needs more to pay for its start.
+        let height = if k == 1 { 1 << 11 } else { 1 << 15 } / (self.lines.values().len() / n + k);
+        let height = if self.by_columns { BATCH } else { height.max(k).next_multiple_of(8) };
+        let (height, width) = (height.min(BATCH), out.len() / n);
         let every = if self.lines.is_sparse() { usize::MAX } else { BATCH.div_ceil(height) };
-        for (count, first) in rows.clone().step_by(height).enumerate() {
-            if count > 0 && count % every == 0 {
-                sum.resize(length, 0.0);
-                vector::axpy(1.0, &batch, &mut sum);
-                batch.fill(0.0);
+        let length = if back == Back::Nothing { k } else { self.variables(k) };
+        let part = |own: Range<usize>, out: &mut [f64]| {
+            let (mut tally, mut space, mut squares) = (Sum::default(), S::default(), Vec::new());
+            let (mut sum, mut batch, mut z) = (Vec::new(), zeroed(length), Vec::new());
+            for (count, first) in own.clone().step_by(height).enumerate() {
+                if count > 0 && count % every == 0 {
+                    sum.resize(length, 0.0);
+                    vector::axpy(1.0, &batch, &mut sum);
+                    batch.fill(0.0);
+                }
+                let rows = first..own.end.min(first + height);
+                let (panel, (intercepts, features)) =
+                    (self.panel(rows.clone()), batch.split_at_mut(k));
+                z.clear();
+                z.resize(rows.len() * k, 0.0);
+                if let Some(few) = &few {
+                    let dot = |x: &[f64]| few.iter().map(|&j| x[j] * w[j]).sum();
+                    izip!(rows.clone(), &mut z)
+                        .for_each(|(i, z)| *z = dot(self.lines.row(i).values()));
+                } else if used > 0 {
+                    panel.forward(w, k, &mut z);
+                }
+                let out = &mut out[(first - own.start) * width..][..rows.len() * width];
+                tally.add(respond(rows, &mut z, out, &mut space));
+                match back {
+                    Back::Nothing => continue,
+                    Back::Products => panel.backward(&z, k, features),
+                    Back::Squares => panel.backward_squares(&z, k, features, &mut squares),
+                }
+                match intercepts {
+                    [only] => *only += vector::sum(&z),
+                    _ => z
+                        .chunks(k)
+                        .for_each(|z| izip!(&mut *intercepts, z).for_each(|(b, z)| *b += z)),
+                }
             }
-            let (rows, (intercepts, features)) =
-                (first..rows.end.min(first + height), batch.split_at_mut(k));
-            z.clear();
-            z.resize(rows.len() * k, 0.0);
-            job(rows.clone(), self.panel(rows), &mut z, features);
-            match intercepts {
-                [only] => *only += vector::sum(&z),
-                _ => z
-                    .chunks(k)
-                    .for_each(|z| intercepts.iter_mut().zip(z).for_each(|(b, z)| *b += z)),
-            }
-        }
-        if sum.is_empty() { batch } else { vector::plus(sum, batch) }
+            (tally.value(), if sum.is_empty() { batch } else { vector::plus(sum, batch) })
+        };
+        sum_parts_into(0..n, self.parts(k), out, &part, &|a, b| (a.0 + b.0, vector::plus(a.1, b.1)))
     }
 
     /// The coefficients of a point as [`pass`](Self::pass) takes them.
     pub(crate) fn coefficients<'p>(&self, point: &'p [f64]) -> (&'p [f64], usize) {
         let k = point.len() / self.variables(1);
-        (if point[k..].iter().all(|&w| w == 0.0) { &[] } else { &point[k..] }, k)
+        (&point[k..], k)
     }
 
     /// XW, row after row, without the point's intercepts.
     pub(crate) fn products(&self, point: &[f64]) -> Vec<f64> {
-        let (w, k) = self.coefficients(point);
-        let mut all = zeroed(self.weights.len() * k);
-        let part = |own: Range<usize>, out: &mut [f64]| {
-            self.pass(own.clone(), (w, k), false, |rows, z| {
-                out[(rows.start - own.start) * k..][..z.len()].copy_from_slice(z);
-            });
-        };
-        self.over_rows(k, &mut all, part, |(), ()| ());
+        let w = self.coefficients(point);
+        let mut all = zeroed(self.weights.len() * w.1);
+        self.pass(w, Back::Nothing, &mut all, |_, z, out| out.copy_from_slice(z));
         all
     }
 
     /// [1 X]ᵀR.
     pub(crate) fn pull_back(&self, r: &[f64]) -> Vec<f64> {
+        self.sums(Back::Products, r)
+    }
+
+    /// That, or the same with the squares of X.
+    pub(crate) fn sums(&self, back: Back, r: &[f64]) -> Vec<f64> {
         let k = r.len() / self.weights.len();
-        let copy =
-            |rows: Range<usize>, z: &mut [f64]| z.copy_from_slice(&r[rows.start * k..rows.end * k]);
-        self.over_rows(k, &mut [], |rows, _| self.pass(rows, (&[], k), true, copy), vector::plus)
+        self.pass((&[], k), back, &mut [], |i, z, _| z.copy_from_slice(&r[i.start * k..i.end * k]))
     }
 
-    /// The same with each entry of X squared, where R is all ones unless it is given.
-    pub(crate) fn pull_back_squares(&self, r: Option<&[f64]>, k: usize) -> Vec<f64> {
-        let part = |rows, _: &mut [f64]| {
-            let mut squares = Vec::new();
-            self.by_panels(rows, k, true, &mut |rows, panel, z, sum| {
-                match r {
-                    Some(r) => z.copy_from_slice(&r[rows.start * k..rows.end * k]),
-                    None => z.fill(1.0),
-                }
-                panel.backward_squares(z, k, sum, &mut squares);
-            })
-        };
-        self.over_rows(k, &mut [], part, vector::plus)
-    }
-
-    /// Whether some variable can move row i's score.
-    pub(crate) fn moves(&self, i: usize) -> bool {
-        self.intercept
-            || match self.by_columns {
-                true => self.lines.rows().any(|column| column.values()[i] != 0.0),
-                false => self.lines.row(i).values().iter().any(|&x| x != 0.0),
-            }
-    }
-
-    /// The norm of R on such rows.
+    /// The norm of R on the rows that [can move](Self::moves).
     pub(crate) fn norm(&self, r: &[f64]) -> f64 {
-        if self.intercept {
-            return vector::norm(r);
-        }
-        let rows =
-            r.chunks(r.len() / self.weights.len()).enumerate().filter(|&(i, _)| self.moves(i));
-        rows.flat_map(|(_, r)| r).map(|r| r * r).sum::<f64>().sqrt()
+        let rows = r.chunks(r.len() / self.weights.len()).enumerate();
+        let moved = rows.filter(|&(i, _)| self.moves(i)).flat_map(|(_, r)| r);
+        if self.intercept { vector::norm(r) } else { moved.map(|r| r * r).sum::<f64>().sqrt() }
     }
 }
-
-type Job<'a> = dyn FnMut(Range<usize>, Panel<'_>, &mut [f64], &mut [f64]) + 'a;
 
 /// The error of a plain sum of so many products, as a share of the sum of their magnitudes. Its k
 /// roundings count as √k (Higham and Mary, 2019), and a few more go into each term.

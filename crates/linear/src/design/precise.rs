@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use dualfit_matrix::compensated::Sum;
-use dualfit_matrix::{Row, simd};
+use dualfit_matrix::{Row, sum_parts, sum_parts_into, vector, vectorised};
+use itertools::{Itertools, izip};
 
 use super::Design;
 
@@ -13,80 +14,53 @@ const LANES: usize = 8;
 impl Design<'_> {
     /// The errors of [`accuracy`](Self::accuracy) in doubled precision, before the last rounding.
     pub(crate) fn precise_accuracy(&self) -> (f64, f64) {
-        let error =
-            |terms: usize| ((terms + LANES) as f64 * f64::EPSILON).powi(2) + self.feature_error;
+        let error = |terms| ((terms + LANES) as f64 * f64::EPSILON).powi(2) + self.feature_error;
         (error(self.shape().1), error(self.shape().0))
     }
 
-    /// [1 X] · point, where each row's sum begins with `start`(row, output).
-    pub(crate) fn precise_scores(
+    /// XW, where each sum begins with `start`(row, output).
+    pub(crate) fn precise_products(
         &self,
         point: &[f64],
         start: impl Fn(usize, usize) -> Sum + Sync,
     ) -> Vec<f64> {
-        let (x, k) = (self.rows(), point.len() / self.variables(1));
-        let by_output =
-            (0..k).map(|output| Vec::from_iter(point[output..].iter().step_by(k).copied()));
-        let (by_output, mut scores) = (Vec::from_iter(by_output), vec![0.0; x.nrows() * k]);
+        let (x, (w, k)) = (self.rows(), self.coefficients(point));
+        let functions = (0..k).map(|output| vector::column(w, output, k)).collect_vec();
         let part = |rows: Range<usize>, out: &mut [f64]| {
-            simd::vectorised(
-                #[inline(always)]
-                || {
-                    for (i, out) in rows.zip(out.chunks_mut(k)) {
-                        for (output, w) in by_output.iter().enumerate() {
-                            let mut sum = start(i, output);
-                            sum.add(w[0]);
-                            out[output] = dot(x.row(i), &w[1..], sum).value();
-                        }
-                    }
-                },
-            );
+            vectorised!(for (i, out) in rows.zip(out.chunks_mut(k)) {
+                for (output, w) in functions.iter().enumerate() {
+                    out[output] = dot(x.row(i), w, start(i, output)).value();
+                }
+            })
         };
-        self.over_rows(k, &mut scores, part, |(), ()| ());
+        let mut scores = vec![0.0; x.nrows() * k];
+        sum_parts_into(0..x.nrows(), self.parts(k), &mut scores, &part, &|(), ()| ());
         scores
     }
 
     /// [1 X]ᵀR.
     pub(crate) fn precise_pull_back(&self, r: &[f64]) -> Vec<f64> {
         let (x, k, width) = (self.rows(), r.len() / self.weights.len(), self.variables(1));
-        let part = |rows: Range<usize>, _: &mut [f64]| {
-            let (mut high, mut low) = (vec![0.0; k * width], vec![0.0; k * width]);
-            simd::vectorised(
-                #[inline(always)]
-                || {
-                    for i in rows {
-                        let sums = high.chunks_mut(width).zip(low.chunks_mut(width));
-                        for ((high, low), &r) in sums.zip(&r[i * k..]).filter(|(_, r)| **r != 0.0) {
-                            add(&mut high[0], &mut low[0], r, 1.0);
-                            add_row(&mut high[1..], &mut low[1..], r, x.row(i));
+        let part = |rows: Range<usize>| {
+            let mut sums = vec![Sum::default(); k * width];
+            vectorised!(for i in rows {
+                for (sums, &r) in
+                    sums.chunks_mut(width).zip(&r[i * k..]).filter(|(_, r)| **r != 0.0)
+                {
+                    sums[0].add(r);
+                    match x.row(i) {
+                        Row::Dense(x) => {
+                            izip!(&mut sums[1..], x).for_each(|(s, &x)| s.add_product(r, x))
                         }
+                        row => row.iter().for_each(|(j, x)| sums[j + 1].add_product(r, x)),
                     }
-                },
-            );
-            Vec::from_iter(high.into_iter().zip(low).map(|(high, low)| Sum { high, low }))
+                }
+            });
+            sums
         };
-        let plus =
-            |a: Vec<Sum>, b: Vec<Sum>| a.into_iter().zip(b).map(|(a, b)| a.plus(b)).collect();
-        let sums = self.over_rows(k, &mut [], part, plus);
+        let plus = |a: Vec<Sum>, b: Vec<Sum>| izip!(a, b).map(|(a, b)| a.plus(b)).collect();
+        let sums = sum_parts(0..x.nrows(), self.parts(k), &part, &plus);
         (0..k * width).map(|e| sums[e % k * width + e / k].value()).collect()
-    }
-}
-
-#[inline(always)]
-fn add(high: &mut f64, low: &mut f64, a: f64, b: f64) {
-    let mut sum = Sum { high: *high, low: *low };
-    sum.add_product(a, b);
-    (*high, *low) = (sum.high, sum.low);
-}
-
-/// Adds scale · row to sums whose two halves lie apart, as vector instructions need them.
-#[inline(always)]
-fn add_row(high: &mut [f64], low: &mut [f64], scale: f64, row: Row<'_>) {
-    match row {
-        Row::Dense(x) => {
-            high.iter_mut().zip(low).zip(x).for_each(|((high, low), &x)| add(high, low, scale, x));
-        }
-        Row::Sparse(..) => row.iter().for_each(|(j, x)| add(&mut high[j], &mut low[j], scale, x)),
     }
 }
 
@@ -97,11 +71,16 @@ fn dot(row: Row<'_>, w: &[f64], mut sum: Sum) -> Sum {
     if let Row::Dense(x) = row
         && x.len() >= 2 * LANES
     {
+        // Vector instructions need the two halves of the sums apart.
         let (mut high, mut low) = ([0.0; LANES], [0.0; LANES]);
-        for (x, w) in x.as_chunks::<LANES>().0.iter().zip(w.as_chunks::<LANES>().0) {
-            (0..LANES).for_each(|k| add(&mut high[k], &mut low[k], x[k], w[k]));
+        for (x, w) in izip!(x.as_chunks::<LANES>().0, w.as_chunks::<LANES>().0) {
+            for k in 0..LANES {
+                let mut lane = Sum { high: high[k], low: low[k] };
+                lane.add_product(x[k], w[k]);
+                (high[k], low[k]) = (lane.high, lane.low);
+            }
         }
-        sum = high.into_iter().zip(low).fold(sum, |sum, (high, low)| sum.plus(Sum { high, low }));
+        sum = izip!(high, low).fold(sum, |sum, (high, low)| sum.plus(Sum { high, low }));
         done = x.len() - x.len() % LANES;
     }
     row.iter().skip(done).for_each(|(j, x)| sum.add_product(x, w[j]));

@@ -2,15 +2,14 @@
 //! residuals in doubled precision where the conditioning calls for that.
 
 use dualfit_matrix::{MatrixView, vector};
-use dualfit_opt_core::{Control, Fit, Progress, Status};
+use dualfit_opt_core::Progress;
+use itertools::{Itertools, izip};
 
-use super::watch::Watch;
-use crate::certificate::{Aids, CONTRACTION, Certified};
-use crate::evaluation::Evaluation;
-use crate::objective::Objective;
-use crate::penalty::Face;
-use crate::system::{Factor, Hessian, System};
-use crate::{Design, Error, Kinked, Problem, Tradeoff};
+use super::Watch;
+use crate::certificate::CONTRACTION;
+use crate::{
+    Aids, Certified, Control, Design, Error, Evaluation, Kinked, Problem, System, Tradeoff,
+};
 
 /// Up to this many values, passes in doubled precision cost too little to go without the last digits.
 const SMALL: usize = 1 << 16;
@@ -20,115 +19,79 @@ const ACCURATE: f64 = 1e-6;
 /// zero would never settle.
 const NEGLIGIBLE: f64 = 1e-48;
 
-/// All the variables, at 0.
-pub(super) fn face(objective: &Objective<'_>) -> Face {
-    objective.penalties.support(&vec![0.0; objective.problem.design.variables(1)])
-}
-
 pub(super) fn solve(
-    objective: &Objective<'_>,
-    mut at: Evaluation,
+    watch: &mut Watch<'_>,
+    at: &mut Evaluation,
     system: &mut System,
-) -> Result<Fit<Certified>, Error> {
-    let (problem, hessian, mut watch) =
-        (objective.problem, objective.hessian(&[]), Watch::new(objective));
-    let is_plain = system.is_iterative()
-        || (problem.design.view().stored() > SMALL
-            && system.factor().is_none_or(|factor| factor.conditioning >= ACCURATE));
-    let (mut last_energy, mut is_spread) = (f64::INFINITY, false);
-    loop {
-        if let Some(status) = watch.interrupt(objective.value(&at), 1.0) {
-            return watch.finish(&at, status);
-        }
-        let (mut next, energy, stopped) = step(&mut watch, &hessian, system, &at)?;
-        let least = NEGLIGIBLE * problem.baseline().loss;
-        let is_settled = at.is_precise
-            && (next == at.point || !(least < energy && energy < CONTRACTION * last_energy));
-        if is_settled || (is_plain && !at.is_precise) {
-            next = if is_settled { at.point.clone() } else { next };
-            if let Some(factor) =
-                system.factor().filter(|factor| !is_spread && !factor.dependent.is_empty())
-            {
-                (is_spread, next) =
-                    (true, least_norm(factor, &system.face, next, objective.control)?);
-            } else if is_settled {
-                let ((point, rest), mut aids) = (
-                    problem.design.rounded(next, &[]),
-                    Aids { system: Some(system), ..Aids::default() },
-                );
-                let certified = match point == at.point && rest.is_empty() {
-                    true => objective.bound(&at, &mut aids, objective.control.gap)?,
-                    false => objective.certify_precisely(
-                        point,
-                        rest,
-                        &mut aids,
-                        objective.control.gap,
-                    )?,
-                };
-                return Ok(watch.fit(certified, stopped.unwrap_or(Status::PrecisionLimit)));
-            }
+) -> Result<Certified, Error> {
+    let (objective, control) = (watch.objective, &watch.objective.control);
+    let is_accurate = system.factor().is_none_or(|factor| factor.conditioning >= ACCURATE);
+    let is_plain =
+        system.is_iterative() || (objective.design.view().stored() > SMALL && is_accurate);
+    let (least, mut last) = (NEGLIGIBLE * objective.problem.baseline().loss, f64::INFINITY);
+    let mut is_spread = false;
+    while !watch.is_stopped(objective.value(at), 1.0) {
+        let (mut next, energy) = step(watch, system, at)?;
+        let is_falling = least < energy && energy < CONTRACTION * last && next != *at.point;
+        let is_settled = at.is_precise && !is_falling;
+        last = if at.is_precise && is_falling { energy } else { f64::INFINITY };
+        if is_settled && (is_spread || system.factor().is_none_or(|own| own.dependent.is_empty())) {
+            return objective
+                .certify_precisely(at, Aids { system: Some(system), ..Aids::default() });
         }
         watch.iterations += usize::from(!system.is_iterative());
-        if is_plain && !at.is_precise {
-            let system = Some(&mut *system).filter(|_| stopped.is_none());
-            let certified = objective
+        if is_settled {
+            (next, is_spread) = (least_norm(system, at.point.to_vec(), control)?, true);
+        } else if is_plain && !at.is_precise {
+            (next, is_spread) = (least_norm(system, next, control)?, system.factor().is_some());
+            let system = Some(&mut *system).filter(|_| watch.stopped.is_none());
+            let found = objective
                 .certify(&objective.evaluate(next.clone()), Aids { system, ..Aids::default() })?;
-            if stopped.is_some() || certified.reaches(objective.control.gap) {
-                return Ok(watch.fit(certified, stopped.unwrap_or(Status::PrecisionLimit)));
+            if watch.stopped.is_some() || found.reaches(control.gap) {
+                return Ok(found);
             }
         }
-        last_energy = if at.is_precise && !is_settled { energy } else { f64::INFINITY };
-        at = problem.evaluate_precisely(next, Vec::new());
+        *at = objective.problem.evaluate_precisely(next.into());
     }
+    watch.finish(at)
 }
 
 /// The point after a Newton step, and twice the fall in the objective. Conjugate gradients go far
 /// enough to reach the gap, unless the control gives a reason to stop short.
 fn step(
     watch: &mut Watch<'_>,
-    hessian: &Hessian<'_>,
     system: &mut System,
     at: &Evaluation,
-) -> Result<(Vec<f64>, f64, Option<Status>), Error> {
-    let (objective, mut stopped) = (watch.objective, None);
+) -> Result<(Vec<f64>, f64), Error> {
+    let objective = watch.objective;
     let (face, value) = (objective.penalties.support(&at.point), objective.value(at));
     let g = face.gradient(&at.gradient);
-    let step = system.step_until(hessian, &g, &objective.monitor, |residual, _, fallen| {
-        let gaps =
-            residual.iter().zip(&face.curvatures).skip(usize::from(hessian.design.intercept));
+    let step = system.step_until(&objective.hessian(&[]), &g, |residual, _, fallen| {
+        let gaps = izip!(residual, &face.curvatures).skip(usize::from(objective.design.intercept));
         let gap: f64 = gaps.map(|(g, c)| if *g == 0.0 { 0.0 } else { g * g / c }).sum();
         let estimate = if gap.is_finite() { watch.reached(value - 0.5 * fallen, gap) } else { 1.0 };
         watch.iterations += 1;
-        stopped = watch.interrupt(value - 0.5 * fallen, estimate);
-        stopped.is_some() || estimate <= objective.control.gap
+        watch.is_stopped(value - 0.5 * fallen, estimate) || estimate <= objective.control.gap
     })?;
-    let next = vector::plus(face.scatter(&step, at.point.len()), at.point.clone());
-    Ok((next, -vector::dot(&step, &g), stopped))
+    Ok((vector::plus(face.scatter(&step), &*at.point), -vector::dot(&step, &g)))
 }
 
 /// Spreads the coefficients z of the basis over the dependent columns too. Those get v and the
 /// basis z − Tv, so the least norm is itself a ridge problem: min ‖z − Tv‖² + ‖v‖².
-fn least_norm(
-    factor: &Factor,
-    face: &Face,
-    mut point: Vec<f64>,
-    job: &Control,
-) -> Result<Vec<f64>, Error> {
-    let variables = |places: &[usize]| vector::gather(&face.variables, places);
-    let (basis, dependent) = (variables(&factor.basis), variables(&factor.dependent));
+fn least_norm(system: &System, mut point: Vec<f64>, job: &Control) -> Result<Vec<f64>, Error> {
+    let Some(factor) = system.factor() else { return Ok(point) };
+    let [basis, dependent] =
+        [&factor.basis, &factor.dependent].map(|own| vector::gather(&system.face.variables, own));
     // The intercept's size does not count.
-    let counted = Vec::from_iter(basis.iter().map(|&e| f64::from(e > 0)));
-    if !counted.contains(&1.0) {
-        return Ok(point);
+    let counted = basis.iter().map(|&e| f64::from(e > 0)).collect_vec();
+    if counted.contains(&1.0) && !dependent.is_empty() {
+        let (t, z) =
+            (MatrixView::try_from(factor.combinations.as_ref())?, vector::gather(&point, &basis));
+        let ridge = Problem::kinked(Design::new(t, Some(&counted), false)?, Kinked::SQUARES, &z)?;
+        let control = job.nested(Progress::SET_UP).gap(f64::EPSILON.sqrt());
+        let v = ridge.solve(Tradeoff::cost(1.0), None, &control)?.model.coefficients;
+        izip!(dependent, &v).for_each(|(e, v)| point[e] += v);
+        izip!(basis, t.mul_vec(&v)).for_each(|(e, moved)| point[e] -= moved);
     }
-    let t = MatrixView::try_from(factor.combinations.as_ref())?;
-    let (design, z) = (Design::new(t, Some(&counted), false)?, vector::gather(&point, &basis));
-    let control = job.nested(Progress::SET_UP).gap(f64::EPSILON.sqrt());
-    let v = Problem::kinked(&design, Kinked::SQUARES, &z)?
-        .solve(Tradeoff::cost(1.0), None, &control)?
-        .model
-        .coefficients;
-    dependent.iter().zip(&v).for_each(|(&e, v)| point[e] += v);
-    basis.iter().zip(t.mul_vec(&v)).for_each(|(&e, moved)| point[e] -= moved);
     Ok(point)
 }

@@ -6,13 +6,13 @@
 
 use dualfit_matrix::factor::Cholesky;
 use dualfit_matrix::vector;
+use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
-use crate::Error;
-use crate::evaluation::{Evaluation, has_drifted};
-use crate::objective::Objective;
-use crate::penalty::Penalties;
-use crate::system::{Diagonal, Hessian, TRIFLE, damped_on, factor_cost, fits};
+use crate::design::Back;
+use crate::evaluation::has_drifted;
+use crate::system::{Diagonal, TRIFLE, damped_on, factor_cost, fits};
+use crate::{Error, Evaluation, Hessian, Objective, Penalties};
 
 /// How much more than the work so far a new estimate may cost.
 const ALLOWANCE: usize = 2;
@@ -30,16 +30,15 @@ enum Plan {
     Exact,
 }
 
-enum Inverse {
-    Diagonal(Diagonal),
-    /// Factors, each with its variables.
-    Factors(Vec<(Cholesky, Vec<usize>)>),
-}
+/// A factor, with its variables.
+type Block = (Cholesky, Vec<usize>);
 
 /// The current estimate and the account of work. A path carries it from one fit to the next.
 #[derive(Default)]
 pub(super) struct Preconditioner {
-    built: Option<(Plan, Inverse)>,
+    built: Option<Plan>,
+    diagonal: Option<Diagonal>,
+    blocks: Vec<Block>,
     /// A sample of the rows' curvatures when it was built, and the λ.
     curvatures: Vec<f64>,
     strength: f64,
@@ -54,51 +53,41 @@ impl Preconditioner {
     /// `remaining` passes that it could save. Says whether it did.
     pub fn update(
         &mut self,
-        objective: &Objective<'_>,
+        of: &Objective<'_>,
         at: &Evaluation,
         remaining: f64,
     ) -> Result<bool, Error> {
-        let (problem, penalties) = (objective.problem, &objective.penalties);
-        let pass = problem.design.pass_cost(problem.outputs).max(TRIFLE);
+        let Objective { problem, design, penalties, .. } = of;
+        let pass = design.pass_cost(problem.outputs).max(TRIFLE);
         (self.spent, self.is_fresh) = (self.spent.saturating_add(pass), false);
         if self.spent < self.paid {
             return Ok(false);
         }
-        let (plan, cost) =
-            plan(objective, self.spent.saturating_add(pass).saturating_mul(ALLOWANCE));
-        let curvatures = problem.sample_curvatures(&at.scores);
-        if let Some((built, _)) = self.built {
-            let is_better = match (built, plan) {
-                (Plan::Blocks(old), Plan::Blocks(new)) => new >= 4 * old,
-                _ => plan > built,
-            };
-            let is_stale = has_drifted(&self.curvatures, &curvatures, DRIFT)
-                || self.strength > 2.0 * penalties.strength;
-            if cost > TRIFLE
-                && (!(is_better || is_stale) || cost as f64 > SAVED * remaining * pass as f64)
-            {
-                return Ok(false);
-            }
+        let (plan, cost) = plan(of, self.spent.saturating_add(pass).saturating_mul(ALLOWANCE));
+        let now = problem.sample_curvatures(&at.scores);
+        let is_better = match (self.built, plan) {
+            (Some(Plan::Blocks(old)), Plan::Blocks(new)) => new >= 4 * old,
+            (built, _) => Some(plan) > built,
+        };
+        let is_stale =
+            has_drifted(&self.curvatures, &now, DRIFT) || self.strength > 2.0 * penalties.strength;
+        let pays = (is_better || is_stale) && cost as f64 <= SAVED * remaining * pass as f64;
+        if self.built.is_some() && cost > TRIFLE && !pays {
+            return Ok(false);
         }
-        self.built = None;
-        let hessian = objective.hessian(&at.scores);
-        let inverse = match plan {
-            Plan::Diagonal => Inverse::Diagonal(Diagonal::new(&hessian, |e, own| {
-                Diagonal::blend(own, penalties.of(e).l2)
-            })),
-            Plan::Blocks(rows) => Inverse::Factors(blocks(objective, &hessian, at, rows)?),
+        let (hessian, spent) = (of.hessian(&at.scores), self.spent);
+        *self = Self { curvatures: now, strength: penalties.strength, spent, ..Self::default() };
+        let inverse = |e: usize, own: f64| Diagonal::blend(own, penalties.of(e).l2);
+        match plan {
+            Plan::Diagonal => self.diagonal = Some(Diagonal::new(&hessian, inverse)),
+            Plan::Blocks(rows) => self.blocks = blocks(penalties, &hessian, &at.point, rows)?,
             Plan::Exact => {
                 let face = penalties.support(&at.point);
-                let lower = hessian.matrix(&face.variables, &objective.monitor)?;
-                Inverse::Factors(vec![(
-                    damped_on(lower, &face, problem.outputs, &objective.monitor)?,
-                    face.variables,
-                )])
+                let factor = damped_on(&hessian, hessian.matrix(&face.variables)?, &face)?;
+                self.blocks.push((factor, face.variables));
             }
-        };
-        let (built, paid) = (Some((plan, inverse)), self.spent.saturating_add(cost));
-        *self =
-            Self { built, curvatures, strength: penalties.strength, is_fresh: true, paid, ..*self };
+        }
+        (self.built, self.is_fresh, self.paid) = (Some(plan), true, spent.saturating_add(cost));
         Ok(true)
     }
 
@@ -111,27 +100,23 @@ impl Preconditioner {
 
     /// Whether the estimate has only the Hessian's shape, and leaves its size to the caller.
     pub fn is_rough(&self) -> bool {
-        matches!(self.built, Some((Plan::Diagonal, _)))
+        self.diagonal.is_some()
     }
 
-    /// g ← H⁻¹g, approximately.
-    pub fn solve(&self, penalties: &Penalties, g: &mut [f64]) {
-        match self.built.as_ref().map(|built| &built.1) {
-            Some(Inverse::Diagonal(diagonal)) => diagonal.solve(g),
-            Some(Inverse::Factors(factors)) => {
-                let solve = |(factor, variables): &(Cholesky, Vec<usize>)| {
-                    let mut own = vector::gather(g, variables);
-                    factor.solve(&mut own);
-                    own
-                };
-                let solutions: Vec<_> = factors.par_iter().map(solve).collect();
-                for ((_, variables), solution) in factors.iter().zip(solutions) {
-                    variables.iter().zip(solution).for_each(|(&e, value)| g[e] = value);
-                }
-            }
-            None => {}
+    /// About H⁻¹g.
+    pub fn solve(&self, penalties: &Penalties, g: &[f64]) -> Vec<f64> {
+        let solve = |(factor, variables): &Block| {
+            let mut own = vector::gather(g, variables);
+            factor.solve(&mut own);
+            own
+        };
+        let mut all = self.diagonal.iter().fold(g.to_vec(), |g, diagonal| diagonal.solve(g));
+        let solved: Vec<_> = self.blocks.par_iter().map(solve).collect();
+        for ((_, variables), own) in izip!(&self.blocks, solved) {
+            izip!(variables, own).for_each(|(&e, value)| all[e] = value);
         }
-        penalties.balance(g);
+        penalties.balance(&mut all);
+        all
     }
 }
 
@@ -141,55 +126,44 @@ fn plan(objective: &Objective<'_>, allowance: usize) -> (Plan, usize) {
     const FEWEST_ROWS: usize = 6;
     /// and with this many it is right to a few parts in a hundred.
     const MOST_ROWS: usize = 2000;
-    let (design, k) = (objective.problem.design, objective.problem.outputs);
-    let (n, order, monitor) = (design.weights.len(), design.variables(1), &objective.monitor);
-    let shape = Hessian { outputs: k, ..Hessian::new(design, Vec::new()) };
-    let exact = shape.cost(k * order).saturating_add(factor_cost(k * order));
+    let (Objective { design, monitor, .. }, k) = (objective, objective.problem.outputs);
+    let (n, order) = (design.weights.len(), design.variables(1));
+    let exact = objective.curved(Vec::new()).cost(k * order).saturating_add(factor_cost(k * order));
     if exact <= allowance && fits(k * order, monitor) && (k > 1 || n <= 2 * MOST_ROWS * order) {
         return (Plan::Exact, exact);
     }
-    let cost =
-        |rows| design.gram_cost(rows, order).saturating_add(factor_cost(order)).saturating_mul(k);
-    let rows = (allowance.saturating_sub(cost(0)) / (cost(1) - cost(0)).max(1))
-        .min(n)
-        .min(MOST_ROWS * order);
+    let block = |rows: usize| design.gram_cost(rows, order).saturating_add(factor_cost(order));
+    let rows = (allowance / k).saturating_sub(block(0)) / (block(1) - block(0)).max(1);
+    let rows = rows.min(n).min(MOST_ROWS * order);
     if (rows == n || rows >= FEWEST_ROWS * order) && fits(order * (k - 1).isqrt().max(1), monitor) {
-        return (Plan::Blocks(rows), cost(rows));
+        return (Plan::Blocks(rows), block(rows).saturating_mul(k));
     }
     (Plan::Diagonal, 2 * design.pass_cost(k))
 }
 
 /// Each output's block of the Hessian, from rows drawn in proportion to their curvature.
 fn blocks(
-    objective: &Objective<'_>,
-    hessian: &Hessian<'_>,
-    at: &Evaluation,
+    g: &Penalties,
+    of: &Hessian<'_>,
+    point: &[f64],
     rows: usize,
-) -> Result<Vec<(Cholesky, Vec<usize>)>, Error> {
+) -> Result<Vec<Block>, Error> {
     /// A diagonal entry that the sample has under this share of belongs to a rare feature.
     const MISSED: f64 = 0.25;
-    let (design, k, monitor) = (hessian.design, hessian.outputs, &objective.monitor);
-    let (squares, moving) = (
-        design.pull_back_squares(Some(&hessian.curvatures), k),
-        objective.penalties.moving(&at.point),
-    );
+    let (k, squares, moving) =
+        (of.outputs, of.design.sums(Back::Squares, &of.curvatures), g.moving(point));
+    // A sample's dependences need not be the data's, so no direction is left quite flat.
+    let lift = if rows < of.design.weights.len() { 1.0 + 0.1 / rows as f64 } else { 1.0 };
     let block = |output: usize| {
-        let variables = Vec::from_iter(moving.iter().copied().filter(|e| e % k == output));
-        let columns = Vec::from_iter(variables.iter().map(|e| e / k));
-        let mut lower = design.select(&columns).gram(
-            0,
-            &sample(hessian.of_output(output), rows),
-            &[],
-            monitor,
-        )?;
-        for (a, &e) in variables.iter().enumerate() {
-            // A sample's dependences need not be the data's, so no direction is left quite flat.
-            let own = if lower[(a, a)] < MISSED * squares[e] { squares[e] } else { lower[(a, a)] };
-            lower[(a, a)] =
-                own * (1.0 + if rows < design.weights.len() { 0.1 / rows as f64 } else { 0.0 });
+        let face =
+            g.face(moving.iter().copied().filter(|e| e % k == output).collect_vec(), &[], point);
+        let curvatures = sample(vector::column(&of.curvatures, output, k), rows);
+        let mut lower = of.block(&face.variables, &curvatures)?;
+        for (own, &e) in izip!(lower.diagonal_mut().column_vector_mut().iter_mut(), &face.variables)
+        {
+            *own = lift * if *own < MISSED * squares[e] { squares[e] } else { *own };
         }
-        let face = objective.penalties.face(variables, [], &at.point, &at.point);
-        Ok((damped_on(lower, &face, k, monitor)?, face.variables))
+        Ok((damped_on(of, lower, &face)?, face.variables))
     };
     (0..k).into_par_iter().map(block).collect()
 }

@@ -5,9 +5,7 @@ use dualfit_matrix::vector::{self, dot};
 use dualfit_opt_core::descent::{Curvature, Point};
 
 use super::preconditioner::Preconditioner;
-use crate::Error;
-use crate::evaluation::Evaluation;
-use crate::objective::Objective;
+use crate::{Error, Evaluation, Objective};
 
 pub(super) struct QuasiNewton {
     curvature: Curvature,
@@ -17,9 +15,8 @@ pub(super) struct QuasiNewton {
 }
 
 impl QuasiNewton {
-    pub fn new(objective: &Objective<'_>) -> Self {
+    pub fn new(Objective { design, .. }: &Objective<'_>) -> Self {
         // It remembers as many steps as cost a small part of a pass over the data.
-        let design = objective.problem.design;
         let memory = (design.view().stored() / (4 * design.variables(1))).clamp(5, 30);
         Self { curvature: Curvature::new(memory), last: None, promises: Vec::new() }
     }
@@ -28,42 +25,35 @@ impl QuasiNewton {
     pub fn target(
         &mut self,
         objective: &Objective<'_>,
-        preconditioner: &mut Preconditioner,
+        inverse: &mut Preconditioner,
         at: &Evaluation,
     ) -> Result<Vec<f64>, Error> {
         let penalties = &objective.penalties;
-        let slope = |(e, (&w, &g)): (usize, (&f64, &f64))| g + penalties.of(e).subgradient(w, -g);
-        let gradient = at.point.iter().zip(&at.gradient).enumerate().map(slope).collect();
-        let here = Point { x: at.point.clone(), value: at.loss, gradient };
-        if preconditioner.update(objective, at, self.remaining(objective.control.gap * at.loss))? {
+        let gradient = (0..at.point.len()).map(|e| penalties.slack(e, &at.point, &at.gradient));
+        let here = Point { x: at.point.to_vec(), value: at.loss, gradient: gradient.collect() };
+        if inverse.update(objective, at, self.remaining(objective.control.gap * at.loss))? {
             self.curvature.forget();
         } else if let Some(last) = &self.last {
             self.curvature.learn(last, &here);
         }
-        let solved = |g: &[f64]| {
-            let mut solved = g.to_vec();
-            preconditioner.solve(penalties, &mut solved);
-            solved
-        };
         // A rough estimate is sized by the curvature along the last step, or else along its own.
         let scale = match self.curvature.last() {
-            _ if !preconditioner.is_rough() => 1.0,
-            Some((y, sy)) => sy / dot(y, &solved(y)),
+            _ if !inverse.is_rough() => 1.0,
+            Some((y, sy)) => sy / dot(y, &inverse.solve(penalties, y)),
             None => {
-                let step = solved(&here.gradient);
-                let own: f64 =
-                    step.iter().enumerate().map(|(e, step)| penalties.of(e).l2 * step * step).sum();
-                dot(&step, &here.gradient)
-                    / (own + dot(&step, &objective.hessian(&at.scores).product(&step, &mut [])))
+                let v = inverse.solve(penalties, &here.gradient);
+                let own: f64 = (0..v.len()).map(|e| penalties.of(e).l2 * v[e] * v[e]).sum();
+                let losses = dot(&v, &objective.hessian(&at.scores).product(&v, &mut []));
+                dot(&v, &here.gradient) / (own + losses)
             }
         };
+        let scale = if scale.is_finite() { scale } else { 0.0 };
         let direction = self.curvature.preconditioned(&here.gradient, |q| {
-            preconditioner.solve(penalties, q);
-            q.iter_mut().for_each(|q| *q *= if scale.is_finite() { scale } else { 0.0 });
+            let solved = inverse.solve(penalties, q);
+            q.iter_mut().zip(solved).for_each(|(q, solved)| *q = scale * solved);
         });
-        self.promises.push(-dot(&direction, &here.gradient));
-        self.last = Some(here);
-        Ok(vector::plus(direction, at.point.clone()))
+        self.promises.push(-dot(&direction, &self.last.insert(here).gradient));
+        Ok(vector::plus(direction, &*at.point))
     }
 
     /// The iterations that it takes to bring the promises down to `enough`, at the pace of the last few.
@@ -71,10 +61,9 @@ impl QuasiNewton {
         const SPAN: usize = 5;
         /// A gap is about this much more than the promise of the next step.
         const MARGIN: f64 = 100.0;
-        match *self.promises {
-            [.., now] if self.promises.len() > SPAN && MARGIN * now > enough => {
-                let pace = (self.promises[self.promises.len() - 1 - SPAN] / now).ln() / SPAN as f64;
-                if pace > 0.0 { (MARGIN * now / enough).ln() / pace } else { f64::INFINITY }
+        match self.promises.last_chunk::<{ SPAN + 1 }>() {
+            Some(&[then, .., now]) if then > now && MARGIN * now > enough && now > 0.0 => {
+                SPAN as f64 * (MARGIN * now / enough).ln() / (then / now).ln()
             }
             _ => f64::INFINITY,
         }

@@ -5,17 +5,14 @@
 //! b + ηΣβ, as if the rows had one more constant feature, and that then becomes b.
 
 use dualfit_matrix::{RowMatrix, vector};
-use dualfit_opt_core::Fit;
+use itertools::izip;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::watch::{Next, Watch};
-use crate::certificate::Certified;
-use crate::evaluation::Evaluation;
-use crate::objective::Objective;
+use super::watch::{Next, ROUNDING, Watch};
 use crate::system::factor_cost;
-use crate::{Design, Error};
+use crate::{Certified, Design, Error, Evaluation, Objective};
 
 /// A row is restless if its squared move is this many times the mean.
 const RESTLESS: f64 = 20.0;
@@ -35,7 +32,7 @@ pub(super) struct Sweeps<'a> {
     /// η.
     eta: f64,
     /// Keeps the step on an empty row finite.
-    least_norm: f64,
+    least: f64,
     /// ‖xᵢ‖²/c, once a sweep has read the row.
     norms: Vec<f64>,
     random: ChaCha8Rng,
@@ -46,7 +43,8 @@ pub(super) struct Sweeps<'a> {
 #[derive(Default)]
 pub(super) struct Sweep {
     pub gap: f64,
-    pub losses: f64,
+    /// The objective.
+    pub value: f64,
     /// The square of how far its step moved the score of each row that stays active.
     pub moves: Vec<f64>,
 }
@@ -55,42 +53,25 @@ impl<'a> Sweeps<'a> {
     pub fn new(objective: &'a Objective<'a>, c: f64, beta: Vec<f64>, b: f64) -> Self {
         /// The rows from which a typical ‖x‖² is estimated.
         const SAMPLE: usize = 64;
-        let (design, n) = (objective.problem.design, beta.len());
-        let x = design.rows();
+        let (design, x, n) = (objective.design, objective.design.rows(), beta.len());
         let sample = (0..n).step_by(n / SAMPLE + 1).map(|i| x.row(i).norm_squared());
-        let typical = Some(sample.clone().sum::<f64>() / sample.len() as f64)
-            .filter(|&norm| norm > 0.0)
-            .unwrap_or(1.0)
-            / c;
-        let mut point = Vec::from_iter(design.pull_back(&beta).iter().map(|v| v / c));
+        let mean = sample.clone().sum::<f64>() / sample.len() as f64;
+        let typical = if mean > 0.0 { mean / c } else { 1.0 / c };
+        let mut point = vector::scaled(1.0 / c, &design.pull_back(&beta));
         point[0] = b;
         // η is large against a row's share 1/n of the intercept, and small against its own norm.
         let eta = if design.intercept { typical / (n as f64).sqrt() } else { 0.0 };
+        let (least, norms) = (f64::EPSILON * typical, vec![f64::NAN; n]);
         let random = ChaCha8Rng::seed_from_u64(objective.control.seed);
-        Self {
-            objective,
-            x,
-            c,
-            point,
-            beta,
-            eta,
-            least_norm: f64::EPSILON * typical,
-            norms: vec![f64::NAN; n],
-            random,
-            visits: 0,
-        }
-    }
-
-    /// c‖w‖²/2.
-    pub fn penalty(&self) -> f64 {
-        0.5 * self.c * vector::dot(&self.point[1..], &self.point[1..])
+        Self { objective, x, c, point, beta, eta, least, norms, random, visits: 0 }
     }
 
     /// A sweep, then sweeps of its restless rows, then the intercept's step.
     pub fn epoch(&mut self, active: &mut Vec<usize>, reach: f64) -> Sweep {
         self.point[0] += self.eta * vector::sum(&self.beta);
-        let sweep = self.sweep(active, reach);
+        let mut sweep = self.sweep(active, reach);
         self.settle(active, &sweep.moves, active.len());
+        sweep.value += 0.5 * self.c * vector::dot(&self.point[1..], &self.point[1..]);
         sweep
     }
 
@@ -101,23 +82,18 @@ impl<'a> Sweeps<'a> {
         self.visits += active.len();
         let (mut moves, (b, w)) = (vec![-1.0; active.len()], self.point.split_at_mut(1));
         for k in shuffled(active.len(), &mut self.random) {
-            let i = active[k];
-            let (row, old, y, s) =
-                (self.x.row(i), self.beta[i], problem.y[i], problem.design.weights[i]);
-            let score =
-                row.dot(w) + b[0] + problem.offsets.as_ref().map_or(0.0, |offsets| offsets[i]);
+            let (i, row) = (active[k], self.x.row(active[k]));
+            let (old, y, s) = (self.beta[i], problem.y[i], self.objective.design.weights[i]);
+            let score = row.dot(w) + b[0] - problem.origins.get(i).unwrap_or(&0.0);
             if self.norms[i].is_nan() {
                 self.norms[i] = row.norm_squared() / self.c;
             }
-            let own = (self.norms[i] + self.eta).max(self.least_norm);
+            let own = (self.norms[i] + self.eta).max(self.least);
             let (new, softness) = if let Some(loss) = problem.kinked {
-                let (residual, respond) = (y - score, |residual: f64| {
-                    s * loss.multiplier(y, residual + own * old, own * s)
-                });
-                let (new, best) = (respond(residual), loss.multiplier(y, residual, 0.0));
-                sweep.gap += s * loss.gap(y, residual, old / s);
-                sweep.losses += s * best * (loss.excess(residual) - 0.5 * loss.softness * best);
-                let rests = |moved: f64| respond(residual + moved) == old;
+                let respond = |by: f64| s * loss.multiplier(y, by - score + own * old, own * s);
+                sweep.gap += s * loss.gap(y, -score, old / s);
+                sweep.value += s * loss.paid(-score, loss.multiplier(y, -score, 0.0));
+                let (new, rests) = (respond(0.0), |by: f64| respond(by) == old);
                 if new == old && reach.is_finite() && rests(reach) && rests(-reach) {
                     continue;
                 }
@@ -125,7 +101,7 @@ impl<'a> Sweeps<'a> {
             } else {
                 let (value, slope) = problem.loss.proximal(y, score - own * old, own * s, score);
                 sweep.gap += own * (s * slope + old).powi(2);
-                sweep.losses += s * value;
+                sweep.value += s * value;
                 (-s * slope, 0.0)
             };
             if new != old {
@@ -134,8 +110,7 @@ impl<'a> Sweeps<'a> {
             }
             moves[k] = ((new - old) * (own + softness)).powi(2);
         }
-        (*active, sweep.moves) =
-            active.iter().zip(moves).filter(|&(_, moved)| moved >= 0.0).unzip();
+        (*active, sweep.moves) = izip!(&*active, moves).filter(|&(_, by)| by >= 0.0).unzip();
         sweep
     }
 
@@ -170,77 +145,64 @@ pub(super) fn is_wide(design: &Design<'_>) -> bool {
 }
 
 /// Some indices in random order, but in runs of neighbours, which the processor reads ahead in.
-pub(super) fn shuffled(
-    count: usize,
-
-    random: &mut ChaCha8Rng,
-) -> impl Iterator<Item = usize> + use<> {
+pub(super) fn shuffled(count: usize, by: &mut ChaCha8Rng) -> impl Iterator<Item = usize> + use<> {
     /// Longer runs slow the convergence on data that is sorted by class.
     const RUN: usize = 16;
     /// Runs are shorter where there would be fewer than this many to shuffle.
     const FEWEST_RUNS: usize = 256;
     let run = (count / FEWEST_RUNS).clamp(1, RUN);
     let mut firsts = Vec::from_iter((0..count).step_by(run));
-    firsts.shuffle(random);
+    firsts.shuffle(by);
     firsts.into_iter().flat_map(move |first| first..count.min(first + run))
 }
 
-/// Whether even a sampled Hessian would cost more than sweeps usually do in all.
-pub(super) fn suit_smooth(objective: &Objective<'_>) -> bool {
-    const PASSES: usize = 30;
-    let (problem, (n, d)) = (objective.problem, objective.problem.design.shape());
-    let hessian = problem.design.gram_cost(n.min(2 * d), d).saturating_add(factor_cost(d));
-    is_wide(problem.design)
-        && problem.outputs == 1
-        && objective.penalties.ridge().is_some()
-        && hessian > PASSES * problem.design.pass_cost(1)
-}
-
-/// Ends with the fit of a smooth loss, or leaves `at` where another method should carry on. On text
-/// it needs a third of the passes of L-BFGS, and a tenth at a large C.
+/// Ends with the certificate of a smooth loss, or leaves `at` where another method should carry on.
+/// On text it needs a third of the passes of L-BFGS, and a tenth at a large C.
 pub(super) fn descend_smooth(
     watch: &mut Watch<'_>,
     at: &mut Evaluation,
-) -> Result<Option<Fit<Certified>>, Error> {
-    /// The method gives up when this many epochs have not cut its steps' squares to this share.
+) -> Result<Option<Certified>, Error> {
+    /// It is tried if even a sampled Hessian would cost more than this many passes,
+    const PASSES: usize = 30;
+    /// and gives up when this many epochs have not cut its steps' squares to this share.
     const PATIENCE: (usize, f64) = (4, 0.25);
-    let (objective, problem) = (watch.objective, watch.objective.problem);
-    let Some(c) = objective.penalties.ridge() else { return Ok(None) };
+    let objective @ Objective { problem, design, penalties, .. } = watch.objective;
+    let (n, d) = design.shape();
+    let hessian = design.gram_cost(n.min(2 * d), d).saturating_add(factor_cost(d));
+    let suits = is_wide(design) && problem.outputs == 1 && hessian > PASSES * design.pass_cost(1);
+    let Some(c) = penalties.ridge().filter(|_| suits) else { return Ok(None) };
     let (mut value, mut gap) =
         (objective.value(at), objective.estimate(&at.point, &at.gradient, at.loss));
     // A start's own dual point may be worse than 0.
-    let slopes = if gap < value { problem.slopes(&at.scores) } else { vec![0.0; problem.y.len()] };
-    let mut sweeps =
-        Sweeps::new(objective, c, slopes.iter().map(|slope| -slope).collect(), at.point[0]);
-    let (mut active, mut gaps) = (Vec::from_iter(0..problem.y.len()), Vec::new());
+    let slopes = if gap < value { problem.slopes(&at.scores) } else { vec![0.0; n] };
+    let mut sweeps = Sweeps::new(objective, c, vector::scaled(-1.0, &slopes), at.point[0]);
+    let (mut active, mut gaps) = (Vec::from_iter(0..n), Vec::new());
     loop {
         let estimate = watch.reached(value, gap);
-        let is_slow =
-            gaps.iter().rev().nth(PATIENCE.0).is_some_and(|before| gap >= PATIENCE.1 * before);
-        let next =
-            if is_slow || !gap.is_finite() { Next::Refine } else { watch.look(value, estimate)? };
-        if !matches!(next, Next::Step) && !gaps.is_empty() {
+        let before = gaps.iter().rev().nth(PATIENCE.0).unwrap_or(&f64::INFINITY);
+        let next = if gap < PATIENCE.1 * before {
+            watch.look(value, estimate, usize::MAX)?
+        } else {
+            Next::Refine
+        };
+        if next != Next::Step && !gaps.is_empty() {
             let here = objective.evaluate(sweeps.point.clone());
-            if objective.value(&here) <= objective.value(at) * (1.0 + super::watch::ROUNDING) {
+            if objective.value(&here) <= objective.value(at) * (1.0 + ROUNDING) {
                 *at = here;
             }
         }
         match next {
-            Next::Stop(status) => return watch.finish(at, status).map(Some),
-            Next::Refine => {
-                watch.restart();
-                return Ok(None);
+            Next::Refine => break,
+            Next::Certify if let Some(found) = watch.certify(at, estimate)? => {
+                return Ok(Some(found));
             }
-            Next::Certify => {
-                if let Some(fit) = watch.certify(at, estimate)? {
-                    return Ok(Some(fit));
-                }
-            }
-            Next::Step => {}
+            _ => {}
         }
-        let sweep = sweeps.epoch(&mut active, f64::INFINITY);
-        (value, gap, watch.iterations) =
-            (sweep.losses + sweeps.penalty(), sweep.gap, watch.iterations + 1);
+        Sweep { value, gap, .. } = sweeps.epoch(&mut active, f64::INFINITY);
         gaps.push(gap);
+        watch.iterations += 1;
     }
+    // The next method's estimates are on another scale.
+    *watch = Watch::new(objective, watch.iterations);
+    Ok(None)
 }

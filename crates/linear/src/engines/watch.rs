@@ -1,11 +1,8 @@
 //! The stopping rule that the engines share.
 
-use dualfit_opt_core::{Certificate, Fit, Progress, Status};
+use dualfit_opt_core::Progress;
 
-use crate::certificate::{Aids, Certified};
-use crate::evaluation::Evaluation;
-use crate::objective::Objective;
-use crate::{Error, witness};
+use crate::{Aids, Certificate, Certified, Error, Evaluation, Fit, Objective, Status, witness};
 
 /// After this many iterations with no new low in objective or gap, only rounding moves the point.
 const PATIENCE: usize = 8;
@@ -16,35 +13,28 @@ pub(super) const ROUNDING: f64 = 1e-14;
 pub(super) struct Watch<'a> {
     pub objective: &'a Objective<'a>,
     pub iterations: usize,
+    /// The control's reason to stop short.
+    pub stopped: Option<Status>,
     /// The estimate at which to certify next.
     pub trigger: f64,
+    /// The lowest objective and estimate, and the iterations since either fell and since that halved.
     lowest: (f64, f64),
-    idle: usize,
-    /// The iterations that may pass before the estimate has halved, and the one at which it last did.
-    pub stamina: usize,
-    halved: usize,
+    idle: (usize, usize),
 }
 
 /// What to do at a point.
+#[derive(PartialEq)]
 pub(super) enum Next {
     Step,
     Certify,
     /// Plain arithmetic gets no further.
     Refine,
-    Stop(Status),
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(objective: &'a Objective<'a>) -> Self {
-        Self {
-            objective,
-            iterations: 0,
-            trigger: objective.control.gap,
-            lowest: (f64::INFINITY, f64::INFINITY),
-            idle: 0,
-            stamina: usize::MAX,
-            halved: 0,
-        }
+    pub fn new(objective: &'a Objective<'a>, iterations: usize) -> Self {
+        let (trigger, lowest) = (objective.control.gap, (f64::INFINITY, f64::INFINITY));
+        Self { objective, iterations, stopped: None, trigger, lowest, idle: (0, 0) }
     }
 
     /// The least target that a gap reaches, where the objective has this `value`.
@@ -53,77 +43,61 @@ impl<'a> Watch<'a> {
         const RESOLVED: f64 = 1e-12;
         let baseline = self.objective.problem.baseline();
         let (gain, size) = (baseline.loss - value, value.max(Certificate::FLOOR * baseline.scale));
-        let by_gain =
-            if gain > RESOLVED * value { (gap / (gain + gap)).abs().powf(1.5) } else { 0.0 };
-        if gap == 0.0 { 0.0 } else { (gap / size).max(by_gain) }
+        let share = if gain > RESOLVED * value { gap / (gain + gap) } else { 0.0 };
+        if gap == 0.0 { 0.0 } else { (gap / size).max(share.abs().powf(1.5)) }
     }
 
-    /// Shows the observer a point, and gives the reason to stop short, if there is one.
-    pub fn interrupt(&self, value: f64, estimate: f64) -> Option<Status> {
+    /// Shows the observer a point, and says whether to stop short.
+    pub fn is_stopped(&mut self, value: f64, estimate: f64) -> bool {
         let (primal, relative_gap) = (self.objective.unit * value, Some(estimate.min(1.0)));
-        self.objective.control.interrupt(Progress {
-            iteration: self.iterations,
-            primal,
-            relative_gap,
-        })
+        let progress = Progress { iteration: self.iterations, primal, relative_gap };
+        self.stopped = self.stopped.or_else(|| self.objective.control.interrupt(progress));
+        self.stopped.is_some()
     }
 
-    /// Takes the next point, by its objective and an estimate of the target that it reaches.
-    pub fn look(&mut self, value: f64, estimate: f64) -> Result<Next, Error> {
+    /// Takes the next point, by its objective and an estimate of the target that it reaches. That has
+    /// to halve within as many iterations as the method has `stamina`.
+    pub fn look(&mut self, value: f64, estimate: f64, stamina: usize) -> Result<Next, Error> {
         if !value.is_finite() || estimate.is_nan() {
             return Err(Error::Overflow);
         }
-        self.idle = if value < self.lowest.0 * (1.0 - ROUNDING) { 0 } else { self.idle + 1 };
+        let has_fallen = value < self.lowest.0 * (1.0 - ROUNDING);
+        self.idle = (if has_fallen { 0 } else { self.idle.0 + 1 }, self.idle.1 + 1);
         self.lowest.0 = self.lowest.0.min(value);
         if estimate < 0.5 * self.lowest.1 {
-            (self.lowest.1, self.idle, self.halved) = (estimate, 0, self.iterations);
+            (self.lowest.1, self.idle) = (estimate, (0, 0));
         }
-        Ok(match self.interrupt(value, estimate) {
-            Some(status) => Next::Stop(status),
-            None if self.idle >= PATIENCE || self.iterations - self.halved > self.stamina => {
-                Next::Refine
-            }
-            None if estimate <= self.trigger => Next::Certify,
-            None => Next::Step,
+        Ok(match self.is_stopped(value, estimate) {
+            false if self.idle.0 >= PATIENCE || self.idle.1 > stamina => Next::Refine,
+            false if estimate > self.trigger => Next::Step,
+            _ => Next::Certify,
         })
     }
 
-    /// Forgets the lows so far, for an engine whose estimates are on another scale.
-    pub fn restart(&mut self) {
-        *self = Self { iterations: self.iterations, ..Self::new(self.objective) };
+    /// The certificate of a point, if the fit ends there.
+    pub fn certify(&mut self, at: &Evaluation, estimate: f64) -> Result<Option<Certified>, Error> {
+        /// A certificate that fell short lowers the trigger by a factor in this range.
+        const LOWERING: (f64, f64) = (0.01, 0.5);
+        let (found, gap) = (self.finish(at)?, self.objective.control.gap);
+        self.trigger =
+            estimate * (gap / found.certificate.reached()).min(LOWERING.1).max(LOWERING.0);
+        Ok(Some(found).filter(|found| found.reaches(gap) || self.stopped.is_some()))
     }
 
-    /// The fit at a point, if that is optimal.
-    pub fn certify(
-        &mut self,
-        at: &Evaluation,
-        estimate: f64,
-    ) -> Result<Option<Fit<Certified>>, Error> {
-        /// A certificate that fell short lowers the trigger by at least the first factor, and by no
-        /// more than the second.
-        const LOWERING: (f64, f64) = (0.5, 0.01);
-        let fit = self.finish(at, Status::PrecisionLimit)?;
-        self.trigger = estimate
-            * (self.objective.control.gap / fit.certificate.reached())
-                .min(LOWERING.0)
-                .max(LOWERING.1);
-        Ok(Some(fit).filter(|fit| fit.status == Status::Optimal))
-    }
-
-    /// The fit at a point. It has the status `short` unless it reaches the gap.
-    pub fn finish(&self, at: &Evaluation, short: Status) -> Result<Fit<Certified>, Error> {
-        let mut certified = self.objective.certify(at, Aids::default())?;
+    pub fn finish(&self, at: &Evaluation) -> Result<Certified, Error> {
+        let mut found = self.objective.certify(at, Aids::default())?;
         // A small gap says that the infimum is near, not that anything attains it.
-        if short == Status::PrecisionLimit || certified.reaches(self.objective.control.gap) {
-            certified.is_interior &= witness::check(self.objective, at)
-                .map_or_else(|error| error.into_status().map(|_| false), |()| Ok(true))?;
+        if self.stopped.is_none() || found.reaches(self.objective.control.gap) {
+            let stopped = witness::check(self.objective, at).err().map(Error::into_status);
+            found.dual.is_on_edge |= stopped.transpose()?.is_some();
         }
-        Ok(self.fit(certified, short))
+        Ok(found)
     }
 
-    pub fn fit(&self, model: Certified, short: Status) -> Fit<Certified> {
+    pub fn fit(&self, model: Certified) -> Fit<Certified> {
+        let short = self.stopped.unwrap_or(Status::PrecisionLimit);
         let status =
             if model.reaches(self.objective.control.gap) { Status::Optimal } else { short };
-        Fit { certificate: model.certificate(), model, status, iterations: self.iterations }
+        Fit { certificate: model.certificate, model, status, iterations: self.iterations }
     }
 }

@@ -1,7 +1,6 @@
 //! Losses that are piecewise linear or quadratic in the residual, as plain data.
 
-use super::Loss;
-use crate::Error;
+use crate::{Error, Loss, check_setting};
 
 /// ℓ(r) = max { βr − ε|β| − σβ²/2 : lower ≤ β ≤ upper }, for the residual r = y − f.
 ///
@@ -33,8 +32,8 @@ impl Kinked {
 
     /// The loss of a regression, from the bounds on its slope, ε and σ.
     pub fn new(lower: f64, upper: f64, epsilon: f64, softness: f64) -> Result<Self, Error> {
-        Error::check_setting("epsilon", epsilon, epsilon >= 0.0, "a finite number of at least 0")?;
-        Error::check_setting("the softness", softness, softness >= 0.0, "at least 0")?;
+        check_setting("epsilon", epsilon, epsilon >= 0.0, "a finite number of at least 0")?;
+        check_setting("the softness", softness, softness >= 0.0, "at least 0")?;
         for value in [-lower, upper] {
             if !(value > 0.0 && (value.is_finite() || softness > 0.0)) {
                 let expected = "above 0, and finite at a kink";
@@ -56,13 +55,13 @@ impl Kinked {
 
     /// max(τr, (τ − 1)r), whose best constant is the τ quantile.
     pub fn pinball(level: f64) -> Result<Self, Error> {
-        Error::check_setting("the quantile", level, level > 0.0 && level < 1.0, "between 0 and 1")?;
+        check_setting("the quantile", level, level > 0.0 && level < 1.0, "between 0 and 1")?;
         Self::new(level - 1.0, level, 0.0, 0.0)
     }
 
     /// r²/2 within δ, and δ|r| − δ²/2 beyond.
     pub fn huber(delta: f64) -> Result<Self, Error> {
-        Error::check_setting("delta", delta, delta > 0.0, "above 0")?;
+        check_setting("delta", delta, delta > 0.0, "above 0")?;
         Self::new(-delta, delta, 0.0, 1.0)
     }
 
@@ -77,6 +76,12 @@ impl Kinked {
         if mirrored { (-self.upper, -self.lower) } else { (self.lower, self.upper) }
     }
 
+    /// The same for a row of weight s, whose multiplier is sβ.
+    #[inline(always)]
+    pub(crate) fn bounds(&self, y: f64, s: f64) -> (f64, f64) {
+        (s * self.interval(y).0, s * self.interval(y).1)
+    }
+
     /// The part of a residual beyond ±ε.
     #[inline(always)]
     pub(crate) fn excess(&self, residual: f64) -> f64 {
@@ -89,6 +94,12 @@ impl Kinked {
         let (excess, (lower, upper)) = (self.excess(residual), self.interval(y));
         let best = clip(excess * (1.0 / (self.softness + width)), lower, upper);
         if (excess != 0.0) & (best.abs() < f64::INFINITY) { best } else { 0.0 }
+    }
+
+    /// What β makes of a residual whose sign it has.
+    #[inline(always)]
+    pub(crate) fn paid(&self, residual: f64, beta: f64) -> f64 {
+        beta * (self.excess(residual) - 0.5 * self.softness * beta)
     }
 
     /// How far β can move either way before the conjugate has a kink.
@@ -121,8 +132,7 @@ pub(crate) struct OfResidual(pub Kinked);
 impl Loss for OfResidual {
     #[inline(always)]
     fn value(&self, y: f64, f: f64) -> f64 {
-        let beta = self.0.multiplier(y, -f, 0.0);
-        beta * (self.0.excess(-f) - 0.5 * self.0.softness * beta)
+        self.0.paid(-f, self.0.multiplier(y, -f, 0.0))
     }
 
     #[inline(always)]
@@ -132,9 +142,8 @@ impl Loss for OfResidual {
 
     #[inline(always)]
     fn curvature(&self, y: f64, f: f64) -> f64 {
-        let curved =
-            (self.0.softness > 0.0) & (self.0.room(y, self.0.multiplier(y, -f, 0.0)) > 0.0);
-        if curved { 1.0 / self.0.softness } else { 0.0 }
+        let (loss, beta) = (self.0, self.0.multiplier(y, -f, 0.0));
+        if (loss.softness > 0.0) & (loss.room(y, beta) > 0.0) { 1.0 / loss.softness } else { 0.0 }
     }
 
     #[inline(always)]

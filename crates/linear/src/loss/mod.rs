@@ -4,7 +4,9 @@ mod kinked;
 mod smooth;
 mod softmax;
 
-use dualfit_matrix::simd;
+use dualfit_matrix::elementary::ln;
+use dualfit_matrix::vectorised;
+use itertools::izip;
 
 use crate::root::{ANYWHERE, root};
 pub use kinked::Kinked;
@@ -29,19 +31,53 @@ pub trait Loss: Send + Sync {
     /// ℓ*(y, u), the supremum of uf − ℓ(y, f). It is infinite if no slope comes near u.
     fn conjugate(&self, y: f64, u: f64) -> f64;
 
-    /// What a target has to be, if this one is not allowed.
-    fn objection(&self, _y: f64) -> Option<&'static str> {
-        None
+    /// The targets that it takes.
+    fn domain(&self) -> Domain {
+        Domain::Real
+    }
+}
+
+/// The targets of a [`Loss`], and where it is least for each.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Domain {
+    /// Any number, for which some score is best.
+    Real,
+    /// A class y = ±1, whose loss falls for ever with yf.
+    Signs,
+    /// Values of at least 0 with the mean eᶠ. The loss of a 0 falls for ever with −f.
+    NonNegative,
+    /// Values above 0 with the mean eᶠ.
+    Positive,
+}
+
+impl Domain {
+    /// The first target that is not allowed, and what it has to be.
+    pub(crate) fn objection(self, y: &[f64]) -> Option<(usize, &'static str)> {
+        match self {
+            Self::Real => None,
+            Self::Signs => y.iter().position(|y| y.abs() != 1.0).zip(Some("1 or -1")),
+            Self::NonNegative => y.iter().position(|&y| y < 0.0).zip(Some("at least 0")),
+            Self::Positive => y.iter().position(|&y| y <= 0.0).zip(Some("above 0")),
+        }
     }
 
-    /// The sign of the direction in f along which ℓ falls for ever, or 0 if it has a minimum.
-    fn recession(&self, _y: f64) -> f64 {
-        0.0
+    /// The sign of the direction in f along which the loss falls for ever, or 0 if it has a minimum.
+    pub(crate) fn recession(self, y: f64) -> f64 {
+        match self {
+            Self::Signs => y,
+            Self::NonNegative if y == 0.0 => -1.0,
+            _ => 0.0,
+        }
     }
 
     /// A guess at the best constant score for targets of this mean.
-    fn link(&self, _mean: f64) -> f64 {
-        0.0
+    pub(crate) fn link(self, mean: f64) -> f64 {
+        match self {
+            Self::Real => 0.0,
+            Self::Signs => ln(1.0 + mean) - ln(1.0 - mean),
+            Self::NonNegative | Self::Positive => ln(mean),
+        }
     }
 }
 
@@ -73,35 +109,20 @@ pub(crate) trait RowLoss: Send + Sync {
     fn proximal(&self, _y: f64, _from: f64, _step: f64, _near: f64) -> (f64, f64) {
         (f64::NAN, f64::NAN)
     }
-
-    /// The loss of one score, unless there are several.
-    fn scalar(&self) -> Option<&dyn Loss>;
 }
 
 impl<L: Loss> RowLoss for L {
     fn expand(&self, y: &[f64], f: &[f64], to: &mut Expansion) {
         let [values, slopes, curvatures] = to.resize(y.len(), y.len());
-        let out = values.iter_mut().zip(slopes).zip(curvatures);
-        simd::vectorised(
-            #[inline(always)]
-            || {
-                for (((value, slope), curvature), (&y, &f)) in out.zip(y.iter().zip(f)) {
-                    (*value, *slope, *curvature) =
-                        (self.value(y, f), self.slope(y, f), self.curvature(y, f));
-                }
-            },
-        );
+        vectorised!(for (value, slope, h, &y, &f) in izip!(values, slopes, curvatures, y, f) {
+            (*value, *slope, *h) = (self.value(y, f), self.slope(y, f), self.curvature(y, f));
+        });
     }
 
     fn conjugates(&self, y: &[f64], u: &[f64], out: &mut [f64]) {
-        simd::vectorised(
-            #[inline(always)]
-            || {
-                for (out, (&y, &u)) in out.iter_mut().zip(y.iter().zip(u)) {
-                    *out = self.conjugate(y, u);
-                }
-            },
-        );
+        vectorised!(for (out, &y, &u) in izip!(out, y, u) {
+            *out = self.conjugate(y, u);
+        });
     }
 
     fn proximal(&self, y: f64, from: f64, step: f64, near: f64) -> (f64, f64) {
@@ -109,17 +130,12 @@ impl<L: Loss> RowLoss for L {
         const SHORT: f64 = 1e-3;
         let mut last = (0.0, 0.0);
         let equation = |f: f64| {
-            let (value, slope, curvature) =
-                (self.value(y, f), self.slope(y, f), self.curvature(y, f));
-            let (miss, rate) = (f - from + step * slope, 1.0 + step * curvature);
-            last = (value, slope - curvature * miss / rate);
-            (miss, rate)
+            let (value, slope, h) = (self.value(y, f), self.slope(y, f), self.curvature(y, f));
+            let (miss, rate) = (f - from + step * slope, 1.0 + step * h);
+            last = (value, slope - h * miss / rate);
+            (if miss.abs() <= SHORT * rate { 0.0 } else { miss }, rate)
         };
-        root(equation, (near, 4.0), ANYWHERE, |miss, rate| miss.abs() <= SHORT * rate);
+        root(equation, (near, 4.0), ANYWHERE);
         last
-    }
-
-    fn scalar(&self) -> Option<&dyn Loss> {
-        Some(self)
     }
 }

@@ -2,8 +2,7 @@
 
 use dualfit_matrix::elementary::{exp, exp_above_tangent, ln, ln_1p};
 
-use super::Loss;
-use crate::Error;
+use crate::{Domain, Error, Loss, check_setting};
 
 /// The log-loss of a class y = ±1: ℓ = ln(1 + e^(−yf)).
 #[derive(Debug, Clone, Copy)]
@@ -34,16 +33,8 @@ impl Loss for Logistic {
         if (0.0..=1.0).contains(&q) { q * ln(q) + (1.0 - q) * ln_1p(-q) } else { f64::INFINITY }
     }
 
-    fn objection(&self, y: f64) -> Option<&'static str> {
-        (y.abs() != 1.0).then_some("1 or -1")
-    }
-
-    fn recession(&self, y: f64) -> f64 {
-        y
-    }
-
-    fn link(&self, mean: f64) -> f64 {
-        ln(1.0 + mean) - ln(1.0 - mean)
+    fn domain(&self) -> Domain {
+        Domain::Signs
     }
 }
 
@@ -75,16 +66,8 @@ impl Loss for Poisson {
         if y + u >= 0.0 { u * f - self.value(y, f) } else { f64::INFINITY }
     }
 
-    fn objection(&self, y: f64) -> Option<&'static str> {
-        (y < 0.0).then_some("at least 0")
-    }
-
-    fn recession(&self, y: f64) -> f64 {
-        if y == 0.0 { -1.0 } else { 0.0 }
-    }
-
-    fn link(&self, mean: f64) -> f64 {
-        ln(mean)
+    fn domain(&self) -> Domain {
+        Domain::NonNegative
     }
 }
 
@@ -116,12 +99,8 @@ impl Loss for Gamma {
         if u <= 1.0 { u * ln(y) + ((1.0 - u) * ln_1p(-u) + u) } else { f64::INFINITY }
     }
 
-    fn objection(&self, y: f64) -> Option<&'static str> {
-        (y <= 0.0).then_some("above 0")
-    }
-
-    fn link(&self, mean: f64) -> f64 {
-        ln(mean)
+    fn domain(&self) -> Domain {
+        Domain::Positive
     }
 }
 
@@ -136,7 +115,7 @@ pub struct Tweedie {
 impl Tweedie {
     /// For a power strictly between [`Poisson`]'s 1 and [`Gamma`]'s 2.
     pub fn new(power: f64) -> Result<Self, Error> {
-        Error::check_setting("the power", power, power > 1.0 && power < 2.0, "between 1 and 2")?;
+        check_setting("the power", power, power > 1.0 && power < 2.0, "between 1 and 2")?;
         Ok(Self { a: 2.0 - power, b: power - 1.0 })
     }
 
@@ -175,19 +154,16 @@ impl Loss for Tweedie {
         /// A step gains about 1 at the least, and no exponent exceeds 710.
         const STEPS: usize = 800;
         if y == 0.0 {
-            return if u >= 0.0 {
-                u * (u.max(f64::MIN_POSITIVE).ln() - 1.0) / self.a
-            } else {
-                f64::INFINITY
-            };
+            let value = u * (u.max(f64::MIN_POSITIVE).ln() - 1.0) / self.a;
+            return if u >= 0.0 { value } else { f64::INFINITY };
         }
         // A negative u is the mirror image, with a and b exchanged.
         let (a, b) = if u < 0.0 { (self.b, self.a) } else { (self.a, self.b) };
         let (ratio, mut z) = (u.abs() / y.powf(self.a), 0.0_f64);
         for _ in 0..STEPS {
             let falling = (-b * z).exp_m1();
-            let step = ((ratio + falling).ln_1p() - a * z)
-                / (a + b * (1.0 + falling) / (1.0 + ratio + falling));
+            let rate = a + b * (1.0 + falling) / (1.0 + ratio + falling);
+            let step = ((ratio + falling).ln_1p() - a * z) / rate;
             z += step;
             if step.is_nan() || step <= SHORT * z {
                 break;
@@ -197,15 +173,7 @@ impl Loss for Tweedie {
         u * f - self.value(y, f)
     }
 
-    fn objection(&self, y: f64) -> Option<&'static str> {
-        Poisson.objection(y)
-    }
-
-    fn recession(&self, y: f64) -> f64 {
-        Poisson.recession(y)
-    }
-
-    fn link(&self, mean: f64) -> f64 {
-        ln(mean)
+    fn domain(&self) -> Domain {
+        Domain::NonNegative
     }
 }

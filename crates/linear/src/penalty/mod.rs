@@ -5,6 +5,7 @@ mod face;
 mod scalar;
 mod structure;
 mod terms;
+mod working;
 
 use std::sync::Arc;
 
@@ -14,9 +15,10 @@ pub use block::BlockPenalty;
 pub(crate) use face::Face;
 pub(crate) use scalar::Scalar;
 pub use structure::{Structure, Unstructured};
-pub(crate) use terms::{Group, Penalties, Working};
+pub(crate) use terms::{Group, Penalties};
+pub(crate) use working::Working;
 
-use crate::Error;
+use crate::{Error, check_setting};
 
 /// A penalty that has a name.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
@@ -40,7 +42,7 @@ impl Penalty {
     /// Refuses an L1 ratio out of range.
     pub fn check(self) -> Result<(), Error> {
         let ratio = self.weights().0;
-        Error::check_setting("the L1 ratio", ratio, (0.0..=1.0).contains(&ratio), "from 0 to 1")
+        check_setting("the L1 ratio", ratio, (0.0..=1.0).contains(&ratio), "from 0 to 1")
     }
 
     /// The weights of ‖w‖₁ and of ‖w‖²/2 on a coefficient that stands alone.
@@ -90,23 +92,19 @@ impl Regulariser {
     pub fn check(&self, features: usize) -> Result<(), Error> {
         self.penalty.check()?;
         self.structure.check(features)?;
-        let is_off_zero = |bound: &&structure::Bound| {
-            [bound.lower, bound.upper].iter().flatten().any(|&end| end != 0.0)
-                && !self.structure.unpenalised.contains(&bound.column)
-        };
-        if let Some(bound) =
-            self.own.as_ref().and_then(|_| self.structure.bounds.iter().find(is_off_zero))
-        {
-            return Err(Error::Column {
-                column: bound.column,
-                fault: "has a bound other than 0, and a penalty of your own",
-            });
+        let Structure { bounds, unpenalised, .. } = &self.structure;
+        let off_zero =
+            bounds.iter().filter(|b| [b.lower, b.upper].iter().flatten().any(|&w| w != 0.0));
+        let mut own = off_zero.map(|bound| bound.column).filter(|_| self.own.is_some());
+        if let Some(column) = own.find(|column| !unpenalised.contains(column)) {
+            let fault = "has a bound other than 0, and a penalty of your own";
+            return Err(Error::Column { column, fault });
         }
         let Some(factors) = &self.factors else { return Ok(()) };
         if factors.len() != features {
             return Err(Error::PenaltyFactors { features, found: factors.len() });
         }
-        let check = |&f: &f64| Error::check_setting("a penalty factor", f, f >= 0.0, "at least 0");
+        let check = |&f: &f64| check_setting("a penalty factor", f, f >= 0.0, "at least 0");
         factors.iter().try_for_each(check)
     }
 }

@@ -1,8 +1,8 @@
 //! What is said of single columns: their bounds, their groups, and which are not penalised.
 
 use std::borrow::Borrow;
-use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -34,12 +34,7 @@ pub(super) struct Bound {
 impl Structure {
     /// No bounds and no groups, with every column penalised.
     pub const fn new() -> Self {
-        Self {
-            non_negative: false,
-            bounds: Vec::new(),
-            groups: Vec::new(),
-            unpenalised: Vec::new(),
-        }
+        Self { non_negative: false, bounds: vec![], groups: vec![], unpenalised: vec![] }
     }
 
     /// Sets whether every coefficient has to be at least 0.
@@ -50,11 +45,8 @@ impl Structure {
     /// Keeps a column's coefficient between two values, either of which may be infinite.
     pub fn bound(mut self, column: usize, lower: f64, upper: f64) -> Self {
         let lower = Some(lower).filter(|&lower| lower != f64::NEG_INFINITY);
-        self.bounds.push(Bound {
-            column,
-            lower,
-            upper: Some(upper).filter(|&upper| upper != f64::INFINITY),
-        });
+        let upper = Some(upper).filter(|&upper| upper != f64::INFINITY);
+        self.bounds.push(Bound { column, lower, upper });
         self
     }
 
@@ -90,17 +82,14 @@ impl Structure {
         let refuse = |column: Option<usize>, fault| {
             column.map_or(Ok(()), |column| Err(Error::Column { column, fault }))
         };
-        let (grouped, mut seen) = (self.groups.iter().flatten().copied(), BTreeSet::new());
-        let mut named =
-            self.bounded().chain(grouped.clone()).chain(self.unpenalised.iter().copied());
+        let grouped = self.groups.iter().flatten().copied();
+        let mut named = self.bounded().chain(grouped.clone()).chain(self.unpenalised.clone());
         refuse(named.find(|&column| column >= features), "is beyond the last")?;
-        refuse(grouped.into_iter().find(|&column| !seen.insert(column)), "is in two groups")?;
-        let mut bounds = self.bounds.clone();
-        bounds.sort_by_key(|bound| bound.column);
-        let is_empty = |own: &&[Bound]| {
-            let lowers =
-                own.iter().filter_map(|bound| bound.lower).chain(self.non_negative.then_some(0.0));
-            let uppers = own.iter().filter_map(|bound| bound.upper);
+        refuse(grouped.duplicates().next(), "is in two groups")?;
+        let bounds = self.bounds.iter().sorted_by_key(|bound| bound.column).collect_vec();
+        let is_empty = |own: &&[&Bound]| {
+            let lowers = own.iter().filter_map(|b| b.lower).chain(self.non_negative.then_some(0.0));
+            let uppers = own.iter().filter_map(|b| b.upper);
             lowers.clone().chain(uppers.clone()).any(|end| !end.is_finite())
                 || lowers.fold(f64::MIN, f64::max) > uppers.fold(f64::MAX, f64::min)
         };

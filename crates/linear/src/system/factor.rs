@@ -1,15 +1,12 @@
 //! A triangular factor of a Hessian that finds its rank: by Cholesky where that is accurate, and
 //! otherwise by QR.
 
-use std::ops::Range;
-
 use dualfit_matrix::factor::{Cholesky, solve_lower, solve_upper};
 use dualfit_matrix::{Mat, MatRef, Monitor, Stopped, vector};
+use itertools::{Itertools, izip};
 
-use super::Hessian;
 use super::qr::{self, Tall};
-use crate::Error;
-use crate::penalty::Face;
+use crate::{Error, Face, Hessian};
 
 /// The least eigenvalue of the equilibrated H for which AᵀA may be formed. Its inverse then keeps
 /// seven digits, and each refinement gains as many.
@@ -25,6 +22,7 @@ const ESTIMATES: usize = 3;
 pub(crate) struct Factor {
     /// The independent columns, in the order of L.
     pub basis: Vec<usize>,
+    /// D, for every column.
     scales: Vec<f64>,
     lower: Mat<f64>,
     /// The columns that are combinations of those, and each one's coefficients on them in a column.
@@ -36,47 +34,40 @@ pub(crate) struct Factor {
 
 impl Factor {
     /// Factorises the Hessian of losses and regulariser on a face.
-    pub fn new(hessian: &Hessian<'_>, face: &Face, monitor: &Monitor) -> Result<Self, Error> {
-        let (design, k, m) = (hessian.design, hessian.outputs, face.variables.len());
-        let (n, c) = (design.weights.len(), &face.curvatures);
-        let selection = (k == 1 && !face.has_groups()).then(|| design.select(&face.variables));
+    pub fn new(hessian: &Hessian<'_>, face: &Face) -> Result<Self, Error> {
+        let Hessian { design, outputs: k, curvatures: h, monitor, .. } = hessian;
+        let (n, m, c) = (design.weights.len(), face.variables.len(), &face.curvatures);
+        let selection = (*k == 1 && face.groups.is_empty()).then(|| design.select(&face.variables));
         // A row that outweighs the rest takes the intercept along when it is rounded.
-        let (total, heaviest) =
-            (vector::sum(&hessian.curvatures), vector::norm_max(&hessian.curvatures));
-        let ones = total.min(2.0 * (total - heaviest)).max(0.0).sqrt();
-        let noise = |squares: &dyn Fn(usize) -> f64| {
-            let own = |a: usize| match face.variables[a] / k {
-                // The ones are exact, so they are never the dependent column.
-                0 => f64::EPSILON * squares(a).sqrt(),
-                column => design.noise(column, squares(a).sqrt(), ones),
-            };
-            Vec::from_iter((0..m).map(|a| own(a).max(f64::MIN_POSITIVE.sqrt())))
+        let ones = vector::sum(h).min(2.0 * (vector::sum(h) - vector::norm_max(h))).max(0.0).sqrt();
+        let noise = |a: usize, length: f64| match face.variables[a] / k {
+            // The ones are exact, so they are never the dependent column.
+            0 => (f64::EPSILON * length).max(f64::MIN_POSITIVE.sqrt()),
+            column => design.noise(column, length, ones).max(f64::MIN_POSITIVE.sqrt()),
         };
         let write = |i: usize, out: &mut [f64]| {
             selection.iter().for_each(|selection| selection.write(&[i], m, out));
-            out.iter_mut().for_each(|x| *x *= hessian.curvatures[i].sqrt());
+            out.iter_mut().for_each(|x| *x *= h[i].sqrt());
         };
         let rows = Tall { count: n, width: m, write: &write };
-        if selection.is_some() && n < m && c.iter().all(|&c| c == 0.0) {
+        if selection.is_some() && n < m && vector::norm_max(c) == 0.0 {
             let a = rows.panel(0..n);
-            let noise = noise(&|j| vector::norm(a.col_as_slice(j)).powi(2));
-            return Ok(Self::qr(a, &noise, monitor)?);
+            let noise = (0..m).map(|j| noise(j, vector::norm(a.col_as_slice(j)))).collect();
+            return Ok(Self::qr(a, noise, monitor)?);
         }
 
-        let mut lower = hessian.matrix(&face.variables, monitor)?;
-        let noise = noise(&|a| lower[(a, a)]);
-        let is_definite = (0..m).all(|a| face.variables[a] < k || c[a] > RESOLVED * lower[(a, a)]);
-        let trusted = is_definite || selection.is_none();
-        face.add_to(&mut lower);
-        let floor = if trusted { RESOLVED / 2.0 } else { WELL_CONDITIONED };
-        let mut factor = Self::cholesky(lower, &noise, floor, monitor)?;
-        if trusted
-            || (factor.conditioning >= WELL_CONDITIONED
-                && factor.confirm(hessian, face, &noise, monitor)?)
-        {
+        let mut lower = hessian.matrix(&face.variables)?;
+        let noise = (0..m).map(|a| noise(a, lower[(a, a)].sqrt())).collect_vec();
+        let is_definite = (0..m).all(|a| face.variables[a] < *k || c[a] > RESOLVED * lower[(a, a)]);
+        face.for_each_entry(|a, b, value| lower[(a, b)] += value);
+        if is_definite || selection.is_none() {
+            return Self::cholesky(lower, &noise, RESOLVED / 2.0, monitor);
+        }
+        let mut factor = Self::cholesky(lower, &noise, WELL_CONDITIONED, monitor)?;
+        if factor.conditioning >= WELL_CONDITIONED && factor.confirm(hessian, face, &noise)? {
             return Ok(factor);
         }
-        Ok(Self::qr(rows.triangle(c, monitor)?, &noise, monitor)?)
+        Ok(Self::qr(rows.triangle(c, monitor)?, noise, monitor)?)
     }
 
     /// Factorises a lower triangle, taking a column for dependent if its pivot is at most `floor`.
@@ -84,59 +75,65 @@ impl Factor {
         mut h: Mat<f64>,
         noise: &[f64],
         floor: f64,
-        monitor: &Monitor,
+        by: &Monitor,
     ) -> Result<Self, Error> {
-        /// A share below this of a combination's largest is rounding, which a change of units could
-        /// blow up.
+        /// A share below this of a combination's largest is rounding.
         const NEGLIGIBLE: f64 = 1e-9;
         // Scaling by the nearest power of two is exact.
-        let (m, power_of_two) =
-            (h.nrows(), |x: f64| vector::power_of_two_below(std::f64::consts::SQRT_2 * x));
-        let scales = Vec::from_iter(
-            (0..m).map(|j| power_of_two(h[(j, j)].sqrt().max(noise[j] / WELL_CONDITIONED.sqrt()))),
-        );
-        let inverses = Vec::from_iter(scales.iter().map(|scale| 1.0 / scale));
+        let size = |j: usize| h[(j, j)].sqrt().max(noise[j] / WELL_CONDITIONED.sqrt());
+        let scale = |j: usize| vector::power_of_two_below(std::f64::consts::SQRT_2 * size(j));
+        let (m, scales) = (h.nrows(), (0..h.nrows()).map(scale).collect_vec());
+        let inverses = scales.iter().map(|scale| 1.0 / scale).collect_vec();
         for j in 0..m {
-            let entries = h.col_as_slice_mut(j)[j..].iter_mut().zip(&inverses[j..]);
+            let entries = izip!(&mut h.col_as_slice_mut(j)[j..], &inverses[j..]);
             entries.for_each(|(entry, inverse)| *entry *= inverse * inverses[j]);
         }
-        let cholesky =
-            Cholesky::semidefinite(h, floor, &monitor.meter())?.map_err(|_| Error::Overflow)?;
-        let (dependent, basis): (Vec<usize>, Vec<usize>) =
-            (0..m).partition(|&j| cholesky.sets_aside(j));
-        let (mut lower, rank) = (cholesky.into_lower(), basis.len());
-        let mut combinations =
-            Mat::from_fn(rank, dependent.len(), |a, l| lower[(dependent[l], basis[a])]);
+        let found = Cholesky::semidefinite(h, floor, &by.meter())?.map_err(|_| Error::Overflow)?;
+        let (dependent, basis): (Vec<_>, Vec<_>) = (0..m).partition(|&j| found.sets_aside(j));
+        let (mut lower, rank) = (found.into_lower(), basis.len());
+        let combinations = Mat::from_fn(rank, m - rank, |a, l| lower[(dependent[l], basis[a])]);
         // No entry moves to a place that is still to be read.
         for b in (0..rank).filter(|_| rank < m) {
             (b..rank).for_each(|a| lower[(a, b)] = lower[(basis[a], basis[b])]);
         }
         lower.truncate(rank, rank);
-        solve_upper(lower.transpose(), combinations.as_mut());
-        for (l, &j) in dependent.iter().enumerate() {
-            let shares = combinations.col_as_slice_mut(l);
-            let least = NEGLIGIBLE * vector::norm_max(shares);
-            for (share, &i) in shares.iter_mut().zip(&basis) {
-                *share = if share.abs() <= least { 0.0 } else { *share * scales[j] / scales[i] };
-            }
-        }
         // Any start will do that no pattern of signs in the data is orthogonal to.
         let mut probe = Mat::from_fn(rank, 1, |a, _| (a as f64 + 1.0).sin());
         for _ in 0..ESTIMATES {
-            let length = vector::norm(probe.col_as_slice(0));
-            probe.col_as_slice_mut(0).iter_mut().for_each(|x| *x /= length);
+            probe /= vector::norm(probe.col_as_slice(0));
             solve_lower(lower.as_ref(), probe.as_mut());
             solve_upper(lower.transpose(), probe.as_mut());
         }
         let conditioning = vector::norm(probe.col_as_slice(0)).recip();
-        Ok(Self {
-            scales: vector::gather(&scales, &basis),
-            basis,
-            lower,
-            dependent,
-            combinations,
-            conditioning,
-        })
+        let factor = Self { basis, scales, lower, dependent, combinations, conditioning };
+        Ok(factor.combined(|_, largest| NEGLIGIBLE * largest))
+    }
+
+    /// Factorises AᵀA. A column within its `noise` of the span of the others is dependent.
+    fn qr(mut a: Mat<f64>, noise: Vec<f64>, monitor: &Monitor) -> Result<Self, Stopped> {
+        izip!(a.col_iter_mut(), &noise)
+            .for_each(|(x, noise)| x.iter_mut().for_each(|x| *x /= noise));
+        let (mut basis, r) = qr::pivoted(a, monitor)?;
+        let (dependent, (upper, rest)) = (basis.split_off(r.nrows()), r.split_at_col(r.nrows()));
+        let (lower, combinations) = (upper.transpose().to_owned(), rest.to_owned());
+        let least = (0..r.nrows()).map(|k| vector::norm(r.col_as_slice(k)).recip()).collect_vec();
+        let factor =
+            Self { basis, scales: noise, lower, dependent, combinations, conditioning: 0.0 };
+        Ok(factor.combined(|k, _| least[k]))
+    }
+
+    /// Turns the dependent columns' part of the triangle into their combinations. A share of the
+    /// k-th column up to `least`(k, the largest) is rounding, which a change of units could blow up.
+    fn combined(mut self, least: impl Fn(usize, f64) -> f64) -> Self {
+        solve_upper(self.lower.transpose(), self.combinations.as_mut());
+        for (l, &j) in self.dependent.iter().enumerate() {
+            let largest = vector::norm_max(self.combinations.col_as_slice(l));
+            for (k, share, &i) in izip!(0.., self.combinations.col_as_slice_mut(l), &self.basis) {
+                let is_real = share.abs() > least(k, largest);
+                *share = if is_real { *share * self.scales[j] / self.scales[i] } else { 0.0 };
+            }
+        }
+        self
     }
 
     /// Whether the data bear out each dependence to within the `noise` of its columns, which AᵀA
@@ -146,119 +143,55 @@ impl Factor {
         hessian: &Hessian<'_>,
         face: &Face,
         noise: &[f64],
-        monitor: &Monitor,
     ) -> Result<bool, Stopped> {
         /// Dependences that share a pass over the data.
         const TOGETHER: usize = 32;
-        let (design, meter) = (hessian.design, monitor.meter());
+        let (design, meter) = (hessian.design, hessian.monitor.meter());
         for batch in Vec::from_iter(0..self.dependent.len()).chunks(TOGETHER) {
             for is_refined in [false, true] {
-                meter.spend(design.pass_cost(batch.len()))?;
-                let (k, mut allowed) = (batch.len(), vec![0.0; batch.len()]);
-                let (mut nulls, mut penalised) = (vec![0.0; design.variables(k)], vec![0.0; k]);
-                for (output, &l) in batch.iter().enumerate() {
-                    let shares = self
-                        .basis
-                        .iter()
-                        .copied()
-                        .zip(self.combinations.col_as_slice(l).iter().map(|t| -t));
-                    for (a, share) in shares.chain([(self.dependent[l], 1.0)]) {
-                        nulls[face.variables[a] * k + output] = share;
-                        allowed[output] += share.abs() * noise[a];
-                        penalised[output] += face.curvatures[a] * share * share;
-                    }
+                let (k, mut nulls) = (batch.len(), vec![0.0; design.variables(batch.len())]);
+                meter.spend(design.pass_cost(k))?;
+                for (lane, &l) in batch.iter().enumerate() {
+                    let shares = izip!(&self.basis, self.combinations.col_as_slice(l));
+                    shares.for_each(|(&a, share)| nulls[face.variables[a] * k + lane] = -share);
+                    nulls[face.variables[self.dependent[l]] * k + lane] = 1.0;
                 }
-                let part = |rows: Range<usize>, _: &mut [f64]| {
-                    let mut squares = vec![0.0; k];
-                    let pulls = design.pass(rows, (&nulls[k..], k), !is_refined, |rows, z| {
-                        for (z, h) in z.chunks_mut(k).zip(&hessian.curvatures[rows]) {
-                            for ((z, b), squares) in z.iter_mut().zip(&nulls).zip(&mut squares) {
-                                (*squares, *z) = (*squares + h * (*z + b) * (*z + b), h * (*z + b));
-                            }
-                        }
-                    });
-                    [squares, pulls].concat()
+                let images = hessian.product(&nulls, &mut []);
+                let own = |all: &[f64], lane: usize| face.gather(&vector::column(all, lane, k));
+                let holds = |lane: usize| {
+                    let null = own(&nulls, lane);
+                    let allowed: f64 = izip!(&null, noise).map(|(v, noise)| v.abs() * noise).sum();
+                    let squares = vector::dot(&null, &face.add_product(&null, own(&images, lane)));
+                    squares.abs().sqrt() <= allowed
                 };
-                let sums = design.over_rows(k, &mut [], part, vector::plus);
-                if (0..k).all(|output| (sums[output] + penalised[output]).sqrt() <= allowed[output])
-                {
-                    break;
-                } else if is_refined {
-                    return Ok(false);
+                match (0..k).all(holds) {
+                    true => break,
+                    false if is_refined => return Ok(false),
+                    false => {}
                 }
-                for (output, &l) in batch.iter().enumerate() {
-                    let change = self.solve(&Vec::from_iter(
-                        face.variables.iter().map(|e| sums[(e + 1) * k + output]),
-                    ));
-                    let shares = self.combinations.col_as_slice_mut(l).iter_mut().zip(&self.basis);
-                    shares
-                        .filter(|(share, _)| **share != 0.0)
-                        .for_each(|(share, &a)| *share += change[a]);
+                for (lane, &l) in batch.iter().enumerate() {
+                    let change = self.solve(&own(&images, lane));
+                    let shares = izip!(self.combinations.col_as_slice_mut(l), &self.basis);
+                    shares.filter(|(t, _)| **t != 0.0).for_each(|(t, &a)| *t += change[a]);
                 }
             }
         }
         Ok(true)
     }
 
-    /// Factorises AᵀA. A column within its `noise` of the span of the others is dependent.
-    fn qr(mut a: Mat<f64>, noise: &[f64], monitor: &Monitor) -> Result<Self, Stopped> {
-        for (j, noise) in noise.iter().enumerate() {
-            a.col_as_slice_mut(j).iter_mut().for_each(|x| *x /= noise);
-        }
-        let (mut basis, r) = qr::pivoted(a, monitor)?;
-        let rank = r.nrows();
-        let dependent = basis.split_off(rank);
-        let (upper, rest) = r.split_at_col(rank);
-        let mut combinations = rest.to_owned();
-        solve_upper(upper, combinations.as_mut());
-        for (k, &i) in basis.iter().enumerate() {
-            let length = vector::norm(r.col_as_slice(k));
-            for (l, &j) in dependent.iter().enumerate() {
-                // A share below the noise is rounding, which a change of units could blow up.
-                let share = &mut combinations[(k, l)];
-                *share =
-                    if share.abs() * length <= 1.0 { 0.0 } else { *share * noise[j] / noise[i] };
-            }
-        }
-        let (scales, lower) = (vector::gather(noise, &basis), upper.transpose().to_owned());
-        Ok(Self { basis, scales, lower, dependent, combinations, conditioning: 0.0 })
-    }
-
     /// H⁻¹g on the basis, and 0 elsewhere.
     pub fn solve(&self, g: &[f64]) -> Vec<f64> {
         let mut z = self.whiten(MatRef::from_column_major_slice(g, g.len(), 1));
         solve_upper(self.lower.transpose(), z.as_mut());
-        let mut solution = vec![0.0; g.len()];
-        for (k, &j) in self.basis.iter().enumerate() {
-            solution[j] = z[(k, 0)] / self.scales[k];
-        }
-        solution
+        let all = vector::scatter(z.col_as_slice(0), &self.basis, g.len());
+        izip!(all, &self.scales).map(|(z, scale)| z / scale).collect()
     }
 
     /// L⁻¹D⁻¹V, whose columns have the inner products vᵀH⁻¹v′.
     pub fn whiten(&self, v: MatRef<'_, f64>) -> Mat<f64> {
-        let mut z = Mat::from_fn(self.basis.len(), v.ncols(), |k, l| {
-            v[(self.basis[k], l)] / self.scales[k]
-        });
+        let scaled = |k: usize, l| v[(self.basis[k], l)] / self.scales[self.basis[k]];
+        let mut z = Mat::from_fn(self.basis.len(), v.ncols(), scaled);
         solve_lower(self.lower.as_ref(), z.as_mut());
         z
     }
-}
-
-/// The Cholesky factor of a lower triangle whose diagonal is raised by the share `least`, or by as
-/// much more as rounding makes necessary. A variable without curvature gets a unit one.
-pub(crate) fn damped(lower: &Mat<f64>, least: f64, monitor: &Monitor) -> Result<Cholesky, Error> {
-    for damping in
-        std::iter::successors(Some(least), |last| Some(100.0 * last)).take_while(|&d| d < 1e2)
-    {
-        let mut matrix = lower.clone();
-        for j in 0..matrix.nrows() {
-            matrix[(j, j)] =
-                if lower[(j, j)] == 0.0 { 1.0 } else { (1.0 + damping) * lower[(j, j)].abs() };
-        }
-        if let Ok(factor) = Cholesky::new_with(matrix, monitor)? {
-            return Ok(factor);
-        }
-    }
-    Err(Error::Overflow)
 }

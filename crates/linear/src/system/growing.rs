@@ -1,68 +1,47 @@
 //! A Cholesky factor that gains and loses rows and columns.
 
-use dualfit_matrix::factor::{Cholesky, NotPositiveDefinite, solve_lower};
-use dualfit_matrix::{Mat, Monitor, Stopped, dense, simd, vector};
+use dualfit_matrix::factor::{Cholesky, solve_lower};
+use dualfit_matrix::{Mat, Monitor, Stopped, dense, vector, vectorised};
+use itertools::izip;
 
 /// L with LLᵀ = H, in the leading corner of a larger matrix.
-#[derive(Clone)]
 pub(crate) struct Growing {
-    lower: Mat<f64>,
-    order: usize,
+    pub lower: Mat<f64>,
+    pub order: usize,
 }
 
 impl Growing {
-    pub fn new() -> Self {
-        Self { lower: Mat::new(), order: 0 }
-    }
-
-    pub fn clear(&mut self) {
-        self.order = 0;
-    }
-
-    /// Extends H by the given last columns, which reach down to its new last row.
-    pub fn append(
-        &mut self,
-        mut columns: Mat<f64>,
-        monitor: &Monitor,
-    ) -> Result<Result<(), NotPositiveDefinite>, Stopped> {
+    /// Extends H by the given last columns, which reach down to its new last row, unless it would no
+    /// longer be positive definite. Says whether it did.
+    pub fn append(&mut self, mut columns: Mat<f64>, monitor: &Monitor) -> Result<bool, Stopped> {
         let (old, new) = (self.order, columns.nrows());
         let (mut above, corner) = columns.as_mut().split_at_row_mut(old);
         solve_lower(self.lower.get(..old, ..old), above.as_mut());
         let mut schur = corner.to_owned();
         dense::add_outer_lower(schur.as_mut(), -1.0, above.as_ref().transpose());
-        let corner = match Cholesky::new_with(schur, monitor)? {
-            Ok(corner) => corner,
-            Err(error) => return Ok(Err(error)),
-        };
+        let Ok(corner) = Cholesky::new_with(schur, monitor)? else { return Ok(false) };
         if new > self.lower.nrows() {
             self.lower.resize_with(new + new / 4, new + new / 4, |_, _| 0.0);
         }
         self.lower.get_mut(old..new, ..old).copy_from(above.as_ref().transpose());
         self.lower.get_mut(old..new, old..new).copy_from(corner.lower());
         self.order = new;
-        Ok(Ok(()))
+        Ok(true)
     }
 
     /// Takes row and column `k` out of H: the later columns absorb column `k` by plane rotations.
     pub fn remove(&mut self, k: usize) {
         let n = self.order;
         (0..k).for_each(|j| self.lower.col_as_slice_mut(j).copy_within(k + 1..n, k));
-        let mut spare = self.lower.col_as_slice(k)[..n].to_vec();
-        let mut column = vec![0.0; n];
+        let (mut spare, mut column) = (self.lower.col_as_slice(k)[..n].to_vec(), vec![0.0; n]);
         for j in k + 1..n {
             column[j..].copy_from_slice(&self.lower.col_as_slice(j)[j..n]);
             let length = column[j].hypot(spare[j]);
             let (cos, sin) = (column[j] / length, spare[j] / length);
             let moved = &mut self.lower.col_as_slice_mut(j - 1)[j - 1..n - 1];
-            let entries = moved.iter_mut().zip(&column[j..]).zip(&mut spare[j..]);
-            simd::vectorised(
-                #[inline(always)]
-                || {
-                    for ((moved, x), spare) in entries {
-                        (*moved, *spare) = (cos * x + sin * *spare, cos * *spare - sin * x);
-                    }
-                },
-            );
+            vectorised!(for (moved, x, spare) in izip!(moved, &column[j..], &mut spare[j..]) {
+                (*moved, *spare) = (cos * x + sin * *spare, cos * *spare - sin * x);
+            });
         }
         self.order -= 1;
     }
@@ -71,11 +50,9 @@ impl Growing {
     pub fn solve(&self, b: &[f64]) -> Vec<f64> {
         let (n, mut x) = (self.order, b.to_vec());
         let column = |j: usize| &self.lower.col_as_slice(j)[j..n];
-        for j in 0..n {
+        for j in (0..n).skip_while(|&j| b[j] == 0.0) {
             x[j] /= column(j)[0];
-            if x[j] != 0.0 {
-                vector::axpy(-x[j], &column(j)[1..], &mut x[j + 1..]);
-            }
+            vector::axpy(-x[j], &column(j)[1..], &mut x[j + 1..]);
         }
         for j in (0..n).rev() {
             x[j] = (x[j] - vector::dot(&column(j)[1..], &x[j + 1..])) / column(j)[0];

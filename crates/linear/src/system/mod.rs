@@ -11,18 +11,18 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use dualfit_matrix::factor::Cholesky;
-use dualfit_matrix::{Monitor, vector};
+use dualfit_matrix::{Mat, Monitor, vector};
 use dualfit_opt_core::descent::conjugate;
+use itertools::izip;
 
 pub(crate) use diagonal::Diagonal;
-pub(crate) use factor::{Factor, WELL_CONDITIONED, damped};
+pub(crate) use factor::{Factor, WELL_CONDITIONED};
 pub(crate) use growing::Growing;
 pub(crate) use hessian::Hessian;
 pub(crate) use qr::Tall;
 use rows::RowFactor;
 
-use crate::Error;
-use crate::penalty::Face;
+use crate::{Error, Face};
 
 /// The square matrices that a factorisation holds at once.
 pub(crate) const MATRICES: usize = 4;
@@ -58,15 +58,33 @@ impl Demand {
     pub const ROUGH: Self = Self { is_careful: false, fewest_steps: 20 };
     /// They need twice as many for twice the digits.
     pub const CAREFUL: Self = Self { is_careful: true, fewest_steps: 40 };
-    /// A factorisation wherever there is room for one.
-    pub const FACTORISED: Self = Self { is_careful: true, fewest_steps: usize::MAX };
+
+    /// The times of a factorisation by columns and by rows, where each is possible, and the steps of
+    /// conjugate gradients that take as long as the quicker, if they come first.
+    pub fn weigh(self, hessian: &Hessian<'_>, face: &Face) -> [Option<usize>; 3] {
+        let (design, k, m) = (hessian.design, hessian.outputs, face.variables.len());
+        let ((n, d), c) =
+            (design.shape(), &face.curvatures[usize::from(design.intercept).min(m)..]);
+        let is_uniform = hessian.whole.is_none()
+            && k == 1
+            && face.groups.is_empty()
+            && c.len() == d
+            && c.iter().all(|&l2| l2 == c[0]);
+        let cost = |order: usize, gram: usize| {
+            fits(order, &hessian.monitor).then(|| gram.saturating_add(factor_cost(order)))
+        };
+        let by_rows = cost(n, design.row_gram_cost()).filter(|_| is_uniform && n < m);
+        let (by_columns, step) = (cost(m, hessian.cost(m)), design.pass_cost(k).max(TRIFLE));
+        let steps = by_columns.into_iter().chain(by_rows).min().map_or(usize::MAX, |c| c / step);
+        [by_columns, by_rows, Some(steps).filter(|&steps| steps >= self.fewest_steps)]
+    }
 }
 
 /// A way to solve for the Hessian of losses and regulariser on a face.
 #[derive(Clone)]
 pub(crate) struct System {
     pub face: Face,
-    is_careful: bool,
+    demand: Demand,
     inverse: Arc<Inverse>,
 }
 
@@ -78,64 +96,15 @@ enum Inverse {
     Iterative(Diagonal, usize),
 }
 
-/// The times of the two factorisations, which are the greatest number where one is impossible.
-struct Costs {
-    by_columns: usize,
-    by_rows: usize,
-}
-
-impl Costs {
-    fn of(hessian: &Hessian<'_>, face: &Face, monitor: &Monitor) -> Self {
-        let (design, m, n) = (hessian.design, face.variables.len(), hessian.design.weights.len());
-        let features = &face.curvatures[usize::from(design.intercept).min(m)..];
-        let is_uniform = hessian.outputs == 1
-            && !face.has_groups()
-            && features.len() == design.shape().1
-            && features.iter().all(|&c| c == features[0]);
-        let cost =
-            |possible: bool, order: usize, gram: usize| match possible && fits(order, monitor) {
-                true => gram.saturating_add(factor_cost(order)),
-                false => usize::MAX,
-            };
-        Self {
-            by_columns: cost(true, m, hessian.cost(m)),
-            by_rows: cost(is_uniform && n < m, n, design.row_gram_cost()),
-        }
-    }
-
-    /// The steps of conjugate gradients that take as long as the cheaper one, if they come first.
-    fn steps(&self, hessian: &Hessian<'_>, demand: Demand) -> Option<usize> {
-        match self.by_columns.min(self.by_rows) {
-            usize::MAX => Some(usize::MAX),
-            cost => Some(cost / hessian.design.pass_cost(hessian.outputs).max(TRIFLE))
-                .filter(|&steps| steps >= demand.fewest_steps),
-        }
-    }
-}
-
 impl System {
-    pub fn new(
-        hessian: &Hessian<'_>,
-        face: Face,
-        demand: Demand,
-        monitor: &Monitor,
-    ) -> Result<Self, Error> {
-        let inverse = match Costs::of(hessian, &face, monitor).steps(hessian, demand) {
-            Some(steps) => iterative(hessian, &face, steps, demand.fewest_steps == usize::MAX),
-            None => factorised(hessian, &face, demand.is_careful, monitor)?,
+    pub fn new(hessian: &Hessian<'_>, face: Face, demand: Demand) -> Result<Self, Error> {
+        let inverse = match demand.weigh(hessian, &face) {
+            [.., Some(steps)] => {
+                iterative(hessian, &face, steps, demand.fewest_steps == usize::MAX)
+            }
+            _ => factorised(hessian, &face, demand)?,
         };
-        Ok(Self { face, is_careful: demand.is_careful, inverse: Arc::new(inverse) })
-    }
-
-    /// Whether [`new`](Self::new) would multiply all pairs of columns.
-    pub fn takes_columns(
-        hessian: &Hessian<'_>,
-        face: &Face,
-        demand: Demand,
-        monitor: &Monitor,
-    ) -> bool {
-        let costs = Costs::of(hessian, face, monitor);
-        costs.steps(hessian, demand).is_none() && costs.by_rows == usize::MAX
+        Ok(Self { face, demand, inverse: Arc::new(inverse) })
     }
 
     pub fn is_iterative(&self) -> bool {
@@ -148,42 +117,35 @@ impl System {
     }
 
     /// Newton's step −H⁻¹g on the face. Conjugate gradients stop once they have cut the squares of
-    /// the scaled residual by `reduction`.
+    /// the scaled residual to a `share`.
     pub fn step(
         &mut self,
         hessian: &Hessian<'_>,
         g: &[f64],
-        reduction: f64,
-        monitor: &Monitor,
+        share: f64,
     ) -> Result<Vec<f64>, Error> {
         let (mut steps, mut before) = (0.0, 0.0);
-        self.step_until(hessian, g, monitor, |_, left, fallen| {
+        self.step_until(hessian, g, |_, [first, left], fallen| {
             // One more step has to gain little too (Nash's rule), which an ill-conditioned system
             // meets much later.
             steps += 1.0;
             let last = fallen - std::mem::replace(&mut before, fallen);
-            left <= reduction && steps * last <= 10.0 * reduction.sqrt() * fallen
+            left <= share * first && steps * last <= 10.0 * share.sqrt() * fallen
         })
     }
 
-    /// The same, where conjugate gradients stop once it is `enough`. That sees the residual, the
-    /// share that is left of its scaled squares, and twice the fall in the objective.
+    /// The same, where [conjugate gradients](descend) stop once it is `enough`.
     pub fn step_until(
         &mut self,
         hessian: &Hessian<'_>,
         g: &[f64],
-        monitor: &Monitor,
-        mut enough: impl FnMut(&[f64], f64, f64) -> bool,
+        mut enough: impl FnMut(&[f64], [f64; 2], f64) -> bool,
     ) -> Result<Vec<f64>, Error> {
-        let (face, variables) = (&self.face, hessian.design.variables(hessian.outputs));
-        let mut right = Vec::from_iter(g.iter().map(|g| -g));
+        let (face, mut right) = (&self.face, vector::scaled(-1.0, g));
         let (diagonal, most) = match &*self.inverse {
             Inverse::Careful(factor) => return Ok(factor.solve(&right)),
-            Inverse::Rows(factor) => {
-                return Ok(vector::gather(
-                    &factor.solve(hessian, &face.scatter(&right, variables)),
-                    &face.variables,
-                ));
+            Inverse::Rows(rows) => {
+                return Ok(face.gather(&rows.solve(hessian, &face.scatter(&right))));
             }
             Inverse::Damped(factor) => {
                 factor.solve(&mut right);
@@ -191,104 +153,106 @@ impl System {
             }
             Inverse::Iterative(diagonal, most) => (diagonal, *most),
         };
-        let product = |direction: &[f64]| {
-            let mut image = vector::gather(
-                &hessian.product(&face.scatter(direction, variables), &mut []),
-                &face.variables,
-            );
-            face.add_product(direction, &mut image);
-            image
-        };
-        let precondition = |residual: &[f64]| {
-            let mut all = face.scatter(residual, variables);
-            diagonal.solve(&mut all);
-            vector::gather(&all, &face.variables)
-        };
-        let (meter, cost) = (monitor.meter(), hessian.design.pass_cost(hessian.outputs));
+        let product = |v: &[f64]| face.gather(&hessian.product(&face.scatter(v), &mut []));
+        let precondition = |residual: &[f64]| face.gather(&diagonal.solve(face.scatter(residual)));
+        let (meter, cost) = (hessian.monitor.meter(), hessian.design.pass_cost(hessian.outputs));
         let (mut steps, mut is_enough) = (0, false);
-        // Each residual is scaled once, for the test and for the next direction.
-        let scaled = precondition(&right);
-        let (first, scaled) = (vector::dot(&scaled, &right), Cell::new(scaled));
-        let step = conjugate::solve(
-            product,
-            |_| scaled.take(),
-            &right,
-            |residual, fallen| {
-                let next = precondition(residual);
-                (steps, is_enough) =
-                    (steps + 1, enough(residual, vector::dot(&next, residual) / first, fallen));
-                scaled.set(next);
-                is_enough || steps >= most || meter.spend(cost).is_err()
-            },
-        );
+        let step = descend(face, product, precondition, g, |residual, squares, fallen| {
+            (steps, is_enough) = (steps + 1, enough(residual, squares, fallen));
+            is_enough || steps >= most || meter.spend(cost).is_err()
+        });
         meter.spend(0)?;
         if is_enough || steps < most {
             return Ok(step);
         }
-        self.inverse = Arc::new(factorised(hessian, face, self.is_careful, monitor)?);
-        self.step_until(hessian, g, monitor, enough)
+        self.inverse = Arc::new(factorised(hessian, face, self.demand)?);
+        self.step_until(hessian, g, enough)
     }
+}
+
+/// Conjugate gradients for Newton's step on a face, given the `product` with the losses' Hessian.
+/// `stop` sees the residual, its scaled squares at first and now, and twice the fall in the objective.
+pub(crate) fn descend(
+    face: &Face,
+    product: impl Fn(&[f64]) -> Vec<f64>,
+    precondition: impl Fn(&[f64]) -> Vec<f64>,
+    g: &[f64],
+    mut stop: impl FnMut(&[f64], [f64; 2], f64) -> bool,
+) -> Vec<f64> {
+    // Each residual is scaled once, for the test and for the next direction.
+    let (right, scaled) = (vector::scaled(-1.0, g), Cell::new(Vec::new()));
+    let squares = |residual: &[f64]| {
+        let next = precondition(residual);
+        (vector::dot(&next, residual), scaled.set(next)).0
+    };
+    let (first, product) = (squares(&right), |v: &[f64]| face.add_product(v, product(v)));
+    conjugate::solve(
+        product,
+        |_| scaled.take(),
+        &right,
+        |r, fall| stop(r, [first, squares(r)], fall),
+    )
 }
 
 /// Without a penalty, scaling the columns would change which of many minimisers has the
 /// `least_norm`.
 fn iterative(hessian: &Hessian<'_>, face: &Face, steps: usize, least_norm: bool) -> Inverse {
     let mut terms = vec![None; hessian.design.variables(hessian.outputs)];
-    face.variables.iter().zip(face.diagonal()).for_each(|(&e, c)| terms[e] = Some(c));
-    let is_plain = least_norm && face.curvatures.iter().all(|&c| c == 0.0);
-    let inverse = |e: usize, own: f64| {
-        terms[e].map_or(0.0, |c| if is_plain { 1.0 } else { Diagonal::blend(own, c) })
-    };
-    Inverse::Iterative(Diagonal::new(hessian, inverse), steps)
+    izip!(&face.variables, face.diagonal()).for_each(|(&e, c)| terms[e] = Some(c));
+    let is_plain = least_norm && vector::norm_max(&face.curvatures) == 0.0;
+    let inverse = |own: f64, c: f64| if is_plain { 1.0 } else { Diagonal::blend(own, c) };
+    let diagonal = Diagonal::new(hessian, |e, own| terms[e].map_or(0.0, |c| inverse(own, c)));
+    Inverse::Iterative(diagonal, steps)
 }
 
-fn factorised(
-    hessian: &Hessian<'_>,
-    face: &Face,
-    is_careful: bool,
-    monitor: &Monitor,
-) -> Result<Inverse, Error> {
-    let (costs, design, m) =
-        (Costs::of(hessian, face, monitor), hessian.design, face.variables.len());
-    if costs.by_rows < usize::MAX {
-        let (c, spanned) = (face.curvatures[m - 1], face.slopes.iter().all(|&slope| slope == 0.0));
-        if let Some(factor) =
-            RowFactor::new(hessian, c, spanned && (is_careful || c == 0.0), monitor)?
-        {
+fn factorised(hessian: &Hessian<'_>, face: &Face, demand: Demand) -> Result<Inverse, Error> {
+    let ([by_columns, by_rows, _], design) = (demand.weigh(hessian, face), hessian.design);
+    if let Some(&c) = by_rows.and(face.curvatures.last()) {
+        let is_spanned = vector::norm_max(&face.slopes) == 0.0 && (demand.is_careful || c == 0.0);
+        if let Some(factor) = RowFactor::new(hessian, c, is_spanned)? {
             return Ok(Inverse::Rows(factor));
         }
         // Without a penalty QR needs only a dense copy, which must not dwarf a sparse input.
-        let copy = design.weights.len().saturating_mul(m);
-        if c == 0.0
-            && fits(copy.isqrt(), monitor)
-            && copy <= (MATRICES * design.view().stored()).max(1 << 20)
-        {
-            return Ok(Inverse::Careful(Factor::new(hessian, face, monitor)?));
+        let copy = design.weights.len().saturating_mul(face.variables.len());
+        let is_modest = copy <= (MATRICES * design.view().stored()).max(1 << 20);
+        if c == 0.0 && is_modest && fits(copy.isqrt(), &hessian.monitor) {
+            return Ok(Inverse::Careful(Factor::new(hessian, face)?));
         }
     }
-    Ok(if costs.by_columns == usize::MAX {
-        iterative(hessian, face, usize::MAX, is_careful)
-    } else if is_careful {
-        Inverse::Careful(Factor::new(hessian, face, monitor)?)
-    } else {
-        Inverse::Damped(damped_on(
-            hessian.matrix(&face.variables, monitor)?,
-            face,
-            hessian.outputs,
-            monitor,
-        )?)
+    Ok(match by_columns {
+        None => iterative(hessian, face, usize::MAX, demand.is_careful),
+        Some(_) if demand.is_careful => Inverse::Careful(Factor::new(hessian, face)?),
+        Some(_) => Inverse::Damped(damped_on(hessian, hessian.matrix(&face.variables)?, face)?),
     })
 }
 
-/// The factor of the losses' `lower` triangle plus the regulariser's, damped as little as suits them.
+/// The factor of a Hessian's `lower` triangle plus the regulariser's, damped as little as suits them.
 pub(crate) fn damped_on(
-    mut lower: dualfit_matrix::Mat<f64>,
+    of: &Hessian<'_>,
+    mut lower: Mat<f64>,
     face: &Face,
-    k: usize,
-    monitor: &Monitor,
 ) -> Result<Cholesky, Error> {
-    face.add_to(&mut lower);
-    let is_definite =
-        k == 1 && face.variables.iter().zip(&face.curvatures).all(|(&e, &c)| e == 0 || c > 0.0);
-    damped(&lower, if is_definite { LEAST_DAMPING } else { DAMPING }, monitor)
+    face.for_each_entry(|a, b, value| lower[(a, b)] += value);
+    let is_definite = izip!(&face.variables, &face.curvatures).all(|(&e, &c)| e == 0 || c > 0.0);
+    let least = if is_definite && of.outputs == 1 { LEAST_DAMPING } else { DAMPING };
+    damped(&lower, least, &of.monitor)
+}
+
+/// The shares by which a diagonal is raised, from the `least` up, until rounding lets it be factorised.
+pub(crate) fn dampings(least: f64) -> impl Iterator<Item = f64> {
+    std::iter::successors(Some(least), |last| Some(100.0 * last)).take_while(|&share| share < 1e2)
+}
+
+/// The factor of a lower triangle that is so raised. A variable without curvature gets a unit one.
+pub(crate) fn damped(lower: &Mat<f64>, least: f64, monitor: &Monitor) -> Result<Cholesky, Error> {
+    for share in dampings(least) {
+        let mut matrix = lower.clone();
+        for h in matrix.diagonal_mut().column_vector_mut().iter_mut() {
+            *h = if *h == 0.0 { 1.0 } else { (1.0 + share) * h.abs() };
+        }
+        if let Ok(factor) = Cholesky::new_with(matrix, monitor)? {
+            return Ok(factor);
+        }
+    }
+    Err(Error::Overflow)
 }

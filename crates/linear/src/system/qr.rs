@@ -43,9 +43,7 @@ impl Tall<'_> {
         let (d, meter) = (self.width, monitor.meter());
         let part = |range: Range<usize>| {
             let mut r = Mat::zeros(d, d);
-            if range.start == 0 {
-                (0..d).for_each(|j| r[(j, j)] = diagonal[j].sqrt());
-            }
+            (0..d).filter(|_| range.start == 0).for_each(|j| r[(j, j)] = diagonal[j].sqrt());
             let mut panels = range.clone().step_by(PANEL).map(|i| i..range.end.min(i + PANEL));
             panels.try_fold(r, |r, rows| absorb(r, self.panel(rows), &meter))
         };
@@ -59,17 +57,10 @@ impl Tall<'_> {
 /// Turns `tail` into v and `head` into its image under I − τ(1, v)(1, v)ᵀ, the reflection that
 /// zeroes the tail, and returns τ.
 fn reflection(head: &mut f64, tail: &mut [f64]) -> f64 {
-    let length = vector::norm(tail);
-    let image = -head.hypot(length).copysign(*head);
-    if length == 0.0 {
-        tail.fill(0.0);
-        *head = image;
-        return 2.0;
-    }
-    let pivot = *head - image;
-    tail.iter_mut().for_each(|x| *x /= pivot);
-    *head = image;
-    -pivot / image
+    let image = -head.hypot(vector::norm(tail)).copysign(*head);
+    let pivot = std::mem::replace(head, image) - image;
+    tail.iter_mut().for_each(|x| *x = if pivot == 0.0 { 0.0 } else { *x / pivot });
+    if image == 0.0 { 2.0 } else { -pivot / image }
 }
 
 fn reflect(tau: f64, v: &[f64], head: &mut f64, tail: &mut [f64]) {
@@ -100,10 +91,8 @@ fn absorb(mut r: Mat<f64>, mut b: Mat<f64>, meter: &Meter<'_>) -> Result<Mat<f64
         let mut along = r.get(first..end, end..).to_owned();
         dense::add_product(along.as_mut(), 1.0, v.transpose(), rest.as_ref());
         factor::solve_lower(inverse.as_ref(), along.as_mut());
-        for k in end..d {
-            let head = &mut r.col_as_slice_mut(k)[first..end];
-            vector::axpy(-1.0, along.col_as_slice(k - end), head);
-        }
+        let mut head = r.get_mut(first..end, end..);
+        head -= &along;
         dense::add_product(rest, -1.0, v, along.as_ref());
     }
     Ok(r)
@@ -115,8 +104,7 @@ fn absorb(mut r: Mat<f64>, mut b: Mat<f64>, meter: &Meter<'_>) -> Result<Mat<f64
 pub(crate) fn pivoted(a: Mat<f64>, monitor: &Monitor) -> Result<(Vec<usize>, Mat<f64>), Stopped> {
     let ((m, d), meter) = (a.shape(), monitor.meter());
     let entry = |j: usize| (j, vector::norm(a.col_as_slice(j)), a.col_as_slice(j).to_vec());
-    let mut columns: Vec<(usize, f64, Vec<f64>)> = (0..d).map(entry).collect();
-    let mut rank = 0;
+    let (mut columns, mut rank) = (Vec::from_iter((0..d).map(entry)), 0);
     while rank < m.min(d) {
         meter.spend(3 * UNBLOCKED * (m - rank) * (d - rank))?;
         let remainders: Vec<f64> = columns[rank..].iter().map(|column| column.1).collect();

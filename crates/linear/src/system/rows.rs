@@ -3,11 +3,12 @@
 //! With A = diag(q)X for qᵢ = √hᵢ, and the same L2 term c on every feature, the step is
 //! δ = (g − Aᵀz)/c, where (AAᵀ + cI)z = Ag + κq and κ makes qᵀz the intercept's slope.
 
-use dualfit_matrix::{Mat, Monitor, vector};
+use dualfit_matrix::{Mat, vector};
+use dualfit_opt_core::descent::conjugate::times;
+use itertools::izip;
 
-use super::Hessian;
-use super::factor::{Factor, WELL_CONDITIONED};
-use crate::Error;
+use super::{Factor, WELL_CONDITIONED};
+use crate::{Error, Hessian};
 
 /// The subtraction in δ cancels as many digits as the largest ‖aᵢ‖²/c has.
 const MOST_CANCELLATION: f64 = 1e10;
@@ -18,73 +19,55 @@ pub(crate) struct RowFactor {
     c: f64,
     /// Whether c is too small to divide by. The step is then the one of least norm.
     is_faint: bool,
-    roots: Vec<f64>,
-    /// The factor's solution for q, and [1 X]ᵀh. Both are empty without an intercept.
-    solved_roots: Vec<f64>,
-    sums: Vec<f64>,
+    q: Vec<f64>,
+    /// For an intercept: the factor's solution for q, and [1 X]ᵀh.
+    border: Option<(Vec<f64>, Vec<f64>)>,
 }
 
 impl RowFactor {
     /// `None` if this form would lose too many digits. With a faint c it only serves right-hand
     /// sides that are `spanned` by the rows.
-    pub fn new(
-        hessian: &Hessian<'_>,
-        c: f64,
-        spanned: bool,
-        monitor: &Monitor,
-    ) -> Result<Option<Self>, Error> {
-        let (design, n) = (hessian.design, hessian.curvatures.len());
-        let (gram, roots) = (
-            design.row_gram(monitor)?,
-            Vec::from_iter(hessian.curvatures.iter().map(|h| h.sqrt())),
-        );
-        let norms = Vec::from_iter((0..n).map(|i| hessian.curvatures[i] * gram[(i, i)]));
+    pub fn new(hessian: &Hessian<'_>, c: f64, spanned: bool) -> Result<Option<Self>, Error> {
+        let Hessian { design, curvatures: h, monitor, .. } = hessian;
+        let (n, gram) = (h.len(), design.row_gram(monitor)?);
+        let (q, norms): (Vec<_>, Vec<_>) =
+            (0..n).map(|i| (h[i].sqrt(), h[i] * gram[(i, i)])).unzip();
         let is_faint = c * MOST_CANCELLATION <= vector::norm_max(&norms);
         if is_faint && !spanned {
             return Ok(None);
         }
-        let lift = vector::sum(&norms) / n as f64 / vector::sum(&hessian.curvatures);
-        let lift = if design.intercept { lift } else { 0.0 };
-        let matrix = Mat::from_fn(n, n, |i, j| {
-            roots[i] * roots[j] * (gram[(i, j)] + lift) + if i == j { c } else { 0.0 }
-        });
-        let factor =
-            Factor::cholesky(matrix, &vec![f64::MIN_POSITIVE.sqrt(); n], f64::EPSILON, monitor)?;
+        let typical = vector::sum(&norms) / n as f64;
+        let lift = if design.intercept { typical / vector::sum(h) } else { 0.0 };
+        let entry =
+            |i: usize, j: usize| q[i] * q[j] * (gram[(i, j)] + lift) + c * f64::from(i == j);
+        let noise = vec![f64::MIN_POSITIVE.sqrt(); n];
+        let factor = Factor::cholesky(Mat::from_fn(n, n, entry), &noise, f64::EPSILON, monitor)?;
         if !factor.dependent.is_empty() || (is_faint && factor.conditioning < WELL_CONDITIONED) {
             return Ok(None);
         }
-        let bordered =
-            design.intercept.then(|| (factor.solve(&roots), design.pull_back(&hessian.curvatures)));
-        let (solved_roots, sums) = bordered.unwrap_or_default();
-        Ok(Some(Self { factor, c, is_faint, roots, solved_roots, sums }))
+        let border = design.intercept.then(|| (factor.solve(&q), design.pull_back(h)));
+        Ok(Some(Self { factor, c, is_faint, q, border }))
     }
 
     /// H⁻¹g, for all variables.
     pub fn solve(&self, hessian: &Hessian<'_>, g: &[f64]) -> Vec<f64> {
-        let scaled =
-            |v: &[f64]| Vec::from_iter(v.iter().zip(&self.roots).map(|(v, root)| v * root));
-        let mut z = self.bordered(&scaled(&hessian.design.products(g)), g[0]);
-        if self.is_faint {
-            z = self.bordered(&z, 0.0);
-        }
-        let mut step = hessian.design.pull_back(&scaled(&z));
+        let z = self.bordered(&times(&self.q, &hessian.design.products(g)), g[0]);
+        let z = if self.is_faint { self.bordered(&z, 0.0) } else { z };
+        let mut step = hessian.design.pull_back(&times(&self.q, &z));
         if !self.is_faint {
-            step.iter_mut().zip(g).for_each(|(step, g)| *step = (g - *step) / self.c);
+            izip!(&mut step, g).for_each(|(step, g)| *step = (g - *step) / self.c);
         }
-        step[0] = self
-            .sums
-            .split_first()
-            .map_or(0.0, |(mass, sums)| (g[0] - vector::dot(sums, &step[1..])) / mass);
+        let intercept = |sums: &[f64]| (g[0] - vector::dot(&sums[1..], &step[1..])) / sums[0];
+        step[0] = self.border.as_ref().map_or(0.0, |(_, sums)| intercept(sums));
         step
     }
 
     /// The solution for `right` + κq, where κ makes its product with q the `total`.
     fn bordered(&self, right: &[f64], total: f64) -> Vec<f64> {
         let mut z = self.factor.solve(right);
-        if !self.solved_roots.is_empty() {
-            let share = (total - vector::dot(&self.roots, &z))
-                / vector::dot(&self.roots, &self.solved_roots);
-            vector::axpy(share, &self.solved_roots, &mut z);
+        if let Some((solved, _)) = &self.border {
+            let share = (total - vector::dot(&self.q, &z)) / vector::dot(&self.q, solved);
+            vector::axpy(share, solved, &mut z);
         }
         z
     }

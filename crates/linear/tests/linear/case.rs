@@ -103,18 +103,20 @@ impl Case {
 }
 
 impl Sample {
-    pub fn problem<'a>(&'a self, design: &'a Design<'a>) -> Problem<'a> {
-        let (y, offsets) = (&self.y[..], Some(&self.offsets[..]));
-        let kinked = |loss: Kinked| Problem::kinked(design, loss, y);
+    pub fn problem(&self) -> Problem<'_> {
+        let design = || Design::new(self.x.view(), Some(&self.weights), self.intercept).unwrap();
+        let (y, kinked) = (&self.y[..], |loss: Kinked| Problem::kinked(design(), loss, &self.y));
         let problem = match self.case.kind {
             Kind::Squares => kinked(Kinked::SQUARES),
-            Kind::Logistic => Problem::new(design, Logistic, y, None),
+            Kind::Logistic => Problem::new(design(), Logistic, y),
             Kind::Softmax => {
-                Problem::classes(design, &Vec::from_iter(y.iter().map(|&y| y as usize)), CLASSES)
+                Problem::classes(design(), &Vec::from_iter(y.iter().map(|&y| y as usize)), CLASSES)
             }
-            Kind::Poisson => Problem::new(design, Poisson, y, offsets),
-            Kind::Gamma => Problem::new(design, Gamma, y, offsets),
-            Kind::Tweedie => Problem::new(design, Tweedie::new(1.5).unwrap(), y, offsets),
+            Kind::Poisson => Problem::new(design(), Poisson, y).unwrap().offsets(&self.offsets),
+            Kind::Gamma => Problem::new(design(), Gamma, y).unwrap().offsets(&self.offsets),
+            Kind::Tweedie => Problem::new(design(), Tweedie::new(1.5).unwrap(), y)
+                .unwrap()
+                .offsets(&self.offsets),
             Kind::Huber => kinked(Kinked::huber(0.7).unwrap()),
             Kind::Pinball => kinked(Kinked::pinball(0.8).unwrap()),
             Kind::Tube => kinked(Kinked::tube(0.3).unwrap()),

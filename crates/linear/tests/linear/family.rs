@@ -1,6 +1,6 @@
 //! Each fit is optimal by its certificate, and no point is found below any dual value.
 
-use dualfit_linear::{Control, Design, Penalty, Solution, Status, Tradeoff};
+use dualfit_linear::{Control, Penalty, Solution, Status, Tradeoff};
 
 use crate::case::{Case, Extra, Kind, Sample};
 
@@ -24,13 +24,13 @@ fn least_nearby(sample: &Sample, solution: &Solution) -> f64 {
 
 fn faults(case: Case) -> Vec<String> {
     let (sample, control, mut faults) = (case.sample(), Control::default(), Vec::new());
-    let design = Design::new(sample.x.view(), Some(&sample.weights), sample.intercept).unwrap();
-    let (problem, tradeoff) = (sample.problem(&design), Tradeoff::mean(&design, sample.alpha));
+    let problem = sample.problem();
+    let tradeoff = Tradeoff::mean(problem.design(), sample.alpha);
     let solve = |start: Option<&Solution>, control: &Control| {
         problem.solve(tradeoff, start, control).unwrap_or_else(|error| panic!("{case:?}: {error}"))
     };
     let early = solve(None, &control.clone().iteration_limit(1));
-    let stronger = Tradeoff::mean(&design, 3.0 * sample.alpha);
+    let stronger = Tradeoff::mean(problem.design(), 3.0 * sample.alpha);
     let fits = [
         ("cold", solve(None, &control)),
         ("resumed", solve(Some(&early.model), &control)),

@@ -1,6 +1,6 @@
 use std::collections::VecDeque;
 
-use dualfit_matrix::vector::{axpy, dot, norm};
+use dualfit_matrix::vector::{axpy, dot, minus, norm};
 
 use super::Point;
 
@@ -47,7 +47,6 @@ impl Curvature {
 
     /// Takes in a step, unless the function did not curve upward along it.
     pub fn learn(&mut self, from: &Point, to: &Point) {
-        let minus = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a - b).collect::<Vec<_>>();
         let (s, y) = (minus(&to.x, &from.x), minus(&to.gradient, &from.gradient));
         let sy = dot(&s, &y);
         if sy > 0.0 && sy.is_normal() {

@@ -1,10 +1,11 @@
 //! The losses of a [`Glm`](super::Glm), and what they are applied to.
 
-use dualfit_linear::{Design, Gamma, Kinked, Poisson, Problem, Tweedie};
-use dualfit_matrix::Targets;
+use std::sync::Arc;
+
+use dualfit_linear::{Design, Gamma, Kinked, Poisson, Problem, Tweedie, check_setting};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Error, Targets};
 
 /// What a row pays for its score f, or for its residual r = y − f.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -44,43 +45,31 @@ impl GlmLoss {
         matches!(self, Self::Poisson | Self::Gamma | Self::Tweedie { .. })
     }
 
-    /// Refuses a parameter, or a fitted `scale`, that is out of range.
-    pub(crate) fn check(self, scale: Option<f64>) -> Result<(), Error> {
-        let row = dualfit_matrix::MatrixView::row_major(1, 0, &[])?;
-        self.problem(&Design::new(row, None, true)?, &[1.0], None, scale).map(drop)
-    }
-
     /// The core's problem. That of a fitted `scale` is at this value of it.
     pub(crate) fn problem<'a>(
         self,
-        design: &'a Design<'a>,
-        y: &'a [f64],
-        offsets: Option<&'a [f64]>,
+        design: Arc<Design<'a>>,
+        rows: Observations<'a>,
         scale: Option<f64>,
     ) -> Result<Problem<'a>, Error> {
-        Ok(match self {
-            Self::Poisson | Self::Tweedie { power: 1.0 } => {
-                Problem::new(design, Poisson, y, offsets)
-            }
-            Self::Gamma | Self::Tweedie { power: 2.0 } => Problem::new(design, Gamma, y, offsets),
-            Self::Tweedie { power } => Problem::new(design, Tweedie::new(power)?, y, offsets),
-            _ if offsets.is_some() => {
-                return Err(Error::WrongModel {
-                    what: "an exposure",
-                    needs: "a loss with a log link",
-                });
-            }
+        let (y, offsets) = (rows.targets.values, rows.offsets()?);
+        let problem = match self {
+            Self::Poisson | Self::Tweedie { power: 1.0 } => Problem::new(design, Poisson, y),
+            Self::Gamma | Self::Tweedie { power: 2.0 } => Problem::new(design, Gamma, y),
+            Self::Tweedie { power } => Problem::new(design, Tweedie::new(power)?, y),
             Self::Huber { delta } => Problem::kinked(design, Kinked::huber(delta)?, y),
             Self::Quantile { level } => Problem::kinked(design, Kinked::pinball(level)?, y),
             Self::ScaledHuber { epsilon } => {
-                Error::check_setting("epsilon", epsilon, epsilon >= 1.0, "at least 1")?;
-                Problem::kinked(
-                    design,
-                    Kinked::new(-2.0 * epsilon, 2.0 * epsilon, 0.0, 0.5 * scale.unwrap_or(1.0))?,
-                    y,
-                )
+                check_setting("epsilon", epsilon, epsilon >= 1.0, "at least 1")?;
+                let (slope, softness) = (2.0 * epsilon, 0.5 * scale.unwrap_or(1.0));
+                Problem::kinked(design, Kinked::new(-slope, slope, 0.0, softness)?, y)
             }
-        }?)
+        }?;
+        match offsets {
+            None => Ok(problem),
+            Some(offsets) if self.has_log_link() => Ok(problem.offsets(&offsets)?),
+            _ => Err(Error::WrongModel { what: "an exposure", needs: "a loss with a log link" }),
+        }
     }
 }
 
@@ -89,7 +78,7 @@ impl GlmLoss {
 #[derive(Debug, Clone, Copy)]
 pub struct Observations<'a> {
     pub(crate) targets: Targets<'a>,
-    exposures: Option<&'a [f64]>,
+    pub(crate) exposures: Option<&'a [f64]>,
 }
 
 impl<'a, T: Into<Targets<'a>>> From<T> for Observations<'a> {
@@ -105,7 +94,7 @@ impl<'a> Observations<'a> {
     }
 
     /// The logarithms of the exposures. That of a row of weight 0 does not count.
-    pub(crate) fn offsets(self) -> Result<Option<Vec<f64>>, Error> {
+    fn offsets(self) -> Result<Option<Vec<f64>>, Error> {
         let Some(exposures) = self.exposures else { return Ok(None) };
         self.targets.check(exposures.len())?;
         let offset = |(row, &value): (usize, &f64)| match value.ln() {

@@ -3,15 +3,13 @@
 mod loss;
 mod scale;
 
-use dualfit_linear::{Penalty, Structure, fitting};
-use dualfit_matrix::{MatrixView, Targets};
-use dualfit_opt_core::{Certificate, Control, Fit};
+use dualfit_linear::fitting;
 use serde::{Deserialize, Serialize};
 
 pub use loss::{GlmLoss, Observations};
 
 use crate::regression::{Objective, Regression};
-use crate::{Error, LinearModel};
+use crate::{Certificate, Control, Error, Fit, LinearModel, MatrixView, Penalty, Structure};
 
 /// A linear model of counts, amounts, a robust centre or a quantile.
 ///
@@ -27,80 +25,48 @@ use crate::{Error, LinearModel};
 /// # Ok::<(), dualfit_regress::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
-pub struct Glm {
-    loss: GlmLoss,
-    alpha: f64,
-    penalty: Penalty,
-    structure: Structure,
-    intercept: bool,
-}
+pub struct Glm(Regression);
 
 impl Glm {
     /// α = 1, the L2 penalty and an intercept.
     pub fn new(loss: GlmLoss) -> Self {
-        Self {
-            loss,
+        let (penalty, multipliers) = (Penalty::L2, Vec::new());
+        Self(Regression::new(Objective::Glm {
             alpha: 1.0,
-            penalty: Penalty::L2,
-            structure: Structure::new(),
-            intercept: true,
-        }
+            loss,
+            penalty,
+            scale: None,
+            multipliers,
+        }))
     }
 
     /// Sets α, the weight of the penalty.
     pub fn alpha(self, alpha: f64) -> Self {
-        Self { alpha, ..self }
+        Self(Regression { objective: self.0.objective.at(alpha), ..self.0 })
     }
 
     /// Sets the penalty.
-    pub fn penalty(self, penalty: Penalty) -> Self {
-        Self { penalty, ..self }
+    pub fn penalty(mut self, penalty: Penalty) -> Self {
+        if let Objective::Glm { penalty: own, .. } = &mut self.0.objective {
+            *own = penalty;
+        }
+        self
     }
 
     /// Sets the bounds, the groups and the columns that are not penalised.
     pub fn structure(self, structure: Structure) -> Self {
-        Self { structure, ..self }
+        Self(Regression { structure, ..self.0 })
     }
 
-    fitting!(Observations<'y> => GlmModel, intercept);
+    fitting!(Observations<'y> => GlmModel, 0.intercept);
 
-    /// Fits at each of `alphas`, in place of this α, and returns the fits in the same order.
-    pub fn path<'y>(
-        &self,
-        x: MatrixView<'_>,
-        y: impl Into<Observations<'y>>,
-        alphas: &[f64],
-        control: &Control,
-    ) -> Result<Vec<Fit<GlmModel>>, Error> {
-        self.follow(None, x, y.into(), alphas, control)
+    fitting! {
+        /// `points` values of α for a path, chosen as [the elastic net's](crate::ElasticNet::alphas) are.
+        fn alphas ^ 1, Observations<'y> => GlmModel
     }
 
-    /// `points` values of α for a path, chosen as [the elastic net's](crate::ElasticNet::alphas) are.
-    pub fn alphas<'y>(
-        &self,
-        x: MatrixView<'_>,
-        y: impl Into<Observations<'y>>,
-        points: usize,
-        min_ratio: f64,
-    ) -> Result<Vec<f64>, Error> {
-        self.regression().alphas(x, y.into(), points, min_ratio)
-    }
-
-    fn regression(&self) -> Regression {
-        let Self { loss, alpha, penalty, structure, intercept } = self.clone();
-        let objective =
-            Objective::Glm { alpha, loss, penalty, scale: None, multipliers: Vec::new() };
-        Regression { objective, factors: None, structure, intercept }
-    }
-
-    fn solve(
-        &self,
-        start: Option<&GlmModel>,
-        x: MatrixView<'_>,
-        y: Observations<'_>,
-        control: &Control,
-    ) -> Result<Fit<GlmModel>, Error> {
-        Ok(self.follow(start, x, y, &[self.alpha], control)?.remove(0))
+    fn first(&self, x: MatrixView<'_>, y: Observations<'_>) -> Result<Option<f64>, Error> {
+        self.0.first(x, y)
     }
 
     fn follow(
@@ -108,19 +74,10 @@ impl Glm {
         start: Option<&GlmModel>,
         x: MatrixView<'_>,
         y: Observations<'_>,
-        alphas: &[f64],
+        alphas: Option<&[f64]>,
         control: &Control,
     ) -> Result<Vec<Fit<GlmModel>>, Error> {
-        let (start, control) = (start.map(|start| &start.0), control.start()?);
-        let scaled = |epsilon: f64, alpha: f64| {
-            scale::fit(self.clone().alpha(alpha).regression(), epsilon, start, x, y, &control)
-        };
-        let fits = match self.loss {
-            GlmLoss::ScaledHuber { epsilon } => {
-                alphas.iter().map(|&alpha| scaled(epsilon, alpha)).collect()
-            }
-            _ => self.regression().path(start, x, y, alphas, &control),
-        }?;
+        let fits = self.0.follow(start.map(|start| &start.0), x, y, alphas, control)?;
         Ok(fits.into_iter().map(|fit| fit.map(GlmModel)).collect())
     }
 }
@@ -134,14 +91,15 @@ impl TryFrom<LinearModel> for GlmModel {
     type Error = Error;
 
     fn try_from(model: LinearModel) -> Result<Self, Error> {
-        match model.0.objective {
-            Objective::Glm { loss, scale, .. }
-                if scale.is_some() == matches!(loss, GlmLoss::ScaledHuber { .. }) =>
-            {
-                loss.check(scale).map(|()| Self(model))
-            }
-            _ => Err(Error::Damaged("it is no generalised linear model")),
+        let is_scaled = |loss| matches!(loss, GlmLoss::ScaledHuber { .. });
+        if !matches!(model.0.objective, Objective::Glm { loss, scale, .. } if scale.is_some() == is_scaled(loss))
+        {
+            return Err(Error::Damaged("it is no generalised linear model"));
         }
+        // Stating the problem of one row checks the loss's parameters.
+        let row = MatrixView::row_major(1, 0, &[])?;
+        Regression::new(model.0.objective.clone()).problem(row, (&[1.0]).into(), Vec::new())?;
+        Ok(Self(model))
     }
 }
 
@@ -169,12 +127,8 @@ impl GlmModel {
 
     /// The prediction for each row: under a log link the mean at an exposure of 1.
     pub fn predict(&self, x: MatrixView<'_>) -> Result<Vec<f64>, Error> {
-        let scores = self.0.predict(x)?;
-        Ok(if self.loss().has_log_link() {
-            scores.into_iter().map(f64::exp).collect()
-        } else {
-            scores
-        })
+        let mean = if self.loss().has_log_link() { f64::exp } else { std::convert::identity };
+        Ok(self.0.predict(x)?.into_iter().map(mean).collect())
     }
 
     /// Recomputes the certificate from the model and the training data alone.
@@ -183,17 +137,11 @@ impl GlmModel {
         x: MatrixView<'_>,
         y: impl Into<Observations<'y>>,
     ) -> Result<Certificate, Error> {
-        match (self.loss(), self.scale(), y.into()) {
-            (GlmLoss::ScaledHuber { epsilon }, Some(scale), y) => {
-                self.0.examine(x, y, false, |problem, design, solution| {
-                    let tradeoff = self.0.0.objective.tradeoff(design);
-                    if !solution.multipliers.is_empty() {
-                        Targets::from(&solution.multipliers).check(x.nrows())?;
-                    }
-                    scale::certify(problem, design, tradeoff, (solution, epsilon, scale), None)
-                })
-            }
-            (.., y) => self.0.certify_observed(x, y),
+        let (y, objective) = (y.into(), &self.0.0.objective);
+        let (problem, solution) = self.0.examine(x, y, false)?;
+        match self.scale() {
+            Some(_) => objective.certify_scaled(&problem, y.targets, &solution, None),
+            None => Ok(problem.certify(objective.tradeoff(&problem), &solution)?),
         }
     }
 }

@@ -3,13 +3,15 @@
 //! At a fixed σ a row pays σ + max { βr − σβ²/4 : |β| ≤ 2ε }. So the best σ is the one at which the
 //! multipliers have Σ sβ²/4 = Σ s, and in the dual that sum may be at most Σ s.
 
-use dualfit_linear::{Design, Problem, Solution, Tradeoff};
-use dualfit_matrix::{MatrixView, compensated, vector};
+use dualfit_linear::{Design, Problem, Solution};
+use dualfit_matrix::{compensated, vector};
 use dualfit_opt_core::audit::{Audit, FEW_ROUNDINGS};
-use dualfit_opt_core::{Certificate, Control, Fit, Progress, Status};
+use itertools::izip;
 
 use crate::regression::{Objective, Regression};
-use crate::{Error, LinearModel, Observations};
+use crate::{
+    Certificate, Control, Error, Fit, GlmLoss, LinearModel, Observations, Progress, Status, Targets,
+};
 
 /// Fits at a fixed σ are solved to this share of the gap, and to no less than rounding allows.
 const INNER_GAP: f64 = 1e-2;
@@ -19,83 +21,70 @@ const PATIENCE: usize = 8;
 /// A round takes σ no lower than this share of the last. It tends to 0 if most rows can be met exactly.
 const LEAST_SHARE: f64 = 1e-3;
 
-/// Takes turns between the best plane for σ and the best σ for that plane.
-pub(super) fn fit(
-    mut settings: Regression,
-    epsilon: f64,
-    start: Option<&LinearModel>,
-    x: MatrixView<'_>,
-    y: Observations<'_>,
-    control: &Control,
-) -> Result<Fit<LinearModel>, Error> {
-    let (design, offsets) =
-        (settings.design(x, y.targets.weights, std::iter::empty())?, y.offsets()?);
-    settings.objective.check()?;
-    let (mut solution, tradeoff) = (
-        start.map(|start| start.solution_for(x)).transpose()?,
-        settings.objective.tradeoff(&design),
-    );
-    let first = settings.problem(&design, y.targets.values, offsets.as_deref())?;
-    let mean = f64::from(settings.intercept) * vector::dot(first.targets(), design.weights())
-        / design.total_weight();
-    let residuals = match &solution {
-        Some(solution) => first.scores(solution)?.1,
-        None => first.targets().iter().map(|y| y - mean).collect(),
-    };
-    let (mut sigma, mut last) = (best_scale(&residuals, &design, epsilon), (f64::NAN, f64::NAN));
-    let (mut progress, mut lowest, mut idle) = (Progress::SET_UP, f64::INFINITY, 0);
-    loop {
-        if let Objective::Glm { scale, .. } = &mut settings.objective {
-            *scale = Some(sigma);
-        }
-        let problem = settings.problem(&design, y.targets.values, None)?;
-        // The gap is of the first order in the plane's error, and that of a fit at a fixed σ of the second.
-        let inner = INNER_GAP * control.gap.min(progress.relative_gap.unwrap_or(1.0).powi(2));
-        let fit = problem.solve(
-            tradeoff,
-            solution.as_ref(),
-            &control.nested(progress).gap(inner.max(LEAST_GAP)),
-        )?;
-        // The model keeps its multipliers only if σ is too small for the residuals to give them.
-        let mut model = Solution { multipliers: Vec::new(), ..fit.model.clone() };
-        let judge = |model: &Solution| {
-            certify(&problem, &design, tradeoff, (model, epsilon, sigma), Some(control.gap))
+impl Regression {
+    /// Takes turns between the best plane for σ and the best σ for that plane, on the rows of a
+    /// `first` problem.
+    pub fn fit_scaled(
+        mut self,
+        first: &Problem<'_>,
+        y: Observations<'_>,
+        mut start: Option<Solution>,
+        control: &Control,
+    ) -> Result<Fit<LinearModel>, Error> {
+        let (design, tradeoff, (epsilon, _)) =
+            (first.design(), self.objective.tradeoff(first), self.objective.huber());
+        let mean = f64::from(self.intercept) * vector::dot(first.targets(), design.weights())
+            / design.total_weight();
+        let residuals = match &start {
+            Some(solution) => first.scores(solution)?.1,
+            None => first.targets().iter().map(|y| y - mean).collect(),
         };
-        let mut certificate = judge(&model)?;
-        if !certificate.reaches(control.gap) {
-            (certificate, model) = (judge(&fit.model)?, fit.model.clone());
-        }
-        progress = Progress::new(progress.iteration + 1, &certificate);
-        (lowest, idle) =
-            if certificate.primal < lowest { (certificate.primal, 0) } else { (lowest, idle + 1) };
-        if let Some(status) = control
-            .verdict(progress.iteration, &certificate)
-            .or((idle == PATIENCE).then_some(Status::PrecisionLimit))
-        {
-            return settings.model(
-                settings.objective.clone(),
-                Fit { model, certificate, status, iterations: progress.iteration },
+        let (mut sigma, mut last) = (best_scale(&residuals, design, epsilon), (f64::NAN, f64::NAN));
+        let (mut progress, mut lowest, mut idle) = (Progress::SET_UP, f64::INFINITY, 0);
+        loop {
+            if let Objective::Glm { scale, .. } = &mut self.objective {
+                *scale = Some(sigma);
+            }
+            // The gap is of the first order in the plane's error, and that of a fit at a fixed σ of the second.
+            let inner = INNER_GAP * control.gap.min(progress.relative_gap.unwrap_or(1.0).powi(2));
+            let (problem, inner) =
+                (self.on(design, y)?, control.nested(progress).gap(inner.max(LEAST_GAP)));
+            let found = problem.solve(tradeoff, start.as_ref(), &inner)?.model;
+            // The model keeps its multipliers only if σ is too small for the residuals to give them.
+            let judge = |model: &Solution| {
+                self.objective.certify_scaled(&problem, y.targets, model, Some(control.gap))
+            };
+            let mut model = Solution { multipliers: Vec::new(), ..found.clone() };
+            let mut certificate = judge(&model)?;
+            if !certificate.reaches(control.gap) {
+                (certificate, model) = (judge(&found)?, found.clone());
+            }
+            let iterations = progress.iteration + 1;
+            (progress, idle) = (
+                Progress::new(iterations, &certificate),
+                if certificate.primal < lowest { 0 } else { idle + 1 },
             );
+            let spent = (idle == PATIENCE).then_some(Status::PrecisionLimit);
+            if let Some(status) = control.verdict(iterations, &certificate).or(spent) {
+                return self
+                    .model(self.objective.clone(), Fit { model, certificate, status, iterations });
+            }
+            // The secant through this change and the last finds where the turns would end.
+            let change = best_scale(&problem.scores(&model)?.1, design, epsilon) - sigma;
+            let next = sigma + change * ((last.0 - sigma) / (change - last.1)).max(1.0);
+            (last, start, lowest) = ((sigma, change), Some(found), lowest.min(certificate.primal));
+            sigma = next.clamp(LEAST_SHARE * sigma, 2.0 * (sigma + change.abs()));
         }
-        // The secant through this change and the last finds where the turns would end.
-        let change = best_scale(&problem.scores(&model)?.1, &design, epsilon) - sigma;
-        let stretch = ((last.0 - sigma) / (change - last.1)).max(1.0);
-        (last, solution) = ((sigma, change), Some(fit.model));
-        sigma = (sigma + stretch * change).clamp(LEAST_SHARE * sigma, 2.0 * (sigma + change.abs()));
     }
 }
 
 /// The σ at which Σ s·min(r²/σ², ε²) = Σ s. Each step takes more rows for outliers, until none joins.
 fn best_scale(residuals: &[f64], design: &Design<'_>, epsilon: f64) -> f64 {
-    let mut variance = f64::INFINITY;
+    let (mut variance, most) = (f64::INFINITY, epsilon * epsilon);
     loop {
         let (mut inside, mut rest) = (0.0, design.total_weight());
-        for (r, s) in residuals.iter().zip(design.weights()) {
-            if r * r > epsilon * epsilon * variance {
-                rest -= s * epsilon * epsilon
-            } else {
-                inside += s * r * r
-            }
+        for (r, s) in izip!(residuals, design.weights()) {
+            if r * r > most * variance { rest -= s * most } else { inside += s * r * r }
         }
         match inside / rest {
             next if 0.0 < next && next < variance => variance = next,
@@ -104,44 +93,51 @@ fn best_scale(residuals: &[f64], design: &Design<'_>, epsilon: f64) -> f64 {
     }
 }
 
-/// The certificate of a plane and its σ, for the `problem` at that σ.
-pub(super) fn certify(
-    problem: &Problem<'_>,
-    design: &Design<'_>,
-    tradeoff: Tradeoff,
-    (solution, epsilon, sigma): (&Solution, f64, f64),
-    target: Option<f64>,
-) -> Result<Certificate, Error> {
-    let (total, weights) = (design.total_weight(), design.weights());
-    let spent = |beta: &[f64]| {
-        compensated::sum(beta.iter().zip(weights).map(|(beta, s)| 0.25 * beta * beta / s))
-            * (1.0 + FEW_ROUNDINGS)
-    };
-    let slope = |(&score, s): (&f64, &f64)| {
-        if score == 0.0 {
-            0.0
-        } else {
-            -s * (2.0 * score / sigma).clamp(-2.0 * epsilon, 2.0 * epsilon)
-        }
-    };
-    let slopes = match solution.multipliers.len() {
-        0 => Vec::from_iter(problem.scores(solution)?.1.iter().zip(weights).map(slope)),
-        _ => design.gather(&solution.multipliers).into(),
-    };
-    let mut beta = vec![0.0; slopes.len()];
-    vector::axpy((total / spent(&slopes)).sqrt().min(1.0), &slopes, &mut beta);
-    let (audit, beta) = problem.audit(
-        tradeoff,
-        &Solution { multipliers: design.scatter(beta), ..solution.clone() },
-        target,
-    )?;
-    // Should their repair have overspent, a share of them has at least that share of their dual value.
-    let spent = spent(&design.gather(&beta));
-    let (share, rounding) = ((total / spent).sqrt().min(1.0), 4.0 * FEW_ROUNDINGS * sigma * total);
-    let dual = audit.dual.map(|dual| (share * (dual + sigma * spent) - rounding).max(0.0));
-    let (primal, gap) =
-        (audit.primal + sigma * total + rounding, audit.gap + sigma * (total - spent).abs());
-    let scale =
-        audit.scale.max(weights.iter().zip(problem.targets()).map(|(s, y)| s * y.abs()).sum());
-    Ok(Audit { primal, dual, gap, scale, floor: audit.floor + rounding, ..audit }.certificate())
+impl Objective {
+    /// ε and σ.
+    fn huber(&self) -> (f64, f64) {
+        let Self::Glm { loss: GlmLoss::ScaledHuber { epsilon }, scale, .. } = *self else {
+            unreachable!("only this loss has a scale");
+        };
+        (epsilon, scale.unwrap_or(1.0))
+    }
+
+    /// The certificate of a plane and its σ, for the `problem` at that σ.
+    pub(super) fn certify_scaled(
+        &self,
+        problem: &Problem<'_>,
+        y: Targets<'_>,
+        solution: &Solution,
+        target: Option<f64>,
+    ) -> Result<Certificate, Error> {
+        let ((epsilon, sigma), design, total) =
+            (self.huber(), problem.design(), problem.design().total_weight());
+        let spent = |beta: &[f64]| {
+            let rows = izip!(0..y.values.len(), beta).filter(|&(i, _)| y.weight(i) > 0.0);
+            compensated::sum(rows.map(|(i, beta)| 0.25 * beta * beta / y.weight(i)))
+                * (1.0 + FEW_ROUNDINGS)
+        };
+        let slope = |(f, s): (f64, &f64)| {
+            if f == 0.0 { 0.0 } else { -2.0 * s * (f / sigma).clamp(-epsilon, epsilon) }
+        };
+        let beta = match &solution.multipliers[..] {
+            [] => design
+                .scatter(izip!(problem.scores(solution)?.1, design.weights()).map(slope).collect()),
+            own => own.to_vec(),
+        };
+        let multipliers = vector::scaled((total / spent(&beta)).sqrt().min(1.0), &beta);
+        let (audit, beta) = problem.audit(
+            self.tradeoff(problem),
+            &Solution { multipliers, ..solution.clone() },
+            target,
+        )?;
+        // Should their repair have overspent, a share of them has at least that share of their dual value.
+        let (spent, rounding) = (spent(&beta), 4.0 * FEW_ROUNDINGS * sigma * total);
+        let share = (total / spent).sqrt().min(1.0);
+        let dual = audit.dual.map(|dual| (share * (dual + sigma * spent) - rounding).max(0.0));
+        let (primal, floor) = (audit.primal + sigma * total + rounding, audit.floor + rounding);
+        let size: f64 = izip!(design.weights(), problem.targets()).map(|(s, y)| s * y.abs()).sum();
+        let (gap, scale) = (audit.gap + sigma * (total - spent).abs(), audit.scale.max(size));
+        Ok(Audit { primal, dual, gap, scale, floor, ..audit }.certificate())
+    }
 }

@@ -1,16 +1,16 @@
 //! The statistical reading of Poisson, gamma and Tweedie regression.
 
-use dualfit_linear::{Errors, Penalty};
-use dualfit_matrix::MatrixView;
-use dualfit_opt_core::Control;
+use itertools::izip;
 use serde::Serialize;
 
-use super::terms::{NOT_FREE, covariance};
-use super::{Interval, Method, Term};
-use crate::{Error, GlmLoss, GlmModel, Observations};
+use super::terms::{NOT_FREE, Request, covariance};
+use crate::{
+    Control, Error, Errors, GlmLoss, GlmModel, Interval, MatrixView, Method, Observations, Penalty,
+    Term,
+};
 
 /// Standard errors and z tests of an unpenalised model with a log link. A weight counts as that many
-/// copies of its row.
+/// copies of its row. Classical errors come from the expected information, and others from the observed.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct GlmSummary {
@@ -34,73 +34,55 @@ pub struct GlmSummary {
 impl GlmModel {
     summaries!(Observations<'y> => GlmSummary);
 
-    /// The summary of a model with no penalty, with any kind of errors, given its training data.
-    /// Classical errors come from the expected information, and the others from the observed.
-    pub fn summary_using<'y>(
+    fn summarise(
         &self,
         x: MatrixView<'_>,
-        y: impl Into<Observations<'y>>,
-        errors: Errors<'_>,
-        control: &Control,
+        y: Observations<'_>,
+        by: Request<'_>,
     ) -> Result<GlmSummary, Error> {
-        let (control, y, loss) = (control.start()?, y.into(), self.loss());
-        let power = match loss {
+        let needs = "a loss with a likelihood (not Huber's or a quantile's)";
+        let power = match self.loss() {
             GlmLoss::Poisson => 1.0,
             GlmLoss::Gamma => 2.0,
             GlmLoss::Tweedie { power } => power,
-            _ => {
-                return Err(Error::WrongModel {
-                    what: "standard errors",
-                    needs: "a loss with a likelihood (not Huber's or a quantile's)",
-                });
-            }
+            _ => return Err(Error::WrongModel { what: "standard errors", needs }),
         };
         if self.0.alpha().is_some() && self.0.0.objective.penalty().1 != Penalty::None {
             return Err(NOT_FREE);
         }
-        self.0.examine(x, y, true, |problem, design, solution| {
-            let ((half_deviance, scores), offsets) = (problem.scores(solution)?, y.offsets()?);
-            let rows = problem.targets().iter().zip(&scores).zip(design.weights());
-            let pearson: f64 =
-                rows.map(|((y, f), s)| s * ((y - f.exp()) / (0.5 * power * f).exp()).powi(2)).sum();
-            // The curvature is linear in the target, so its expectation is its value at the mean.
-            let means =
-                design.scatter(scores.iter().map(|f| f.exp().max(f64::MIN_POSITIVE)).collect());
-            let targets = if errors == Errors::Classical { &means } else { y.targets.values };
-            let informed = self.0.settings().problem(design, targets, offsets.as_deref())?;
-            let covariance = covariance(&informed, solution, errors, &control)?;
-            let (n, parameters) = (design.total_weight(), covariance.rank());
-            let dispersion = match n - parameters as f64 {
-                _ if loss == GlmLoss::Poisson => 1.0,
-                free if free > 0.0 => pearson / free,
-                _ => return Err(Error::NoDegreesOfFreedom { rows: n as usize, parameters }),
-            };
-            let (covariance, function) =
-                (covariance.dispersed(dispersion), (self.0.0.intercept, self.coefficients()));
-            let (method, terms) =
-                Method::tabulate(&[function], (&covariance, errors), None, &control)?;
-            Ok(GlmSummary {
-                terms,
-                method,
-                deviance: 2.0 * half_deviance,
-                null_deviance: 2.0 * problem.baseline_loss(),
-                degrees_of_freedom: n - parameters as f64,
-                pearson,
-                dispersion,
-            })
+        let (problem, solution) = self.0.examine(x, y, true)?;
+        let ((loss, scores), design) = (problem.scores(&solution)?, problem.design());
+        let rows = izip!(problem.targets(), &scores, design.weights());
+        let pearson =
+            rows.map(|(y, f, s)| s * ((y - f.exp()) / (0.5 * power * f).exp()).powi(2)).sum();
+        // The curvature is linear in the target, so its expectation is its value at the mean.
+        let means = design.scatter(scores.iter().map(|f| f.exp().max(f64::MIN_POSITIVE)).collect());
+        let mut informed = y;
+        informed.targets.values = if by.0 == Errors::Classical { &means } else { y.targets.values };
+        let covariance = covariance(&self.0.settings().on(design, informed)?, &solution, by)?;
+        let (n, parameters) = (design.total_weight(), covariance.rank());
+        let dispersion = match n - parameters as f64 {
+            _ if self.loss() == GlmLoss::Poisson => 1.0,
+            free if free > 0.0 => pearson / free,
+            _ => return Err(Error::NoDegreesOfFreedom { rows: n as usize, parameters }),
+        };
+        let (covariance, function) =
+            (covariance.dispersed(dispersion), (self.0.0.intercept, self.coefficients()));
+        let (method, terms) = Method::tabulate(&[function], &covariance, f64::INFINITY, by)?;
+        let (deviance, null_deviance) = (2.0 * loss, 2.0 * problem.baseline_loss());
+        let degrees_of_freedom = n - parameters as f64;
+        Ok(GlmSummary {
+            terms,
+            method,
+            deviance,
+            null_deviance,
+            degrees_of_freedom,
+            pearson,
+            dispersion,
         })
     }
 }
 
 impl GlmSummary {
-    /// Names the features, in order.
-    pub fn named(mut self, names: &[impl AsRef<str>]) -> Self {
-        self.method.name(&mut self.terms, names);
-        self
-    }
-
-    /// For each of the terms, the interval that covers its true value with probability `level`.
-    pub fn confidence_intervals(&self, level: f64) -> Result<Vec<Option<Interval>>, Error> {
-        self.method.intervals(&self.terms, level)
-    }
+    summaries!(terms);
 }

@@ -2,14 +2,15 @@
 
 use std::fmt;
 
-use dualfit_linear::{Errors, Penalty};
-use dualfit_matrix::{Label, MatrixView, Targets};
-use dualfit_opt_core::Control;
+use dualfit_matrix::vector;
+use itertools::Itertools;
 use serde::Serialize;
 
-use super::terms::{NOT_FREE, covariance};
-use super::{Interval, Method, Term};
-use crate::{Error, LogisticModel};
+use super::terms::{NOT_FREE, Request, covariance};
+use crate::{
+    Control, Error, Errors, Interval, Label, LogisticModel, MatrixView, Method, Penalty, Targets,
+    Term,
+};
 
 /// Standard errors and Wald tests of an unpenalised logistic regression. A weight counts as that
 /// many copies of its row, and each [`Estimate::t`](crate::Estimate::t) is a z value, read against the normal law.
@@ -36,40 +37,33 @@ pub struct LogisticSummary {
 impl<L: Label> LogisticModel<L> {
     summaries!(Targets<'y, L> => LogisticSummary, L);
 
-    /// The summary of a model with no penalty, with any kind of errors, given its training data.
-    pub fn summary_using<'y>(
+    fn summarise(
         &self,
         x: MatrixView<'_>,
-        y: impl Into<Targets<'y, L>>,
-        errors: Errors<'_>,
-        control: &Control,
-    ) -> Result<LogisticSummary, Error>
-    where
-        L: 'y,
-    {
+        y: Targets<'_, L>,
+        by: Request<'_>,
+    ) -> Result<LogisticSummary, Error> {
         if self.penalty() != Penalty::None {
             return Err(NOT_FREE);
         }
-        let (control, classes) = (control.start()?, self.classes().len());
         let function =
-            |k: usize| self.intercepts()[k..=k].iter().chain(self.coefficients().row(k).values());
-        let odds = Vec::from_iter((1..classes).map(|class| match classes {
-            2 => Vec::from_iter(function(0).copied()),
-            _ => function(class).zip(function(0)).map(|(own, first)| own - first).collect(),
-        }));
+            |k: usize| [&self.intercepts()[k..=k], self.coefficients().row(k).values()].concat();
+        let odds = match self.intercepts().len() {
+            1 => vec![function(0)],
+            classes => (1..classes).map(|k| vector::minus(&function(k), &function(0))).collect(),
+        };
         let odds =
-            Vec::from_iter(odds.iter().map(|f| (self.has_intercept().then_some(f[0]), &f[1..])));
-        self.examine(x, y.into(), true, |problem, solution| {
-            let covariance = covariance(problem, solution, errors, &control)?;
-            let (method, terms) = Method::tabulate(&odds, (&covariance, errors), None, &control)?;
-            Ok(LogisticSummary {
-                terms: terms.chunks((terms.len() / odds.len()).max(1)).map(Vec::from).collect(),
-                method,
-                log_likelihood: -problem.scores(solution)?.0,
-                null_log_likelihood: -problem.baseline_loss(),
-                parameters: covariance.rank(),
-                classes: (0..classes).map(|class| class.to_string()).collect(),
-            })
+            odds.iter().map(|f| (self.has_intercept().then_some(f[0]), &f[1..])).collect_vec();
+        let (problem, solution) = self.examine(x, y, true)?;
+        let covariance = covariance(&problem, &solution, by)?;
+        let (method, terms) = Method::tabulate(&odds, &covariance, f64::INFINITY, by)?;
+        Ok(LogisticSummary {
+            terms: terms.chunks((terms.len() / odds.len()).max(1)).map(Vec::from).collect(),
+            method,
+            log_likelihood: -problem.scores(&solution)?.0,
+            null_log_likelihood: -problem.baseline_loss(),
+            parameters: covariance.rank(),
+            classes: (0..=odds.len()).map(|class| class.to_string()).collect(),
         })
     }
 }

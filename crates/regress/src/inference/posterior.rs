@@ -1,11 +1,9 @@
 //! The Gaussian distribution of a linear fit.
 
-use dualfit_linear::{Covariance, Errors};
-use dualfit_matrix::{Matrix, MatrixView, Targets};
-use dualfit_opt_core::Control;
+use dualfit_linear::Covariance;
 
 use crate::regression::Objective;
-use crate::{Error, LinearModel};
+use crate::{Control, Error, Errors, LinearModel, Matrix, MatrixView, Targets};
 
 /// Ridge's posterior: w ~ N(the model's coefficients, σ²(XᵀX + αI)⁻¹) for centred X, under a flat
 /// prior on the intercept.
@@ -32,19 +30,18 @@ impl LinearModel {
         if self.settings().structure.is_bounded() {
             return Err(Error::WrongModel { what: "a posterior", needs: "a fit with no bounds" });
         }
-        self.examine(x, y.into().into(), true, |problem, design, solution| {
-            let (tradeoff, rows) = (self.0.objective.tradeoff(design), design.shape().0);
-            let covariance =
-                problem.covariance(tradeoff, solution, Errors::Classical, &Control::default())?;
-            let noise_variance = match (noise_variance, problem.unpenalised()) {
-                (Some(given), _) => given,
-                (None, flat) if rows > flat => {
-                    problem.value(tradeoff, solution)? / (rows - flat) as f64
-                }
-                (None, parameters) => return Err(Error::NoDegreesOfFreedom { rows, parameters }),
-            };
-            let covariance = covariance.dispersed(noise_variance);
-            Ok(Posterior { noise_variance, covariance, features: x.ncols() })
+        let (problem, solution) = self.examine(x, y.into().into(), true)?;
+        let (at, rows) = (self.0.objective.tradeoff(&problem), problem.targets().len());
+        let noise_variance = match (noise_variance, problem.unpenalised()) {
+            (Some(given), _) => given,
+            (None, flat) if rows > flat => problem.value(at, &solution)? / (rows - flat) as f64,
+            (None, parameters) => return Err(Error::NoDegreesOfFreedom { rows, parameters }),
+        };
+        let unit = problem.covariance(at, &solution, Errors::Classical, &Control::default())?;
+        Ok(Posterior {
+            noise_variance,
+            covariance: unit.dispersed(noise_variance),
+            features: x.ncols(),
         })
     }
 }
@@ -57,7 +54,7 @@ impl Posterior {
 
     /// The covariance of w.
     pub fn covariance(&self) -> Result<Matrix, Error> {
-        let (all, d) = (self.covariance.matrix()?, self.features);
+        let (all, d) = (self.covariance.matrix(), self.features);
         let first = all.nrows() - d;
         let entries = (first..all.nrows()).flat_map(|j| &all.col_as_slice(j)[first..]);
         Ok(Matrix::dense(d, d, entries.copied().collect())?)

@@ -2,16 +2,14 @@
 
 use std::f64::consts::TAU;
 
-use dualfit_linear::Errors;
-use dualfit_matrix::{MatrixView, Targets};
-use dualfit_opt_core::Control;
 use serde::Serialize;
 use statrs::distribution::FisherSnedecor;
 
-use super::terms::{covariance, tail};
-use super::{Interval, Method, Posterior, Term};
+use super::terms::{Request, covariance, tail};
 use crate::regression::Objective;
-use crate::{Error, LinearModel};
+use crate::{
+    Control, Error, Errors, Interval, LinearModel, MatrixView, Method, Posterior, Targets, Term,
+};
 
 /// Standard errors, tests and intervals of a least-squares fit. It prints as R's `summary.lm`.
 ///
@@ -51,44 +49,36 @@ pub struct Summary {
 impl LinearModel {
     summaries!(Targets<'y> => Summary);
 
-    /// The summary of a least-squares model with any kind of errors, given its training data.
-    pub fn summary_using<'y>(
+    fn summarise(
         &self,
         x: MatrixView<'_>,
-        y: impl Into<Targets<'y>>,
-        errors: Errors<'_>,
-        control: &Control,
+        y: Targets<'_>,
+        by: Request<'_>,
     ) -> Result<Summary, Error> {
         if !matches!(self.0.objective, Objective::LeastSquares { .. }) {
             return Err(Error::WrongModel { what: "standard errors", needs: "least squares" });
         }
-        let (control, y) = (control.start()?, y.into());
-        let (covariance, (loss, scores), baseline) =
-            self.examine(x, y.into(), true, |problem, _, solution| {
-                let covariance = covariance(problem, solution, errors, &control)?;
-                Ok((covariance, problem.scores(solution)?, problem.baseline_loss()))
-            })?;
-        let weights = Vec::from_iter((0..x.nrows()).map(|i| y.weight(i)).filter(|&s| s > 0.0));
-        let (rows, parameters) = (weights.len(), covariance.rank());
-        let rank = parameters - usize::from(self.0.intercept.is_some());
+        let (problem, solution) = self.examine(x, y.into(), true)?;
+        let (covariance, weights) =
+            (covariance(&problem, &solution, by)?, problem.design().weights());
+        let (rows, parameters, (half, scores)) =
+            (weights.len(), covariance.rank(), problem.scores(&solution)?);
         if rows <= parameters {
             return Err(Error::NoDegreesOfFreedom { rows, parameters });
         }
-        let (loss, total, n, free) =
-            (2.0 * loss, 2.0 * baseline, rows as f64, (rows - parameters) as f64);
-        let (noise, is_classical) = (loss / free, errors == Errors::Classical);
-        let (covariance, function) =
-            (covariance.dispersed(noise), (self.0.intercept, self.coefficients()));
-        let (method, terms) = Method::tabulate(
-            &[function],
-            (&covariance, errors),
-            is_classical.then_some(free),
-            &control,
-        )?;
+        let (loss, total) = (2.0 * half, 2.0 * problem.baseline_loss());
+        let (n, free) = (rows as f64, (rows - parameters) as f64);
+        let (rank, noise) = (parameters - usize::from(self.0.intercept.is_some()), loss / free);
+        let (covariance, is_classical) = (covariance.dispersed(noise), by.0 == Errors::Classical);
+        let (function, freedom) = (
+            (self.0.intercept, self.coefficients()),
+            if is_classical { free } else { f64::INFINITY },
+        );
+        let (method, terms) = Method::tabulate(&[function], &covariance, freedom, by)?;
         let log_weights: f64 = weights.iter().map(|s| s.ln()).sum();
         let f = (total - loss).max(0.0) / rank as f64 / noise;
         let law = FisherSnedecor::new(rank as f64, free).ok().filter(|_| is_classical);
-        let weighted = scores.iter().zip(&weights).map(|(score, s)| -score * s.sqrt());
+        let weighted = scores.iter().zip(weights).map(|(score, s)| -score * s.sqrt());
         Ok(Summary {
             terms,
             method,
@@ -108,20 +98,11 @@ impl LinearModel {
 }
 
 impl Summary {
-    /// Names the features, in order.
-    pub fn named(mut self, names: &[impl AsRef<str>]) -> Self {
-        self.method.name(&mut self.terms, names);
-        self
-    }
-
-    /// For each of the terms, the interval that covers its true value with probability `level`.
-    pub fn confidence_intervals(&self, level: f64) -> Result<Vec<Option<Interval>>, Error> {
-        self.method.intervals(&self.terms, level)
-    }
+    summaries!(terms);
 
     /// For each row, the interval that covers the true f(x) with probability `level`.
     pub fn mean_intervals(&self, x: MatrixView<'_>, level: f64) -> Result<Vec<Interval>, Error> {
-        self.intervals(x, &self.posterior.mean_variance(x)?, level)
+        self.intervals(x, 0.0, level)
     }
 
     /// For each row, the interval that covers a new target of weight 1 with probability `level`.
@@ -130,21 +111,13 @@ impl Summary {
         x: MatrixView<'_>,
         level: f64,
     ) -> Result<Vec<Interval>, Error> {
-        self.intervals(x, &self.posterior.predictive_variance(x)?, level)
+        self.intervals(x, self.noise_variance, level)
     }
 
-    fn intervals(
-        &self,
-        x: MatrixView<'_>,
-        variances: &[f64],
-        level: f64,
-    ) -> Result<Vec<Interval>, Error> {
-        let (about, predictions) = (self.method.interval(level)?, self.model.predict(x)?);
-        Ok(predictions
-            .iter()
-            .zip(variances)
-            .map(|(&f, variance)| about(f, variance.sqrt()))
-            .collect())
+    fn intervals(&self, x: MatrixView<'_>, noise: f64, level: f64) -> Result<Vec<Interval>, Error> {
+        let rows = self.model.predict(x)?.into_iter().zip(self.posterior.mean_variance(x)?);
+        let about = self.method.interval(level)?;
+        Ok(rows.map(|(f, variance)| about(f, (variance + noise).sqrt())).collect())
     }
 }
 

@@ -12,11 +12,7 @@ impl fmt::Display for Summary {
         writeln!(f, "Residuals:")?;
         let heads = ["Min", "1Q", "Median", "3Q", "Max"].map(String::from);
         let quantiles = self.residual_quantiles.map(|value| significant(value, 4));
-        for line in aligned(&[heads, quantiles]) {
-            writeln!(f, "{line}")?;
-        }
-
-        writeln!(f)?;
+        writeln!(f, "{}\n", aligned(&[heads, quantiles]).join("\n"))?;
         write_terms(f, &self.terms, &self.method)?;
         writeln!(f, "---\nSignif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1\n")?;
 
@@ -39,26 +35,19 @@ impl fmt::Display for LogisticSummary {
             write_terms(f, terms, &self.method)?;
             writeln!(f)?;
         }
-        let (own, null) = (self.log_likelihood, self.null_log_likelihood);
-        write!(
-            f,
-            "Log-likelihood: {own:.4} ({null:.4} with no coefficients), AIC: {:.4}",
-            self.aic()
-        )
+        let (own, null, aic) = (self.log_likelihood, self.null_log_likelihood, self.aic());
+        write!(f, "Log-likelihood: {own:.4} ({null:.4} with no coefficients), AIC: {aic:.4}")
     }
 }
 
 impl fmt::Display for GlmSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write_terms(f, &self.terms, &self.method)?;
-        let [own, null, pearson, dispersion] =
-            [self.deviance, self.null_deviance, self.pearson, self.dispersion]
-                .map(|value| significant(value, 6));
+        let figures = [self.deviance, self.null_deviance, self.pearson, self.dispersion];
+        let [own, null, pearson, dispersion] = figures.map(|value| significant(value, 6));
         let free = (self.degrees_of_freedom * 100.0).round() / 100.0;
-        writeln!(
-            f,
-            "\nDeviance: {own} on {free} degrees of freedom ({null} with no coefficients)"
-        )?;
+        write!(f, "\nDeviance: {own} on {free} degrees of freedom ")?;
+        writeln!(f, "({null} with no coefficients)")?;
         write!(f, "Pearson's chi-squared: {pearson}, dispersion: {dispersion}")
     }
 }

@@ -1,11 +1,10 @@
 //! What every summary has: a table of terms, with their tests and intervals.
 
-use dualfit_linear::{Covariance, Errors, Problem, Solution, Tradeoff};
-use dualfit_opt_core::Control;
+use dualfit_linear::{Covariance, Problem, Solution, Tradeoff, check_setting};
 use serde::Serialize;
 use statrs::distribution::{Continuous, ContinuousCDF, StudentsT};
 
-use crate::Error;
+use crate::{Control, Error, Errors};
 
 /// Far from a quantile each Newton step about halves the tail or better, so this
 /// many reach any level that `f64` holds.
@@ -60,14 +59,16 @@ pub struct Method {
     intercept: bool,
 }
 
+/// The kind of errors that a summary is to have, and the limits on its work.
+pub(super) type Request<'a> = (Errors<'a>, &'a Control);
+
 /// The covariance of an unpenalised fit, at a dispersion of 1.
 pub(super) fn covariance(
-    problem: &Problem<'_>,
-    solution: &Solution,
-    errors: Errors<'_>,
-    control: &Control,
+    of: &Problem<'_>,
+    at: &Solution,
+    by: Request<'_>,
 ) -> Result<Covariance, Error> {
-    match problem.covariance(Tradeoff { cost: 1.0, strength: 0.0 }, solution, errors, control) {
+    match of.covariance(Tradeoff { cost: 1.0, strength: 0.0 }, at, by.0, by.1) {
         Err(dualfit_linear::Error::Mismatch(_)) => Err(NOT_FREE),
         found => Ok(found?),
     }
@@ -75,15 +76,14 @@ pub(super) fn covariance(
 
 impl Method {
     /// The method, and the terms of some functions in turn, each an intercept and coefficients. The
-    /// tests are t tests if there are degrees of `freedom`.
+    /// tests are t tests with so many degrees of `freedom`, which may be infinite.
     pub(super) fn tabulate(
         functions: &[(Option<f64>, &[f64])],
-        (covariance, errors): (&Covariance, Errors<'_>),
-        freedom: Option<f64>,
-        control: &Control,
+        covariance: &Covariance,
+        freedom: f64,
+        (errors, control): Request<'_>,
     ) -> Result<(Self, Vec<Term>), Error> {
-        let law = StudentsT::new(0.0, 1.0, freedom.unwrap_or(f64::INFINITY))
-            .map_err(|_| Error::Overflow)?;
+        let law = StudentsT::new(0.0, 1.0, freedom).map_err(|_| Error::Overflow)?;
         let values = functions.iter().flat_map(|&(intercept, coefficients)| {
             let features = coefficients.iter().zip(1..).map(|(&w, j)| (format!("x{j}"), w));
             intercept.map(|b| ("(Intercept)".into(), b)).into_iter().chain(features)
@@ -107,19 +107,16 @@ impl Method {
 
     pub(super) fn intervals(
         &self,
-        terms: &[Term],
+        of: &[Term],
         level: f64,
     ) -> Result<Vec<Option<Interval>>, Error> {
         let about = self.interval(level)?;
-        Ok(terms
-            .iter()
-            .map(|term| Some(about(term.value, term.estimate?.standard_error)))
-            .collect())
+        Ok(of.iter().map(|term| Some(about(term.value, term.estimate?.standard_error))).collect())
     }
 
     /// The interval at a level, as a function of a value and its standard error.
     pub(super) fn interval(&self, level: f64) -> Result<impl Fn(f64, f64) -> Interval, Error> {
-        Error::check_setting("the level", level, level > 0.0 && level < 1.0, "between 0 and 1")?;
+        check_setting("the level", level, level > 0.0 && level < 1.0, "between 0 and 1")?;
         // statrs's own inverse loses digits as the degrees of freedom grow. The tail is convex, so
         // Newton's method rises to the quantile from 0.
         let newton = |t: f64, _| t + (self.law.sf(t) - 0.5 * (1.0 - level)) / self.law.pdf(t);

@@ -30,7 +30,7 @@ impl TryFrom<Parts> for Expansion {
 
     fn try_from(parts: Parts) -> Result<Self, Error> {
         parts.kernel.check()?;
-        Error::check_setting("alpha", parts.alpha, parts.alpha > 0.0, "above 0")?;
+        dualfit_linear::check_setting("alpha", parts.alpha, parts.alpha > 0.0, "above 0")?;
         let expected =
             (parts.kernel != Kernel::Precomputed).then(|| support(&parts.multipliers).len());
         if parts.rows.as_ref().map(Matrix::nrows) != expected {

@@ -100,7 +100,7 @@ impl KernelRidge {
         y: Targets<'_>,
         control: &Control,
     ) -> Result<Fit<KernelRidgeModel>, Error> {
-        Error::check_setting("alpha", self.alpha, self.alpha > 0.0, "above 0")?;
+        dualfit_linear::check_setting("alpha", self.alpha, self.alpha > 0.0, "above 0")?;
         y.check_finite(x.nrows())?;
         // Residuals of 1 make multipliers of this 1-norm.
         let mass = (0..x.nrows()).map(|i| y.weight(i)).sum::<f64>() / self.alpha;

@@ -4,16 +4,14 @@ mod model;
 
 use std::borrow::Borrow;
 
-use dualfit_linear::{
-    Design, Penalty, Problem, Regulariser, Structure, Tradeoff, Unstructured, fitting, geometric,
-};
-use dualfit_matrix::{Classes, Label, MatrixView, Targets};
-use dualfit_opt_core::{Control, Fit};
+use dualfit_linear::{Design, Problem, Regulariser, Tradeoff, check_setting, fitting};
+use dualfit_matrix::Classes;
+use itertools::{Itertools, izip};
 use serde::{Deserialize, Serialize};
 
 pub use model::{LogisticHypergradient, LogisticModel};
 
-use crate::Error;
+use crate::{Control, Error, Fit, Label, MatrixView, Penalty, Structure, Targets, Unstructured};
 
 /// Logistic regression. Above two classes it is the softmax, with a linear function per class.
 ///
@@ -75,48 +73,16 @@ impl<S: Borrow<Structure>> Logistic<S> {
 
     fitting!(Targets<'y, L> => LogisticModel<L>, intercept, L);
 
-    /// A fit for each of `cs`, in the order given. They are solved from the smallest C up, each from
-    /// the last.
-    pub fn path<'y, L: Label + 'y>(
-        &self,
-        x: MatrixView<'_>,
-        y: impl Into<Targets<'y, L>>,
-        cs: &[f64],
-        control: &Control,
-    ) -> Result<Vec<Fit<LogisticModel<L>>>, Error> {
-        self.follow(None, x, y.into(), cs, control)
+    fitting! {
+        /// `points` values of C for a [`path`](Self::path), rising evenly in the logarithm; the first is
+        /// `min_ratio` times the last. Under an L1 term the first is the largest C that leaves every
+        /// coefficient at zero. Without one, or where the L2 term alone would shrink the coefficients a
+        /// hundredfold there, it is where the loss and the L2 term curve equally on average.
+        fn cs ^ -1, Targets<'y, L> => LogisticModel<L>, L
     }
 
-    /// `points` values of C for a [`path`](Self::path), rising evenly in the logarithm; the first is
-    /// `min_ratio` times the last. Under an L1 term the first is the largest C that leaves every
-    /// coefficient at zero. Without one, or where the L2 term alone would shrink the coefficients a
-    /// hundredfold there, it is where the loss and the L2 term curve equally on average.
-    pub fn cs<'y, L: Label + 'y>(
-        &self,
-        x: MatrixView<'_>,
-        y: impl Into<Targets<'y, L>>,
-        points: usize,
-        min_ratio: f64,
-    ) -> Result<Vec<f64>, Error> {
-        let y = y.into();
-        let first =
-            self.with_problem(x, y, &Classes::of(y, x.nrows())?, std::iter::empty(), |problem| {
-                Ok(problem.first_strength(1.0)?)
-            })?;
-        Ok(geometric(first.unwrap_or(1.0), points, min_ratio)?
-            .into_iter()
-            .map(f64::recip)
-            .collect())
-    }
-
-    fn solve<L: Label>(
-        &self,
-        start: Option<&LogisticModel<L>>,
-        x: MatrixView<'_>,
-        y: Targets<'_, L>,
-        control: &Control,
-    ) -> Result<Fit<LogisticModel<L>>, Error> {
-        Ok(self.follow(start, x, y, &[self.c], control)?.remove(0))
+    fn first<L: Label>(&self, x: MatrixView<'_>, y: Targets<'_, L>) -> Result<Option<f64>, Error> {
+        Ok(self.problem(x, y, &Classes::of(y, x.nrows())?, Vec::new())?.first_strength(1.0)?)
     }
 
     fn follow<L: Label>(
@@ -124,48 +90,45 @@ impl<S: Borrow<Structure>> Logistic<S> {
         start: Option<&LogisticModel<L>>,
         x: MatrixView<'_>,
         y: Targets<'_, L>,
-        cs: &[f64],
+        cs: Option<&[f64]>,
         control: &Control,
     ) -> Result<Vec<Fit<LogisticModel<L>>>, Error> {
-        let (control, plain) = (control.start()?, self.structure(Unstructured));
-        let tradeoffs = cs.iter().map(|&c| plain.c(c).tradeoff()).collect::<Result<Vec<_>, _>>()?;
-        let (classes, from) =
-            (Classes::of(y, x.nrows())?, start.map(|start| start.solution_for(x)).transpose()?);
+        let each = cs
+            .unwrap_or(&[self.c])
+            .iter()
+            .map(|&c| self.structure(Unstructured).c(c))
+            .collect_vec();
+        let tradeoffs: Vec<_> = each.iter().map(Logistic::tradeoff).try_collect()?;
+        let from = start.map(|start| start.solution_for(x)).transpose()?;
+        let classes = Classes::of(y, x.nrows())?;
         if start.is_some_and(|start| start.classes() != &*classes) {
             return Err(Error::OtherClasses);
         }
-        let fits = self.with_problem(x, y, &classes, std::iter::empty(), |problem| {
-            Ok(problem.path(&tradeoffs, from.as_ref(), &control)?)
-        })?;
-        fits.into_iter()
-            .zip(cs)
-            .map(|(fit, &c)| {
-                LogisticModel::new(classes.clone(), plain.c(c), self.structure.borrow(), fit)
-            })
+        let fits =
+            self.problem(x, y, &classes, Vec::new())?.path(&tradeoffs, from.as_ref(), control)?;
+        izip!(each, fits)
+            .map(|(own, fit)| own.model(classes.clone(), self.structure.borrow(), fit))
             .collect()
     }
 
-    pub(crate) fn tradeoff(&self) -> Result<Tradeoff, Error> {
-        Error::check_setting("c", self.c, self.c > 0.0, "a finite number above 0")?;
-        self.penalty.check()?;
+    fn tradeoff(&self) -> Result<Tradeoff, Error> {
+        check_setting("c", self.c, self.c > 0.0, "a finite number above 0")
+            .and(self.penalty.check())?;
         Ok(Tradeoff::cost(if self.penalty == Penalty::None { 1.0 } else { self.c }))
     }
 
-    /// Calls `work` on the problem of some data, with the `used` columns even if they are empty.
-    fn with_problem<L: Label, T>(
+    /// The problem of some data, with the `used` columns even if they are empty.
+    fn problem<'a, L: Label>(
         &self,
-        x: MatrixView<'_>,
+        x: MatrixView<'a>,
         y: Targets<'_, L>,
         classes: &Classes<L>,
-        used: impl Iterator<Item = usize>,
-        work: impl FnOnce(&Problem<'_>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
+        used: Vec<usize>,
+    ) -> Result<Problem<'a>, Error> {
         let (structure, indices) = (self.structure.borrow(), classes.encode(y, x.nrows())?);
         let design =
-            Design::covering(x, y.weights, self.intercept, used.chain(structure.bounded()))?;
-        work(
-            &Problem::classes(&design, &indices, classes.len())?
-                .regulariser(Regulariser::new(self.penalty).structure(structure))?,
-        )
+            Design::covering(x, y.weights, self.intercept, structure.bounded().chain(used))?;
+        let regulariser = Regulariser::new(self.penalty).structure(structure);
+        Ok(Problem::classes(design, &indices, classes.len())?.regulariser(regulariser)?)
     }
 }

@@ -1,26 +1,21 @@
-use dualfit_linear::{Penalty, Problem, Solution, Structure};
-use dualfit_matrix::{Classes, Label, Matrix, MatrixView, Targets};
+use dualfit_linear::{Problem, Solution};
+use dualfit_matrix::Classes;
 use dualfit_opt_core::descent::probabilities;
-use dualfit_opt_core::{Certificate, Control, Fit};
 use serde::{Deserialize, Serialize};
 
-use super::Logistic;
-use crate::Error;
+use crate::{
+    Certificate, Control, Error, Fit, Label, Logistic, Matrix, MatrixView, Penalty, Structure,
+    Targets,
+};
 
 /// A fitted [`Logistic`] regression.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked<L>", bound(deserialize = "L: Label + Deserialize<'de>"))]
-pub struct LogisticModel<L> {
-    classes: Classes<L>,
-    coefficients: Matrix,
-    intercepts: Vec<f64>,
-    settings: Logistic,
-    structure: Option<Structure>,
-}
+#[serde(try_from = "Parts<L>", bound(deserialize = "L: Label + Deserialize<'de>"))]
+pub struct LogisticModel<L>(Parts<L>);
 
-#[derive(Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(bound(deserialize = "L: Label + Deserialize<'de>"))]
-struct Unchecked<L> {
+struct Parts<L> {
     classes: Classes<L>,
     coefficients: Matrix,
     intercepts: Vec<f64>,
@@ -28,83 +23,73 @@ struct Unchecked<L> {
     structure: Option<Structure>,
 }
 
-impl<L: Label> TryFrom<Unchecked<L>> for LogisticModel<L> {
+impl<L: Label> TryFrom<Parts<L>> for LogisticModel<L> {
     type Error = Error;
 
-    fn try_from(model: Unchecked<L>) -> Result<Self, Error> {
-        let Unchecked { classes, coefficients, intercepts, settings, structure } = model;
+    fn try_from(parts: Parts<L>) -> Result<Self, Error> {
+        let Parts { classes, coefficients: w, intercepts, settings, structure } = &parts;
         settings.tradeoff()?;
-        structure.iter().try_for_each(|structure| structure.check(coefficients.ncols()))?;
-        let k = classes.outputs();
-        if coefficients.is_sparse() || coefficients.nrows() != k || intercepts.len() != k {
+        structure.iter().try_for_each(|structure| structure.check(w.ncols()))?;
+        if w.is_sparse() || [w.nrows(), intercepts.len()] != [classes.outputs(); 2] {
             return Err(Error::Damaged("the coefficients do not match the classes"));
-        }
-        if intercepts.iter().any(|&b| !b.is_finite() || (b != 0.0 && !settings.intercept)) {
+        } else if intercepts.iter().any(|&b| !b.is_finite() || (b != 0.0 && !settings.intercept)) {
             return Err(Error::Damaged("an intercept is not one that the settings allow"));
         }
-        Ok(Self { classes, coefficients, intercepts, settings, structure })
+        Ok(Self(parts))
+    }
+}
+
+impl Logistic {
+    pub(super) fn model<L>(
+        self,
+        classes: Classes<L>,
+        of: &Structure,
+        mut fit: Fit<Solution>,
+    ) -> Result<Fit<LogisticModel<L>>, Error> {
+        let Solution { coefficients: w, intercepts, .. } = std::mem::take(&mut fit.model);
+        let coefficients = Matrix::dense(intercepts.len(), w.len() / intercepts.len(), w)?;
+        let (settings, structure) = (self, Some(of.clone()).filter(|own| !own.is_empty()));
+        Ok(fit.map(|_| {
+            LogisticModel(Parts { classes, coefficients, intercepts, settings, structure })
+        }))
     }
 }
 
 impl<L: Label> LogisticModel<L> {
-    pub(super) fn new(
-        classes: Classes<L>,
-        settings: Logistic,
-        structure: &Structure,
-        fit: Fit<Solution>,
-    ) -> Result<Fit<Self>, Error> {
-        let Fit {
-            model: Solution { coefficients, intercepts, .. },
-            certificate,
-            status,
-            iterations,
-        } = fit;
-        let coefficients =
-            Matrix::dense(intercepts.len(), coefficients.len() / intercepts.len(), coefficients)?;
-        let structure = Some(structure.clone()).filter(|own| !own.is_empty());
-        Ok(Fit {
-            model: Self { classes, coefficients, intercepts, settings, structure },
-            certificate,
-            status,
-            iterations,
-        })
-    }
-
     /// The classes, sorted.
     pub fn classes(&self) -> &[L] {
-        &self.classes
+        &self.0.classes
     }
 
     /// The coefficients, dense: one row for two classes, and otherwise one per class.
     pub fn coefficients(&self) -> &Matrix {
-        &self.coefficients
+        &self.0.coefficients
     }
 
     /// The intercept of each row of [`coefficients`](Self::coefficients).
     pub fn intercepts(&self) -> &[f64] {
-        &self.intercepts
+        &self.0.intercepts
     }
 
     /// The C that it was fitted with.
     pub fn c(&self) -> f64 {
-        self.settings.c
+        self.0.settings.c
     }
 
     /// The penalty that it was fitted with.
     pub fn penalty(&self) -> Penalty {
-        self.settings.penalty
+        self.0.settings.penalty
     }
 
     /// Whether the intercepts were fitted, and not held at 0.
     pub fn has_intercept(&self) -> bool {
-        self.settings.intercept
+        self.0.settings.intercept
     }
 
     /// The scores: for two classes one column, the log-odds of the later; otherwise one per class.
     pub fn decision(&self, x: MatrixView<'_>) -> Result<Matrix, Error> {
-        x.expect_features(self.coefficients.ncols())?;
-        dualfit_linear::scores(x, self.coefficients.values(), &self.intercepts)
-            .map_err(|_| Error::Overflow)
+        x.expect_features(self.0.coefficients.ncols())?;
+        Ok(dualfit_linear::scores(x, self.0.coefficients.values(), &self.0.intercepts)?)
     }
 
     /// The probability of each class, one row per row of `x`.
@@ -114,7 +99,7 @@ impl<L: Label> LogisticModel<L> {
 
     /// The most probable class of each row. A tie goes to the earlier class.
     pub fn predict(&self, x: MatrixView<'_>) -> Result<Vec<L>, Error> {
-        Ok(self.classes.highest(&self.decision(x)?))
+        Ok(self.0.classes.highest(&self.decision(x)?))
     }
 
     /// Recomputes the certificate from the model and the training data alone.
@@ -126,9 +111,8 @@ impl<L: Label> LogisticModel<L> {
     where
         L: 't,
     {
-        self.examine(x, y.into(), false, |problem, solution| {
-            Ok(problem.certify(self.settings.tradeoff()?, solution)?)
-        })
+        let (problem, solution) = self.examine(x, y.into(), false)?;
+        Ok(problem.certify(self.0.settings.tradeoff()?, &solution)?)
     }
 
     /// The mean log-loss on validation data, and its derivative in ln C through the optimum on the
@@ -144,42 +128,32 @@ impl<L: Label> LogisticModel<L> {
     where
         L: 't,
     {
-        let found = self.examine(x, y.into(), false, |problem, solution| {
-            let tradeoff = self.settings.tradeoff()?;
-            self.examine(x_valid, y_valid.into(), false, |validation, _| {
-                Ok(problem.sensitivity(tradeoff, solution, validation, control)?)
-            })
-        })?;
-        Ok(LogisticHypergradient {
-            loss: found.loss,
-            log_c: -found.log_factors.iter().sum::<f64>(),
-        })
+        let ((problem, solution), tradeoff) =
+            (self.examine(x, y.into(), false)?, self.0.settings.tradeoff()?);
+        let validation = self.examine(x_valid, y_valid.into(), false)?.0;
+        let found = problem.sensitivity(tradeoff, &solution, &validation, control)?;
+        let log_c = -found.log_factors.iter().sum::<f64>();
+        Ok(LogisticHypergradient { loss: found.loss, log_c })
     }
 
-    /// Calls `work` on the model's problem for some data, with `every` column or just those that matter.
-    pub(crate) fn examine<T>(
+    /// The model's problem for some data, with `every` column or just those that matter, and its solution.
+    pub(crate) fn examine<'a>(
         &self,
-        x: MatrixView<'_>,
+        x: MatrixView<'a>,
         y: Targets<'_, L>,
         every: bool,
-        work: impl FnOnce(&Problem<'_>, &Solution) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let (solution, settings) = (
-            self.solution_for(x)?,
-            self.settings.structure(self.structure.clone().unwrap_or_default()),
-        );
-        let used = solution.used().chain(0..if every { x.ncols() } else { 0 });
-        settings.with_problem(x, y, &self.classes, used, |problem| work(problem, &solution))
+    ) -> Result<(Problem<'a>, Solution), Error> {
+        let settings = self.0.settings.structure(self.0.structure.clone().unwrap_or_default());
+        let solution = self.solution_for(x)?;
+        let used = if every { (0..x.ncols()).collect() } else { solution.used().collect() };
+        Ok((settings.problem(x, y, &self.0.classes, used)?, solution))
     }
 
     /// The model as the core has it, unless `x` has other features.
     pub(super) fn solution_for(&self, x: MatrixView<'_>) -> Result<Solution, Error> {
-        x.expect_features(self.coefficients.ncols())?;
-        Ok(Solution {
-            coefficients: self.coefficients.values().to_vec(),
-            intercepts: self.intercepts.clone(),
-            ..Solution::default()
-        })
+        x.expect_features(self.0.coefficients.ncols())?;
+        let coefficients = self.0.coefficients.values().to_vec();
+        Ok(Solution { coefficients, intercepts: self.0.intercepts.clone(), ..Solution::default() })
     }
 }
 

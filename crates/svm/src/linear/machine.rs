@@ -1,15 +1,13 @@
 //! What the linear classifier and the linear regression have in common.
 
-use dualfit_linear::{
-    Design, Kinked, Penalty, Problem, Regulariser, Structure, Tradeoff, geometric,
-};
-use dualfit_matrix::MatrixView;
-use dualfit_opt_core::{Certificate, Control, Fit};
+use std::sync::Arc;
+
+use dualfit_linear::{Design, Kinked, Problem, Regulariser, Solution, Tradeoff};
+use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::Plane;
-use crate::Error;
 use crate::error::check_cost;
+use crate::{Certificate, Control, Error, Fit, MatrixView, Penalty, Plane, Structure};
 
 /// Planes with fewer stored values than this to read are fitted sooner than a thread wakes.
 const TASK: usize = 1 << 13;
@@ -27,70 +25,60 @@ pub(super) struct Machine<'a> {
 }
 
 impl Machine<'_> {
-    /// The planes at each of `cs`.
+    /// The planes at each of `cs`, from those of a `start` if it has any.
     pub fn path(
         &self,
-        start: Option<&[Plane]>,
+        start: &[Plane],
         cs: &[f64],
         control: &Control,
     ) -> Result<Vec<Fit<Vec<Plane>>>, Error> {
         // The problems that run side by side share the memory, by a rule that ignores the threads.
-        let control = control.start()?.memory(control.memory / self.targets.len().min(8));
-        let tradeoffs = cs
-            .iter()
-            .map(|&c| check_cost(c).map(|()| Tradeoff::cost(c)))
-            .collect::<Result<Vec<_>, _>>()?;
-        let mut paths = self.each(&[], |k, problem| {
-            let start = start.map(|planes| planes[k].solution_for(self.x)).transpose()?;
-            Ok(problem.path(&tradeoffs, start.as_ref(), &control)?.into_iter())
+        let control = control.clone().memory(control.memory / self.targets.len().min(8));
+        let tradeoffs: Vec<_> =
+            cs.iter().map(|&c| check_cost(c).map(|()| Tradeoff::cost(c))).try_collect()?;
+        let mut paths = self.each(start, |problem, start| {
+            Ok(problem.path(&tradeoffs, start, &control)?.into_iter())
         })?;
-        Ok(cs
-            .iter()
-            .map(|_| {
-                paths.iter_mut().filter_map(Iterator::next).map(|fit| fit.map(Plane::of)).collect()
-            })
-            .collect())
+        let planes =
+            |_| paths.iter_mut().filter_map(Iterator::next).map(|fit| fit.map(Plane::of)).collect();
+        Ok(cs.iter().map(planes).collect())
     }
 
-    pub fn cs(&self, points: usize, min_ratio: f64) -> Result<Vec<f64>, Error> {
-        let first = self
-            .each(&[], |_, problem| Ok(problem.first_strength(1.0)?))?
+    /// The weight of the penalty at which a path begins.
+    pub fn first(&self) -> Result<Option<f64>, Error> {
+        Ok(self
+            .each(&[], |problem, _| problem.first_strength(1.0))?
             .into_iter()
             .flatten()
-            .reduce(f64::max);
-        Ok(geometric(first.unwrap_or(1.0), points, min_ratio)?
-            .into_iter()
-            .map(f64::recip)
-            .collect())
+            .reduce(f64::max))
     }
 
     pub fn certify(&self, c: f64, planes: &[Plane]) -> Result<Certificate, Error> {
-        let certify = |k: usize, problem: &Problem<'_>| {
-            Ok(problem.certify(Tradeoff::cost(c), &planes[k].solution_for(self.x)?)?)
-        };
-        Ok(Certificate::combine(self.each(planes, certify)?))
+        let each = self.each(planes, |problem, own| {
+            own.map(|own| problem.certify(Tradeoff::cost(c), own)).transpose()
+        });
+        Ok(Certificate::combine(each?.into_iter().flatten()))
     }
 
-    /// Calls `work` on each target's problem, with the columns that some `planes` use even if they are empty.
+    /// Calls `work` on each target's problem and its plane, if there are any `planes`.
     fn each<T: Send>(
         &self,
         planes: &[Plane],
-        work: impl Fn(usize, &Problem<'_>) -> Result<T, Error> + Sync,
+        work: impl Fn(Problem<'_>, Option<&Solution>) -> Result<T, dualfit_linear::Error> + Sync,
     ) -> Result<Vec<T>, Error> {
-        let used = planes.iter().flat_map(Plane::used).chain(self.structure.bounded());
-        let design = Design::covering(self.x, self.weights, self.intercept, used)?;
-        let regulariser =
-            Regulariser::new(self.penalty.unwrap_or_default()).structure(self.structure);
+        let Self { loss, penalty, intercept, structure, x, ref targets, weights } = *self;
+        let planes: Vec<_> = planes.iter().map(|plane| plane.solution_for(x)).try_collect()?;
+        let used = planes.iter().flat_map(Solution::used).chain(structure.bounded());
+        let design = Arc::new(Design::covering(x, weights, intercept, used)?);
         let one = |k: usize| {
-            work(
-                k,
-                &Problem::kinked(&design, self.loss, &self.targets[k])?
-                    .regulariser(regulariser.clone())?,
-            )
+            let g = Regulariser::new(penalty.unwrap_or_default()).structure(structure);
+            work(Problem::kinked(design.clone(), loss, &targets[k])?.regulariser(g)?, planes.get(k))
         };
-        match self.targets.len() {
-            count if count == 1 || self.x.stored() < TASK => (0..count).map(one).collect(),
-            count => (0..count).into_par_iter().map(one).collect::<Vec<_>>().into_iter().collect(),
-        }
+        let each = (0..targets.len()).into_par_iter().with_min_len(if x.stored() < TASK {
+            usize::MAX
+        } else {
+            1
+        });
+        Ok(each.map(one).collect::<Vec<_>>().into_iter().try_collect()?)
     }
 }

@@ -2,10 +2,9 @@
 
 use dualfit_linear::{Design, Kinked, Problem, Solution, Tradeoff};
 use dualfit_matrix::RowMatrix;
-use dualfit_opt_core::{Certificate, Control, Fit};
 
-use super::Plane;
-use crate::Error;
+use super::width::Widths;
+use crate::{Certificate, Control, Error, Fit, Plane};
 
 /// What a row pays for its residual.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -42,23 +41,12 @@ impl PlaneProblem<'_> {
     ) -> Result<Fit<(Plane, Option<f64>)>, Error> {
         let start =
             start.map(|beta| Solution { multipliers: beta.to_vec(), ..Solution::default() });
-        Ok(match self.budget {
-            Some(budget) => self
-                .choose_width(budget, start, &control.start()?)?
-                .map(|(plane, width)| (plane, Some(width))),
-            None => self.solve(start.as_ref(), control)?.map(|plane| (plane, None)),
-        })
-    }
-
-    /// Fits a plane of fixed width.
-    pub(super) fn solve(
-        &self,
-        start: Option<&Solution>,
-        control: &Control,
-    ) -> Result<Fit<Plane>, Error> {
-        Ok(self
-            .with_core(None, |problem| problem.solve(Tradeoff::cost(1.0), start, control))?
-            .map(Plane::of))
+        let Some(budget) = self.budget else {
+            let fit = self.core([])?.solve(Tradeoff::cost(1.0), start.as_ref(), control)?;
+            return Ok(fit.map(|plane| (Plane::of(plane), None)));
+        };
+        let fit = Widths { problem: *self, budget }.choose(start, &control.start()?)?;
+        Ok(fit.map(|found| (Plane::of(found.plane), Some(found.width))))
     }
 
     /// The certificate of a plane, from the plane and the data alone.
@@ -67,36 +55,28 @@ impl PlaneProblem<'_> {
         plane: &Plane,
         width: Option<f64>,
     ) -> Result<Certificate, Error> {
-        let solution = plane.solution_for(self.x.view())?;
+        let plane = plane.solution_for(self.x.view())?;
         match width.zip(self.budget) {
             Some((..0.0, _)) => Err(Error::Damaged("a width is negative")),
-            Some((width, budget)) => Ok(self.audit(plane, width, budget, None)?.certificate()),
-            None => self
-                .with_core(Some(plane), |problem| problem.certify(Tradeoff::cost(1.0), &solution)),
+            Some((width, budget)) => {
+                Ok(Widths { problem: *self, budget }.audit(&plane, width, None)?.certificate())
+            }
+            None => Ok(self.core(plane.used())?.certify(Tradeoff::cost(1.0), &plane)?),
         }
     }
 
-    /// Calls `work` on the core's problem, with the columns that a `plane` uses even if they are empty.
-    pub(super) fn with_core<T>(
-        &self,
-        plane: Option<&Plane>,
-        work: impl FnOnce(&Problem<'_>) -> Result<T, dualfit_linear::Error>,
-    ) -> Result<T, Error> {
-        let (loss, presence) = match self.loss {
-            PlaneLoss::Hinge => (Kinked::HINGE, None),
-            PlaneLoss::Tube(epsilon) => (Kinked::tube(epsilon)?, None),
-            PlaneLoss::HardMargin => (
-                Kinked::HARD_MARGIN,
-                Some(Vec::from_iter(self.costs.iter().map(|&cost| f64::from(cost > 0.0)))),
-            ),
+    /// The core's problem, with the `used` columns even if they are empty.
+    pub(super) fn core(&self, used: impl IntoIterator<Item = usize>) -> Result<Problem<'_>, Error> {
+        let presence = || self.costs.iter().map(|&cost| f64::from(cost > 0.0)).collect();
+        let (loss, weights) = match self.loss {
+            PlaneLoss::Hinge => (Kinked::HINGE, self.costs.to_vec()),
+            PlaneLoss::Tube(epsilon) => (Kinked::tube(epsilon)?, self.costs.to_vec()),
+            PlaneLoss::HardMargin => (Kinked::HARD_MARGIN, presence()),
         };
-        let (weights, used) =
-            (presence.as_deref().unwrap_or(self.costs), plane.into_iter().flat_map(Plane::used));
         if !weights.iter().sum::<f64>().is_normal() {
             return Err(Error::Overflow);
         }
-        let design = Design::covering(self.x.view(), Some(weights), self.intercept, used)?
-            .inexact(self.feature_error);
-        Ok(work(&Problem::kinked(&design, loss, self.y)?)?)
+        let design = Design::covering(self.x.view(), Some(&weights), self.intercept, used)?;
+        Ok(Problem::kinked(design.inexact(self.feature_error), loss, self.y)?)
     }
 }

@@ -1,14 +1,13 @@
 use std::borrow::Borrow;
 
-use dualfit_linear::{Kinked, Penalty, Structure, Unstructured, fitting};
+use dualfit_linear::{Kinked, fitting};
 use dualfit_matrix::{Classes, Label, Matrix, MatrixView, Targets};
-use dualfit_opt_core::{Certificate, Control, Fit};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::Plane;
 use super::machine::Machine;
-use crate::Error;
 use crate::error::check_cost;
+use crate::{Certificate, Control, Error, Fit, Penalty, Plane, Structure, Unstructured};
 
 /// What a [`LinearSvc`] charges for a row with margin m = yf(x).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
@@ -87,39 +86,14 @@ impl<S: Borrow<Structure>> LinearSvc<S> {
 
     fitting!(Targets<'y, L> => LinearSvcModel<L>, intercept, L);
 
-    /// A fit for each of `cs`, in the order given. They are solved from the smallest C up, each from
-    /// the last.
-    pub fn path<'y, L: Label + 'y>(
-        &self,
-        x: MatrixView<'_>,
-        y: impl Into<Targets<'y, L>>,
-        cs: &[f64],
-        control: &Control,
-    ) -> Result<Vec<Fit<LinearSvcModel<L>>>, Error> {
-        self.follow(None, x, y.into(), cs, control)
+    fitting! {
+        /// `points` values of C for a [`path`](Self::path), rising evenly in the logarithm from one at
+        /// which the penalty keeps the coefficients at or near zero. That is `min_ratio` times the last.
+        fn cs ^ -1, Targets<'y, L> => LinearSvcModel<L>, L
     }
 
-    /// `points` values of C for a [`path`](Self::path), rising evenly in the logarithm from one at
-    /// which the penalty keeps the coefficients at or near zero. That is `min_ratio` times the last.
-    pub fn cs<'y, L: Label + 'y>(
-        &self,
-        x: MatrixView<'_>,
-        y: impl Into<Targets<'y, L>>,
-        points: usize,
-        min_ratio: f64,
-    ) -> Result<Vec<f64>, Error> {
-        let y = y.into();
-        self.machine(x, y, &Classes::of(y, x.nrows())?)?.cs(points, min_ratio)
-    }
-
-    fn solve<L: Label>(
-        &self,
-        start: Option<&LinearSvcModel<L>>,
-        x: MatrixView<'_>,
-        y: Targets<'_, L>,
-        control: &Control,
-    ) -> Result<Fit<LinearSvcModel<L>>, Error> {
-        Ok(self.follow(start, x, y, &[self.c], control)?.remove(0))
+    fn first<L: Label>(&self, x: MatrixView<'_>, y: Targets<'_, L>) -> Result<Option<f64>, Error> {
+        self.machine(x, y, &Classes::of(y, x.nrows())?)?.first()
     }
 
     fn follow<L: Label>(
@@ -127,121 +101,101 @@ impl<S: Borrow<Structure>> LinearSvc<S> {
         start: Option<&LinearSvcModel<L>>,
         x: MatrixView<'_>,
         y: Targets<'_, L>,
-        cs: &[f64],
+        cs: Option<&[f64]>,
         control: &Control,
     ) -> Result<Vec<Fit<LinearSvcModel<L>>>, Error> {
-        let classes = Classes::of(y, x.nrows())?;
-        if start.is_some_and(|start| start.classes != classes) {
+        let (classes, cs) =
+            (Classes::of(y, x.nrows())?, cs.unwrap_or(std::slice::from_ref(&self.c)));
+        if start.is_some_and(|start| start.0.classes != classes) {
             return Err(Error::OtherClasses);
         }
         let fits = self.machine(x, y, &classes)?.path(
-            start.map(|start| &start.planes[..]),
+            start.map_or(&[], |own| own.planes()),
             cs,
             control,
         )?;
-        let (plain, structure) = (
-            self.structure(Unstructured),
-            Some(self.structure.borrow()).filter(|own| !own.is_empty()),
-        );
-        let model = |planes, c| LinearSvcModel {
-            settings: plain.c(c),
-            classes: classes.clone(),
-            planes,
-            structure: structure.cloned(),
+        let model = |(fit, &c): (Fit<_>, _)| {
+            let (settings, classes) = (self.structure(Unstructured).c(c), classes.clone());
+            let structure = Some(self.structure.borrow().clone()).filter(|own| !own.is_empty());
+            fit.map(|planes| LinearSvcModel(Parts { settings, classes, planes, structure }))
         };
-        Ok(fits.into_iter().zip(cs).map(|(fit, &c)| fit.map(|planes| model(planes, c))).collect())
+        Ok(fits.into_iter().zip(cs).map(model).collect())
     }
 
     fn machine<'a, L: Label>(
         &'a self,
         x: MatrixView<'a>,
         y: Targets<'a, L>,
-        classes: &Classes<L>,
+        of: &Classes<L>,
     ) -> Result<Machine<'a>, Error> {
-        let (indices, first) = (classes.encode(y, x.nrows())?, classes.len() - classes.outputs());
-        let signs =
-            |class: usize| indices.iter().map(|&y| if y == class { 1.0 } else { -1.0 }).collect();
+        let (indices, &Self { penalty, intercept, .. }) = (of.encode(y, x.nrows())?, self);
+        let signs = |class| indices.iter().map(|&y| if y == class { 1.0 } else { -1.0 }).collect();
+        let targets = (of.len() - of.outputs()..of.len()).map(signs).collect();
         let loss = if self.loss == Loss::Hinge { Kinked::HINGE } else { Kinked::SQUARED_HINGE };
-        let (targets, structure) =
-            ((first..classes.len()).map(signs).collect(), self.structure.borrow());
-        Ok(Machine {
-            loss,
-            penalty: self.penalty,
-            intercept: self.intercept,
-            structure,
-            x,
-            targets,
-            weights: y.weights,
-        })
+        let (structure, weights) = (self.structure.borrow(), y.weights);
+        Ok(Machine { loss, penalty, intercept, structure, x, targets, weights })
     }
 }
 
 /// A fitted [`LinearSvc`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked<L>", bound(deserialize = "L: Label + Deserialize<'de>"))]
-pub struct LinearSvcModel<L> {
-    settings: LinearSvc,
-    classes: Classes<L>,
-    planes: Vec<Plane>,
-    structure: Option<Structure>,
-}
+#[serde(try_from = "Parts<L>", bound(deserialize = "L: Label + Deserialize<'de>"))]
+pub struct LinearSvcModel<L>(Parts<L>);
 
-#[derive(Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(bound(deserialize = "L: Label + Deserialize<'de>"))]
-struct Unchecked<L> {
+struct Parts<L> {
     settings: LinearSvc,
     classes: Classes<L>,
     planes: Vec<Plane>,
     structure: Option<Structure>,
 }
 
-impl<L: Label> TryFrom<Unchecked<L>> for LinearSvcModel<L> {
+impl<L: Label> TryFrom<Parts<L>> for LinearSvcModel<L> {
     type Error = Error;
 
-    fn try_from(model: Unchecked<L>) -> Result<Self, Error> {
-        let Unchecked { settings, classes, planes, structure } = model;
-        check_cost(settings.c)?;
-        let shape = |plane: &Plane| (plane.coefficients().len(), plane.multipliers().len());
-        if planes.len() != classes.outputs() || planes.iter().any(|p| shape(p) != shape(&planes[0]))
-        {
+    fn try_from(parts: Parts<L>) -> Result<Self, Error> {
+        check_cost(parts.settings.c)?;
+        let mut shapes =
+            parts.planes.iter().map(|p| (p.coefficients().len(), p.multipliers().len()));
+        if parts.planes.len() != parts.classes.outputs() || !shapes.all_equal() {
             return Err(Error::Damaged("its planes do not match its classes or one another"));
         }
-        Ok(Self { settings, classes, planes, structure })
+        Ok(Self(parts))
     }
 }
 
 impl<L: Label> LinearSvcModel<L> {
     /// The classes, sorted.
     pub fn classes(&self) -> &[L] {
-        &self.classes
+        &self.0.classes
     }
 
     /// One plane for two classes, positive towards the later; otherwise one per class.
     pub fn planes(&self) -> &[Plane] {
-        &self.planes
+        &self.0.planes
     }
 
     /// w of each plane.
     pub fn coefficients(&self) -> Vec<&[f64]> {
-        self.planes.iter().map(Plane::coefficients).collect()
+        self.0.planes.iter().map(Plane::coefficients).collect()
     }
 
     /// b of each plane.
     pub fn intercepts(&self) -> Vec<f64> {
-        self.planes.iter().map(Plane::intercept).collect()
+        self.0.planes.iter().map(Plane::intercept).collect()
     }
 
     /// f(x), in a column per plane.
     pub fn decision(&self, x: MatrixView<'_>) -> Result<Matrix, Error> {
-        let columns =
-            self.planes.iter().map(|plane| plane.decision(x)).collect::<Result<Vec<_>, _>>()?;
+        let columns: Vec<_> = self.planes().iter().map(|plane| plane.decision(x)).try_collect()?;
         let values = (0..x.nrows()).flat_map(|i| columns.iter().map(move |column| column[i]));
         Ok(Matrix::dense(x.nrows(), columns.len(), values.collect())?)
     }
 
     /// The class with the largest decision value. A tie goes to the first.
     pub fn predict(&self, x: MatrixView<'_>) -> Result<Vec<L>, Error> {
-        Ok(self.classes.highest(&self.decision(x)?))
+        Ok(self.0.classes.highest(&self.decision(x)?))
     }
 
     /// Recomputes the certificate from the model and its training data.
@@ -253,7 +207,7 @@ impl<L: Label> LinearSvcModel<L> {
     where
         L: 'a,
     {
-        let settings = self.settings.structure(self.structure.clone().unwrap_or_default());
-        settings.machine(x, y.into(), &self.classes)?.certify(settings.c, &self.planes)
+        let settings = self.0.settings.structure(self.0.structure.clone().unwrap_or_default());
+        settings.machine(x, y.into(), &self.0.classes)?.certify(settings.c, &self.0.planes)
     }
 }

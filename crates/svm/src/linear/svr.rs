@@ -1,14 +1,13 @@
 use std::borrow::Borrow;
+use std::slice::from_ref;
 
-use dualfit_linear::{Kinked, Penalty, Structure, Unstructured, fitting};
+use dualfit_linear::{Kinked, fitting};
 use dualfit_matrix::{MatrixView, Targets};
-use dualfit_opt_core::{Certificate, Control, Fit};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::Plane;
 use super::machine::Machine;
-use crate::Error;
 use crate::error::{check_cost, check_epsilon};
+use crate::{Certificate, Control, Error, Fit, Penalty, Plane, Structure, Unstructured};
 
 /// Linear support vector regression.
 ///
@@ -53,10 +52,8 @@ impl LinearSvr {
     /// Reads a model's settings, and refuses any out of range.
     fn checked<'de, D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
         let settings = Self::deserialize(source)?;
-        check_cost(settings.c)
-            .and(check_epsilon(settings.epsilon))
-            .map_err(serde::de::Error::custom)?;
-        Ok(settings)
+        let checked = check_cost(settings.c).and(check_epsilon(settings.epsilon));
+        checked.map(|()| settings).map_err(serde::de::Error::custom)
     }
 }
 
@@ -89,62 +86,38 @@ impl<S: Borrow<Structure>> LinearSvr<S> {
 
     fitting!(Targets<'y> => LinearSvrModel, intercept);
 
-    /// A fit for each of `cs`, as [the classifier's path](crate::LinearSvc::path) has.
-    pub fn path<'y>(
-        &self,
-        x: MatrixView<'_>,
-        y: impl Into<Targets<'y>>,
-        cs: &[f64],
-        control: &Control,
-    ) -> Result<Vec<Fit<LinearSvrModel>>, Error> {
-        let fits = self.machine(x, y.into())?.path(None, cs, control)?;
-        Ok(fits.into_iter().zip(cs).map(|(fit, &c)| self.model(fit, c)).collect())
+    fitting! {
+        /// `points` values of C for a path, chosen as [the classifier's](crate::LinearSvc::cs) are.
+        fn cs ^ -1, Targets<'y> => LinearSvrModel
     }
 
-    /// `points` values of C for a path, chosen as [the classifier's](crate::LinearSvc::cs) are.
-    pub fn cs<'y>(
-        &self,
-        x: MatrixView<'_>,
-        y: impl Into<Targets<'y>>,
-        points: usize,
-        min_ratio: f64,
-    ) -> Result<Vec<f64>, Error> {
-        self.machine(x, y.into())?.cs(points, min_ratio)
+    fn first(&self, x: MatrixView<'_>, y: Targets<'_>) -> Result<Option<f64>, Error> {
+        self.machine(x, y)?.first()
     }
 
-    fn solve(
+    fn follow(
         &self,
         start: Option<&LinearSvrModel>,
         x: MatrixView<'_>,
         y: Targets<'_>,
+        cs: Option<&[f64]>,
         control: &Control,
-    ) -> Result<Fit<LinearSvrModel>, Error> {
-        let start = start.map(|start| std::slice::from_ref(&start.plane));
-        Ok(self.model(self.machine(x, y)?.path(start, &[self.c], control)?.remove(0), self.c))
-    }
-
-    fn model(&self, fit: Fit<Vec<Plane>>, c: f64) -> Fit<LinearSvrModel> {
-        let (settings, structure) =
-            (self.structure(Unstructured).c(c), Some(self.structure.borrow().clone()));
-        fit.map(|mut planes| LinearSvrModel {
-            settings,
-            plane: planes.remove(0),
-            structure: structure.filter(|own| !own.is_empty()),
-        })
+    ) -> Result<Vec<Fit<LinearSvrModel>>, Error> {
+        let (start, cs) = (start.map(|own| own.plane.clone()), cs.unwrap_or(from_ref(&self.c)));
+        let model = |(fit, &c): (Fit<Vec<Plane>>, _)| {
+            let structure = Some(self.structure.borrow().clone()).filter(|own| !own.is_empty());
+            let settings = self.structure(Unstructured).c(c);
+            fit.map(|mut planes| LinearSvrModel { settings, plane: planes.remove(0), structure })
+        };
+        let fits = self.machine(x, y)?.path(start.as_slice(), cs, control)?;
+        Ok(fits.into_iter().zip(cs).map(model).collect())
     }
 
     fn machine<'a>(&'a self, x: MatrixView<'a>, y: Targets<'a>) -> Result<Machine<'a>, Error> {
-        let loss = if self.squared { Kinked::squared_tube } else { Kinked::tube }(self.epsilon)?;
+        let Self { epsilon, squared, penalty, intercept, .. } = *self;
+        let loss = if squared { Kinked::squared_tube(epsilon)? } else { Kinked::tube(epsilon)? };
         let (targets, structure) = (vec![y.values.to_vec()], self.structure.borrow());
-        Ok(Machine {
-            loss,
-            penalty: self.penalty,
-            intercept: self.intercept,
-            structure,
-            x,
-            targets,
-            weights: y.weights,
-        })
+        Ok(Machine { loss, penalty, intercept, structure, x, targets, weights: y.weights })
     }
 }
 
@@ -185,6 +158,6 @@ impl LinearSvrModel {
         y: impl Into<Targets<'a>>,
     ) -> Result<Certificate, Error> {
         let settings = self.settings.structure(self.structure.clone().unwrap_or_default());
-        settings.machine(x, y.into())?.certify(settings.c, std::slice::from_ref(&self.plane))
+        settings.machine(x, y.into())?.certify(settings.c, from_ref(&self.plane))
     }
 }

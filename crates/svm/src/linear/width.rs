@@ -9,8 +9,9 @@ use dualfit_linear::{Solution, Tradeoff};
 use dualfit_matrix::{compensated, vector};
 use dualfit_opt_core::audit::Audit;
 use dualfit_opt_core::{Certificate, Control, Fit, Progress, Status, weighted_quantile};
+use itertools::{Itertools, chain, izip};
 
-use super::{Plane, PlaneLoss, PlaneProblem};
+use super::{PlaneLoss, PlaneProblem};
 use crate::Error;
 
 /// The share by which multipliers may miss a budget, which is what adding them up can lose.
@@ -28,118 +29,104 @@ const NARROWEST: f64 = 1e-40;
 /// Trials this close have all but the same support vectors.
 const CLOSE: f64 = 1e-4;
 
+/// A problem that chooses its width, and the price of a unit of that.
+#[derive(Clone, Copy)]
+pub(super) struct Widths<'a> {
+    pub problem: PlaneProblem<'a>,
+    pub budget: f64,
+}
+
 /// A plane of some width, with multipliers.
-#[derive(Clone)]
-struct Trial {
-    width: f64,
-    plane: Plane,
-    /// The objective.
+#[derive(Clone, Default)]
+pub(super) struct Trial {
+    pub width: f64,
+    pub plane: Solution,
+    /// The objective, and its slope in the width.
     value: f64,
-    /// Its slope in the width.
     slope: f64,
 }
 
-/// The nearest trials on each side of the best width.
-#[derive(Default)]
-struct Ends {
-    narrow: Option<Trial>,
-    wide: Option<Trial>,
-}
+/// The nearest trials on the narrow and on the wide side of the best width.
+type Ends = [Option<Trial>; 2];
 
-impl PlaneProblem<'_> {
-    /// Fits a plane and its width, for a problem that has a `budget`.
-    pub(super) fn choose_width(
-        &self,
-        budget: f64,
-        start: Option<Solution>,
-        control: &Control,
-    ) -> Result<Fit<(Plane, f64)>, Error> {
+impl Widths<'_> {
+    /// Fits a plane and its width.
+    pub fn choose(self, start: Option<Solution>, control: &Control) -> Result<Fit<Trial>, Error> {
         /// The vectors with a value for each column that the search holds at once.
         const VECTORS: usize = 8;
-        let empty = self.x.ncols().saturating_sub(self.x.values().len());
-        control
-            .monitor()
-            .reserve("a coefficient for every column", VECTORS.saturating_mul(empty))?;
-        let fit = self.search_width(budget, start, control)?;
+        let x = self.problem.x;
+        let values = VECTORS.saturating_mul(x.ncols().saturating_sub(x.values().len()));
+        control.monitor().reserve("a coefficient for every column", values)?;
+        let fit = self.search(start, control)?;
         if self.is_tube() || fit.status != Status::PrecisionLimit {
             return Ok(fit);
         }
         // Columns of very unequal sizes can hide that there is no margin at all. That does not
         // depend on their units, so it shows once they are equal.
         let sizes = self.sizes();
-        let x = self.x.map(|j, value| if sizes[j] == 0.0 { value } else { value / sizes[j] })?;
-        let alike = PlaneProblem { x: &x, ..*self }.search_width(budget, None, control)?;
-        let (plane, width) = &alike.model;
-        let certificate = self.certify_with_width(plane, Some(*width))?;
-        Ok(if *width == 0.0 && certificate.reaches(control.gap) {
-            Fit { certificate, ..alike }
-        } else {
-            fit
-        })
+        let x = &x.map(|j, value| if sizes[j] == 0.0 { value } else { value / sizes[j] })?;
+        let alike =
+            Widths { problem: PlaneProblem { x, ..self.problem }, ..self }.search(None, control)?;
+        let certificate = self.audit(&alike.model.plane, alike.model.width, None)?.certificate();
+        let is_flat = alike.model.width == 0.0 && certificate.reaches(control.gap);
+        Ok(if is_flat { Fit { certificate, ..alike } } else { fit })
     }
 
-    fn search_width(
-        &self,
-        budget: f64,
-        mut start: Option<Solution>,
-        control: &Control,
-    ) -> Result<Fit<(Plane, f64)>, Error> {
-        let (first, even) = self.first_width(budget);
-        if !self.is_tube()
-            && let Some((flat, audit)) = self.without_margin(&even, budget, control.gap)?
-        {
-            let (model, certificate) = ((flat.plane, 0.0), audit.certificate());
+    fn search(self, mut start: Option<Solution>, control: &Control) -> Result<Fit<Trial>, Error> {
+        let ((first, even), target) = (self.first_width(), control.gap);
+        if let Some((model, audit)) = self.without_margin(&even, target)? {
+            let certificate = audit.certificate();
             return Ok(Fit { model, certificate, status: Status::Optimal, iterations: 0 });
         }
         let (mut width, mut stride, mut span) = (first, 2.0_f64, f64::INFINITY);
         let (mut ends, mut best) = (Ends::default(), None::<(Trial, Certificate)>);
-        let (mut gap, mut progress) = (TRIAL_GAP * control.gap, Progress::SET_UP);
-        let (mut iterations, mut failures, mut loosest) = (0, 0, gap);
+        let (mut gap, mut loosest) = (TRIAL_GAP * target, TRIAL_GAP * target);
+        let (mut progress, mut failures) = (Progress::SET_UP, 0);
         loop {
             let inner = control.nested(progress).gap(gap.max(LEAST_GAP));
-            let fit = self.at_width(width, |problem| problem.solve(start.as_ref(), &inner))?;
-            iterations += 1;
-            failures += usize::from(!fit.certificate.reaches(control.gap.sqrt()));
-            start = Some(fit.model.solution_for(self.x.view())?);
-            ends.insert(self.trial(width, fit, budget));
-
-            let (found, audit) = self.conclude(&ends, budget, &even, control.gap)?;
-            let (certificate, allowed) = (audit.certificate(), audit.allowed(control.gap));
-            let settled = ends.agree() || (found.width == 0.0 && ends.narrow.is_none());
-            let done = settled && certificate.reaches(control.gap);
-            let (trial, certificate) = match best {
-                Some(best) if !done && best.1.reached() < certificate.reached() => best,
-                _ => (found, certificate),
+            let solve = |own: PlaneProblem<'_>| {
+                Ok(own.core([])?.solve(Tradeoff::cost(1.0), start.as_ref(), &inner)?)
             };
-            progress = Progress::new(iterations, &certificate);
+            let Fit { model: plane, certificate, .. } = self.at(width, solve)?;
+            failures += usize::from(!certificate.reaches(target.sqrt()));
+            let (price, slope) = self.terms(width, &plane.multipliers);
+            let slope = if slope.abs() <= WITHIN_BUDGET / 2.0 * self.budget { 0.0 } else { slope };
+            start = Some(plane.clone());
+            ends[usize::from(slope >= 0.0)] =
+                Some(Trial { width, plane, value: certificate.primal + price, slope });
+
+            let mixed = self.mix(&ends, &even);
+            let flat =
+                ends[0].is_none().then(|| self.without_margin(&mixed.plane.multipliers, target));
+            let (found, audit) = match flat.transpose()?.flatten() {
+                Some(flat) => flat,
+                None => (mixed.clone(), self.audit(&mixed.plane, mixed.width, Some(target))?),
+            };
+            let (certificate, allowed) = (audit.certificate(), audit.allowed(target));
+            let settled = agree(&ends) || (found.width == 0.0 && ends[0].is_none());
+            let done = settled && certificate.reaches(target);
+            let earlier = best.filter(|best| !done && best.1.reached() < certificate.reached());
+            let (model, certificate) = earlier.unwrap_or((found, certificate));
+            progress = Progress::new(progress.iteration + 1, &certificate);
             // A margin's objective is what is left of two terms of the size Bt.
-            gap = gap.min(allowed / (8.0 * budget * width)).max(LEAST_GAP);
-            let closed = settled && ends.loss() <= TRIAL_GAP * allowed;
+            gap = gap.min(allowed / (8.0 * self.budget * width)).max(LEAST_GAP);
+            let closed = settled && most_lost(&ends) <= TRIAL_GAP * allowed;
             // Trials that were solved far less closely than is now needed may have misled the search.
             let misled = closed && gap < TRIAL_GAP.sqrt() * loosest && width > 0.0;
-            let stuck = (closed && !misled)
-                || failures == MOST_FAILURES
-                || (0.0 < width && width < NARROWEST * first);
-            if let Some(short) =
-                control.interrupt(progress).or((done || stuck).then_some(Status::PrecisionLimit))
-            {
-                let status = if certificate.reaches(control.gap) { Status::Optimal } else { short };
-                return Ok(Fit {
-                    model: (trial.plane, trial.width),
-                    certificate,
-                    status,
-                    iterations,
-                });
+            let is_lost = failures == MOST_FAILURES || (0.0 < width && width < NARROWEST * first);
+            let stuck = (done || is_lost || (closed && !misled)).then_some(Status::PrecisionLimit);
+            if let Some(short) = control.interrupt(progress).or(stuck) {
+                let status = if certificate.reaches(target) { Status::Optimal } else { short };
+                return Ok(Fit { model, certificate, status, iterations: progress.iteration });
             }
-            best = Some((trial, certificate));
-
+            best = Some((model, certificate));
             if misled {
                 (ends, stride, span, loosest) = (Ends::default(), 1.0 + CLOSE, f64::INFINITY, gap);
                 continue;
             }
-            width = match (&ends.narrow, &ends.wide) {
-                (Some(narrow), Some(wide)) => between(narrow, wide, &mut span),
-                (Some(_), None) => width * stride,
+            width = match &ends {
+                [Some(narrow), Some(wide)] => between(narrow, wide, &mut span),
+                [Some(_), None] => width * stride,
                 _ if self.is_tube() && stride == LONGEST_STRIDE => 0.0,
                 _ => width / stride,
             };
@@ -147,202 +134,151 @@ impl PlaneProblem<'_> {
         }
     }
 
-    fn trial(&self, width: f64, fit: Fit<Plane>, budget: f64) -> Trial {
-        let sign = if self.is_tube() { 1.0 } else { -1.0 };
-        let spare =
-            budget - compensated::sum(fit.model.multipliers().iter().map(|beta| beta.abs()));
-        let slope = if spare.abs() <= WITHIN_BUDGET / 2.0 * budget { 0.0 } else { sign * spare };
-        Trial {
-            width,
-            plane: fit.model,
-            value: fit.certificate.primal + sign * budget * width,
-            slope,
-        }
+    fn is_tube(self) -> bool {
+        matches!(self.problem.loss, PlaneLoss::Tube(_))
     }
 
-    /// The best answer that the trials give, and its audit.
-    fn conclude(
-        &self,
-        ends: &Ends,
-        budget: f64,
-        even: &[f64],
-        target: f64,
-    ) -> Result<(Trial, Audit), Error> {
-        let found = self.mix(ends, budget, even)?;
-        if !self.is_tube()
-            && ends.narrow.is_none()
-            && let Some(flat) = self.without_margin(found.plane.multipliers(), budget, target)?
-        {
-            return Ok(flat);
-        }
-        let audit = self.audit(&found.plane, found.width, budget, Some(target))?;
-        Ok((found, audit))
-    }
-
-    /// The plane w = 0 with no margin, if β proves it optimal by spending the budget with Σβᵢxᵢ = 0.
-    fn without_margin(
-        &self,
-        beta: &[f64],
-        budget: f64,
-        target: f64,
-    ) -> Result<Option<(Trial, Audit)>, Error> {
-        let plane = Plane::new(vec![0.0; self.x.ncols()], 0.0, beta.to_vec())?;
-        let flat = Trial { width: 0.0, plane, value: 0.0, slope: 0.0 };
-        let audit = self.audit(&flat.plane, 0.0, budget, Some(target))?;
-        Ok(audit.certificate().reaches(target).then_some((flat, audit)))
+    /// What a width adds to the objective, and the objective's slope in it at some multipliers.
+    fn terms(self, width: f64, beta: &[f64]) -> (f64, f64) {
+        let spare = self.budget - compensated::sum(beta.iter().map(|beta| beta.abs()));
+        if self.is_tube() { (self.budget * width, spare) } else { (-self.budget * width, -spare) }
     }
 
     /// Calls `work` on the problem of this width.
-    fn at_width<T>(&self, width: f64, work: impl FnOnce(PlaneProblem<'_>) -> T) -> T {
+    fn at<T>(
+        self,
+        width: f64,
+        work: impl Fn(PlaneProblem<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         if self.is_tube() {
-            return work(PlaneProblem { loss: PlaneLoss::Tube(width), ..*self });
+            return work(PlaneProblem { loss: PlaneLoss::Tube(width), ..self.problem });
         }
-        let y = Vec::from_iter(self.y.iter().map(|&sign| width.copysign(sign)));
-        work(PlaneProblem { y: &y, ..*self })
+        let y = &self.problem.y.iter().map(|&sign| width.copysign(sign)).collect_vec();
+        work(PlaneProblem { y, ..self.problem })
     }
 
-    fn is_tube(&self) -> bool {
-        matches!(self.loss, PlaneLoss::Tube(_))
+    /// The plane w = 0 with no margin, if β proves it optimal by spending the budget with Σβᵢxᵢ = 0.
+    fn without_margin(self, beta: &[f64], target: f64) -> Result<Option<(Trial, Audit)>, Error> {
+        let zeros =
+            if self.is_tube() { return Ok(None) } else { vec![0.0; self.problem.x.ncols()] };
+        let plane = Solution { multipliers: beta.to_vec(), ..Solution::of(&zeros, 0.0) };
+        let audit = self.audit(&plane, 0.0, Some(target))?;
+        Ok(audit
+            .certificate()
+            .reaches(target)
+            .then(|| (Trial { plane, ..Trial::default() }, audit)))
     }
 
     /// A width to start from and, for a margin, the multipliers that spend the budget evenly.
-    fn first_width(&self, budget: f64) -> (f64, Vec<f64>) {
-        let total = compensated::sum(self.costs.iter().copied());
+    fn first_width(self) -> (f64, Vec<f64>) {
+        let Self { problem: PlaneProblem { x, y, costs, intercept, .. }, budget } = self;
+        let mut rows = izip!(y, costs).map(|(&y, &cost)| (y, cost)).collect_vec();
         if self.is_tube() {
             // The tube that a constant would choose, or else the narrowest that misses no row.
-            let mut rows = Vec::from_iter(self.y.iter().copied().zip(self.costs.iter().copied()));
-            let mut range = |outside: f64| {
-                weighted_quantile(&mut rows, total - outside)
-                    - weighted_quantile(&mut rows, outside)
-            };
+            let total = compensated::sum(costs.iter().copied());
+            let mut range =
+                |out| weighted_quantile(&mut rows, total - out) - weighted_quantile(&mut rows, out);
             let width = Some(range(budget / 2.0)).filter(|&width| width > 0.0);
             return (width.unwrap_or_else(|| range(0.0)) / 2.0, Vec::new());
         }
-        let rows = || self.y.iter().zip(self.costs);
-        let side =
-            |sign: f64| compensated::sum(rows().filter(|row| *row.0 == sign).map(|row| *row.1));
-        let (each, sides) =
-            (budget / if self.intercept { 2.0 } else { 1.0 }, [side(-1.0), side(1.0)]);
-        let share = |y: f64| (each / sides[usize::from(y > 0.0)]).min(1.0);
-        let even = Vec::from_iter(rows().map(|(&y, cost)| y * cost * share(y)));
+        let side = |y| compensated::sum(rows.iter().filter(|row| row.0 == y).map(|row| row.1));
+        let shares = [-1.0, 1.0]
+            .map(|y| y * (budget / if intercept { 2.0 } else { 1.0 } / side(y)).min(1.0));
+        let even = rows.iter().map(|&(y, cost)| cost * shares[usize::from(y > 0.0)]).collect_vec();
         // At the optimum Bρ is at least ‖w‖².
-        let w = self.x.view().transpose().mul_vec(&even);
-        let width = vector::dot(&w, &w) / budget;
+        let width = vector::norm(&x.view().transpose().mul_vec(&even)).powi(2) / budget;
         (if width.is_normal() { width } else { 1.0 }, even)
     }
 
-    /// The best plane that the trials give, with multipliers that keep to the budget.
-    fn mix(&self, ends: &Ends, budget: f64, even: &[f64]) -> Result<Trial, Error> {
-        let (only, beta) = match (&ends.narrow, &ends.wide) {
-            (_, Some(wide)) if wide.slope == 0.0 => return Ok(wide.clone()),
-            (Some(narrow), Some(wide)) => return narrow.mixed_with(wide),
-            (None, Some(wide)) if self.is_tube() => return Ok(wide.clone()),
-            (Some(narrow), None) if !self.is_tube() => (narrow, even.to_vec()),
-            (Some(only), None) | (None, Some(only)) => {
-                let share = budget / (budget + only.slope.abs());
-                (only, only.plane.multipliers().iter().map(|beta| share * beta).collect())
-            }
-            (None, None) => unreachable!("a trial comes first"),
-        };
-        let plane = Plane::new(only.plane.coefficients().to_vec(), only.plane.intercept(), beta)?;
-        Ok(Trial { plane, ..*only })
+    /// The best plane that the trials give, with multipliers that keep to the budget. That of two is
+    /// their mixture whose slope is 0, and where they agree it has the same bits.
+    fn mix(self, ends: &Ends, even: &[f64]) -> Trial {
+        let mut nearest =
+            ends.iter().rev().flatten().sorted_by(|a, b| a.slope.abs().total_cmp(&b.slope.abs()));
+        let mut mixed = nearest.next().expect("a trial comes first").clone();
+        let Trial {
+            width,
+            plane: Solution { coefficients, intercepts, multipliers, .. },
+            slope,
+            ..
+        } = &mut mixed;
+        if let Some(far) = nearest.next() {
+            let share = *slope / (*slope - far.slope);
+            let own = chain!([width], coefficients, intercepts, multipliers);
+            let other = chain!(
+                [&far.width],
+                &far.plane.coefficients,
+                &far.plane.intercepts,
+                &far.plane.multipliers
+            );
+            own.zip(other).for_each(|(own, other)| *own += share * (other - *own));
+        } else if !self.is_tube() && *slope < 0.0 {
+            *multipliers = even.to_vec();
+        } else if !self.is_tube() || *slope < 0.0 {
+            *multipliers = vector::scaled(self.budget / (self.budget + slope.abs()), multipliers);
+        }
+        mixed
     }
 
     /// The audit at a fixed width, with the terms of the choice of that width.
-    pub(super) fn audit(
-        &self,
-        plane: &Plane,
-        width: f64,
-        budget: f64,
-        target: Option<f64>,
-    ) -> Result<Audit, Error> {
-        let (solution, sign) =
-            (plane.solution_for(self.x.view())?, if self.is_tube() { 1.0 } else { -1.0 });
-        let fixed = |problem: PlaneProblem<'_>| {
-            problem
-                .with_core(Some(plane), |core| core.audit(Tradeoff::cost(1.0), &solution, target))
+    pub fn audit(self, plane: &Solution, width: f64, target: Option<f64>) -> Result<Audit, Error> {
+        let Self { problem: PlaneProblem { x, costs, intercept, .. }, budget } = self;
+        let fixed = |own: PlaneProblem<'_>| {
+            Ok(own.core(plane.used())?.audit(Tradeoff::cost(1.0), plane, target)?)
         };
-        let (mut audit, beta) = self.at_width(width, fixed)?;
-        let mass = compensated::sum(beta.iter().map(|beta| beta.abs()));
-        let (spare, rounding) = (sign * (budget - mass), 2.0 * WITHIN_BUDGET * budget * width);
-        audit.primal += sign * budget * width + rounding;
-        audit.dual = audit
-            .dual
-            .filter(|_| spare >= -WITHIN_BUDGET * budget)
-            .map(|dual| dual + sign * mass * width - rounding);
+        let (mut audit, beta) = self.at(width, fixed)?;
+        let ((price, slope), rounding) =
+            (self.terms(width, &beta), 2.0 * WITHIN_BUDGET * budget * width);
+        let dual = audit.dual.filter(|_| slope >= -WITHIN_BUDGET * budget);
+        audit.dual = dual.map(|dual| dual + (price - slope * width) - rounding);
+        (audit.primal, audit.gap) =
+            (audit.primal + (price + rounding), audit.gap + slope.abs() * width);
         (audit.charge, audit.floor) = (audit.charge + 2.0 * rounding, audit.floor + rounding);
-        audit.gap += spare.abs() * width;
-        audit.kkt.dual_feasibility = audit.kkt.dual_feasibility.max(-spare);
+        audit.kkt.dual_feasibility = audit.kkt.dual_feasibility.max(-slope);
         if !self.is_tube() && width == 0.0 {
             // The optimum is zero if Σβᵢxᵢ can be, next to its terms.
             audit.scale = self.sizes().iter().map(|size| (budget * size).powi(2)).sum();
         }
-        if !self.intercept {
+        if !intercept {
             // As for the kernel form of one class.
-            let share = budget / self.costs.iter().sum::<f64>();
-            let rows = beta.iter().zip(self.costs).zip(plane.decision(self.x.view())?);
-            audit.gain = rows.map(|((beta, cost), f)| (beta - share * cost) * (width - f)).sum();
+            let (share, f) =
+                (budget / costs.iter().sum::<f64>(), x.view().mul_vec(&plane.coefficients));
+            audit.gain =
+                izip!(beta, costs, f).map(|(beta, c, f)| (beta - share * c) * (width - f)).sum();
         }
         Ok(audit)
     }
 
     /// The largest magnitude in each column. With an intercept it is measured from the first row.
-    fn sizes(&self) -> Vec<f64> {
-        let (mut sizes, mut origin) = (vec![0.0_f64; self.x.ncols()], vec![0.0; self.x.ncols()]);
-        self.x.row(0).add_to(f64::from(self.intercept && !self.x.is_sparse()), &mut origin);
-        self.x.view().for_each(|_, j, x| sizes[j] = sizes[j].max((x - origin[j]).abs()));
+    fn sizes(self) -> Vec<f64> {
+        let PlaneProblem { x, intercept, .. } = self.problem;
+        let (mut sizes, mut origin) = (vec![0.0_f64; x.ncols()], vec![0.0; x.ncols()]);
+        x.row(0).add_to(f64::from(intercept && !x.is_sparse()), &mut origin);
+        x.view().for_each(|_, j, x| sizes[j] = sizes[j].max((x - origin[j]).abs()));
         sizes
     }
 }
 
-impl Trial {
-    /// The mixture with a wider trial whose slope is 0. Where the two agree, it has the same bits.
-    fn mixed_with(&self, wide: &Self) -> Result<Self, Error> {
-        let (near, far) = if -self.slope < wide.slope { (self, wide) } else { (wide, self) };
-        let share = near.slope / (near.slope - far.slope);
-        let one = |a: f64, b: f64| a + share * (b - a);
-        let each = |part: fn(&Plane) -> &[f64]| {
-            part(&near.plane).iter().zip(part(&far.plane)).map(|(&a, &b)| one(a, b)).collect()
-        };
-        let intercept = one(near.plane.intercept(), far.plane.intercept());
-        let plane = Plane::new(each(Plane::coefficients), intercept, each(Plane::multipliers))?;
-        Ok(Self { width: one(near.width, far.width), plane, slope: 0.0, ..*near })
+/// Whether a mixture has the support vectors of a solution, and no dust of others.
+fn agree(ends: &Ends) -> bool {
+    let support = |trial: &Trial| vector::support(&trial.plane.multipliers);
+    match ends {
+        [_, Some(wide)] if wide.slope == 0.0 => true,
+        [Some(a), Some(b)] => b.width - a.width <= CLOSE * b.width || support(a) == support(b),
+        _ => false,
     }
 }
 
-impl Ends {
-    fn insert(&mut self, trial: Trial) {
-        let end = if trial.slope < 0.0 { &mut self.narrow } else { &mut self.wide };
-        *end = Some(trial);
-    }
-
-    /// Whether a mixture has the support vectors of a solution, and no dust of others.
-    fn agree(&self) -> bool {
-        let (narrow, wide) = match (&self.narrow, &self.wide) {
-            (_, Some(wide)) if wide.slope == 0.0 => return true,
-            (Some(narrow), Some(wide)) => (narrow, wide),
-            _ => return false,
-        };
-        let mut pairs = narrow.plane.multipliers().iter().zip(wide.plane.multipliers());
-        wide.width - narrow.width <= CLOSE * wide.width
-            || pairs.all(|(&a, &b)| (a == 0.0) == (b == 0.0))
-    }
-
-    /// The most that a mixture can lose to the best width.
-    fn loss(&self) -> f64 {
-        let Self { narrow: Some(narrow), wide: Some(wide) } = self else {
-            return if self.wide.as_ref().is_some_and(|wide| wide.width == 0.0) {
-                0.0
-            } else {
-                f64::INFINITY
-            };
-        };
-        let span = wide.width - narrow.width;
-        if span <= 4.0 * f64::EPSILON * wide.width {
-            0.0
-        } else {
-            span * wide.slope.min(-narrow.slope)
+/// The most that a mixture can lose to the best width.
+fn most_lost(ends: &Ends) -> f64 {
+    match ends {
+        [Some(narrow), Some(wide)]
+            if wide.width - narrow.width > 4.0 * f64::EPSILON * wide.width =>
+        {
+            (wide.width - narrow.width) * wide.slope.min(-narrow.slope)
         }
+        [Some(_), Some(_)] | [_, Some(Trial { width: 0.0, .. })] => 0.0,
+        _ => f64::INFINITY,
     }
 }
 
@@ -365,8 +301,8 @@ fn between(narrow: &Trial, wide: &Trial, last: &mut f64) -> f64 {
         return (narrow.width.sqrt() * wide.width.sqrt()).max(wide.width / LONGEST_STRIDE);
     }
     let turn = wide.slope - narrow.slope;
-    let (chord, tangents) =
-        (-narrow.slope / turn, (wide.slope - (wide.value - narrow.value) / span) / turn);
+    let chord = -narrow.slope / turn;
+    let tangents = (wide.slope - (wide.value - narrow.value) / span) / turn;
     // A constant in the objective can leave nothing of the difference of two values.
     let resolved = f64::EPSILON * wide.value.abs() < NEAR_END * turn * span;
     let share = if resolved && (tangents - 0.5).abs() > NEAR_MIDDLE {

@@ -8,12 +8,12 @@ mod columns;
 mod dense;
 mod descent;
 
-use dualfit_matrix::factor::{Cholesky, solve_lower, solve_upper};
-use dualfit_matrix::{Mat, MatRef, Monitor, vector};
+use dualfit_matrix::factor::{solve_lower, solve_upper};
+use dualfit_matrix::{Mat, MatMut};
+use itertools::{Itertools, izip};
 
-use crate::Error;
-use crate::penalty::{Face, Penalties};
-use crate::system::{DAMPING, Hessian, TRIFLE, damped, factor_cost, fits};
+use crate::system::{DAMPING, TRIFLE, damped, factor_cost, fits};
+use crate::{Error, Face, Hessian, Penalties};
 use columns::Columns;
 use dense::Dense;
 use descent::Descent;
@@ -28,92 +28,96 @@ const BY_MATRIX: f64 = 1e-12;
 
 /// A quadratic in the working variables, whose intercepts follow them.
 trait Model {
-    /// Its slope in variable e at the present point.
-    fn slope(&self, e: usize) -> f64;
+    /// Whether a step on a face ends at its minimum.
+    const IS_EXACT: bool;
 
-    fn curvature(&self, e: usize) -> f64;
+    /// Its slope and its curvature in variable e at the present point.
+    fn expansion(&self, e: usize) -> (f64, f64);
 
     fn advance(&mut self, e: usize, step: f64);
 
     /// Its Hessian on some variables, times a direction.
     fn product(&self, variables: &[usize], direction: &[f64]) -> Vec<f64>;
 
-    /// A step from `point` towards the minimum on a face, where the objective's gradient is `g`. It
-    /// need not cut the squared scaled gradient below `goal`.
-    fn face_step(
-        &mut self,
-        face: &Face,
-        point: (&Penalties, &[f64]),
-        g: Vec<f64>,
-        goal: f64,
-        monitor: &Monitor,
-    ) -> Result<Vec<f64>, Error>;
+    /// A step from the descent's point towards the minimum on a face, where the objective's gradient
+    /// is `g`.
+    fn face_step(&mut self, from: &Descent<'_>, face: &Face, g: &[f64]) -> Result<Vec<f64>, Error>;
 
     /// The time of a sweep over so many variables, and of a step on a face of so many.
     fn costs(&self, swept: usize, face: usize) -> (usize, usize);
-
-    /// Whether a step on a face ends at its minimum.
-    fn is_exact(&self) -> bool;
 }
 
-/// The Hessian's rows for the intercepts, as L⁻¹B, where LLᵀ is their own block.
+/// The working variables, and the Hessian's rows for the intercepts as L⁻¹B, where LLᵀ is their own
+/// block. Vectors on the intercepts are in those coordinates.
 struct Border {
-    factor: Cholesky,
-    /// A column for each working variable.
+    variables: Vec<usize>,
+    /// Each variable's place among those, or the greatest number.
+    places: Vec<u32>,
+    lower: Mat<f64>,
+    /// A column for each of them.
     whitened: Mat<f64>,
 }
 
 impl Border {
-    fn new(corner: MatRef<'_, f64>, monitor: &Monitor) -> Result<Self, Error> {
+    fn new(hessian: &Hessian<'_>, corner: &Mat<f64>) -> Result<Self, Error> {
         // The intercepts of a softmax can all move together.
-        let factor = damped(
-            &corner.to_owned(),
-            if corner.nrows() > 1 { DAMPING } else { f64::EPSILON / 4.0 },
-            monitor,
-        )?;
-        Ok(Self { whitened: Mat::zeros(corner.nrows(), 0), factor })
+        let least = if corner.nrows() > 1 { DAMPING } else { f64::EPSILON / 4.0 };
+        let lower = damped(corner, least, &hessian.monitor)?.into_lower();
+        let places = vec![u32::MAX; hessian.design.variables(hessian.outputs)];
+        Ok(Self { variables: Vec::new(), places, lower, whitened: Mat::zeros(corner.nrows(), 0) })
     }
 
-    fn whiten(&self, mut rows: Mat<f64>) -> Mat<f64> {
-        solve_lower(self.factor.lower(), rows.as_mut());
-        rows
+    /// Takes in some variables, given their entries of B.
+    fn extend(&mut self, fresh: &[usize], entry: impl Fn(usize, usize) -> f64) {
+        let (k, known) = (self.lower.nrows(), self.variables.len());
+        self.whitened.resize_with(k, known + fresh.len(), |output, a| entry(output, a - known));
+        solve_lower(self.lower.as_ref(), self.whitened.get_mut(.., known..));
+        izip!(fresh, known as u32..).for_each(|(&e, place)| self.places[e] = place);
+        self.variables.extend(fresh);
     }
 
-    fn extend(&mut self, rows: Mat<f64>) {
-        let (fresh, known) = (self.whiten(rows), self.whitened.ncols());
-        self.whitened
-            .resize_with(fresh.nrows(), known + fresh.ncols(), |k, a| fresh[(k, a - known)]);
+    #[inline]
+    fn place(&self, e: usize) -> usize {
+        self.places[e] as usize
     }
 
-    /// L⁻¹ times the intercepts' part of a gradient.
+    /// The intercepts' part of a gradient.
+    fn own_slopes(&self, gradient: &[f64]) -> Vec<f64> {
+        let mut own = gradient[..self.lower.nrows()].to_vec();
+        solve_lower(self.lower.as_ref(), as_column(&mut own));
+        own
+    }
+
+    /// The variables' slopes once the intercepts are at their best.
     fn slopes(&self, gradient: &[f64]) -> Vec<f64> {
-        self.whiten(Mat::from_fn(self.whitened.nrows(), 1, |k, _| gradient[k]))
-            .col_as_slice(0)
-            .to_vec()
+        let own = self.own_slopes(gradient);
+        self.variables.iter().enumerate().map(|(a, &e)| gradient[e] - self.along(a, &own)).collect()
     }
 
-    /// The product of a variable's column with some such vector.
     #[inline]
     fn along(&self, place: usize, v: &[f64]) -> f64 {
-        self.whitened.col_as_slice(place).iter().zip(v).map(|(a, b)| a * b).sum()
+        izip!(self.whitened.col_as_slice(place), v).map(|(a, b)| a * b).sum()
     }
 
     #[inline]
     fn add_to(&self, place: usize, step: f64, v: &mut [f64]) {
-        v.iter_mut().zip(self.whitened.col_as_slice(place)).for_each(|(v, a)| *v += step * a);
+        izip!(v, self.whitened.col_as_slice(place)).for_each(|(v, a)| *v += step * a);
     }
 
-    /// Moves the intercepts of a target to their best, given the steps of the `variables`.
-    fn follow(&self, variables: &[usize], (point, gradient): (&[f64], &[f64]), target: &mut [f64]) {
-        let mut slopes = self.slopes(gradient);
-        variables
-            .iter()
-            .enumerate()
-            .for_each(|(place, &e)| self.add_to(place, target[e] - point[e], &mut slopes));
-        let mut steps = Mat::from_fn(slopes.len(), 1, |k, _| slopes[k]);
-        solve_upper(self.factor.lower().transpose(), steps.as_mut());
-        (0..slopes.len()).for_each(|k| target[k] = point[k] - steps[(k, 0)]);
+    /// Moves the intercepts of a target to their best.
+    fn follow(&self, [point, gradient]: [&[f64]; 2], target: &mut [f64]) {
+        let mut steps = self.own_slopes(gradient);
+        for (a, &e) in self.variables.iter().enumerate() {
+            self.add_to(a, target[e] - point[e], &mut steps);
+        }
+        solve_upper(self.lower.transpose(), as_column(&mut steps));
+        izip!(target, point, steps).for_each(|(to, from, step)| *to = from - step);
     }
+}
+
+fn as_column(v: &mut [f64]) -> MatMut<'_, f64> {
+    let length = v.len();
+    MatMut::from_column_major_slice_mut(v, length, 1)
 }
 
 /// The model for one Hessian, which keeps its products and its factor from one call to the next.
@@ -133,84 +137,53 @@ impl<'a> Quadratic<'a> {
         Self { hessian, damping, dense: None, spent: 0, is_hard }
     }
 
-    /// A point near the minimum of the model that has this gradient at this point. `to_go` is the
+    /// A point near the minimum of the model, given a point and its gradient there. `to_go` is the
     /// factor by which the caller's gap has yet to fall.
     pub fn minimise(
         &mut self,
-        penalties: &Penalties,
-        at: (&[f64], &[f64]),
+        g: &Penalties,
+        at: [&[f64]; 2],
         to_go: f64,
-        monitor: &Monitor,
     ) -> Result<Vec<f64>, Error> {
-        let (hessian, working) = (&self.hessian, penalties.working_set(at.0, at.1));
-        let grouped = working.groups.iter().flat_map(|&group| &penalties.groups[group].variables);
-        let variables = Vec::from_iter(working.scalars.iter().chain(grouped).copied());
-        let (m, damping) = (variables.len(), |e: usize| match self.damping {
-            0.0 => 0.0,
-            damping => damping * hessian.design.lengths()[penalties.column(e)].powi(2),
-        });
+        let (hessian, working, [point, gradient]) =
+            (&self.hessian, g.working_set(at[0], at[1]), at);
+        let grouped = working.groups.iter().flat_map(|&group| &g.groups[group].variables);
+        let variables = working.scalars.iter().chain(grouped).copied().collect_vec();
+        let (m, monitor, is_whole) = (variables.len(), &hessian.monitor, hessian.whole.is_some());
+        let length =
+            |e: usize| if self.damping > 0.0 { hessian.design.lengths()[g.column(e)] } else { 0.0 };
+        let damping = |e: usize| self.damping * length(e).powi(2);
         // Under an L1 term the gap is of the first order in the moves.
-        let reduction = |usual: f64| {
-            (0.1 / to_go).powi(2).max(if working.is_partial { PARTIAL } else { usual }).min(PARTIAL)
-        };
-        let mut descent = Descent::new(penalties, &working, at.0.to_vec(), monitor);
+        let enough = if working.is_partial { PARTIAL } else { (0.1 / to_go).powi(2).min(PARTIAL) };
+        let mut descent = Descent::new(g, &working, point.to_vec(), monitor);
 
         let fresh = self.dense.as_ref().map_or(m, |dense| dense.missing(&variables).len());
         let by_matrix = hessian.columns_cost(&variables, fresh).saturating_add(factor_cost(m) / 2);
-        let budget = if fits(m, monitor) { by_matrix } else { usize::MAX };
-        let prefers_columns = || {
-            budget > TRIFLE
-                && hessian.whole.is_none()
-                && !self.is_hard
-                && budget / USUAL_SWEEPS > Columns::sweep_cost(hessian, &variables)
-        };
-        if budget == usize::MAX || prefers_columns() {
-            let mut model = Columns::new(hessian, &variables, at.1, damping, monitor)?;
-            let has_converged = descent.run(
-                &mut model,
-                reduction(BY_COLUMNS),
-                budget.saturating_sub(self.spent),
-            )?;
-            self.spent = self.spent.saturating_add(descent.total);
-            model.border.follow(&variables, at, &mut descent.target);
-            if has_converged || budget == usize::MAX {
+        let is_dear = by_matrix > TRIFLE && !is_whole && !self.is_hard;
+        if !fits(m, monitor)
+            || (is_dear && by_matrix / USUAL_SWEEPS > columns::cost(hessian, &variables))
+        {
+            let mut model = Columns::new(hessian, &variables, gradient, damping)?;
+            let budget =
+                if fits(m, monitor) { by_matrix.saturating_sub(self.spent) } else { usize::MAX };
+            let (has_converged, work) = descent.run(&mut model, enough.max(BY_COLUMNS), budget)?;
+            self.spent = self.spent.saturating_add(work);
+            model.border.follow(at, &mut descent.target);
+            if has_converged || !fits(m, monitor) {
                 return Ok(descent.target);
             }
             self.is_hard = true;
         }
         // Products that are at hand cost nothing to keep. Others cost more with each that is kept.
-        self.dense.take_if(|dense| {
-            hessian.whole.is_none() && dense.variables.len() > 2 * m + 64
-                || !fits(dense.variables.len() + fresh, monitor)
-        });
-        let dense = match &mut self.dense {
-            Some(dense) => dense,
-            None => self.dense.insert(Dense::new(at.0.len())),
-        };
-        dense.extend(hessian, &variables, damping, monitor)?;
-        dense.start(at.1);
-        for &e in variables.iter().filter(|&&e| descent.target[e] != at.0[e]) {
-            dense.advance(e, descent.target[e] - at.0[e]);
-        }
-        descent.run(dense, reduction(BY_MATRIX), usize::MAX)?;
-        dense
-            .border
-            .iter()
-            .for_each(|border| border.follow(&dense.variables, at, &mut descent.target));
-        if descent.target.iter().all(|w| w.is_finite()) {
-            Ok(descent.target)
-        } else {
-            Err(Error::Overflow)
-        }
+        let is_kept =
+            |known: usize| (is_whole || known <= 2 * m + 64) && fits(known + fresh, monitor);
+        let kept = self.dense.take().filter(|dense| is_kept(dense.border.variables.len()));
+        let dense = self.dense.insert(Dense::extended(kept, hessian, &variables, damping)?);
+        dense.slopes = dense.border.slopes(gradient);
+        variables.iter().for_each(|&e| dense.advance(e, descent.target[e] - point[e]));
+        descent.run(dense, enough.max(BY_MATRIX), usize::MAX)?;
+        dense.border.follow(at, &mut descent.target);
+        let is_finite = variables.iter().chain(&[0]).all(|&e| descent.target[e].is_finite());
+        if is_finite { Ok(descent.target) } else { Err(Error::Overflow) }
     }
-}
-
-/// The intercepts that a model eliminates.
-fn intercepts(hessian: &Hessian<'_>) -> usize {
-    if hessian.design.intercept { hessian.outputs } else { 0 }
-}
-
-/// The change in a model's value along a step, from its slopes before and its product with the step.
-fn rise(slopes: &[f64], step: &[f64], product: &[f64]) -> f64 {
-    vector::dot(slopes, step) + 0.5 * vector::dot(product, step)
 }

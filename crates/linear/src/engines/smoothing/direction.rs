@@ -4,12 +4,12 @@
 
 use std::sync::Arc;
 
-use dualfit_matrix::{Mat, vector};
+use dualfit_matrix::{Mat, Outer, vector};
+use itertools::{Itertools, izip};
 
 use crate::engines::quadratic::Quadratic;
-use crate::objective::Objective;
-use crate::system::{Demand, Hessian, System, factor_cost, fits};
-use crate::{Design, Error};
+use crate::system::{factor_cost, fits};
+use crate::{Demand, Design, Error, Hessian, Objective, System};
 
 /// Conjugate gradients stop once the squares of their residual have fallen by this factor.
 const REDUCTION: f64 = 1e-4;
@@ -40,15 +40,8 @@ pub(super) struct Directions<'a> {
 impl<'a> Directions<'a> {
     pub fn new(objective: &'a Objective<'a>) -> Self {
         let damping = if objective.penalties.ridge().is_some() { 0.0 } else { DAMPING[0] };
-        let counted = vec![false; objective.problem.y.len()];
-        Self {
-            objective,
-            moments: Arc::new(Mat::new()),
-            counted,
-            turnover: 0,
-            damping,
-            is_hard: false,
-        }
+        let (moments, counted) = (Arc::new(Mat::new()), vec![false; objective.problem.y.len()]);
+        Self { objective, moments, counted, turnover: 0, damping, is_hard: false }
     }
 
     /// The step at a point with its gradient and, if the regulariser has kinks, the point that it ends at.
@@ -56,97 +49,69 @@ impl<'a> Directions<'a> {
         &mut self,
         zone: &[usize],
         curvature: f64,
-        (point, gradient): (&[f64], &[f64]),
+        [point, gradient]: [&[f64]; 2],
     ) -> Result<(Vec<f64>, Option<Vec<f64>>), Error> {
-        let (design, monitor) = (self.objective.problem.design, &self.objective.monitor);
-        let penalties = self.objective.penalties.at(self.objective.penalties.strength / curvature);
-        let (gradient, typical) = (
-            Vec::from_iter(gradient.iter().map(|g| g / curvature)),
-            design.total / design.weights.len() as f64,
-        );
-        let has_matrix = is_cheap(design) && fits(point.len(), monitor);
-        let whole = has_matrix.then(|| self.moments_of(zone)).transpose()?;
-        let in_zone = || {
-            let mut weights = vec![0.0; if has_matrix { 0 } else { design.weights.len() }];
-            zone.iter().take_while(|_| !has_matrix).for_each(|&i| weights[i] = design.weights[i]);
-            Hessian { whole: whole.clone(), ..Hessian::new(design, weights) }
-        };
+        let objective @ Objective { design, penalties, monitor, .. } = self.objective;
+        let (penalties, n) = (penalties.at(penalties.strength / curvature), design.weights.len());
+        let (gradient, typical) =
+            (vector::scaled(1.0 / curvature, gradient), design.total / n as f64);
+        let whole = (is_cheap(design) && fits(point.len(), monitor)).then(|| self.moments_of(zone));
+        let mut hessian = Hessian { whole: whole.transpose()?, ..objective.curved(Vec::new()) };
+        let weights =
+            if hessian.whole.is_none() { vector::gather(&design.weights, zone) } else { vec![] };
         if !penalties.is_quadratic() {
-            let mut quadratic = Quadratic::new(in_zone(), self.damping * typical, self.is_hard);
-            let target =
-                quadratic.minimise(&penalties, (point, &gradient), f64::INFINITY, monitor)?;
+            hessian.curvatures = vector::scatter(&weights, zone, n).into();
+            let mut quadratic = Quadratic::new(hessian, self.damping * typical, self.is_hard);
+            let target = quadratic.minimise(&penalties, [point, &gradient], f64::INFINITY)?;
             self.is_hard = quadratic.is_hard;
-            return Ok((
-                target.iter().zip(point).map(|(to, from)| to - from).collect(),
-                Some(target),
-            ));
+            return Ok((vector::minus(&target, point), Some(target)));
         }
-
         let mut face = penalties.support(point);
-        let g = face.gradient(&gradient);
-        for (c, &e) in face.curvatures.iter_mut().zip(&face.variables) {
+        for (c, &e) in izip!(&mut face.curvatures, &face.variables) {
             // With no row in its zone the objective is linear in the intercept, and the line search
             // finds how far that lasts.
-            *c += typical
-                * (self.damping * design.lengths()[e].powi(2)
-                    + f64::from(e == 0 && zone.is_empty()));
+            let is_linear = e == 0 && zone.is_empty();
+            *c += typical * (self.damping * design.lengths()[e].powi(2) + f64::from(is_linear));
         }
-        let step = if let Some(whole) = &whole {
-            let mut step = Vec::from_iter(g.iter().map(|g| -g));
-            let first = point.len() - step.len();
-            crate::system::damped_on(whole.get(first.., first..).to_owned(), &face, 1, monitor)?
-                .solve(&mut step);
-            step
-        } else if zone.is_empty() {
-            g.iter()
-                .zip(&face.curvatures)
-                .map(|(g, &c)| if c > 0.0 { -g / c } else { 0.0 })
-                .collect()
-        } else {
-            let rows = design.subset(zone);
-            let (hessian, demand) = (Hessian::new(&rows, &rows.weights[..]), Demand::ROUGH);
-            let demand =
-                if self.is_hard { Demand { fewest_steps: STUBBORN, ..demand } } else { demand };
-            let mut system = System::new(&hessian, face.clone(), demand, monitor)?;
-            let was_iterative = system.is_iterative();
-            let step = system.step(&hessian, &g, REDUCTION, monitor)?;
-            self.is_hard |= was_iterative && !system.is_iterative();
-            step
-        };
-        Ok((face.scatter(&step, point.len()), None))
+        let g = face.gradient(&gradient);
+        if zone.is_empty() {
+            let step = izip!(g, &face.curvatures).map(|(g, &c)| if c > 0.0 { -g / c } else { 0.0 });
+            return Ok((face.scatter(&step.collect_vec()), None));
+        }
+        let (rows, mut demand) =
+            (hessian.whole.is_none().then(|| design.rows().select_rows(zone)), Demand::ROUGH);
+        let rows = rows.map(|rows| Design::of(rows, weights, design.intercept));
+        if let Some(rows) = &rows {
+            (hessian.design, hessian.curvatures) = (rows, rows.weights[..].into());
+        }
+        demand.fewest_steps = if self.is_hard { STUBBORN } else { demand.fewest_steps };
+        let mut system = System::new(&hessian, face, demand)?;
+        let (was_iterative, step) = (system.is_iterative(), system.step(&hessian, &g, REDUCTION)?);
+        self.is_hard |= was_iterative && !system.is_iterative();
+        Ok((system.face.scatter(&step), None))
     }
 
     /// Damps the next step more if this one had to be cut to `length`, and otherwise less.
     pub fn learn(&mut self, length: f64) {
-        if self.damping > 0.0 {
-            self.damping =
-                (self.damping * (0.1 / length).clamp(0.1, 10.0)).clamp(DAMPING[1], DAMPING[2]);
-        }
+        let next = self.damping * (0.1 / length).clamp(0.1, 10.0);
+        self.damping = if next > 0.0 { next.clamp(DAMPING[1], DAMPING[2]) } else { 0.0 };
     }
 
     fn moments_of(&mut self, zone: &[usize]) -> Result<Arc<Mat<f64>>, Error> {
-        let (design, monitor) = (self.objective.problem.design, &self.objective.monitor);
+        let Objective { design, monitor, .. } = self.objective;
         let (mut counted, columns) =
             (vec![false; self.counted.len()], Vec::from_iter(0..design.variables(1)));
         zone.iter().for_each(|&i| counted[i] = true);
-        let entering = Vec::from_iter(zone.iter().copied().filter(|&i| !self.counted[i]));
-        let leaving = Vec::from_iter((0..counted.len()).filter(|&i| self.counted[i] & !counted[i]));
-        let changes = entering.len() + leaving.len();
+        let entering = zone.iter().copied().filter(|&i| !self.counted[i]).collect_vec();
+        let leaving = izip!(&self.counted, &counted).positions(|(was, is)| was & !is).collect_vec();
+        let (changes, all) = (entering.len() + leaving.len(), Outer::new(&design.weights, monitor));
+        let gram = |rows| design.select(&columns).gram(Outer { list: Some(rows), ..all }, 0, &[]);
         (self.counted, self.turnover) = (counted, self.turnover + changes);
-        let selection = design.select(&columns);
         // Starting afresh now and then keeps the rounding of rows that have left from piling up.
         if changes >= zone.len() || self.turnover >= 4 * zone.len() {
-            (self.moments, self.turnover) = (Arc::new(selection.gram_of(zone, monitor)?), 0);
-            return Ok(self.moments.clone());
-        }
-        for (rows, sign) in
-            [(entering, 1.0), (leaving, -1.0)].into_iter().filter(|(rows, _)| !rows.is_empty())
-        {
-            let (own, moments) =
-                (selection.gram_of(&rows, monitor)?, Arc::make_mut(&mut self.moments));
-            (0..columns.len()).for_each(|j| {
-                vector::axpy(sign, &own.col_as_slice(j)[j..], &mut moments.col_as_slice_mut(j)[j..])
-            });
+            (self.moments, self.turnover) = (Arc::new(gram(zone)?), 0);
+        } else {
+            *Arc::make_mut(&mut self.moments) += gram(&entering)? - gram(&leaving)?;
         }
         Ok(self.moments.clone())
     }

@@ -3,8 +3,8 @@
 use dualfit_matrix::{Matrix, vector};
 use dualfit_opt_core::{Control, Hessian, Qp, Status};
 
+use crate::Objective;
 use crate::certificate::STORED;
-use crate::objective::Objective;
 
 /// The most entries in the linear program that thins a witness out, which then takes a second or so.
 const MOST_ENTRIES: usize = 4 << 20;
@@ -15,19 +15,19 @@ const MOST_ENTRIES: usize = 4 << 20;
 /// point in the hull of the yᵢxᵢ, and no plane through the origin separates if that is 0. A margin
 /// as thin as the tolerance could not be certified either.
 pub(super) fn meeting(objective: &Objective<'_>, beta: &[f64]) -> Option<Vec<usize>> {
-    let (design, norm) = (objective.problem.design, vector::norm(beta));
+    let (design, norm) = (objective.design, vector::norm(beta));
     let mut features = design.pull_back(beta).into_iter().zip(design.lengths()).skip(1);
     if norm == 0.0 || features.any(|(v, length)| v.abs() > STORED * norm * length) {
         return None;
     }
     let support = vector::support(beta);
     let fewest = thin_out(objective, &support).unwrap_or(support);
-    Some(fewest.into_iter().map(|i| design.given_row(i)).collect())
+    Some(fewest.into_iter().map(|i| design.given.row(i)).collect())
 }
 
 /// At most d + 2 rows that are a witness too (Carathéodory): a vertex of the set of all witnesses.
 fn thin_out(objective: &Objective<'_>, support: &[usize]) -> Option<Vec<usize>> {
-    let (design, y) = (objective.problem.design, &objective.problem.y);
+    let (design, y) = (objective.design, &objective.problem.y);
     let (n, d) = (support.len(), design.shape().1);
     if n * (d + 2) > MOST_ENTRIES {
         return None;
@@ -43,8 +43,8 @@ fn thin_out(objective: &Objective<'_>, support: &[usize]) -> Option<Vec<usize>> 
     let program = Qp::new(Hessian::zero(n), (1..=n).map(|k| (k as f64).sqrt()).collect())
         .equalities(Matrix::dense(d + 2, n, a).ok()?, b)
         .bounds(vec![0.0; n], vec![f64::INFINITY; n]);
-    let fit =
-        program.solve_with(&Control::default().memory(objective.control.memory)).ok()?.solved()?;
+    let control = Control::default().memory(objective.control.memory);
+    let fit = program.solve_with(&control).ok()?.solved()?;
     let used = support.iter().zip(fit.model.x).filter(|&(_, share)| share > f64::EPSILON);
     (fit.status == Status::Optimal).then(|| used.map(|(&i, _)| i).collect())
 }

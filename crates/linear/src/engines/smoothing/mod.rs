@@ -13,13 +13,13 @@ mod hulls;
 mod round;
 
 use dualfit_matrix::vector;
-use dualfit_opt_core::{Fit, Status, weighted_quantile};
+use dualfit_opt_core::weighted_quantile;
+use itertools::Itertools;
 
+use super::Watch;
 use super::sweeps::{Sweeps, is_wide};
-use crate::certificate::Certified;
-use crate::objective::Objective;
-use crate::{Error, Kinked};
-use bracket::Bracket;
+use crate::{Certified, Error, Kinked, Objective, Point};
+use bracket::{Bracket, given};
 use direction::Directions;
 use round::Round;
 
@@ -39,27 +39,29 @@ const NARROWEST: f64 = 1e-30;
 
 /// Fits from a `point` and from multipliers, either of which may be empty.
 pub(super) fn solve(
-    objective: &Objective<'_>,
+    watch: &mut Watch<'_>,
     loss: Kinked,
     point: Vec<f64>,
     beta: Vec<f64>,
-) -> Result<Fit<Certified>, Error> {
-    let (design, ridge) = (objective.problem.design, objective.penalties.ridge());
+) -> Result<Certified, Error> {
+    let (design, ridge) = (watch.objective.design, watch.objective.penalties.ridge());
     if loss.is_hard() && ridge.is_none() {
         return Err(Error::Mismatch("a hard margin needs a plain L2 penalty"));
     }
-    let mut bracket = Bracket::new(objective, loss, point, beta)?;
-    let mut status = bracket.verdict();
+    let mut bracket = Bracket::new(watch, loss)?;
+    bracket.resume(point, beta)?;
     let suits_sweeps = !direction::is_cheap(design) && (loss.softness == 0.0 || is_wide(design));
-    if let Some(c) = ridge.filter(|_| status.is_none() && suits_sweeps) {
-        status = sweep(&mut bracket, c)?;
+    if let Some(c) = ridge.filter(|_| suits_sweeps && !bracket.is_over(0)) {
+        sweep(&mut bracket, c)?;
     }
-    let status = status.map_or_else(|| descend(&mut bracket), Ok)?;
-    Ok(bracket.watch.fit(bracket.best, status))
+    if !bracket.is_over(0) {
+        descend(&mut bracket)?;
+    }
+    Ok(bracket.best)
 }
 
-/// Sweeps over the dual until there is a reason to stop, or gives `None` once progress is too slow.
-fn sweep(bracket: &mut Bracket<'_>, c: f64) -> Result<Option<Status>, Error> {
+/// Sweeps over the dual until there is a reason to stop, or progress is too slow.
+fn sweep(bracket: &mut Bracket<'_, '_>, c: f64) -> Result<(), Error> {
     /// Between two certificates the sweeps may read the data this many times over.
     const BUDGET: usize = 40;
     /// If that fails to cut the gap to this share, Newton's method is the faster.
@@ -67,113 +69,90 @@ fn sweep(bracket: &mut Bracket<'_>, c: f64) -> Result<Option<Status>, Error> {
     /// The same for sweeps that ended early, since the rows that they saw were done.
     const SOME_PROGRESS: f64 = 0.9;
     let (objective, n, mut reach) = (bracket.objective, bracket.beta.len(), f64::INFINITY);
-    let (target, mut sweeps) = (
-        objective.control.gap,
-        Sweeps::new(objective, c, bracket.beta.clone(), bracket.primal.point[0]),
-    );
+    let mut sweeps = Sweeps::new(objective, c, bracket.beta.clone(), bracket.primal.point[0]);
     loop {
-        let (before, mut active) = (bracket.gap(), Vec::from_iter(0..n));
-        let (mut is_closed, mut interrupted) = (false, None);
+        let (before, mut active, mut is_closed) = (bracket.gap(), Vec::from_iter(0..n), false);
         sweeps.visits = 0;
-        while sweeps.visits < BUDGET * n && !is_closed && interrupted.is_none() {
+        while sweeps.visits < BUDGET * n && !is_closed {
             let sweep = sweeps.epoch(&mut active, reach);
             sweeps.visits += n / BUDGET;
             reach = vector::norm_max(&sweep.moves).sqrt();
             // The sweep's gap is that of the point before it, and so errs on the safe side.
-            let size = bracket.dual().max(sweeps.penalty() + sweep.losses);
-            is_closed = sweep.gap <= target * bracket.scale(size)
-                && (!bracket.loss.is_hard() || reach <= target / 2.0);
-            interrupted = bracket.tick();
+            let is_small = sweep.gap <= bracket.allowed(bracket.dual().max(sweep.value));
+            let is_met = !bracket.loss.is_hard() || reach <= objective.control.gap / 2.0;
+            is_closed = bracket.is_over(1) || (is_small && is_met);
         }
         bracket.offer_primal(sweeps.point.clone());
         bracket.offer_dual(sweeps.beta.clone())?;
-        let status = bracket.verdict().or(interrupted);
-        if status.is_some()
-            || bracket.gap() > before * if is_closed { SOME_PROGRESS } else { PROGRESS }
-        {
-            return Ok(status);
+        let due = before * if is_closed { SOME_PROGRESS } else { PROGRESS };
+        if bracket.is_over(0) || bracket.gap() > due {
+            return Ok(());
         }
     }
 }
 
 /// Runs rounds until the bracket closes, or there is another reason to stop.
-fn descend(bracket: &mut Bracket<'_>) -> Result<Status, Error> {
-    let (objective, loss) = (bracket.objective, bracket.loss);
-    let (mut width, narrowest) = first_width(bracket)?;
-    let mut directions = Directions::new(objective);
-    let (mut point, mut scores, mut beta) =
-        (bracket.primal.point.clone(), bracket.primal.scores.clone(), bracket.beta.clone());
+fn descend(bracket: &mut Bracket<'_, '_>) -> Result<(), Error> {
+    let (objective, loss, (mut width, narrowest)) =
+        (bracket.objective, bracket.loss, first_width(bracket)?);
+    let (mut directions, mut beta) = (Directions::new(objective), bracket.beta.clone());
+    let (mut point, mut scores) = (bracket.primal.point.clone(), bracket.primal.scores.clone());
     let (mut idle, mut record, mut last_stride) = (0, f64::INFINITY, 0.0);
-    loop {
-        if width < 4.0 * loss.softness {
-            // The loss is about as smooth by itself.
-            width = 0.0;
-        }
+    while idle < PATIENCE {
+        // The loss may be about as smooth by itself.
+        width = if width < 4.0 * loss.softness { 0.0 } else { width };
         let (mut round, first) =
-            (Round::new(objective, loss, (point, &scores), &beta, width), bracket.watch.iterations);
-        let interrupted = round.solve(&mut directions, bracket)?;
-        let (steps, bias, stride, size) =
-            (bracket.watch.iterations - first, round.bias(), round.stride(), round.size());
-        (point, beta) = (round.point, round.beta);
-        scores = bracket.offer_primal(point.clone());
-        objective.problem.add_intercepts(0..beta.len(), (&point, &[]), &mut scores);
-        bracket.offer_dual(beta.clone())?;
-        if let Some(status) = bracket.verdict().or(interrupted) {
-            return Ok(status);
+            (Round::new(bracket, point, &scores, &beta, width), bracket.watch.iterations);
+        if let Err(error) = round.solve(&mut directions, bracket) {
+            bracket.watch.stopped = Some(error.into_status()?);
         }
-        let audit = &bracket.best.audit;
-        if audit.dual.is_none()
+        let (steps, [size, stride, bias]) = (bracket.watch.iterations - first, round.survey());
+        (point, beta) = (Point::from(round.point), round.beta);
+        scores = bracket.offer_primal(point.to_vec());
+        objective.problem.add_intercepts(0..beta.len(), &point, &mut scores);
+        bracket.offer_dual(beta.clone())?;
+        let audit = bracket.best.audit;
+        if bracket.is_over(0) {
+            break;
+        } else if audit.dual.is_none()
             && let Some(rows) = hulls::meeting(objective, &bracket.beta)
         {
             return Err(Error::Inseparable { rows });
         }
-
-        let gap = if loss.is_hard() {
-            audit.dual.map_or(f64::INFINITY, |dual| audit.primal - dual)
-        } else {
-            audit.gap
-        };
-        let is_biased =
-            audit.dual.is_none() || bias > objective.control.gap * bracket.scale(size) / 4.0;
+        let whole = audit.dual.map_or(f64::INFINITY, |dual| audit.primal - dual);
+        let gap = if loss.is_hard() { whole } else { audit.gap };
+        let is_biased = audit.dual.is_none() || bias > bracket.allowed(size) / 4.0;
         // Narrower zones only cost digits once the rounds converge fast, or move by mere rounding.
         let is_slow = stride > FAST * last_stride && stride > STILL * bracket.magnitude(size);
-        if is_biased && is_slow && width > narrowest {
-            width *= (NARROWING.0 * steps.max(1) as f64).min(NARROWING.1);
-            idle = 0;
-        } else {
-            idle = if gap < record / 2.0 { 0 } else { idle + 1 };
-        }
+        let narrows = is_biased && is_slow && width > narrowest;
+        width *= if narrows { (NARROWING.0 * steps.max(1) as f64).min(NARROWING.1) } else { 1.0 };
+        idle = if narrows || gap < record / 2.0 { 0 } else { idle + 1 };
         (record, last_stride) = (record.min(gap), stride);
         if idle > 0 && idle % 2 == 0 {
-            bracket.certify_precisely()?;
-        }
-        if let Some(status) =
-            bracket.verdict().or((idle == PATIENCE).then_some(Status::PrecisionLimit))
-        {
-            return Ok(status);
+            // Doubled precision also refines the multipliers.
+            bracket.keep(objective.certify_precisely(&bracket.primal, given(&bracket.beta))?);
+            idle = if bracket.is_over(0) { PATIENCE } else { idle };
         }
     }
+    Ok(())
 }
 
 /// The first width and the least. At first the zones are as wide as a typical residual, and wider at
 /// a large C‖x‖², where the first rounds then stand for smaller values of C. A warm start begins
 /// narrower, as far as its gap warrants.
-fn first_width(bracket: &Bracket<'_>) -> Result<(f64, f64), Error> {
-    let (problem, loss) = (bracket.objective.problem, bracket.loss);
-    let (lower, upper) = loss.interval(1.0);
-    let residual = if loss.classifies {
-        problem.y[0].abs()
-    } else {
-        let mut sizes = Vec::from_iter(
-            bracket.start.scores.iter().filter(|&&f| f != 0.0).map(|f| (f.abs(), 1.0)),
-        );
-        let half = sizes.len() as f64 / 2.0;
+fn first_width(bracket: &Bracket<'_, '_>) -> Result<(f64, f64), Error> {
+    let Bracket { objective: Objective { problem, design, penalties, .. }, loss, start, .. } =
+        bracket;
+    let typical = || {
+        let mut sizes =
+            start.scores.iter().filter(|&&f| f != 0.0).map(|f| (f.abs(), 1.0)).collect_vec();
+        let (half, (lower, upper)) = (sizes.len() as f64 / 2.0, loss.interval(1.0));
         weighted_quantile(&mut sizes, half) / upper.max(-lower)
     };
-    let (lengths, n) = (&problem.design.lengths()[1..], problem.y.len() as f64);
-    let stiffness = bracket.objective.penalties.ridge().map_or(0.0, |c| {
-        STIFFNESS * vector::dot(lengths, lengths) / n * (problem.design.total / n) / c
-    });
+    let residual = if loss.classifies { problem.y[0].abs() } else { typical() };
+    let (lengths, n) = (&design.lengths()[1..], problem.y.len() as f64);
+    let squares = vector::dot(lengths, lengths) / n * (design.total / n);
+    let stiffness = penalties.ridge().map_or(0.0, |c| STIFFNESS * squares / c);
     let stiffness = if residual > 0.0 { stiffness.min(residual / NARROWEST) } else { stiffness };
     let width = residual.max(stiffness).max(f64::MIN_POSITIVE.sqrt());
     let least = NARROWEST * if residual > 0.0 { residual } else { width };

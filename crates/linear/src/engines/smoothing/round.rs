@@ -1,14 +1,12 @@
 //! One smoothed problem, and Newton's method on it.
 
-use dualfit_matrix::{simd, vector};
-use dualfit_opt_core::Status;
+use dualfit_matrix::{vector, vectorised};
+use itertools::izip;
 
-use super::bracket::Bracket;
-use super::direction::Directions;
+use super::{Bracket, Directions};
 use crate::certificate::KINK_GRAIN;
-use crate::objective::Objective;
 use crate::root::root;
-use crate::{Error, Kinked};
+use crate::{Error, Kinked, Objective, Point};
 
 /// A round that takes this many steps is going in circles.
 const MOST_STEPS: usize = 200;
@@ -18,14 +16,10 @@ const FULL_STEP: f64 = 0.8;
 const INEXACT: f64 = 0.03;
 /// A line search ends once the slope is this share of its first.
 const LEVEL: f64 = 1e-2;
-/// Rows whose slopes are found together, few enough to stay in the first level of cache.
-const CHUNK: usize = 512;
 
 pub(super) struct Round<'a> {
     objective: &'a Objective<'a>,
     loss: Kinked,
-    y: &'a [f64],
-    weights: &'a [f64],
     /// h.
     width: f64,
     /// hβ̄ᵢ/sᵢ.
@@ -34,49 +28,38 @@ pub(super) struct Round<'a> {
     /// Residuals plus offsets. They are updated, not recomputed, so that their rounding shrinks
     /// with the steps.
     shifted: Vec<f64>,
-    /// The slopes of the smoothed losses.
+    /// The weighted slopes of the smoothed losses, and −[1 X]ᵀ of them.
     pub beta: Vec<f64>,
-    /// −[1 X]ᵀβ.
     gradient: Vec<f64>,
 }
 
 impl<'a> Round<'a> {
-    /// The problem smoothed over `width` about some multipliers, at a point with its scores.
+    /// The problem smoothed over `width` about the multipliers β̄, at a point with its scores.
     pub fn new(
-        objective: &'a Objective<'a>,
-        loss: Kinked,
-        (point, scores): (Vec<f64>, &[f64]),
+        bracket: &Bracket<'a, '_>,
+        point: Point,
+        scores: &[f64],
         centre: &[f64],
         width: f64,
     ) -> Self {
-        let (design, y, n) = (objective.problem.design, &*objective.problem.y, centre.len());
-        let weights = &design.weights[..];
-        let offsets = Vec::from_iter(centre.iter().zip(weights).map(|(beta, s)| width * beta / s));
+        let Bracket { objective: objective @ Objective { problem, design, .. }, loss, .. } =
+            *bracket;
         // A row on its kink pays C times the rounding that puts it on the wrong side. Where β is
         // far below C, as at a huge C, it is much cheaper to aim just past the kink.
-        let reach = point[0].abs()
-            + point
-                .iter()
-                .zip(design.lengths())
-                .skip(1)
-                .map(|(w, length)| w.abs() * length)
-                .sum::<f64>()
-                / design.lengths()[0];
-        let mut given = point.clone();
-        design.move_intercepts(&mut given, &[], -1.0);
-        let past = |i: usize| {
-            let ((lower, upper), share) = (loss.interval(y[i]), 2.0 * centre[i] / weights[i]);
-            let noise = 0.5 * KINK_GRAIN * (y[i].abs() + reach) + f64::EPSILON * given[0].abs();
-            if (share != 0.0) & (lower < share) & (share < upper) & (loss.softness == 0.0) {
-                noise.copysign(share)
-            } else {
-                0.0
-            }
+        let (lengths, grain) = (design.lengths(), design.given.grain(&point));
+        let reach: f64 =
+            izip!(&*point, lengths).map(|(w, length)| w.abs() * length / lengths[0]).sum();
+        let row = |(&y, s, beta, score): (&f64, &f64, &f64, &f64)| {
+            let ((lower, upper), share) = (loss.interval(y), 2.0 * beta / s);
+            let aims = (share != 0.0) & (lower < share) & (share < upper) & (loss.softness == 0.0);
+            let past = (0.5 * KINK_GRAIN * (y.abs() + reach) + grain).copysign(share);
+            (width * beta / s, width * beta / s - score + if aims { past } else { 0.0 })
         };
-        let shifted = (0..n).map(|i| offsets[i] - scores[i] + past(i)).collect();
-        let (beta, gradient) = (vec![0.0; n], vec![0.0; point.len()]);
-        let mut round =
-            Self { objective, loss, y, weights, width, offsets, point, shifted, beta, gradient };
+        let (offsets, shifted) =
+            izip!(&*problem.y, &design.weights, centre, scores).map(row).unzip();
+        let (beta, gradient, point) =
+            (vec![0.0; centre.len()], vec![0.0; point.len()], point.values);
+        let mut round = Self { objective, loss, width, offsets, point, shifted, beta, gradient };
         round.update();
         round
     }
@@ -86,204 +69,121 @@ impl<'a> Round<'a> {
         1.0 / (self.width + self.loss.softness)
     }
 
-    /// Takes Newton steps until the point is as good as the smoothing allows. Gives the reason to
-    /// stop short, if there is one.
+    /// Takes Newton steps until the point is as good as the smoothing allows.
     pub fn solve(
         &mut self,
-        directions: &mut Directions<'_>,
-        bracket: &mut Bracket<'_>,
-    ) -> Result<Option<Status>, Error> {
-        let (objective, mut last) = (self.objective, f64::INFINITY);
-        let (design, penalties) = (objective.problem.design, &objective.penalties);
+        by: &mut Directions<'_>,
+        bracket: &mut Bracket<'_, '_>,
+    ) -> Result<(), Error> {
+        let (objective @ Objective { design, penalties, .. }, mut last) =
+            (self.objective, f64::INFINITY);
         for _ in 0..MOST_STEPS {
-            let (step, target) = match directions.step(
-                &self.zone(),
-                self.curvature(),
-                (&self.point, &self.gradient),
-            ) {
-                Ok(found) => found,
-                Err(error) => return error.into_status().map(Some),
-            };
+            let (point, gradient) = (&self.point, &self.gradient);
+            let (step, target) = by.step(&self.zone(), self.curvature(), [point, gradient])?;
             // A regulariser with kinks is taken along its chord, which lies above it.
+            let sum = |term: &dyn Fn(usize) -> f64| {
+                (0..step.len()).map(|e| term(e) * step[e]).sum::<f64>()
+            };
             let (decrement, own) = match &target {
                 Some(target) => {
-                    (-vector::dot(&self.gradient, &step) - penalties.rise(&self.point, target), 0.0)
+                    (-vector::dot(gradient, &step) - penalties.rise(point, target), None)
                 }
-                None => (0..step.len()).fold((0.0, 0.0), |(decrement, own), e| {
-                    let c = penalties.of(e).l2;
-                    (
-                        decrement - (self.gradient[e] + c * self.point[e]) * step[e],
-                        own + c * step[e] * step[e],
-                    )
-                }),
+                None => (
+                    -sum(&|e| penalties.slack(e, point, gradient)),
+                    Some(sum(&|e| penalties.of(e).l2 * step[e])),
+                ),
             };
             if !(decrement > 0.0 && decrement.is_finite()) {
                 break;
             }
-            let mut change = design.products(&step);
-            change.iter_mut().for_each(|change| *change += step[0]);
-            let length = self.line_search(decrement, own, &change, target.is_some());
-            directions.learn(length);
-            match target {
-                Some(target) if length == 1.0 => self.point = target,
-                _ => vector::axpy(length, &step, &mut self.point),
-            }
-            self.point = objective.feasible(std::mem::take(&mut self.point));
+            let change = Vec::from_iter(design.products(&step).into_iter().map(|z| z + step[0]));
+            let length = self.line_search(decrement, own, &change);
+            by.learn(length);
+            let moved = || vector::plus(vector::scaled(length, &step), point);
+            self.point = objective.feasible(target.filter(|_| length == 1.0).unwrap_or_else(moved));
             vector::axpy(-length, &change, &mut self.shifted);
             self.update();
-            if let Some(status) = bracket.tick() {
-                return Ok(Some(status));
-            }
-
-            if length < FULL_STEP && decrement > f64::EPSILON * bracket.magnitude(bracket.dual()) {
+            if bracket.is_over(1) {
+                break;
+            } else if length < FULL_STEP
+                && decrement > f64::EPSILON * bracket.magnitude(bracket.dual())
+            {
                 continue;
             }
             // The gap is the bias plus the gradient's share, which counts once the bias is small.
-            let size = self.size();
-            let allowed = objective.control.gap * bracket.scale(size) / 2.0;
-            let of_free = if penalties.has_free() {
-                decrement
-            } else if design.intercept {
-                (self.gradient[0] / self.curvature()).abs()
-            } else {
-                0.0
-            };
+            let [size, stride, bias] = self.survey();
+            let unbalanced =
+                f64::from(design.intercept) * (self.gradient[0] / self.curvature()).abs();
+            let of_free = if penalties.has_free() { decrement } else { unbalanced };
             let rest = 2.0 * objective.estimate(&self.point, &self.gradient, size) + of_free;
-            if rest <= allowed || (decrement <= INEXACT * self.stride() && self.bias() > allowed) {
-                break;
-            }
-            if decrement <= f64::EPSILON * bracket.magnitude(size) && decrement > last / 4.0 {
+            let allowed = bracket.allowed(size) / 2.0;
+            let is_lost =
+                decrement <= f64::EPSILON * bracket.magnitude(size) && decrement > last / 4.0;
+            if rest <= allowed || (decrement <= INEXACT * stride && bias > allowed) || is_lost {
                 break;
             }
             last = decrement;
         }
-        Ok(None)
+        Ok(())
     }
 
     /// The rows whose smoothed loss is curved.
     fn zone(&self) -> Vec<usize> {
-        let (mut zone, mut count) = (vec![0; self.beta.len() + 1], 0);
-        for (i, (&y, &shifted)) in self.y.iter().zip(&self.shifted).enumerate() {
+        let (loss, mut zone, mut count) = (self.loss, vec![0; self.beta.len() + 1], 0);
+        for (i, &y, &shifted) in izip!(0.., &*self.objective.problem.y, &self.shifted) {
             zone[count] = i;
-            count +=
-                usize::from(self.loss.room(y, self.loss.multiplier(y, shifted, self.width)) > 0.0);
+            count += usize::from(loss.room(y, loss.multiplier(y, shifted, self.width)) > 0.0);
         }
         zone.truncate(count);
         zone
     }
 
-    /// Σ term(yᵢ, rᵢ, βᵢ/sᵢ, hβ̄ᵢ/sᵢ) with the weights.
-    #[inline(always)]
-    fn sum(&self, term: impl Fn(f64, f64, f64, f64) -> f64) -> f64 {
-        let (mut total, mut terms) = (0.0, [0.0; CHUNK]);
-        simd::vectorised(
-            #[inline(always)]
-            || {
-                for (first, weights) in (0..).step_by(CHUNK).zip(self.weights.chunks(CHUNK)) {
-                    let rows = self.y[first..]
-                        .iter()
-                        .zip(&self.shifted[first..])
-                        .zip(&self.offsets[first..]);
-                    for (out, ((&y, &shifted), &offset)) in terms.iter_mut().zip(rows) {
-                        *out = term(
-                            y,
-                            shifted - offset,
-                            self.loss.multiplier(y, shifted, self.width),
-                            offset,
-                        );
-                    }
-                    total += vector::dot(&terms[..weights.len()], weights);
-                }
-            },
-        );
-        total
-    }
-
-    /// About the size of the objective.
-    pub fn size(&self) -> f64 {
-        let loss = self.loss;
-        self.objective.penalties.value(&self.point)
-            + self.sum(|_, r, beta, _| beta * (loss.excess(r) - 0.5 * loss.softness * beta))
-    }
-
-    /// Σ h(βᵢ − β̄ᵢ)²/sᵢ: the size of the proximal step, against which its error is measured.
-    pub fn stride(&self) -> f64 {
-        self.sum(|_, _, beta, offset| (self.width * beta - offset).powi(2))
-            / self.width.max(f64::MIN_POSITIVE)
-    }
-
-    /// The part of the gap that is due to the smoothing.
-    pub fn bias(&self) -> f64 {
-        let (loss, residuals) = (
-            self.loss,
-            self.shifted.iter().zip(&self.offsets).map(|(shifted, offset)| shifted - offset),
-        );
-        let shortfall = if loss.is_hard() {
-            residuals.zip(self.y).map(|(r, y)| y * r).fold(0.0, f64::max)
-        } else {
-            0.0
-        };
-        self.sum(|y, r, beta, _| loss.gap(y, r, beta))
-            + 2.0 * shortfall * self.objective.penalties.value(&self.point)
+    /// About the size of the objective; that of the proximal step, Σ h(βᵢ − β̄ᵢ)²/sᵢ, against which its
+    /// error is measured; and the bias, the part of the gap that is due to the smoothing.
+    pub fn survey(&self) -> [f64; 3] {
+        let Self { objective: Objective { problem, penalties, .. }, loss, width, .. } = *self;
+        let rows = [&*problem.y, &self.shifted, &self.offsets];
+        let [losses, stride, bias] = problem.weighted_sums(rows, |[y, shifted, offset]| {
+            let (r, beta) = (shifted - offset, loss.multiplier(y, shifted, width));
+            [loss.paid(r, beta), (width * beta - offset).powi(2), loss.gap(y, r, beta)]
+        });
+        let misses =
+            izip!(rows[0], rows[1], rows[2]).map(|(y, shifted, offset)| y * (shifted - offset));
+        let shortfall = if loss.is_hard() { misses.fold(0.0, f64::max) } else { 0.0 };
+        let penalty = penalties.value(&self.point);
+        [penalty + losses, stride / width.max(f64::MIN_POSITIVE), bias + 2.0 * shortfall * penalty]
     }
 
     /// Brings the slopes and the gradient to the residuals. Only rows whose slope changes are read.
     fn update(&mut self) {
-        let (loss, width, mut falls) = (self.loss, self.width, self.beta.clone());
-        let rows = self.y.iter().zip(self.weights).zip(&self.shifted);
-        simd::vectorised(
-            #[inline(always)]
-            || {
-                for ((beta, fall), ((&y, s), &shifted)) in
-                    self.beta.iter_mut().zip(&mut falls).zip(rows)
-                {
-                    *beta = s * loss.multiplier(y, shifted, width);
-                    *fall -= *beta;
-                }
-            },
+        let Self { objective: Objective { problem, design, .. }, loss, width, .. } = *self;
+        let (rows, mut falls) =
+            (izip!(&*problem.y, &design.weights, &self.shifted), self.beta.clone());
+        vectorised!(
+            for (beta, fall, (&y, s, &shifted)) in izip!(&mut self.beta, &mut falls, rows) {
+                *beta = s * loss.multiplier(y, shifted, width);
+                *fall -= *beta;
+            }
         );
-        vector::axpy(1.0, &self.objective.problem.design.pull_back(&falls), &mut self.gradient);
+        vector::axpy(1.0, &design.pull_back(&falls), &mut self.gradient);
     }
 
-    /// Where the slope along a step, which is rising and piecewise linear, is about zero. `own` is
-    /// the regulariser's curvature along it.
-    fn line_search(&self, decrement: f64, own: f64, change: &[f64], is_limited: bool) -> f64 {
-        let (loss, width, curvature) = (self.loss, self.width, self.curvature());
+    /// Where the slope along a step, which is rising and piecewise linear, is about zero. `own` is the
+    /// regulariser's curvature along it. Along a chord it has none, and the step ends at 1.
+    fn line_search(&self, decrement: f64, own: Option<f64>, change: &[f64]) -> f64 {
+        let Self { objective: Objective { problem, .. }, loss, width, .. } = *self;
         let slope = |length: f64| {
-            let visit = |rows: std::ops::Range<usize>, (): &mut (), _: &mut [f64]| {
-                let (mut gains, mut curved, change) =
-                    ([0.0; CHUNK], [0.0; CHUNK], &change[rows.clone()]);
-                let own = self.y[rows.clone()]
-                    .iter()
-                    .zip(&self.weights[rows.clone()])
-                    .zip(&self.shifted[rows.clone()])
-                    .zip(&self.beta[rows]);
-                simd::vectorised(
-                    #[inline(always)]
-                    || {
-                        for (((gain, curved), &change), (((&y, s), shifted), beta)) in
-                            gains.iter_mut().zip(&mut curved).zip(change).zip(own)
-                        {
-                            let next = loss.multiplier(y, shifted - length * change, width);
-                            (*gain, *curved) = (
-                                s * next - beta,
-                                if loss.room(y, next) > 0.0 { s * change } else { 0.0 },
-                            );
-                        }
-                    },
-                );
-                [gains, curved].map(|values| vector::dot(&values[..change.len()], change))
-            };
-            let [gain, curved] = self
-                .objective
-                .problem
-                .over_chunks(&mut [], visit, |a, b| [a[0] + b[0], a[1] + b[1]]);
-            let slope = length * own - decrement - gain;
-            (
-                if is_limited && length == 1.0 { slope.max(0.0) } else { slope },
-                own + curvature * curved,
-            )
+            let [gain, curved] =
+                problem.weighted_sums([&problem.y, &self.shifted, change], |[y, r, z]| {
+                    let (was, is) =
+                        (loss.multiplier(y, r, width), loss.multiplier(y, r - length * z, width));
+                    [(is - was) * z, if loss.room(y, is) > 0.0 { z * z } else { 0.0 }]
+                });
+            let slope = length * own.unwrap_or(0.0) - decrement - gain;
+            let is_level =
+                slope.abs() <= LEVEL * decrement || (own.is_none() && length == 1.0 && slope < 0.0);
+            (if is_level { 0.0 } else { slope }, own.unwrap_or(0.0) + self.curvature() * curved)
         };
-        root(slope, (1.0, 3.0), (0.0, f64::INFINITY), |slope, _| slope.abs() <= LEVEL * decrement)
+        root(slope, (1.0, 3.0), (0.0, f64::INFINITY))
     }
 }
