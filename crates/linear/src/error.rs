@@ -54,8 +54,11 @@ impl Error {
 }
 
 /// Refuses a setting that is not finite, or not `valid`.
-pub fn check_setting(name: Text, value: f64, valid: bool, expected: Text) -> Result<(), Error> {
+pub fn check_setting(name: Text, value: f64, valid: bool, expected: Text) -> Result<()> {
     if valid && value.is_finite() { Ok(()) } else { Err(Error::Setting { name, expected, value }) }
 }
+
+/// What all that can fail here gives.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 type Text = &'static str;

@@ -147,15 +147,16 @@ impl Problem<'_> {
         terms: impl Fn([f64; M]) -> [f64; N] + Sync,
     ) -> [f64; N] {
         self.over_chunks(&mut [], add_arrays, |rows, (): &mut (), _| {
-            let (mut all, count) = ([[0.0; CHUNK]; N], rows.len().min(CHUNK));
             vectorised!({
+                let (mut all, count) = ([[0.0; CHUNK]; N], rows.len().min(CHUNK));
                 let columns: [_; M] = std::array::from_fn(|m| &columns[m][rows.start..][..count]);
                 for place in 0..count {
                     let found = terms(std::array::from_fn(|m| columns[m][place]));
                     (0..N).for_each(|n| all[n][place] = found[n]);
                 }
-            });
-            all.each_ref().map(|own| vector::dot(&own[..count], &self.design.weights[rows.clone()]))
+                let weights = &self.design.weights[rows];
+                all.each_ref().map(|own| vector::dot(&own[..count], weights))
+            })
         })
     }
 

@@ -10,7 +10,7 @@ use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
 use crate::system::{MATRICES, Tall, WELL_CONDITIONED};
-use crate::{Control, Design, Error, Problem};
+use crate::{Control, Design, Error, Problem, Result};
 
 /// Rows that are rotated together.
 const PANEL: usize = 256;
@@ -24,7 +24,7 @@ impl Problem<'_> {
         alphas: &[f64],
         factors: Option<&[f64]>,
         control: &Control,
-    ) -> Result<Vec<Vec<f64>>, Error> {
+    ) -> Result<Vec<Vec<f64>>> {
         let Some(Self { design, .. }) = problems.first() else { return Ok(Vec::new()) };
         let ((n, d), monitor) = (design.shape(), control.start()?.monitor());
         let is_wide = d + 1 >= n && factors.is_none();
@@ -62,12 +62,7 @@ impl Ridge<'_> {
     /// The eigenvectors of `gram`, and 1/(λ + α) for each eigenvalue and α. Where forming the matrix
     /// from terms of some `size` has lost small eigenvalues that matter, they come from the triangle
     /// of its `root` instead.
-    fn resolvents(
-        &self,
-        gram: Mat<f64>,
-        size: f64,
-        root: Tall<'_>,
-    ) -> Result<[Mat<f64>; 2], Error> {
+    fn resolvents(&self, gram: Mat<f64>, size: f64, root: Tall<'_>) -> Result<[Mat<f64>; 2]> {
         if !size.is_finite() {
             return Err(Error::Overflow);
         } else if gram.nrows() == 0 {
@@ -85,10 +80,10 @@ impl Ridge<'_> {
     }
 
     /// The residuals of each panel of rows, from X̃ᵀX̃ = VΛVᵀ.
-    fn by_columns(&self, units: Vec<f64>) -> Result<Vec<Mat<f64>>, Error> {
+    fn by_columns(&self, units: Vec<f64>) -> Result<Vec<Mat<f64>>> {
         let Self { design, means, y, alphas, monitor } = self;
-        let ((n, d), s, targets, count) =
-            (design.shape(), &design.weights, y.ncols(), alphas.len());
+        let ((n, d), s, targets) = (design.shape(), &design.weights, y.ncols());
+        let count = alphas.len();
         let features = Vec::from_iter(1..=d);
         let selection = design.select(&features);
         let write = |rows: &[usize], scale: f64, out: &mut [f64]| {
@@ -136,11 +131,11 @@ impl Ridge<'_> {
     ///
     /// Centring leaves √s in the null space of X̃X̃ᵀ. No right-hand side has a part along it, so one
     /// more column, a multiple of √s, lifts that eigenvalue and changes no solution.
-    fn by_rows(&self) -> Result<Mat<f64>, Error> {
+    fn by_rows(&self) -> Result<Mat<f64>> {
         let Self { design, means, y, alphas, monitor } = self;
         let ((n, d), s, gram) = (design.shape(), &design.weights, design.row_gram(monitor)?);
-        let (along, own) =
-            (design.products(&[&[0.0][..], means].concat()), vector::dot(means, means));
+        let along = design.products(&[&[0.0][..], means].concat());
+        let own = vector::dot(means, means);
         let centred = |i: usize, j: usize| gram[(i.max(j), i.min(j))] - along[i] - along[j] + own;
         // The mean eigenvalue lies inside the spectrum, so it leaves the condition number alone.
         let mean = (0..n).map(|i| s[i] * centred(i, i)).sum::<f64>() / n as f64;
@@ -149,7 +144,9 @@ impl Ridge<'_> {
         let q = s.iter().map(|s| s.sqrt()).collect_vec();
         let write = |j: usize, out: &mut [f64]| {
             out.fill(if j < d { -means[j] } else { lift.sqrt() });
-            (j < d).then(|| design.features().row(j).add_to(1.0, out));
+            if j < d {
+                design.features().row(j).add_to(1.0, out);
+            }
             izip!(out, &q).for_each(|(x, q)| *x *= q);
         };
         let lifted = Mat::from_fn(n, n, |i, j| q[i] * q[j] * (centred(i, j) + lift));

@@ -7,7 +7,7 @@ use dualfit_matrix::{Mat, Monitor, Outer, vector};
 use rayon::prelude::*;
 
 use crate::design::sum_error;
-use crate::{Error, Evaluation, Point, Problem};
+use crate::{Error, Evaluation, Point, Problem, Result};
 
 /// One target's view of a Gram matrix that several may share.
 #[derive(Clone)]
@@ -23,7 +23,7 @@ pub(crate) struct Normal {
 
 impl Normal {
     /// For each of some problems on one design.
-    pub fn of(problems: &[Problem<'_>], monitor: &Monitor) -> Result<Vec<Self>, Error> {
+    pub fn of(problems: &[Problem<'_>], monitor: &Monitor) -> Result<Vec<Self>> {
         let (design, order) = (&problems[0].design, problems[0].design.variables(1));
         let outer = Outer::new(&design.weights, monitor);
         let y: Vec<_> = problems.par_iter().map(|p| (&*p.y, p.baseline().intercepts[0])).collect();

@@ -3,7 +3,7 @@
 use dualfit_matrix::Monitor;
 
 use crate::normal::Normal;
-use crate::{Control, Design, Error, Evaluation, Penalties, Problem, Tradeoff};
+use crate::{Control, Design, Evaluation, Penalties, Problem, Result, Tradeoff};
 
 pub(crate) struct Objective<'a> {
     pub problem: &'a Problem<'a>,
@@ -18,7 +18,7 @@ pub(crate) struct Objective<'a> {
 }
 
 impl<'a> Objective<'a> {
-    pub fn new(problem: &'a Problem<'a>, at: Tradeoff, control: &Control) -> Result<Self, Error> {
+    pub fn new(problem: &'a Problem<'a>, at: Tradeoff, control: &Control) -> Result<Self> {
         let (design, control) = (&*problem.design, control.start()?);
         let (penalties, monitor) = (Penalties::new(problem).at(at.ratio()?), control.monitor());
         Ok(Self { problem, design, penalties, unit: at.cost, control, monitor, normal: None })

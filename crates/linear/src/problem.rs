@@ -7,7 +7,9 @@ use dualfit_matrix::{Targets, vector};
 
 use crate::baseline::Baseline;
 use crate::loss::{OfResidual, RowLoss, Softmax};
-use crate::{Design, Domain, Error, Kinked, Logistic, Loss, Penalty, Regulariser, check_setting};
+use crate::{
+    Design, Domain, Error, Kinked, Logistic, Loss, Penalty, Regulariser, Result, check_setting,
+};
 
 /// With weights s, offsets o and an intercept b that is never penalised:
 ///
@@ -51,7 +53,7 @@ impl Tradeoff {
     }
 
     /// λ, the weight of g against the plain sum.
-    pub(crate) fn ratio(self) -> Result<f64, Error> {
+    pub(crate) fn ratio(self) -> Result<f64> {
         let Self { cost, strength } = self;
         check_setting("the weight of the penalty", strength, strength >= 0.0, "at least 0")?;
         check_setting("the weight of the loss", cost, cost > 0.0, "above 0")?;
@@ -65,7 +67,7 @@ impl<'a> Problem<'a> {
         design: impl Into<Arc<Design<'a>>>,
         loss: impl Loss + 'static,
         y: &'a [f64],
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let (design, domain) = (design.into(), loss.domain());
         Targets::from(y).check_finite(design.given.rows)?;
         let y = design.given.gather(y);
@@ -77,18 +79,14 @@ impl<'a> Problem<'a> {
     }
 
     /// A loss of the residual that is piecewise linear or quadratic.
-    pub fn kinked(
-        design: impl Into<Arc<Design<'a>>>,
-        loss: Kinked,
-        y: &'a [f64],
-    ) -> Result<Self, Error> {
+    pub fn kinked(design: impl Into<Arc<Design<'a>>>, loss: Kinked, y: &'a [f64]) -> Result<Self> {
         let problem = Self::new(design, OfResidual(loss), y)?;
         Ok(Self { kinked: Some(loss), origins: problem.y.clone(), ..problem })
     }
 
     /// The log-loss of each given row's class, a number below `classes`. Two classes have one
     /// function, the log-odds of the later. More have one each, joined by the softmax.
-    pub fn classes(design: Design<'a>, y: &[usize], classes: usize) -> Result<Self, Error> {
+    pub fn classes(design: Design<'a>, y: &[usize], classes: usize) -> Result<Self> {
         Targets::from(y).check(design.given.rows)?;
         check_setting("the number of classes", classes as f64, classes >= 2, "at least 2")?;
         if let Some(row) = y.iter().position(|&class| class >= classes) {
@@ -110,7 +108,7 @@ impl<'a> Problem<'a> {
     }
 
     /// Sets each given row's offset, for a smooth loss of one score.
-    pub fn offsets(self, offsets: &[f64]) -> Result<Self, Error> {
+    pub fn offsets(self, offsets: &[f64]) -> Result<Self> {
         Targets::from(offsets).check_finite(self.design.given.rows)?;
         if self.kinked.is_some() || self.outputs > 1 {
             return Err(Error::Mismatch("its loss takes no offsets"));
@@ -120,7 +118,7 @@ impl<'a> Problem<'a> {
     }
 
     /// Sets g.
-    pub fn regulariser(self, regulariser: Regulariser) -> Result<Self, Error> {
+    pub fn regulariser(self, regulariser: Regulariser) -> Result<Self> {
         regulariser.check(self.design.given.columns)?;
         Ok(Self { regulariser, ..self })
     }
@@ -133,6 +131,18 @@ impl<'a> Problem<'a> {
     /// The targets of the rows of positive weight.
     pub fn targets(&self) -> &[f64] {
         &self.y
+    }
+
+    /// The same squares on only some rising features.
+    pub(crate) fn narrowed(&self, features: &[usize]) -> Result<Problem<'_>> {
+        let (design, y) = (self.design.narrowed(features)?.into(), Cow::from(&*self.y));
+        let own = Problem::of(design, Box::new(OfResidual(Kinked::SQUARES)), y.clone());
+        Ok(Problem {
+            kinked: self.kinked,
+            origins: y,
+            regulariser: self.regulariser.clone(),
+            ..own
+        })
     }
 
     pub(crate) fn is_squares(&self) -> bool {

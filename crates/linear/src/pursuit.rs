@@ -8,7 +8,9 @@ use dualfit_matrix::{Monitor, Stopped, compensated, vector};
 use dualfit_opt_core::{Kkt, Progress};
 use itertools::{Itertools, izip};
 
-use crate::{Certificate, Control, Design, Error, Fit, Kinked, Penalty, Problem, Regulariser};
+use crate::{
+    Certificate, Control, Design, Error, Fit, Kinked, Penalty, Problem, Regulariser, Result,
+};
 use crate::{Solution, Solver, Status, Tradeoff};
 
 /// The largest miss that counts as meeting the targets, as a share of their largest distance from
@@ -32,14 +34,14 @@ pub struct Pursuit<'a>(Problem<'a>);
 
 impl<'a> Pursuit<'a> {
     /// The problem of meeting these targets.
-    pub fn new(design: Design<'a>, y: &'a [f64]) -> Result<Self, Error> {
+    pub fn new(design: Design<'a>, y: &'a [f64]) -> Result<Self> {
         Problem::kinked(design, Kinked::SQUARES, y)?
             .regulariser(Regulariser::new(Penalty::L1))
             .map(Self)
     }
 
     /// Fits, from a `start` if there is one.
-    pub fn solve(&self, start: Option<&Solution>, job: &Control) -> Result<Fit<Solution>, Error> {
+    pub fn solve(&self, start: Option<&Solution>, job: &Control) -> Result<Fit<Solution>> {
         let (control, lasso, given) = (job.start()?, &self.0, &self.0.design.given);
         given.reserve(2, &control.monitor())?;
         let mut solver = Solver::new(lasso, STAGES, &control.clone().gap(INNER_GAP * control.gap))?;
@@ -51,8 +53,8 @@ impl<'a> Pursuit<'a> {
             return Err(Error::NoExactFit { row: given.row(worst), miss: -misses[worst] });
         }
         best.multipliers = vec![0.0; misses.len()];
-        let (mut certificate, mut strength) =
-            (self.certify(&best)?, lasso.first_strength(1.0)?.unwrap_or(1.0));
+        let mut certificate = self.certify(&best)?;
+        let mut strength = lasso.first_strength(1.0)?.unwrap_or(1.0);
         let (mut iterations, mut stopped, mut near) = (0, None, start.cloned().unwrap_or(zero));
         let status = loop {
             let (point, removed) = match self.complete(&near, false, &control) {
@@ -83,12 +85,7 @@ impl<'a> Pursuit<'a> {
 
     /// The point nearest to `near` that fits best on its own atoms or on `all`, and the part of the
     /// residual that this removes.
-    fn complete(
-        &self,
-        near: &Solution,
-        all: bool,
-        job: &Control,
-    ) -> Result<(Solution, Vec<f64>), Error> {
+    fn complete(&self, near: &Solution, all: bool, job: &Control) -> Result<(Solution, Vec<f64>)> {
         let (lasso, design, given) = (&self.0, &self.0.design, &self.0.design.given);
         let (before, n) = (vector::scaled(-1.0, &lasso.scores(near)?.1), lasso.y.len());
         let atoms =
@@ -128,8 +125,8 @@ impl<'a> Pursuit<'a> {
     /// The largest miss, as a share of the targets' spread. The terms of a prediction count by their
     /// rounding, which no model can undo.
     fn infeasibility(&self, Solution { coefficients: w, .. }: &Solution, misses: &[f64]) -> f64 {
-        let (design, given, mean) =
-            (&self.0.design, &self.0.design.given, self.0.baseline().intercepts[0]);
+        let (design, given) = (&self.0.design, &self.0.design.given);
+        let mean = self.0.baseline().intercepts[0];
         let spread = self.0.y.iter().map(|y| (y - mean).abs()).fold(0.0, f64::max);
         let size = |j: usize| design.lengths()[j] / design.total.sqrt() + given.shift(j).abs();
         let terms: f64 =
@@ -141,9 +138,9 @@ impl<'a> Pursuit<'a> {
     /// ‖w‖₁ against the dual value of the multipliers, centred and scaled to be feasible. A point that
     /// misses the targets has no gap, and one that all but meets them pays for its misses at the
     /// multipliers' price.
-    pub fn certify(&self, solution: &Solution) -> Result<Certificate, Error> {
-        let (design, Solution { coefficients: w, multipliers: nu, .. }) =
-            (&self.0.design, solution);
+    pub fn certify(&self, solution: &Solution) -> Result<Certificate> {
+        let design = &self.0.design;
+        let Solution { coefficients: w, multipliers: nu, .. } = solution;
         if nu.len() != self.0.y.len() {
             return Err(Error::OtherRows);
         }

@@ -5,7 +5,7 @@
 
 use itertools::{Itertools, izip};
 
-use crate::{Control, Demand, Error, Objective, Problem, Solution, System, Tradeoff};
+use crate::{Control, Demand, Objective, Problem, Result, Solution, System, Tradeoff};
 
 /// A validation loss and its derivatives. Under a penalty with kinks these hold while the same
 /// coefficients stay at zero.
@@ -28,16 +28,14 @@ impl Problem<'_> {
         solution: &Solution,
         validation: &Problem<'_>,
         control: &Control,
-    ) -> Result<Sensitivity, Error> {
+    ) -> Result<Sensitivity> {
         let (objective, k) = (Objective::new(self, tradeoff, control)?, self.outputs);
-        let (at, held_out) = (
-            self.evaluate(self.point(solution)?),
-            validation.evaluate(validation.point(solution)?),
-        );
-        let (own, other, total) =
-            (&self.design.given, &validation.design.given, validation.design.total);
-        let (face, hessian) =
-            (objective.penalties.support(&at.point), objective.hessian(&at.scores));
+        let at = self.evaluate(self.point(solution)?);
+        let held_out = validation.evaluate(validation.point(solution)?);
+        let (own, other) = (&self.design.given, &validation.design.given);
+        let total = validation.design.total;
+        let face = objective.penalties.support(&at.point);
+        let hessian = objective.hessian(&at.scores);
 
         // The two designs may have shifted a column differently, or left it out.
         let slope = |&e: &usize| {

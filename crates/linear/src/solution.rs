@@ -1,6 +1,6 @@
 //! What a solver gives back, and a certificate starts from.
 
-use crate::{Design, Error, Matrix, MatrixView, Point, Problem};
+use crate::{Design, Error, Matrix, MatrixView, Point, Problem, Result};
 
 /// Linear functions, one for each output, and what makes their dual point.
 #[derive(Debug, Clone, PartialEq, Default)]
@@ -36,7 +36,7 @@ impl Solution {
 
 impl Problem<'_> {
     /// A solution's point, unless it has another shape.
-    pub(crate) fn point(&self, solution: &Solution) -> Result<Point, Error> {
+    pub(crate) fn point(&self, solution: &Solution) -> Result<Point> {
         let (Solution { coefficients, intercepts, .. }, given) = (solution, &self.design.given);
         if intercepts.len() != self.outputs || coefficients.len() != self.outputs * given.columns {
             return Err(Error::Mismatch("it has other numbers of functions or coefficients"));
@@ -47,14 +47,14 @@ impl Problem<'_> {
     }
 
     /// A solution's corrections as a step, which is empty if it has none.
-    pub(crate) fn corrections(&self, solution: &Solution) -> Result<Vec<f64>, Error> {
+    pub(crate) fn corrections(&self, solution: &Solution) -> Result<Vec<f64>> {
         let Some((&b, w)) = solution.corrections.split_last() else { return Ok(Vec::new()) };
         Ok(self.point(&Solution::of(w, b))?.values)
     }
 
     /// Σ sᵢℓᵢ at a solution with its corrections, and the scores of the rows of positive weight there,
     /// in doubled precision. The scores of a [`Kinked`](crate::Kinked) loss have their targets taken off.
-    pub fn scores(&self, solution: &Solution) -> Result<(f64, Vec<f64>), Error> {
+    pub fn scores(&self, solution: &Solution) -> Result<(f64, Vec<f64>)> {
         let (at, step) = (self.score_precisely(self.point(solution)?), self.corrections(solution)?);
         let Some(b) = step.first() else { return Ok((at.loss, at.scores)) };
         let moved = at.scores.iter().zip(self.design.products(&step)).map(|(f, z)| f + (z + b));
@@ -64,7 +64,7 @@ impl Problem<'_> {
 }
 
 /// The values of functions that are laid out as a [`Solution`]'s, with a column for each.
-pub fn scores(x: MatrixView<'_>, coefficients: &[f64], b: &[f64]) -> Result<Matrix, Error> {
+pub fn scores(x: MatrixView<'_>, coefficients: &[f64], b: &[f64]) -> Result<Matrix> {
     let (n, design) = (x.nrows(), Design::of(x.by_rows(), vec![1.0; x.nrows()], false));
     let mut z = if n > 0 { design.products(&design.given.point(coefficients, b)) } else { vec![] };
     z.iter_mut().zip(b.iter().cycle()).for_each(|(z, b)| *z += b);

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use dualfit_matrix::vector;
 use dualfit_opt_core::audit::Audit;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
 use crate::normal::Normal;
-use crate::{Aids, Certificate, Certified, Control, Error, Evaluation, Fit, Objective, Problem};
+use crate::{
+    Aids, Certificate, Certified, Control, Error, Evaluation, Fit, Objective, Problem, Result,
+};
 use crate::{Solution, Solver, Status, Tradeoff, witness};
 
 /// A certificate that has no target refines a dual point whose gap is above this.
@@ -28,7 +30,7 @@ impl Problem<'_> {
         at: Tradeoff,
         start: Option<&Solution>,
         control: &Control,
-    ) -> Result<Fit<Solution>, Error> {
+    ) -> Result<Fit<Solution>> {
         Ok(self.path(&[at], start, control)?.remove(0))
     }
 
@@ -39,37 +41,47 @@ impl Problem<'_> {
         tradeoffs: &[Tradeoff],
         start: Option<&Solution>,
         control: &Control,
-    ) -> Result<Vec<Fit<Solution>>, Error> {
+    ) -> Result<Vec<Fit<Solution>>> {
         let ratios: Vec<f64> = tradeoffs.iter().map(|tradeoff| tradeoff.ratio()).try_collect()?;
-        let mut order = (0..ratios.len()).sorted_by(|&a, &b| ratios[b].total_cmp(&ratios[a]));
-        self.reserve(tradeoffs.len(), control)?;
-        let mut follow = || {
-            let (mut solver, mut fits) =
-                (Solver::new(self, ratios.len(), control)?, vec![None; ratios.len()]);
-            start.map(|start| solver.resume(start)).transpose()?;
-            while let Some(k) = order.next() {
-                let last = solver.solve(tradeoffs[k])?;
-                if last.status >= Status::TimeLimit {
-                    // That needs no pass over the data, if the dual point is 0.
-                    let (penalty, kkt) =
-                        (solver.unscaled.value(&self.point(&last.model)?), last.certificate.kkt);
-                    let loss =
-                        last.certificate.primal * RECOMBINED - tradeoffs[k].strength * penalty;
-                    for (l, Tradeoff { cost, strength }) in
-                        order.by_ref().map(|l| (l, tradeoffs[l]))
-                    {
-                        let primal =
-                            (cost / tradeoffs[k].cost * loss + strength * penalty) * RECOMBINED;
-                        let certificate =
-                            Certificate::new(primal, 0.0, 0.0, kkt).against_gain(primal, 0.0, 0.0);
-                        fits[l] = Some(Fit { certificate, iterations: 0, ..last.clone() });
-                    }
-                }
-                fits[k] = Some(last);
+        let order = (0..ratios.len()).sorted_by(|&a, &b| ratios[b].total_cmp(&ratios[a]));
+        let (order, control) = (order.collect_vec(), control.start()?);
+        self.reserve(tradeoffs.len(), &control)?;
+        let follow = || self.follow(&vector::gather(tradeoffs, &order), start, &control);
+        let is_large = self.design.view().stored() > TASK;
+        let fits = if is_large { rayon::scope(|_| follow()) } else { follow() }?;
+        Ok(izip!(order, fits).sorted_by_key(|&(k, _)| k).map(|(_, fit)| fit).collect())
+    }
+
+    /// The fits at falling tradeoffs.
+    fn follow(
+        &self,
+        path: &[Tradeoff],
+        start: Option<&Solution>,
+        control: &Control,
+    ) -> Result<Vec<Fit<Solution>>> {
+        let mut fits = self.screened(path, control)?;
+        let mut solver = Solver::new(self, path.len() - fits.len(), control)?;
+        let start = fits.last().map(|last| &last.model).or(start);
+        start.map(|start| solver.resume(start)).transpose()?;
+        for &at in &path[fits.len()..] {
+            let last = solver.solve(at)?;
+            if last.status < Status::TimeLimit {
+                fits.push(last);
+                continue;
             }
-            Ok(fits.into_iter().flatten().collect())
-        };
-        if self.design.view().stored() > TASK { rayon::scope(|_| follow()) } else { follow() }
+            // The rest need no pass over the data, if their dual point is 0.
+            let penalty = solver.unscaled.value(&self.point(&last.model)?);
+            let loss = (last.certificate.primal * RECOMBINED - at.strength * penalty) / at.cost;
+            fits.push(last.clone());
+            for Tradeoff { cost, strength } in &path[fits.len()..] {
+                let primal = (cost * loss + strength * penalty) * RECOMBINED;
+                let bracket = Certificate::new(primal, 0.0, 0.0, last.certificate.kkt);
+                let certificate = bracket.against_gain(primal, 0.0, 0.0);
+                fits.push(Fit { certificate, iterations: 0, ..last.clone() });
+            }
+            break;
+        }
+        Ok(fits)
     }
 
     /// Fits problems that differ only in their targets. Squares share a Gram matrix and its factor.
@@ -77,7 +89,7 @@ impl Problem<'_> {
         problems: &[Self],
         at: Tradeoff,
         control: &Control,
-    ) -> Result<Vec<Fit<Solution>>, Error> {
+    ) -> Result<Vec<Fit<Solution>>> {
         /// Targets that share a Gram matrix are also multiplied by one another, so there are at most
         /// as many as columns, or this many.
         const BATCH: usize = 128;
@@ -108,7 +120,7 @@ impl Problem<'_> {
     }
 
     /// Refuses so many fits if their models, or a solver's vectors, would not fit in memory.
-    fn reserve(&self, fits: usize, control: &Control) -> Result<(), Error> {
+    fn reserve(&self, fits: usize, control: &Control) -> Result<()> {
         /// The vectors as long as a point that a solver holds, beyond what its data justify.
         const VECTORS: usize = 20;
         let (given, k, monitor) = (&self.design.given, self.outputs, control.monitor());
@@ -124,13 +136,13 @@ impl Problem<'_> {
     }
 
     /// The objective at a solution, rounded to nearest, where a certificate's is rounded up.
-    pub fn value(&self, at: Tradeoff, solution: &Solution) -> Result<f64, Error> {
+    pub fn value(&self, at: Tradeoff, solution: &Solution) -> Result<f64> {
         let objective = Objective::new(self, at, &Control::default())?;
         Ok(at.cost * objective.value(&self.score_precisely(self.point(solution)?)))
     }
 
     /// Recomputes a solution's certificate from it and the data alone, in doubled precision.
-    pub fn certify(&self, at: Tradeoff, solution: &Solution) -> Result<Certificate, Error> {
+    pub fn certify(&self, at: Tradeoff, solution: &Solution) -> Result<Certificate> {
         Ok(self.examine(at, solution, None)?.certificate)
     }
 
@@ -142,37 +154,36 @@ impl Problem<'_> {
         at: Tradeoff,
         solution: &Solution,
         target: Option<f64>,
-    ) -> Result<(Audit, Vec<f64>), Error> {
+    ) -> Result<(Audit, Vec<f64>)> {
         let Certified { audit, dual, .. } = self.examine(at, solution, target)?;
         Ok((audit, self.design.scatter(vector::scaled(at.cost * dual.share, &dual.multipliers))))
     }
 
-    fn examine(
-        &self,
-        at: Tradeoff,
-        of: &Solution,
-        target: Option<f64>,
-    ) -> Result<Certified, Error> {
+    fn examine(&self, at: Tradeoff, solution: &Solution, target: Option<f64>) -> Result<Certified> {
         let objective = Objective::new(self, at, &Control::default().gap(target.unwrap_or(TIGHT)))?;
-        let (point, mut multipliers) = (self.point(of)?, Vec::new());
-        if !self.design.intercept && vector::norm_max(&of.intercepts) > 0.0 {
+        let (point, mut multipliers) = (self.point(solution)?, Vec::new());
+        if !self.design.intercept && vector::norm_max(&solution.intercepts) > 0.0 {
             return Err(Error::Mismatch("it was fitted without an intercept, but has one"));
-        } else if self.kinked.is_none() && !of.multipliers.is_empty() {
+        } else if self.kinked.is_none() && !solution.multipliers.is_empty() {
             return Err(Error::Mismatch("it has multipliers, though its loss is smooth"));
-        } else if !of.multipliers.is_empty() || self.kinked.is_some_and(|loss| loss.softness == 0.0)
+        } else if !solution.multipliers.is_empty()
+            || self.kinked.is_some_and(|loss| loss.softness == 0.0)
         {
-            let (rows, found) = (self.design.given.rows, of.multipliers.len());
+            let (rows, found) = (self.design.given.rows, solution.multipliers.len());
             if found != rows {
                 return Err(
                     dualfit_matrix::Error::Length { what: "multipliers", rows, found }.into()
                 );
             }
             multipliers.extend(
-                self.design.given.gather(&of.multipliers).iter().map(|beta| beta / at.cost),
+                self.design.given.gather(&solution.multipliers).iter().map(|beta| beta / at.cost),
             );
         }
-        let aids =
-            Aids { multipliers: &multipliers, corrections: &self.corrections(of)?, system: None };
+        let aids = Aids {
+            multipliers: &multipliers,
+            corrections: &self.corrections(solution)?,
+            system: None,
+        };
         let at = Evaluation { point, ..Evaluation::default() };
         let found = if target.is_some() {
             objective.certify(&at, aids)
@@ -184,11 +195,14 @@ impl Problem<'_> {
 }
 
 impl Solver<'_> {
-    /// The next fit, on the caller's rows and columns and in the caller's units.
-    pub fn solve(&mut self, at: Tradeoff) -> Result<Fit<Solution>, Error> {
-        self.weigh(at)?;
-        let Fit { model: Certified { point, dual, .. }, mut certificate, mut status, iterations } =
-            self.fit()?;
+    pub fn solve(&mut self, at: Tradeoff) -> Result<Fit<Solution>> {
+        self.weigh(at).and_then(|()| self.fit()).and_then(|fit| self.present(at, fit))
+    }
+
+    /// A fit on the caller's rows and columns, and in the caller's units.
+    pub fn present(&self, at: Tradeoff, fit: Fit<Certified>) -> Result<Fit<Solution>> {
+        let Fit { model, mut certificate, mut status, iterations } = fit;
+        let Certified { point, dual, .. } = model;
         let objective @ Objective { problem, design, control, .. } = &self.objective;
         let mut model = design.given.solution(&point)?;
         if !certificate.primal.is_finite() {
@@ -211,7 +225,7 @@ impl Solver<'_> {
         let is_loose = certificate.dual.is_none_or(|dual| dual < (1.0 - 1e-9) * certificate.primal);
         let is_due =
             status == Status::PrecisionLimit || (self.fits == 1 && problem.kinked.is_none());
-        if design.view().stored() <= SMALL && (is_loose || is_due) {
+        if design.given.values <= SMALL && (is_loose || is_due) {
             let again = problem.examine(at, &model, None)?;
             let is_checked = status <= Status::PrecisionLimit || !witness::is_at_risk(objective);
             if again.reaches(control.gap) && is_checked {

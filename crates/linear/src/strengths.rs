@@ -5,7 +5,7 @@ use itertools::izip;
 
 use crate::design::Back;
 use crate::penalty::Scalar;
-use crate::{Certified, Control, Error, Problem, Solver, check_setting};
+use crate::{Certified, Control, Problem, Result, Solver, check_setting};
 
 /// The longest list that is made on request; a plot resolves far fewer.
 const MOST_POINTS: usize = 10_000;
@@ -22,7 +22,8 @@ impl Problem<'_> {
     /// bounds allow. Where there is none, or the L2 term alone would shrink them a hundredfold there,
     /// it is where that term curves `times` as much as the losses do on average. `None` if the data
     /// give no positive first value, so that every weight has the same fit.
-    pub fn first_strength(&self, times: f64) -> Result<Option<f64>, Error> {
+    pub fn first_strength(&self, times: f64) -> Result<Option<f64>> {
+        // g is the regulariser at λ = 1.
         let mut solver = Solver::new(self, 1, &Control::default().gap(100.0 * MARGIN))?;
         let (design, k, g) = (&self.design, self.outputs, solver.unscaled.clone());
         let (mut point, mut beta) = (solver.objective.origin(), Vec::new());
@@ -72,7 +73,7 @@ impl Problem<'_> {
 }
 
 /// `points` values from `first` down to `ratio` times it, evenly in the logarithm.
-pub fn geometric(first: f64, points: usize, ratio: f64) -> Result<Vec<f64>, Error> {
+pub fn geometric(first: f64, points: usize, ratio: f64) -> Result<Vec<f64>> {
     let (is_listed, is_share) = ((1..=MOST_POINTS).contains(&points), ratio > 0.0 && ratio <= 1.0);
     check_setting("the number of points", points as f64, is_listed, "from 1 to 10,000")?;
     check_setting("the least ratio", ratio, is_share, "above 0 and at most 1")?;

@@ -7,7 +7,7 @@ use dualfit_matrix::vector::{self, norm_max};
 use itertools::{Itertools, izip};
 
 use crate::system::{DAMPING, damped, fits};
-use crate::{Error, Evaluation, Hessian, Matrix, Objective, Problem};
+use crate::{Error, Evaluation, Hessian, Matrix, Objective, Problem, Result};
 
 /// A margin below this share of the terms that it sums is a tie.
 const TIE: f64 = 1e-9;
@@ -70,7 +70,7 @@ impl fmt::Display for Separation {
 }
 
 /// Refuses targets for which the intercept alone has no optimum.
-pub(crate) fn check_intercept(problem: &Problem<'_>) -> Result<(), Error> {
+pub(crate) fn check_intercept(problem: &Problem<'_>) -> Result<()> {
     let (design, side) = (&problem.design, problem.recession(0, 0));
     let is_unbounded = design.intercept && problem.outputs == 1 && side != 0.0;
     if is_unbounded && (0..problem.y.len()).all(|i| problem.recession(i, 0) == side) {
@@ -92,9 +92,12 @@ fn may_recede(objective: &Objective<'_>, e: usize, sign: f64) -> bool {
 }
 
 /// Refuses a column that separates by its sign alone, as a rare category or word does.
-pub(crate) fn check_columns(objective: &Objective<'_>) -> Result<(), Error> {
+pub(crate) fn check_columns(objective: &Objective<'_>) -> Result<()> {
     let (Objective { problem, design, .. }, k) = (objective, objective.problem.outputs);
-    let length = if is_at_risk(objective) { design.variables(k) } else { return Ok(()) };
+    if !is_at_risk(objective) {
+        return Ok(());
+    }
+    let length = design.variables(k);
     // Each variable has two places, for its falling and its rising.
     let (sign, mut is_used) = (|way: usize| [-1.0, 1.0][way % 2], vec![false; length / k]);
     let is_open = |way: usize| way >= 2 * k && may_recede(objective, way / 2, sign(way));
@@ -119,8 +122,11 @@ pub(crate) fn check_columns(objective: &Objective<'_>) -> Result<(), Error> {
 }
 
 /// Refuses the problem if the part of a `direction` that may go on for ever is a witness.
-pub(crate) fn check_direction(objective: &Objective<'_>, direction: &[f64]) -> Result<(), Error> {
-    let problem = if is_at_risk(objective) { objective.problem } else { return Ok(()) };
+pub(crate) fn check_direction(objective: &Objective<'_>, direction: &[f64]) -> Result<()> {
+    if !is_at_risk(objective) {
+        return Ok(());
+    }
+    let problem = objective.problem;
     let free = |(e, &w): (usize, &f64)| if may_recede(objective, e, w) { w } else { 0.0 };
     let direction = direction.iter().enumerate().map(free).collect_vec();
     let (mut won, mut tied, mut least, mut widest) = (false, false, 0.0_f64, 0.0_f64);
@@ -134,7 +140,7 @@ pub(crate) fn check_direction(objective: &Objective<'_>, direction: &[f64]) -> R
     if won && -least <= OVERLAP * widest { refuse(problem, &direction, !tied) } else { Ok(()) }
 }
 
-fn refuse(problem: &Problem<'_>, direction: &[f64], complete: bool) -> Result<(), Error> {
+fn refuse(problem: &Problem<'_>, direction: &[f64], complete: bool) -> Result<()> {
     let (given, lengths, k) = (&problem.design.given, problem.design.lengths(), problem.outputs);
     let effect = |j: usize| norm_max(&direction[(j + 1) * k..][..k]) * lengths[j + 1];
     let used = (0..given.features()).filter(|&j| effect(j) > 0.0);
@@ -142,8 +148,8 @@ fn refuse(problem: &Problem<'_>, direction: &[f64], complete: bool) -> Result<()
     let columns = used.map(|j| given.column(j)).collect_vec();
     let largest = if columns.is_empty() { 1.0 } else { norm_max(&direction[k..]) };
     let found = given.solution(&direction.iter().map(|v| v / largest).collect_vec().into())?;
-    let (coefficients, intercepts) =
-        (Matrix::dense(k, given.columns, found.coefficients)?, found.intercepts);
+    let coefficients = Matrix::dense(k, given.columns, found.coefficients)?;
+    let intercepts = found.intercepts;
     let is_of_classes = (0..problem.y.len()).all(|i| problem.recession(i, 0) != 0.0);
     let witness = Separation { coefficients, intercepts, columns, complete, is_of_classes };
     Err(Error::Separated(Box::new(witness)))
@@ -154,14 +160,16 @@ fn refuse(problem: &Problem<'_>, direction: &[f64], complete: bool) -> Result<()
 /// The scores that are not saturated have to stay tied, so the candidate is the part of the point
 /// that their Hessian does not see. Scores that it would send the wrong way join them, and variables
 /// that it would send past a bound are left out.
-pub(crate) fn check(objective: &Objective<'_>, at: &Evaluation) -> Result<(), Error> {
+pub(crate) fn check(objective: &Objective<'_>, at: &Evaluation) -> Result<()> {
     /// Each round removes a dimension or more from the candidate.
     const ROUNDS: usize = 16;
     /// Each filtering shrinks what the Hessian sees by its curvature over `FLAT`.
     const FILTERINGS: usize = 4;
     let Objective { problem, design, monitor, .. } = objective;
-    let (n, k) =
-        if is_at_risk(objective) { (problem.y.len(), problem.outputs) } else { return Ok(()) };
+    let (n, k) = (problem.y.len(), problem.outputs);
+    if !is_at_risk(objective) {
+        return Ok(());
+    }
     let mut variables =
         (0..at.point.len()).filter(|&e| may_recede(objective, e, at.point[e])).collect_vec();
     let least = SATURATED * problem.baseline().loss / design.total;

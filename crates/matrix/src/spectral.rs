@@ -4,11 +4,18 @@
 //! near 1. So every matrix is first divided by a power of two, which rounds nothing.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::evd::tridiag::tridiag_in_place;
+use faer::linalg::householder::{
+    apply_block_householder_sequence_on_the_left_in_place_scratch as apply_scratch,
+    apply_block_householder_sequence_on_the_left_in_place_with_conj as apply,
+};
+use faer::linalg::qr::no_pivoting::factor::recommended_block_size;
 use faer::linalg::{evd, svd};
-use faer::{ColMut, Mat, MatRef, Par, Spec};
+use faer::{Col, ColMut, Conj, Mat, MatMut, MatRef, Par, Spec};
 
-use crate::monitor::unlimited;
-use crate::{Error, Monitor, vector};
+use crate::dense::half;
+use crate::monitor::{both, unlimited};
+use crate::{Error, Meter, Monitor, Stopped, vector};
 
 /// Sizes that differ by more than this make a matrix graded: an error of a few ε in the largest
 /// would take half the digits of the smallest.
@@ -52,32 +59,59 @@ impl Eigen {
         if n == 0 {
             return Ok(Ok(Self { values: Vec::new(), vectors: Mat::new() }));
         }
-        let params = Spec::default();
-        let scratch = evd::self_adjoint_evd_scratch::<f64>(
-            n,
-            evd::ComputeEigenvectors::Yes,
-            Par::Seq,
-            params,
-        );
+        let with_vectors = evd::ComputeEigenvectors::Yes;
+        let scratch =
+            evd::self_adjoint_evd_scratch::<f64>(n, with_vectors, Par::Seq, Spec::default());
         let needed = 2 * n * n + scratch.size_bytes() / size_of::<f64>();
         monitor.reserve("the eigendecomposition", needed)?;
 
         let lower = Mat::from_fn(n, n, |i, j| if i >= j { a[(i, j)] } else { 0.0 });
         let Some((a, unit)) = normalised(lower) else { return Ok(Err(NoConvergence)) };
-        Ok(monitor.wait_for(COST * n * n * n, move || {
+        // A = QTQᵀ for a tridiagonal T, whose eigenvectors Q turns into those of A.
+        let found = monitor.wait_for(COST * n * n * n, move || {
+            let mut memory = MemBuffer::new(scratch);
+            let (stack, mut q) = (MemStack::new(&mut memory), a.clone());
+            let mut blocks = Mat::zeros(recommended_block_size::<f64>(n, n), n - 1);
+            tridiag_in_place(q.as_mut(), blocks.as_mut(), Par::Seq, stack, Spec::default());
+            let beside = Col::from_fn(n, |j| if j + 1 < n { q[(j + 1, j)] } else { 0.0 });
             let (mut values, mut vectors) = (vec![0.0; n], Mat::zeros(n, n));
-            evd::self_adjoint_evd(
-                a.as_ref(),
+            evd::tridiagonal_self_adjoint_evd(
+                q.diagonal(),
+                beside.as_diagonal(),
                 ColMut::from_slice_mut(&mut values).as_diagonal_mut(),
                 Some(vectors.as_mut()),
                 Par::Seq,
-                MemStack::new(&mut MemBuffer::new(scratch)),
-                params,
+                stack,
+                Spec::default(),
             )
             .map_err(|_| NoConvergence)?;
-            Ok(Self { values: times(unit, values)?, vectors })
-        })?)
+            Ok::<_, NoConvergence>((Self { values: times(unit, values)?, vectors }, q, blocks))
+        })?;
+        let Ok((mut eigen, q, blocks)) = found else { return Ok(Err(NoConvergence)) };
+        let vectors = eigen.vectors.get_mut(1.., ..);
+        reflect(q.get(1.., ..n - 1), blocks.as_ref(), vectors, &monitor.meter())?;
+        Ok(Ok(eigen))
     }
+}
+
+/// V ← QV, for a Q that faer holds as reflections in blocks. Tiles of V are turned side by side.
+fn reflect(
+    q: MatRef<'_, f64>,
+    blocks: MatRef<'_, f64>,
+    v: MatMut<'_, f64>,
+    meter: &Meter<'_>,
+) -> Result<(), Stopped> {
+    /// The columns of a tile.
+    const TILE: usize = 256;
+    let (n, width) = v.shape();
+    if width > TILE {
+        let (left, right) = v.split_at_col_mut(half(width));
+        return both(|| reflect(q, blocks, left, meter), || reflect(q, blocks, right, meter));
+    }
+    meter.spend(n * n * width)?;
+    let mut memory = MemBuffer::new(apply_scratch::<f64>(n, blocks.nrows(), width));
+    apply(q, blocks, Conj::No, v, Par::Seq, MemStack::new(&mut memory));
+    Ok(())
 }
 
 /// The thin singular value decomposition A = U diag(σ) Vᵀ.

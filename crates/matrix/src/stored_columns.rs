@@ -23,14 +23,19 @@ impl TryFrom<Unchecked> for StoredColumns {
     type Error = Error;
 
     fn try_from(Unchecked { width, columns }: Unchecked) -> Result<Self, Error> {
-        MatrixView::csr(width, &[0, columns.len()], &columns, &vec![0.0; columns.len()])?;
-        Ok(Self { width, columns })
+        Self::new(width, columns)
     }
 }
 
 impl StoredColumns {
     /// A vector of up to this many values is too small to matter.
     const NARROW: usize = 1 << 16;
+
+    /// Some rising `columns` of a matrix of this `width`.
+    pub fn new(width: usize, columns: Vec<u32>) -> Result<Self, Error> {
+        MatrixView::csr(width, &[0, columns.len()], &columns, &vec![0.0; columns.len()])?;
+        Ok(Self { width, columns })
+    }
 
     /// The stored columns of `x`, if a vector of its width would outweigh all that it stores.
     pub fn of(x: MatrixView<'_>) -> Option<Self> {
@@ -83,7 +88,9 @@ impl StoredColumns {
         // Several such vectors can pass the process's own limit, which must not abort it.
         let refusal = Error::Allocation { what: WHAT, needed: self.width * size_of::<f64>() };
         let mut wide = bytemuck::try_zeroed_vec(self.width).map_err(|()| refusal)?;
-        self.columns.iter().zip(narrow).for_each(|(&j, &value)| wide[j as usize] = value);
+        // Memory that is never written stays unmapped.
+        let values = self.columns.iter().zip(narrow).filter(|(_, value)| **value != 0.0);
+        values.for_each(|(&j, &value)| wide[j as usize] = value);
         Ok(wide)
     }
 }

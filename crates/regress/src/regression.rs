@@ -141,8 +141,8 @@ impl Regression {
         alphas: Option<&[f64]>,
         control: &Control,
     ) -> Result<Vec<Fit<LinearModel>>, Error> {
-        let (start, own) =
-            (start.map(|start| start.solution_for(x)).transpose()?, [self.objective.penalty().0]);
+        let start = start.map(|start| start.solution_for(x)).transpose()?;
+        let own = [self.objective.penalty().0];
         let objectives =
             alphas.unwrap_or(&own).iter().map(|&alpha| self.objective.at(alpha)).collect_vec();
         objectives.iter().try_for_each(Objective::check)?;

@@ -22,6 +22,7 @@ pub(crate) const STORED: f64 = 1e-11;
 /// v = Xᵀθ, by its negative, at a point.
 pub(super) struct Pull<'a> {
     pub objective: &'a Objective<'a>,
+    /// The objective's regulariser.
     g: &'a Penalties,
     point: &'a [f64],
     pub gradient: Cow<'a, [f64]>,
@@ -154,8 +155,8 @@ impl<'a> Pull<'a> {
         let unresolved = self.norm * if self.is_given { STORED } else { ROUNDING };
         let noise = ROUNDING * v.abs() + unresolved * self.length(e);
         let beyond = |v: f64| gap(clip(term.subgradient(w, v), v - noise, v + noise));
-        let (bound, doubt) =
-            (worst + ROUNDING * (v * w).abs(), at_worst(beyond, v, error) - beyond(v));
+        let bound = worst + ROUNDING * (v * w).abs();
+        let doubt = at_worst(beyond, v, error) - beyond(v);
         Terms {
             bound,
             gap: beyond(v),
@@ -168,12 +169,12 @@ impl<'a> Pull<'a> {
     fn group_terms(&self, group: &Group, share: f64) -> Terms {
         let ((price, w), block) = (self.g.priced(group, self.point), &self.g.block);
         let (z, outer) = self.of_group(group, share);
-        let (value, conjugate, worst) =
-            (block.value(&w), block.conjugate(&z), block.conjugate(&outer));
+        let (value, conjugate) = (block.value(&w), block.conjugate(&z));
+        let worst = block.conjugate(&outer);
         let slip: f64 = izip!(&w, &z, &outer).map(|(w, z, most)| w.abs() * (most - z.abs())).sum();
         let (doubt, along) = (price * (worst - conjugate + slip), vector::dot(&z, &w));
-        let (gap, rounding) =
-            (price * (value + conjugate - along), 4.0 * ROUNDING * price * (value + worst));
+        let gap = price * (value + conjugate - along);
+        let rounding = 4.0 * ROUNDING * price * (value + worst);
         // The bounds take up the rest of the pull, and gain by it as far as they let the group move.
         let taken = -share * vector::dot(&vector::gather(&self.gradient, &group.variables), &w)
             - price * along;

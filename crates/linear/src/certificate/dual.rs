@@ -12,7 +12,9 @@ use itertools::{Itertools, izip};
 
 use super::Pull;
 use crate::loss::clip;
-use crate::{Aids, Certificate, Certified, Demand, Error, Evaluation, Face, Hessian, Kinked};
+use crate::{
+    Aids, Certificate, Certified, Demand, Error, Evaluation, Face, Hessian, Kinked, Result,
+};
 use crate::{Objective, System};
 
 /// An ill-conditioned Hessian gives a step to a few digits only, so it is corrected up to this often.
@@ -43,12 +45,12 @@ pub(super) struct Dual<'a> {
 }
 
 impl<'a> Dual<'a> {
-    pub fn new(of: &'a Objective<'a>, at: &'a Evaluation, aids: &Aids<'_>) -> Result<Self, Error> {
-        let Objective { problem, design, .. } = of;
+    pub fn new(objective: &'a Objective<'a>, at: &'a Evaluation, aids: &Aids<'_>) -> Result<Self> {
+        let Objective { problem, design, .. } = objective;
         let given = problem.kinked.filter(|_| !aids.multipliers.is_empty());
         let (slopes, hessian, violation) = match given {
-            Some(loss) => boxed(of, loss, aids.multipliers),
-            None => (problem.slopes(&at.scores), of.hessian(&at.scores), 0.0),
+            Some(loss) => boxed(objective, loss, aids.multipliers),
+            None => (problem.slopes(&at.scores), objective.hessian(&at.scores), 0.0),
         };
         let gradient = match given {
             Some(_) if at.is_precise => design.precise_pull_back(&slopes).into(),
@@ -62,10 +64,10 @@ impl<'a> Dual<'a> {
         // The intercept of a residual cancels the target first, and what is left is a term like any other.
         let terms =
             at.point.iter().positions(|&w| w != 0.0).filter(|&e| e > 0 || problem.kinked.is_none());
-        let (reach, plain) =
-            (terms.map(|e| at.point[e].abs() * lengths[e / k]).sum(), design.accuracy(k));
+        let reach = terms.map(|e| at.point[e].abs() * lengths[e / k]).sum();
+        let plain = design.accuracy(k);
         let (across, down) = if at.is_precise { design.precise_accuracy() } else { plain };
-        let mut pull = Pull::new(of, &at.point, gradient, lengths);
+        let mut pull = Pull::new(objective, &at.point, gradient, lengths);
         (pull.error, pull.norm, pull.is_given) = (down * norm, norm, given.is_some());
         if !pull.is_given && !at.is_precise {
             pull.wander = 2.0 * across * reach * vector::norm_max(&hessian.curvatures);
@@ -95,8 +97,8 @@ impl<'a> Dual<'a> {
     /// Moves the slopes to first order along a step. Added to the gradient on its own, the change
     /// keeps digits that the slopes have no room for.
     fn advance(&mut self, step: &[f64]) {
-        let (design, pull, mut moves) =
-            (self.hessian.design, &mut self.pull, zeroed(self.slopes.len()));
+        let (design, pull) = (self.hessian.design, &mut self.pull);
+        let mut moves = zeroed(self.slopes.len());
         vector::axpy(1.0, &self.hessian.product(step, &mut moves), pull.gradient.to_mut());
         vector::axpy(1.0, &moves, &mut self.slopes);
         (pull.error, pull.norm) =
@@ -107,7 +109,7 @@ impl<'a> Dual<'a> {
 
     /// Repairs the equalities of the free variables, unless they hold. An engine's `system` serves
     /// if it is a factorisation, or is for just those variables.
-    pub fn meet_equalities(&mut self, system: Option<&mut System>) -> Result<(), Error> {
+    pub fn meet_equalities(&mut self, system: Option<&mut System>) -> Result<()> {
         let (point, penalties) = (&self.at.point, &self.pull.objective.penalties);
         let all = 0..if penalties.has_free() { point.len() } else { penalties.outputs };
         let free =
@@ -122,7 +124,7 @@ impl<'a> Dual<'a> {
     /// In a column of large values the last bit of a coefficient leaves a large gradient, and under
     /// an L1 term the gap is of the first order in the gradient. A Newton step in all that moves takes
     /// that out of the dual point. Says whether it took one.
-    pub fn refine(&mut self, mut system: Option<&mut System>) -> Result<bool, Error> {
+    pub fn refine(&mut self, mut system: Option<&mut System>) -> Result<bool> {
         let (objective, is_given) = (self.pull.objective, self.pull.is_given);
         let Objective { problem, design, penalties, .. } = objective;
         // Multipliers have no curvature of their own to weigh against that of an L2 term or a group.
@@ -150,7 +152,7 @@ impl<'a> Dual<'a> {
 
     /// Takes Newton steps on a face, or on that of a `system`, if their energy is at `most` so much. A
     /// fit that has been stopped does not wait for them.
-    fn repair(&mut self, face: &Face, system: Option<&mut System>, most: f64) -> Result<(), Error> {
+    fn repair(&mut self, face: &Face, system: Option<&mut System>, most: f64) -> Result<()> {
         let (penalties, point) = (&self.pull.objective.penalties, &self.at.point);
         let demand = Demand { is_careful: self.at.is_precise, ..Demand::CAREFUL };
         let repaired = match system {
@@ -164,7 +166,7 @@ impl<'a> Dual<'a> {
         repaired.or_else(|error| error.into_status().map(drop))
     }
 
-    fn take_steps(&mut self, face: &Face, system: &mut System, mut most: f64) -> Result<(), Error> {
+    fn take_steps(&mut self, face: &Face, system: &mut System, mut most: f64) -> Result<()> {
         for _ in 0..CORRECTIONS {
             let (pull, mut misses) = (&self.pull, face.gradient(&self.pull.gradient));
             if !pull.step.is_empty() {
@@ -195,8 +197,8 @@ impl<'a> Dual<'a> {
     /// Where there is no optimum, every Newton step takes all of some slope.
     fn is_on_edge(&self) -> bool {
         let Objective { problem, penalties, .. } = self.pull.objective;
-        let (k, is_moved) =
-            (problem.outputs, !self.pull.step.is_empty() && problem.kinked.is_none());
+        let k = problem.outputs;
+        let is_moved = !self.pull.step.is_empty() && problem.kinked.is_none();
         let before =
             if is_moved && penalties.has_free() { problem.slopes(&self.at.scores) } else { vec![] };
         let mut halved =
@@ -207,10 +209,14 @@ impl<'a> Dual<'a> {
 
 /// Minus some multipliers, shrunk until they are in their box; the room that each has there, which is
 /// the metric of their repair; and how far outside they were.
-fn boxed<'a>(of: &Objective<'a>, loss: Kinked, beta: &[f64]) -> (Vec<f64>, Hessian<'a>, f64) {
+fn boxed<'a>(
+    objective: &Objective<'a>,
+    loss: Kinked,
+    beta: &[f64],
+) -> (Vec<f64>, Hessian<'a>, f64) {
     /// A multiplier this near to a bound, as a share of itself, is on it but for rounding.
     const ON_BOUND: f64 = 1e-12;
-    let rows = || izip!(beta, &*of.problem.y, &of.design.weights);
+    let rows = || izip!(beta, &*objective.problem.y, &objective.design.weights);
     let inside = |beta: f64, y: f64, s: f64| clip(beta, loss.bounds(y, s).0, loss.bounds(y, s).1);
     let (mut share, mut violation) = (1.0_f64, 0.0_f64);
     for (beta, inside) in rows().map(|(&beta, &y, &s)| (beta, inside(beta, y, s))) {
@@ -225,5 +231,5 @@ fn boxed<'a>(of: &Objective<'a>, loss: Kinked, beta: &[f64]) -> (Vec<f64>, Hessi
         (0.0 - beta, if room > ON_BOUND * beta.abs() { room } else { 0.0 })
     };
     let (slopes, rooms): (_, Vec<_>) = rows().map(row).unzip();
-    (slopes, of.curved(rooms), violation)
+    (slopes, objective.curved(rooms), violation)
 }

@@ -17,7 +17,7 @@ use dualfit_opt_core::audit::Audit;
 use itertools::{Itertools, izip};
 
 use crate::normal::Normal;
-use crate::{Certificate, Error, Evaluation, Objective, Point, System};
+use crate::{Certificate, Evaluation, Objective, Point, Result, System};
 use columns::Pull;
 pub(crate) use columns::STORED;
 pub(crate) use dual::CONTRACTION;
@@ -108,12 +108,14 @@ pub(crate) struct Aids<'a> {
 impl Objective<'_> {
     /// Certifies the model that an engine's point becomes, by the cheapest arithmetic whose rounding
     /// does not keep it from the target.
-    pub fn certify(&self, at: &Evaluation, mut aids: Aids<'_>) -> Result<Certified, Error> {
+    pub fn certify(&self, at: &Evaluation, mut aids: Aids<'_>) -> Result<Certified> {
         /// A Gram matrix is trusted while its rounding is below this share of the target.
         const TRUSTED: f64 = 1e-2;
         let (point, target) = (self.design.given.rounded(at.point.clone()), self.control.gap);
         if let Some(normal) = self.normal.as_ref().filter(|_| at.scores.is_empty()) {
-            let found = self.by_gram(normal, &normal.evaluate(point.clone()));
+            let is_known = point == at.point && !at.gradient.is_empty();
+            let again = (!is_known).then(|| normal.evaluate(point.clone()));
+            let found = self.by_gram(normal, again.as_ref().unwrap_or(at));
             if found.reaches(target) && found.audit.charge <= TRUSTED * target * found.audit.size()
             {
                 return Ok(found);
@@ -129,11 +131,7 @@ impl Objective<'_> {
     }
 
     /// The same in doubled precision, which refines the dual point if it misses the target.
-    pub fn certify_precisely(
-        &self,
-        at: &Evaluation,
-        mut aids: Aids<'_>,
-    ) -> Result<Certified, Error> {
+    pub fn certify_precisely(&self, at: &Evaluation, mut aids: Aids<'_>) -> Result<Certified> {
         match self.design.given.rounded(at.point.clone()) {
             point if at.is_precise && point == at.point => self.bound(at, &mut aids),
             point if aids.multipliers.is_empty() => {
@@ -144,7 +142,7 @@ impl Objective<'_> {
     }
 
     /// The certificate of an evaluation as it stands.
-    fn bound(&self, at: &Evaluation, aids: &mut Aids<'_>) -> Result<Certified, Error> {
+    fn bound(&self, at: &Evaluation, aids: &mut Aids<'_>) -> Result<Certified> {
         let mut dual = Dual::new(self, at, aids)?;
         dual.meet_equalities(aids.system.as_deref_mut())?;
         let first = dual.certified();
@@ -175,10 +173,10 @@ impl Objective<'_> {
         at: &Evaluation,
         pull: &Pull<'_>,
         mut kkt: Kkt,
-        of: impl Fn(f64) -> Terms,
+        of_rows: impl Fn(f64) -> Terms,
     ) -> Certified {
         let Self { problem, design, penalties, unit, .. } = self;
-        let (share, columns, rows) = pull.best_share(at.loss, of);
+        let (share, columns, rows) = pull.best_share(at.loss, of_rows);
         let (all, penalty) = (rows.plus(columns), penalties.value(&at.point));
         // Bounds that exclude 0 may leave nothing to gain, so what they force counts too.
         let (mut outside, mut gain) = (0.0_f64, all.gain);
@@ -187,8 +185,8 @@ impl Objective<'_> {
             gain += (pull.gradient[e] * penalties.of(e).clamp(0.0)).abs();
         }
         let classes = 0.5 * f64::EPSILON * (problem.outputs - 1) as f64;
-        let (value, rounding) =
-            (all.value + penalty, ROUNDING + classes + 16.0 * design.feature_error);
+        let value = all.value + penalty;
+        let rounding = ROUNDING + classes + 16.0 * design.feature_error;
         // A hard margin's objective is that of the plane scaled up until it is feasible.
         let is_feasible = rows.shortfall < 1.0 && outside == 0.0;
         let upper = if is_feasible { value / (1.0 - rows.shortfall).powi(2) } else { value };

@@ -64,8 +64,8 @@ impl Dual<'_> {
         [share, intercept_grain]: [f64; 2],
         space: &mut Space,
     ) -> Sums {
-        let (Objective { problem, design, .. }, is_given) =
-            (self.pull.objective, self.pull.is_given);
+        let Objective { problem, design, .. } = self.pull.objective;
+        let is_given = self.pull.is_given;
         let ([model, baseline], [constant, u, conjugates]) = space;
         let (y, weights) = (&problem.y[rows.clone()], &design.weights[rows.clone()]);
         let [f, slopes] =

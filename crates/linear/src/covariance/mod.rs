@@ -11,7 +11,7 @@ use itertools::{Itertools, iproduct};
 pub use sandwich::Errors;
 
 use crate::system::{Factor, MATRICES};
-use crate::{Control, Error, Objective, Penalties, Problem, Solution, Tradeoff};
+use crate::{Control, Error, Objective, Penalties, Problem, Result, Solution, Tradeoff};
 
 /// Rows or parameters whose variances are found together.
 const PANEL: usize = 256;
@@ -44,7 +44,7 @@ impl Problem<'_> {
         solution: &Solution,
         errors: Errors<'_>,
         control: &Control,
-    ) -> Result<Covariance, Error> {
+    ) -> Result<Covariance> {
         let objective = Objective::new(self, tradeoff, control)?;
         let (Objective { design, penalties, monitor, .. }, k) = (&objective, self.outputs);
         if !penalties.is_quadratic() || design.given.features() != design.given.columns {
@@ -55,8 +55,8 @@ impl Problem<'_> {
         let face = penalties.face(variables.collect(), &[], &self.point(solution)?);
         let values = face.variables.len().saturating_pow(2).saturating_mul(MATRICES);
         monitor.reserve("the coefficients' covariance", values)?;
-        let (scores, shifts) =
-            (self.scores(solution)?.1, (1..=d).map(|j| design.given.shift(j)).collect());
+        let scores = self.scores(solution)?.1;
+        let shifts = (1..=d).map(|j| design.given.shift(j)).collect();
         let hessian = objective.hessian(&scores);
         let (factor, functions) = (Factor::new(&hessian, &face)?, k - first);
         let bread = Covariance {
@@ -129,8 +129,8 @@ impl Covariance {
     }
 
     /// The variances of `count` linear forms.
-    fn spreads(&self, count: usize, write: Form<'_>, by: &Monitor) -> Result<Vec<f64>, Error> {
-        let (mut variances, meter) = (Vec::with_capacity(count), by.meter());
+    fn spreads(&self, count: usize, write: Form<'_>, monitor: &Monitor) -> Result<Vec<f64>> {
+        let (mut variances, meter) = (Vec::with_capacity(count), monitor.meter());
         for panel in panels(count, PANEL) {
             meter.spend(panel.len() * self.rank().pow(2))?;
             let roots = self.roots(panel, write);
@@ -142,7 +142,7 @@ impl Covariance {
     }
 
     /// Each parameter's variance; `None` for one that takes part in a dependence.
-    pub fn variances(&self, monitor: &Monitor) -> Result<Vec<Option<f64>>, Error> {
+    pub fn variances(&self, monitor: &Monitor) -> Result<Vec<Option<f64>>> {
         let count = self.functions * self.width();
         let variances = self.spreads(count, &|k, form| self.parameter(k, form), monitor)?;
         Ok((0..count).map(|k| self.determines(k).then_some(variances[k])).collect())
@@ -169,7 +169,7 @@ impl Covariance {
     }
 
     /// The variance of the first function at each row.
-    pub fn variances_at(&self, x: MatrixView<'_>) -> Result<Vec<f64>, Error> {
+    pub fn variances_at(&self, x: MatrixView<'_>) -> Result<Vec<f64>> {
         x.expect_features(self.shifts.len())?;
         let (x, ones) = (x.by_rows(), usize::from(self.intercept));
         let write = |i: usize, form: &mut [f64]| {

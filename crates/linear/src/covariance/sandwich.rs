@@ -6,7 +6,7 @@ use dualfit_matrix::{Mat, vector};
 use itertools::Itertools;
 
 use super::{Covariance, PANEL, panels};
-use crate::{Error, Hessian, Problem, check_setting};
+use crate::{Error, Hessian, Problem, Result, check_setting};
 
 /// A leverage above this is 1 as far as a factor that keeps seven digits can tell.
 const FULL_LEVERAGE: f64 = 1.0 - 1e-7;
@@ -45,7 +45,7 @@ pub(super) fn of(
     bread: Covariance,
     (hessian, scores): (&Hessian<'_>, &[f64]),
     errors: Errors<'_>,
-) -> Result<Covariance, Error> {
+) -> Result<Covariance> {
     let (design, k, m, rank) = (hessian.design, problem.outputs, bread.functions, bread.rank());
     let (rows, s, meter) = (design.weights.len(), &design.weights, hessian.monitor.meter());
     let copies = |i: usize| if problem.is_squares() { 1.0 } else { s[i] };
@@ -83,8 +83,8 @@ pub(super) fn of(
     }
     order.sort_by_key(|&i| labels[i]);
     let units = order.chunk_by(|&a, &b| labels[a] == labels[b]).collect_vec();
-    let (g, clusters) =
-        (units.len() as f64, matches!(errors, Errors::Clustered(_)).then_some(units.len()));
+    let g = units.len() as f64;
+    let clusters = matches!(errors, Errors::Clustered(_)).then_some(units.len());
     check_setting("the number of clusters", g, clusters != Some(1), "at least 2")?;
     let gradient = |unit: usize, form: &mut [f64]| {
         for &i in units[unit] {

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use dualfit_matrix::compensated::Sum;
 use dualfit_matrix::{MatrixView, Monitor, StoredColumns, vector};
 
-use crate::{Error, Solution};
+use crate::{Result, Solution};
 
 /// A value for each column of [1 X] and each output, column after column, so the intercepts lead.
 #[derive(Clone, Default, PartialEq)]
@@ -83,7 +83,7 @@ impl Given {
     }
 
     /// Refuses to spread `vectors` over the empty columns if they would not fit.
-    pub fn reserve(&self, vectors: usize, monitor: &Monitor) -> Result<(), Error> {
+    pub fn reserve(&self, vectors: usize, monitor: &Monitor) -> Result<()> {
         let values = if self.stored.is_some() { vectors.saturating_mul(self.columns) } else { 0 };
         Ok(monitor.reserve("a coefficient for every column", values)?)
     }
@@ -98,7 +98,7 @@ impl Given {
     }
 
     /// The functions of a point, on the columns as given.
-    pub fn solution(&self, point: &Point) -> Result<Solution, Error> {
+    pub fn solution(&self, point: &Point) -> Result<Solution> {
         let intercepts = Vec::from_iter(self.intercepts(point, -1.0).map(Sum::value));
         let (k, unlimited) = (intercepts.len(), Monitor::default());
         let function = |output: usize| {

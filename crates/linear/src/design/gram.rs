@@ -118,14 +118,13 @@ impl Selection<'_> {
     /// A row's share of the time to multiply the pairs that it stores, and to multiply one column by all
     /// these, judged by a sample. Both are the greatest number for dense rows.
     pub fn sparse_costs(&self) -> (usize, usize) {
-        const SAMPLE: usize = 64;
         /// A multiply-add beside a stored value costs as much as this many in a dense product.
         const BESIDE: usize = 4;
         let lines = &self.design.lines;
         if !lines.is_sparse() {
             return (usize::MAX, usize::MAX);
         }
-        let sample = lines.rows().step_by(lines.nrows() / SAMPLE + 1);
+        let sample = super::sample(lines);
         let (rows, mut pairs, mut chosen) = (sample.len(), 0, 0);
         for row in sample {
             let count = self.entries(row).count() + 1;

@@ -9,7 +9,7 @@ mod precise;
 use std::sync::OnceLock;
 
 use dualfit_matrix::{Mat, Matrix, MatrixView, Row, RowMatrix, Storage, StoredColumns, Targets};
-use dualfit_matrix::{compensated, vector};
+use dualfit_matrix::{compensated, vector, zeroed};
 use itertools::Either;
 
 pub(crate) use given::{Given, Point};
@@ -80,7 +80,8 @@ impl<'a> Design<'a> {
         };
         let lines = given.present.as_ref().map(|rows| lines.select_rows(rows)).unwrap_or(lines);
         let total = weights.map_or(x.nrows() as f64, |s| compensated::sum(s.iter().copied()));
-        let weights = weights.map_or_else(|| vec![1.0; x.nrows()], |s| given.gather(s).into());
+        let ones = || zeroed(x.nrows()).into_iter().map(|_| 1.0).collect();
+        let weights = weights.map_or_else(ones, |s| given.gather(s).into());
         let mut design = Self { by_columns, total, given, ..Self::of(lines, weights, intercept) };
         design.repack();
         if intercept {
@@ -94,6 +95,25 @@ impl<'a> Design<'a> {
         let (given, cache) = (Given::of(lines.view()), Cache::default());
         let (total, by_columns) = (vector::sum(&weights), false);
         Self { lines, by_columns, weights, total, intercept, feature_error: 0.0, given, cache }
+    }
+
+    /// The same rows with only some rising features, which stand for the same given columns.
+    pub(crate) fn narrowed(&self, features: &[usize]) -> Result<Design<'static>, Error> {
+        let (n, columns) = (self.weights.len(), Vec::from_iter(features.iter().map(|j| j + 1)));
+        let lines = if self.lines.is_sparse() {
+            self.features().select_rows(features).view().transpose().to_matrix()
+        } else {
+            let mut values = vec![0.0; n * columns.len()];
+            self.select(&columns).write(&Vec::from_iter(0..n), columns.len(), &mut values);
+            Matrix::dense(n, columns.len(), values)?
+        };
+        let stored = features.iter().map(|&j| self.given.column(j) as u32).collect();
+        let stored = Some(StoredColumns::new(self.given.columns, stored)?);
+        let shifts = columns.iter().map(|&j| self.given.shift(j)).enumerate();
+        let shifts = shifts.filter(|&(_, shift)| shift != 0.0).collect();
+        let given = Given { present: self.given.present.clone(), stored, shifts, ..self.given };
+        let own = Design::of(lines, self.weights.clone(), self.intercept);
+        Ok(Design { given, total: self.total, ..own }.inexact(self.feature_error))
     }
 
     /// Declares a relative error in the entries of X, which certificates then allow for.
@@ -174,16 +194,14 @@ impl<'a> Design<'a> {
 
     /// Stores X in the way that makes passes over it fastest.
     fn repack(&mut self) {
-        /// Lines enough to tell the density.
-        const SAMPLE: usize = 64;
         /// With a greater share of nonzeros dense rows are faster, and at most twice the size.
         const DENSE: f64 = 1.0 / 3.0;
         /// With a smaller share sparse rows repay their copy.
         const SPARSE: f64 = 1.0 / 8.0;
         let (lines, cells) = (&self.lines, |count: usize| count as f64 * self.lines.ncols() as f64);
-        let sample = || lines.rows().step_by(lines.nrows() / SAMPLE + 1).map(Row::values);
-        let sampled = sample().flatten().filter(|&&value| value != 0.0).count() as f64;
-        if !lines.is_sparse() && sampled < SPARSE * cells(sample().len()) {
+        let some = || sample(lines).map(Row::values);
+        let sampled = some().flatten().filter(|&&value| value != 0.0).count() as f64;
+        if !lines.is_sparse() && sampled < SPARSE * cells(some().len()) {
             let x = lines.to_sparse();
             self.lines = if self.by_columns { x.view().transpose().to_matrix() } else { x };
             self.by_columns = false;
@@ -227,6 +245,12 @@ impl<'a> Design<'a> {
         (self.given.shifts, self.feature_error) = (far, f64::EPSILON * f64::from(is_outweighed));
         Ok(())
     }
+}
+
+/// Some rows, spread evenly, that are enough to tell what a row is like.
+pub(crate) fn sample<'x>(x: &'x RowMatrix<'_>) -> impl ExactSizeIterator<Item = Row<'x>> {
+    const ROWS: usize = 64;
+    (0..x.nrows()).step_by(x.nrows() / ROWS + 1).map(|i| x.row(i))
 }
 
 /// The value of a cell, which is made outside its lock: a thread that waits for parallel work may

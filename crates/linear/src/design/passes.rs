@@ -5,6 +5,7 @@ use std::ops::Range;
 use dualfit_matrix::compensated::Sum;
 use dualfit_matrix::{sum_parts_into, vector, zeroed};
 use itertools::izip;
+use rayon::prelude::*;
 
 use super::Design;
 use super::kernels::{Lines, Panel};
@@ -77,7 +78,11 @@ impl Design<'_> {
         out: &mut [f64],
         respond: impl Fn(Range<usize>, &mut [f64], &mut [f64]) + Sync,
     ) -> Vec<f64> {
-        self.tally(w, back, out, |rows, z, out, (): &mut ()| (respond(rows, z, out), 0.0).1).1
+        let (_, sums) = self.tally(w, back, out, |rows, z, out, (): &mut ()| {
+            respond(rows, z, out);
+            0.0
+        });
+        sums
     }
 
     /// The same, where `respond` also has a work space, and gives a number to be summed.
@@ -88,11 +93,7 @@ impl Design<'_> {
         out: &mut [f64],
         respond: impl Fn(Range<usize>, &mut [f64], &mut [f64], &mut S) -> f64 + Sync,
     ) -> (f64, Vec<f64>) {
-        /// Dense rows are read only at the coefficients that are not 0, if those are one in so many.
-        const FEW: usize = 16;
-        let (n, used) = (self.weights.len(), w.iter().filter(|&&w| w != 0.0).count());
-        let is_few = k == 1 && !self.by_columns && !self.lines.is_sparse() && FEW * used < w.len();
-        let few = is_few.then(|| vector::support(w));
+        let (n, is_zero) = (self.weights.len(), w.iter().all(|&w| w == 0.0));
         // For one output a panel suits the first level of cache. A matrix product, or a run along
         // columns, needs more to pay for its start.
         let height = if k == 1 { 1 << 11 } else { 1 << 15 } / (self.lines.values().len() / n + k);
@@ -110,15 +111,11 @@ impl Design<'_> {
                     batch.fill(0.0);
                 }
                 let rows = first..own.end.min(first + height);
-                let (panel, (intercepts, features)) =
-                    (self.panel(rows.clone()), batch.split_at_mut(k));
+                let panel = self.panel(rows.clone());
+                let (intercepts, features) = batch.split_at_mut(k);
                 z.clear();
                 z.resize(rows.len() * k, 0.0);
-                if let Some(few) = &few {
-                    let dot = |x: &[f64]| few.iter().map(|&j| x[j] * w[j]).sum();
-                    izip!(rows.clone(), &mut z)
-                        .for_each(|(i, z)| *z = dot(self.lines.row(i).values()));
-                } else if used > 0 {
+                if !is_zero {
                     panel.forward(w, k, &mut z);
                 }
                 let out = &mut out[(first - own.start) * width..][..rows.len() * width];
@@ -163,6 +160,35 @@ impl Design<'_> {
     pub(crate) fn sums(&self, back: Back, r: &[f64]) -> Vec<f64> {
         let k = r.len() / self.weights.len();
         self.pass((&[], k), back, &mut [], |i, z, _| z.copy_from_slice(&r[i.start * k..i.end * k]))
+    }
+
+    /// What `judge` makes of each feature and its row of XᵀR, which is never held whole.
+    pub(crate) fn each_pull<T: Send>(
+        &self,
+        r: &[f64],
+        judge: impl Fn(usize, &[f64]) -> T + Sync,
+    ) -> Vec<T> {
+        let ((n, d), x) = (self.shape(), self.lines.values());
+        let (k, sparse) = (r.len() / n, self.lines.is_sparse().then(|| self.features()));
+        let block = |first: usize| {
+            let count = BATCH.min(d - first);
+            let panel = match sparse {
+                Some(features) => Panel::Sparse(features, first..first + count),
+                None if self.by_columns => {
+                    Panel::Rows(Lines { values: &x[first * n..], stride: n, count, length: n })
+                }
+                None => Panel::Columns(Lines {
+                    values: &x[first..],
+                    stride: d,
+                    count: n,
+                    length: count,
+                }),
+            };
+            let mut pulls = vec![0.0; count * k];
+            panel.forward(r, k, &mut pulls);
+            Vec::from_iter(izip!(first.., pulls.chunks(k)).map(|(j, pulls)| judge(j, pulls)))
+        };
+        (0..d).into_par_iter().step_by(BATCH).flat_map_iter(block).collect()
     }
 
     /// The norm of R on the rows that [can move](Self::moves).

@@ -8,7 +8,7 @@ use itertools::{Itertools, izip};
 use super::Watch;
 use crate::certificate::CONTRACTION;
 use crate::{
-    Aids, Certified, Control, Design, Error, Evaluation, Kinked, Problem, System, Tradeoff,
+    Aids, Certified, Control, Design, Evaluation, Kinked, Problem, Result, System, Tradeoff,
 };
 
 /// Up to this many values, passes in doubled precision cost too little to go without the last digits.
@@ -23,7 +23,7 @@ pub(super) fn solve(
     watch: &mut Watch<'_>,
     at: &mut Evaluation,
     system: &mut System,
-) -> Result<Certified, Error> {
+) -> Result<Certified> {
     let (objective, control) = (watch.objective, &watch.objective.control);
     let is_accurate = system.factor().is_none_or(|factor| factor.conditioning >= ACCURATE);
     let is_plain =
@@ -58,11 +58,7 @@ pub(super) fn solve(
 
 /// The point after a Newton step, and twice the fall in the objective. Conjugate gradients go far
 /// enough to reach the gap, unless the control gives a reason to stop short.
-fn step(
-    watch: &mut Watch<'_>,
-    system: &mut System,
-    at: &Evaluation,
-) -> Result<(Vec<f64>, f64), Error> {
+fn step(watch: &mut Watch<'_>, system: &mut System, at: &Evaluation) -> Result<(Vec<f64>, f64)> {
     let objective = watch.objective;
     let (face, value) = (objective.penalties.support(&at.point), objective.value(at));
     let g = face.gradient(&at.gradient);
@@ -78,15 +74,15 @@ fn step(
 
 /// Spreads the coefficients z of the basis over the dependent columns too. Those get v and the
 /// basis z − Tv, so the least norm is itself a ridge problem: min ‖z − Tv‖² + ‖v‖².
-fn least_norm(system: &System, mut point: Vec<f64>, job: &Control) -> Result<Vec<f64>, Error> {
+fn least_norm(system: &System, mut point: Vec<f64>, job: &Control) -> Result<Vec<f64>> {
     let Some(factor) = system.factor() else { return Ok(point) };
     let [basis, dependent] =
         [&factor.basis, &factor.dependent].map(|own| vector::gather(&system.face.variables, own));
     // The intercept's size does not count.
     let counted = basis.iter().map(|&e| f64::from(e > 0)).collect_vec();
     if counted.contains(&1.0) && !dependent.is_empty() {
-        let (t, z) =
-            (MatrixView::try_from(factor.combinations.as_ref())?, vector::gather(&point, &basis));
+        let t = MatrixView::try_from(factor.combinations.as_ref())?;
+        let z = vector::gather(&point, &basis);
         let ridge = Problem::kinked(Design::new(t, Some(&counted), false)?, Kinked::SQUARES, &z)?;
         let control = job.nested(Progress::SET_UP).gap(f64::EPSILON.sqrt());
         let v = ridge.solve(Tradeoff::cost(1.0), None, &control)?.model.coefficients;

@@ -25,7 +25,7 @@ use dualfit_matrix::vector;
 
 use crate::normal::Normal;
 use crate::system::fits;
-use crate::{Certified, Control, Demand, Error, Evaluation, Face, Fit, Objective, Penalties};
+use crate::{Certified, Control, Demand, Evaluation, Face, Fit, Objective, Penalties, Result};
 use crate::{Problem, Solution, System, Tradeoff, witness};
 use newton::Steps;
 use watch::Watch;
@@ -50,16 +50,16 @@ pub(crate) struct Solver<'a> {
 }
 
 impl<'a> Solver<'a> {
-    pub fn new(problem: &'a Problem<'a>, fits: usize, control: &Control) -> Result<Self, Error> {
+    pub fn new(problem: &'a Problem<'a>, fits: usize, control: &Control) -> Result<Self> {
         witness::check_intercept(problem)?;
         let objective = Objective::new(problem, Tradeoff::cost(1.0), control)?;
-        let (unscaled, (last, multipliers, steps)) =
-            (objective.penalties.clone(), Default::default());
+        let unscaled = objective.penalties.clone();
+        let (last, multipliers, steps) = Default::default();
         Ok(Self { objective, unscaled, fits, last, multipliers, system: None, steps })
     }
 
     /// Begins at a solution, which may have only a point or only multipliers.
-    pub fn resume(&mut self, start: &Solution) -> Result<(), Error> {
+    pub fn resume(&mut self, start: &Solution) -> Result<()> {
         let given = &self.objective.design.given;
         if !start.intercepts.is_empty() {
             self.last.point = self.objective.problem.point(start)?;
@@ -70,13 +70,13 @@ impl<'a> Solver<'a> {
         Ok(())
     }
 
-    pub fn weigh(&mut self, tradeoff: Tradeoff) -> Result<(), Error> {
+    pub fn weigh(&mut self, tradeoff: Tradeoff) -> Result<()> {
         self.objective.unit = tradeoff.cost;
         tradeoff.ratio().map(|ratio| self.objective.penalties = self.unscaled.at(ratio))
     }
 
     /// Fits the objective as it stands.
-    pub fn fit(&mut self) -> Result<Fit<Certified>, Error> {
+    pub fn fit(&mut self) -> Result<Fit<Certified>> {
         let (kinks, unit) = (self.objective.problem.kinks(), self.objective.unit);
         let prepared = self.prepare();
         if kinks.is_none() {
@@ -103,7 +103,7 @@ impl<'a> Solver<'a> {
     }
 
     /// Makes the Gram matrix and the direct engine's solver, where they serve.
-    fn prepare(&mut self) -> Result<(), Error> {
+    fn prepare(&mut self) -> Result<()> {
         let (problem, strength) = (self.objective.problem, self.objective.penalties.strength);
         self.system.take_if(|(known, _)| *known != strength);
         if self.objective.normal.is_none() && self.suits_gram() {
@@ -120,8 +120,8 @@ impl<'a> Solver<'a> {
     /// The last point, unless it is worse than the baseline. A factorisation has no use for it, and
     /// seeks the minimiser of least norm from 0.
     fn start(&mut self) -> Evaluation {
-        let (objective, last, origin) =
-            (&self.objective, take(&mut self.last), self.objective.origin());
+        let (objective, last) = (&self.objective, take(&mut self.last));
+        let origin = self.objective.origin();
         let is_factorised = self.system.as_ref().is_some_and(|(_, own)| !own.is_iterative());
         let last = match last.gradient.is_empty() {
             _ if last.point.is_empty() || is_factorised => return objective.evaluate(origin),

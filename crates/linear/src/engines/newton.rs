@@ -12,7 +12,7 @@ use super::watch::{Next, ROUNDING, Watch};
 use super::{refine, sweeps};
 use crate::certificate::CONTRACTION;
 use crate::evaluation::has_drifted;
-use crate::{Certified, Error, Evaluation, Objective, witness};
+use crate::{Certified, Evaluation, Objective, Result, witness};
 
 /// Standard errors and tests read unpenalised coefficients, whose error is the root of the gap. With
 /// quadratic convergence this gap is one more step away.
@@ -43,13 +43,13 @@ impl<'a> Steps<'a> {
         objective: &Objective<'a>,
         watch: &mut Watch<'_>,
         at: &mut Evaluation,
-    ) -> Result<Certified, Error> {
+    ) -> Result<Certified> {
         witness::check_columns(objective)?;
         if let Some(found) = sweeps::descend_smooth(watch, at)? {
             return Ok(found);
         }
-        let (has_free, is_smooth) =
-            (objective.penalties.has_free(), objective.penalties.is_quadratic());
+        let has_free = objective.penalties.has_free();
+        let is_smooth = objective.penalties.is_quadratic();
         let mut quasi_newton = is_smooth.then(|| QuasiNewton::new(objective));
         let stamina = if !is_smooth {
             CRAWL
@@ -60,8 +60,8 @@ impl<'a> Steps<'a> {
         };
         self.to_go = f64::INFINITY;
         loop {
-            let (value, gap) =
-                (objective.value(at), objective.estimate(&at.point, &at.gradient, at.loss));
+            let value = objective.value(at);
+            let gap = objective.estimate(&at.point, &at.gradient, at.loss);
             let mut estimate = watch.reached(value, gap);
             let mut step = |to_go: f64| match &mut quasi_newton {
                 Some(method) => method.target(objective, &mut self.preconditioner, at),
@@ -102,19 +102,20 @@ impl<'a> Steps<'a> {
     /// `to_go` is the factor by which the gap has yet to fall.
     fn quadratic_target(
         &mut self,
-        of: &Objective<'a>,
+        objective: &Objective<'a>,
         at: &Evaluation,
         to_go: f64,
-    ) -> Result<Vec<f64>, Error> {
-        let now = of.problem.sample_curvatures(&at.scores);
+    ) -> Result<Vec<f64>> {
+        let now = objective.problem.sample_curvatures(&at.scores);
         let is_hard = self.quadratic.as_ref().is_some_and(|(quadratic, _)| quadratic.is_hard);
         let is_slow = to_go >= CONTRACTION * std::mem::replace(&mut self.to_go, to_go);
         self.quadratic
             .take_if(|(_, then)| (is_slow && !now.is_empty()) || has_drifted(then, &now, DRIFT));
-        let fresh = || (Quadratic::new(of.hessian(&at.scores), 0.0, is_hard), now);
+        let fresh = || (Quadratic::new(objective.hessian(&at.scores), 0.0, is_hard), now);
         let (quadratic, _) = self.quadratic.get_or_insert_with(fresh);
-        let mut target = quadratic.minimise(&of.penalties, [&at.point, &at.gradient], to_go)?;
-        of.penalties.balance(&mut target);
+        let mut target =
+            quadratic.minimise(&objective.penalties, [&at.point, &at.gradient], to_go)?;
+        objective.penalties.balance(&mut target);
         Ok(target)
     }
 }

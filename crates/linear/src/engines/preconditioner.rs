@@ -12,12 +12,10 @@ use rayon::prelude::*;
 use crate::design::Back;
 use crate::evaluation::has_drifted;
 use crate::system::{Diagonal, TRIFLE, damped_on, factor_cost, fits};
-use crate::{Error, Evaluation, Hessian, Objective, Penalties};
+use crate::{Evaluation, Hessian, Objective, Penalties, Result};
 
 /// How much more than the work so far a new estimate may cost.
 const ALLOWANCE: usize = 2;
-/// The share of the remaining passes that a new estimate can be expected to save.
-const SAVED: f64 = 0.5;
 /// An estimate is renewed when the rows' curvatures have changed by this share of their sum.
 const DRIFT: f64 = 0.1;
 
@@ -49,21 +47,16 @@ pub(super) struct Preconditioner {
 }
 
 impl Preconditioner {
-    /// Accounts for one pass, and builds a new estimate if one is due and costs less than the
-    /// `remaining` passes that it could save. Says whether it did.
-    pub fn update(
-        &mut self,
-        of: &Objective<'_>,
-        at: &Evaluation,
-        remaining: f64,
-    ) -> Result<bool, Error> {
-        let Objective { problem, design, penalties, .. } = of;
+    /// Accounts for one pass, and builds a new estimate if one is due. Says whether it did.
+    pub fn update(&mut self, objective: &Objective<'_>, at: &Evaluation) -> Result<bool> {
+        let Objective { problem, design, penalties, .. } = objective;
         let pass = design.pass_cost(problem.outputs).max(TRIFLE);
         (self.spent, self.is_fresh) = (self.spent.saturating_add(pass), false);
         if self.spent < self.paid {
             return Ok(false);
         }
-        let (plan, cost) = plan(of, self.spent.saturating_add(pass).saturating_mul(ALLOWANCE));
+        let (plan, cost) =
+            plan(objective, self.spent.saturating_add(pass).saturating_mul(ALLOWANCE));
         let now = problem.sample_curvatures(&at.scores);
         let is_better = match (self.built, plan) {
             (Some(Plan::Blocks(old)), Plan::Blocks(new)) => new >= 4 * old,
@@ -71,11 +64,10 @@ impl Preconditioner {
         };
         let is_stale =
             has_drifted(&self.curvatures, &now, DRIFT) || self.strength > 2.0 * penalties.strength;
-        let pays = (is_better || is_stale) && cost as f64 <= SAVED * remaining * pass as f64;
-        if self.built.is_some() && cost > TRIFLE && !pays {
+        if self.built.is_some() && cost > TRIFLE && !is_better && !is_stale {
             return Ok(false);
         }
-        let (hessian, spent) = (of.hessian(&at.scores), self.spent);
+        let (hessian, spent) = (objective.hessian(&at.scores), self.spent);
         *self = Self { curvatures: now, strength: penalties.strength, spent, ..Self::default() };
         let inverse = |e: usize, own: f64| Diagonal::blend(own, penalties.of(e).l2);
         match plan {
@@ -143,27 +135,30 @@ fn plan(objective: &Objective<'_>, allowance: usize) -> (Plan, usize) {
 
 /// Each output's block of the Hessian, from rows drawn in proportion to their curvature.
 fn blocks(
-    g: &Penalties,
-    of: &Hessian<'_>,
+    penalties: &Penalties,
+    hessian: &Hessian<'_>,
     point: &[f64],
     rows: usize,
-) -> Result<Vec<Block>, Error> {
+) -> Result<Vec<Block>> {
     /// A diagonal entry that the sample has under this share of belongs to a rare feature.
     const MISSED: f64 = 0.25;
-    let (k, squares, moving) =
-        (of.outputs, of.design.sums(Back::Squares, &of.curvatures), g.moving(point));
+    let (k, squares) = (hessian.outputs, hessian.design.sums(Back::Squares, &hessian.curvatures));
+    let moving = penalties.moving(point);
     // A sample's dependences need not be the data's, so no direction is left quite flat.
-    let lift = if rows < of.design.weights.len() { 1.0 + 0.1 / rows as f64 } else { 1.0 };
+    let lift = if rows < hessian.design.weights.len() { 1.0 + 0.1 / rows as f64 } else { 1.0 };
     let block = |output: usize| {
-        let face =
-            g.face(moving.iter().copied().filter(|e| e % k == output).collect_vec(), &[], point);
-        let curvatures = sample(vector::column(&of.curvatures, output, k), rows);
-        let mut lower = of.block(&face.variables, &curvatures)?;
+        let face = penalties.face(
+            moving.iter().copied().filter(|e| e % k == output).collect_vec(),
+            &[],
+            point,
+        );
+        let curvatures = sample(vector::column(&hessian.curvatures, output, k), rows);
+        let mut lower = hessian.block(&face.variables, &curvatures)?;
         for (own, &e) in izip!(lower.diagonal_mut().column_vector_mut().iter_mut(), &face.variables)
         {
             *own = lift * if *own < MISSED * squares[e] { squares[e] } else { *own };
         }
-        Ok((damped_on(of, lower, &face)?, face.variables))
+        Ok((damped_on(hessian, lower, &face)?, face.variables))
     };
     (0..k).into_par_iter().map(block).collect()
 }

@@ -7,7 +7,7 @@ use itertools::{Itertools, izip};
 use super::Watch;
 use super::newton::search;
 use crate::certificate::CONTRACTION;
-use crate::{Aids, Certified, Demand, Error, Evaluation, Hessian, Objective, System, witness};
+use crate::{Aids, Certified, Demand, Evaluation, Hessian, Objective, Result, System, witness};
 
 /// A column with an L1 term is damped by this many times the face's noise, so that the factorisation keeps
 /// it. Dependent columns then give a long step, which ends where one of them drops out.
@@ -17,13 +17,13 @@ const CLEAR_EXCESS: f64 = 2.0;
 /// Steps allowed beyond ten for each variable that can move; only cycling would use them up.
 const SPARE_STEPS: usize = 100;
 
-pub(super) fn solve(watch: &mut Watch<'_>, at: &mut Evaluation) -> Result<Certified, Error> {
+pub(super) fn solve(watch: &mut Watch<'_>, at: &mut Evaluation) -> Result<Certified> {
     let objective @ Objective { problem, penalties, control, .. } = watch.objective;
     let last = watch.iterations + 10 * at.point.len().min(problem.y.len()) + SPARE_STEPS;
     let evaluate = |point: Vec<f64>| problem.evaluate_precisely(point.into());
     // The gradient that the last whole step would have left, but for the rounding of the point.
-    let (mut settled, mut last_energy, mut best) =
-        (None::<Vec<f64>>, f64::INFINITY, None::<Certified>);
+    let (mut settled, mut last_energy) = (None::<Vec<f64>>, f64::INFINITY);
+    let mut best = None::<Certified>;
     *at = evaluate(at.point.to_vec());
     loop {
         witness::check(objective, at)?;
@@ -65,7 +65,9 @@ pub(super) fn solve(watch: &mut Watch<'_>, at: &mut Evaluation) -> Result<Certif
         last_energy = if first < 1.0 && next.is_some() { f64::INFINITY } else { energy };
         let change = || hessian.product(&face.scatter(&step), &mut []);
         settled = last_energy.is_finite().then(|| vector::plus(change(), &at.gradient));
-        next.into_iter().for_each(|next| *at = next);
+        if let Some(next) = next {
+            *at = next;
+        }
         (best, watch.iterations) = (Some(found), watch.iterations + 1);
     }
 }
@@ -77,7 +79,7 @@ fn newton(
     hessian: &Hessian<'_>,
     Evaluation { point, gradient, .. }: &Evaluation,
     settled: Option<&[f64]>,
-) -> Result<(System, Vec<f64>), Error> {
+) -> Result<(System, Vec<f64>)> {
     let (lengths, mut moving) = (design.lengths(), penalties.moving(point));
     let is_held = |&e: &usize| penalties.of(e).holds(point[e]) && !penalties.is_grouped(e);
     if let Some(gradient) = settled {
@@ -100,8 +102,8 @@ fn newton(
             *slope = term.subgradient(point[e], -gradient[e]);
             *c += count as f64 * typical * (DAMPING * noise).powi(2);
         }
-        let (g, mut system) =
-            (face.gradient(gradient), System::new(hessian, face, Demand::CAREFUL)?);
+        let g = face.gradient(gradient);
+        let mut system = System::new(hessian, face, Demand::CAREFUL)?;
         let step = system.step(hessian, &g, f64::EPSILON)?;
         let mut falls = izip!(&step, g).map(|(step, g)| step * g < 0.0);
         moving.retain(|e| falls.next() == Some(true) || !is_held(e));

@@ -4,15 +4,16 @@
 //! The intercept is the multiplier of Σβ = 0, found by the method of multipliers: a sweep sees
 //! b + ηΣβ, as if the rows had one more constant feature, and that then becomes b.
 
-use dualfit_matrix::{RowMatrix, vector};
+use dualfit_matrix::{Row, RowMatrix, vector};
 use itertools::izip;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::watch::{Next, ROUNDING, Watch};
+use crate::design::sample;
 use crate::system::factor_cost;
-use crate::{Certified, Design, Error, Evaluation, Objective};
+use crate::{Certified, Design, Evaluation, Objective, Result};
 
 /// A row is restless if its squared move is this many times the mean.
 const RESTLESS: f64 = 20.0;
@@ -51,11 +52,8 @@ pub(super) struct Sweep {
 
 impl<'a> Sweeps<'a> {
     pub fn new(objective: &'a Objective<'a>, c: f64, beta: Vec<f64>, b: f64) -> Self {
-        /// The rows from which a typical ‖x‖² is estimated.
-        const SAMPLE: usize = 64;
         let (design, x, n) = (objective.design, objective.design.rows(), beta.len());
-        let sample = (0..n).step_by(n / SAMPLE + 1).map(|i| x.row(i).norm_squared());
-        let mean = sample.clone().sum::<f64>() / sample.len() as f64;
+        let mean = sample(x).map(Row::norm_squared).sum::<f64>() / sample(x).len() as f64;
         let typical = if mean > 0.0 { mean / c } else { 1.0 / c };
         let mut point = vector::scaled(1.0 / c, &design.pull_back(&beta));
         point[0] = b;
@@ -161,7 +159,7 @@ pub(super) fn shuffled(count: usize, by: &mut ChaCha8Rng) -> impl Iterator<Item 
 pub(super) fn descend_smooth(
     watch: &mut Watch<'_>,
     at: &mut Evaluation,
-) -> Result<Option<Certified>, Error> {
+) -> Result<Option<Certified>> {
     /// It is tried if even a sampled Hessian would cost more than this many passes,
     const PASSES: usize = 30;
     /// and gives up when this many epochs have not cut its steps' squares to this share.
@@ -171,8 +169,8 @@ pub(super) fn descend_smooth(
     let hessian = design.gram_cost(n.min(2 * d), d).saturating_add(factor_cost(d));
     let suits = is_wide(design) && problem.outputs == 1 && hessian > PASSES * design.pass_cost(1);
     let Some(c) = penalties.ridge().filter(|_| suits) else { return Ok(None) };
-    let (mut value, mut gap) =
-        (objective.value(at), objective.estimate(&at.point, &at.gradient, at.loss));
+    let mut value = objective.value(at);
+    let mut gap = objective.estimate(&at.point, &at.gradient, at.loss);
     // A start's own dual point may be worse than 0.
     let slopes = if gap < value { problem.slopes(&at.scores) } else { vec![0.0; n] };
     let mut sweeps = Sweeps::new(objective, c, vector::scaled(-1.0, &slopes), at.point[0]);

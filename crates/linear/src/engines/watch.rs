@@ -2,7 +2,9 @@
 
 use dualfit_opt_core::Progress;
 
-use crate::{Aids, Certificate, Certified, Error, Evaluation, Fit, Objective, Status, witness};
+use crate::{
+    Aids, Certificate, Certified, Error, Evaluation, Fit, Objective, Result, Status, witness,
+};
 
 /// After this many iterations with no new low in objective or gap, only rounding moves the point.
 const PATIENCE: usize = 8;
@@ -57,7 +59,7 @@ impl<'a> Watch<'a> {
 
     /// Takes the next point, by its objective and an estimate of the target that it reaches. That has
     /// to halve within as many iterations as the method has `stamina`.
-    pub fn look(&mut self, value: f64, estimate: f64, stamina: usize) -> Result<Next, Error> {
+    pub fn look(&mut self, value: f64, estimate: f64, stamina: usize) -> Result<Next> {
         if !value.is_finite() || estimate.is_nan() {
             return Err(Error::Overflow);
         }
@@ -75,7 +77,7 @@ impl<'a> Watch<'a> {
     }
 
     /// The certificate of a point, if the fit ends there.
-    pub fn certify(&mut self, at: &Evaluation, estimate: f64) -> Result<Option<Certified>, Error> {
+    pub fn certify(&mut self, at: &Evaluation, estimate: f64) -> Result<Option<Certified>> {
         /// A certificate that fell short lowers the trigger by a factor in this range.
         const LOWERING: (f64, f64) = (0.01, 0.5);
         let (found, gap) = (self.finish(at)?, self.objective.control.gap);
@@ -84,7 +86,7 @@ impl<'a> Watch<'a> {
         Ok(Some(found).filter(|found| found.reaches(gap) || self.stopped.is_some()))
     }
 
-    pub fn finish(&self, at: &Evaluation) -> Result<Certified, Error> {
+    pub fn finish(&self, at: &Evaluation) -> Result<Certified> {
         let mut found = self.objective.certify(at, Aids::default())?;
         // A small gap says that the infimum is near, not that anything attains it.
         if self.stopped.is_none() || found.reaches(self.objective.control.gap) {

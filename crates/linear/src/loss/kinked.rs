@@ -1,6 +1,6 @@
 //! Losses that are piecewise linear or quadratic in the residual, as plain data.
 
-use crate::{Error, Loss, check_setting};
+use crate::{Error, Loss, Result, check_setting};
 
 /// ℓ(r) = max { βr − ε|β| − σβ²/2 : lower ≤ β ≤ upper }, for the residual r = y − f.
 ///
@@ -31,7 +31,7 @@ impl Kinked {
     }
 
     /// The loss of a regression, from the bounds on its slope, ε and σ.
-    pub fn new(lower: f64, upper: f64, epsilon: f64, softness: f64) -> Result<Self, Error> {
+    pub fn new(lower: f64, upper: f64, epsilon: f64, softness: f64) -> Result<Self> {
         check_setting("epsilon", epsilon, epsilon >= 0.0, "a finite number of at least 0")?;
         check_setting("the softness", softness, softness >= 0.0, "at least 0")?;
         for value in [-lower, upper] {
@@ -44,23 +44,23 @@ impl Kinked {
     }
 
     /// max(0, |r| − ε).
-    pub fn tube(epsilon: f64) -> Result<Self, Error> {
+    pub fn tube(epsilon: f64) -> Result<Self> {
         Self::new(-1.0, 1.0, epsilon, 0.0)
     }
 
     /// max(0, |r| − ε)².
-    pub fn squared_tube(epsilon: f64) -> Result<Self, Error> {
+    pub fn squared_tube(epsilon: f64) -> Result<Self> {
         Self::new(f64::NEG_INFINITY, f64::INFINITY, epsilon, 0.5)
     }
 
     /// max(τr, (τ − 1)r), whose best constant is the τ quantile.
-    pub fn pinball(level: f64) -> Result<Self, Error> {
+    pub fn pinball(level: f64) -> Result<Self> {
         check_setting("the quantile", level, level > 0.0 && level < 1.0, "between 0 and 1")?;
         Self::new(level - 1.0, level, 0.0, 0.0)
     }
 
     /// r²/2 within δ, and δ|r| − δ²/2 beyond.
-    pub fn huber(delta: f64) -> Result<Self, Error> {
+    pub fn huber(delta: f64) -> Result<Self> {
         check_setting("delta", delta, delta > 0.0, "above 0")?;
         Self::new(-delta, delta, 0.0, 1.0)
     }

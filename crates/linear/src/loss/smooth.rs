@@ -2,7 +2,7 @@
 
 use dualfit_matrix::elementary::{exp, exp_above_tangent, ln, ln_1p};
 
-use crate::{Domain, Error, Loss, check_setting};
+use crate::{Domain, Loss, Result, check_setting};
 
 /// The log-loss of a class y = ±1: ℓ = ln(1 + e^(−yf)).
 #[derive(Debug, Clone, Copy)]
@@ -114,7 +114,7 @@ pub struct Tweedie {
 
 impl Tweedie {
     /// For a power strictly between [`Poisson`]'s 1 and [`Gamma`]'s 2.
-    pub fn new(power: f64) -> Result<Self, Error> {
+    pub fn new(power: f64) -> Result<Self> {
         check_setting("the power", power, power > 1.0 && power < 2.0, "between 1 and 2")?;
         Ok(Self { a: 2.0 - power, b: power - 1.0 })
     }

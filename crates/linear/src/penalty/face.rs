@@ -119,7 +119,7 @@ impl Face {
     /// length at which the first would stop.
     pub fn advance(
         &self,
-        g: &Penalties,
+        penalties: &Penalties,
         from: &[f64],
         step: &[f64],
         length: f64,
@@ -128,7 +128,7 @@ impl Face {
         for (&e, &slope, &step) in
             izip!(&self.variables, &self.slopes, step).filter(|v| *v.2 != 0.0)
         {
-            let (lower, upper) = g.of(e).piece(from[e], slope);
+            let (lower, upper) = penalties.of(e).piece(from[e], slope);
             let end = if step > 0.0 { upper } else { lower };
             let reach = (end - from[e]) / step;
             to[e] =
@@ -142,7 +142,7 @@ impl Face {
             if along < 0.0 && vector::support(&own).len() == vector::support(w).len() {
                 let reach = -vector::dot(w, w) / along;
                 let dropped = self.variables[places.clone()].iter().filter(|_| reach <= length);
-                dropped.for_each(|&e| to[e] = g.of(e).clamp(0.0));
+                dropped.for_each(|&e| to[e] = penalties.of(e).clamp(0.0));
                 first = first.min(reach);
             }
         }

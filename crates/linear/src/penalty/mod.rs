@@ -18,7 +18,7 @@ pub use structure::{Structure, Unstructured};
 pub(crate) use terms::{Group, Penalties};
 pub(crate) use working::Working;
 
-use crate::{Error, check_setting};
+use crate::{Error, Result, check_setting};
 
 /// A penalty that has a name.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
@@ -40,7 +40,7 @@ pub enum Penalty {
 
 impl Penalty {
     /// Refuses an L1 ratio out of range.
-    pub fn check(self) -> Result<(), Error> {
+    pub fn check(self) -> Result<()> {
         let ratio = self.weights().0;
         check_setting("the L1 ratio", ratio, (0.0..=1.0).contains(&ratio), "from 0 to 1")
     }
@@ -89,7 +89,7 @@ impl Regulariser {
     }
 
     /// Refuses what does not suit a matrix with so many columns.
-    pub fn check(&self, features: usize) -> Result<(), Error> {
+    pub fn check(&self, features: usize) -> Result<()> {
         self.penalty.check()?;
         self.structure.check(features)?;
         let Structure { bounds, unpenalised, .. } = &self.structure;

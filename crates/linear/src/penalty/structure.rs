@@ -5,7 +5,7 @@ use std::borrow::Borrow;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Error, Result};
 
 /// Bounds on coefficients, groups of columns, and columns that escape the penalty.
 ///
@@ -78,7 +78,7 @@ impl Structure {
     }
 
     /// Refuses what does not suit a matrix with so many columns.
-    pub fn check(&self, features: usize) -> Result<(), Error> {
+    pub fn check(&self, features: usize) -> Result<()> {
         let refuse = |column: Option<usize>, fault| {
             column.map_or(Ok(()), |column| Err(Error::Column { column, fault }))
         };

@@ -48,8 +48,8 @@ impl Penalties {
             !is_grouped && factors.is_none() && structure.bounds.is_empty() && free.is_empty();
         let each = (0..if is_even { 0 } else { given.features() }).map(|j| given.column(j));
         let scaled = |factor: f64| (Scalar { l1: factor * l1, l2: factor * l2, ..usual }, false);
-        let (mut columns, mut groups) =
-            (each.clone().map(factor).map(scaled).collect_vec(), vec![]);
+        let mut columns = each.clone().map(factor).map(scaled).collect_vec();
+        let mut groups = vec![];
         for (bound, j) in
             structure.bounds.iter().filter_map(|b| Some((b, given.feature(b.column)?)))
         {
@@ -136,6 +136,12 @@ impl Penalties {
     pub fn ridge(&self) -> Option<f64> {
         let c = self.strength * self.usual.l2;
         (self.columns.is_empty() && self.is_quadratic() && c > 0.0).then_some(c)
+    }
+
+    /// The L1 term, if it is above 0 and the same for all coefficients, and none has a bound.
+    pub fn lasso(&self) -> Option<f64> {
+        let l1 = self.strength * self.usual.l1;
+        (self.columns.is_empty() && !self.is_bounded && l1 > 0.0).then_some(l1)
     }
 
     /// What a group pays for each unit of φ, and its coefficients at a point.

@@ -6,7 +6,7 @@ use dualfit_matrix::{Mat, MatRef, Monitor, Stopped, vector};
 use itertools::{Itertools, izip};
 
 use super::qr::{self, Tall};
-use crate::{Error, Face, Hessian};
+use crate::{Error, Face, Hessian, Result};
 
 /// The least eigenvalue of the equilibrated H for which AᵀA may be formed. Its inverse then keeps
 /// seven digits, and each refinement gains as many.
@@ -34,7 +34,7 @@ pub(crate) struct Factor {
 
 impl Factor {
     /// Factorises the Hessian of losses and regulariser on a face.
-    pub fn new(hessian: &Hessian<'_>, face: &Face) -> Result<Self, Error> {
+    pub fn new(hessian: &Hessian<'_>, face: &Face) -> Result<Self> {
         let Hessian { design, outputs: k, curvatures: h, monitor, .. } = hessian;
         let (n, m, c) = (design.weights.len(), face.variables.len(), &face.curvatures);
         let selection = (*k == 1 && face.groups.is_empty()).then(|| design.select(&face.variables));
@@ -71,12 +71,7 @@ impl Factor {
     }
 
     /// Factorises a lower triangle, taking a column for dependent if its pivot is at most `floor`.
-    pub fn cholesky(
-        mut h: Mat<f64>,
-        noise: &[f64],
-        floor: f64,
-        by: &Monitor,
-    ) -> Result<Self, Error> {
+    pub fn cholesky(mut h: Mat<f64>, noise: &[f64], floor: f64, monitor: &Monitor) -> Result<Self> {
         /// A share below this of a combination's largest is rounding.
         const NEGLIGIBLE: f64 = 1e-9;
         // Scaling by the nearest power of two is exact.
@@ -88,7 +83,8 @@ impl Factor {
             let entries = izip!(&mut h.col_as_slice_mut(j)[j..], &inverses[j..]);
             entries.for_each(|(entry, inverse)| *entry *= inverse * inverses[j]);
         }
-        let found = Cholesky::semidefinite(h, floor, &by.meter())?.map_err(|_| Error::Overflow)?;
+        let found =
+            Cholesky::semidefinite(h, floor, &monitor.meter())?.map_err(|_| Error::Overflow)?;
         let (dependent, basis): (Vec<_>, Vec<_>) = (0..m).partition(|&j| found.sets_aside(j));
         let (mut lower, rank) = (found.into_lower(), basis.len());
         let combinations = Mat::from_fn(rank, m - rank, |a, l| lower[(dependent[l], basis[a])]);

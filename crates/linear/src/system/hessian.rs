@@ -9,7 +9,7 @@ use itertools::{Itertools, izip};
 
 use crate::design::Back;
 use crate::evaluation::scale_rows;
-use crate::{Design, Error, Objective};
+use crate::{Design, Objective, Result};
 
 /// A curvature or a probability below this would leave subnormal products, which processors
 /// multiply very slowly.
@@ -93,13 +93,13 @@ impl Hessian<'_> {
     }
 
     /// The lower triangle on some variables of one output, for these `curvatures` of the rows.
-    pub fn block(&self, variables: &[usize], curvatures: &[f64]) -> Result<Mat<f64>, Error> {
+    pub fn block(&self, variables: &[usize], curvatures: &[f64]) -> Result<Mat<f64>> {
         let columns = variables.iter().map(|e| e / self.outputs).collect_vec();
         Ok(self.design.select(&columns).gram(Outer::new(curvatures, &self.monitor), 0, &[])?)
     }
 
     /// The lower triangle on some variables.
-    pub fn matrix(&self, variables: &[usize]) -> Result<Mat<f64>, Error> {
+    pub fn matrix(&self, variables: &[usize]) -> Result<Mat<f64>> {
         let (k, m) = (self.outputs, variables.len());
         if let Some(whole) = &self.whole {
             let entry = |e: usize, f: usize| whole[(e.max(f), e.min(f))];
@@ -112,8 +112,8 @@ impl Hessian<'_> {
         let columns = variables.iter().map(|e| e / k).sorted().dedup().collect_vec();
         let source = |e: &usize| (columns.partition_point(|&j| j < e / k), e % k);
         let (sources, width) = (variables.iter().map(source).collect_vec(), columns.len());
-        let (selection, outer) =
-            (self.design.select(&columns), Outer::new(&self.design.weights, &self.monitor));
+        let selection = self.design.select(&columns);
+        let outer = Outer::new(&self.design.weights, &self.monitor);
         let mut lower = -outer.by_panels(m, 0, |rows, panel| {
             let mut x = vec![0.0; rows.len() * width];
             selection.write(rows, width, &mut x);
@@ -146,7 +146,7 @@ impl Hessian<'_> {
     }
 
     /// The whole columns of that matrix from `first` on.
-    pub fn columns(&self, variables: &[usize], first: usize) -> Result<Mat<f64>, Error> {
+    pub fn columns(&self, variables: &[usize], first: usize) -> Result<Mat<f64>> {
         let (m, fresh) = (variables.len(), &variables[first..]);
         if let Some(whole) = &self.whole {
             let entry = |e: usize, f: usize| whole[(e.max(f), e.min(f))];

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use dualfit_matrix::factor::Cholesky;
 use dualfit_matrix::{Mat, Monitor, vector};
 use dualfit_opt_core::descent::conjugate;
-use itertools::izip;
+use itertools::{Itertools, izip};
 
 pub(crate) use diagonal::Diagonal;
 pub(crate) use factor::{Factor, WELL_CONDITIONED};
@@ -22,7 +22,7 @@ pub(crate) use hessian::Hessian;
 pub(crate) use qr::Tall;
 use rows::RowFactor;
 
-use crate::{Error, Face};
+use crate::{Error, Face, Result};
 
 /// The square matrices that a factorisation holds at once.
 pub(crate) const MATRICES: usize = 4;
@@ -62,19 +62,19 @@ impl Demand {
     /// The times of a factorisation by columns and by rows, where each is possible, and the steps of
     /// conjugate gradients that take as long as the quicker, if they come first.
     pub fn weigh(self, hessian: &Hessian<'_>, face: &Face) -> [Option<usize>; 3] {
-        let (design, k, m) = (hessian.design, hessian.outputs, face.variables.len());
-        let ((n, d), c) =
-            (design.shape(), &face.curvatures[usize::from(design.intercept).min(m)..]);
-        let is_uniform = hessian.whole.is_none()
-            && k == 1
-            && face.groups.is_empty()
-            && c.len() == d
-            && c.iter().all(|&l2| l2 == c[0]);
-        let cost = |order: usize, gram: usize| {
-            fits(order, &hessian.monitor).then(|| gram.saturating_add(factor_cost(order)))
+        /// What a step of conjugate gradients costs for each variable, beside its pass.
+        const VECTORS: usize = 800;
+        let Hessian { design, outputs: k, whole, monitor, .. } = hessian;
+        let ((n, d), m) = (design.shape(), face.variables.len());
+        let c = &face.curvatures[usize::from(design.intercept).min(m)..];
+        let is_uniform = *k == 1 && face.groups.is_empty() && c.len() == d && c.iter().all_equal();
+        let cost = |order, gram: usize| {
+            fits(order, monitor).then(|| gram.saturating_add(factor_cost(order)))
         };
-        let by_rows = cost(n, design.row_gram_cost()).filter(|_| is_uniform && n < m);
-        let (by_columns, step) = (cost(m, hessian.cost(m)), design.pass_cost(k).max(TRIFLE));
+        let by_rows =
+            cost(n, design.row_gram_cost()).filter(|_| is_uniform && n < m && whole.is_none());
+        let by_columns = cost(m, hessian.cost(m));
+        let step = (design.pass_cost(*k) + VECTORS * m).max(TRIFLE);
         let steps = by_columns.into_iter().chain(by_rows).min().map_or(usize::MAX, |c| c / step);
         [by_columns, by_rows, Some(steps).filter(|&steps| steps >= self.fewest_steps)]
     }
@@ -97,7 +97,7 @@ enum Inverse {
 }
 
 impl System {
-    pub fn new(hessian: &Hessian<'_>, face: Face, demand: Demand) -> Result<Self, Error> {
+    pub fn new(hessian: &Hessian<'_>, face: Face, demand: Demand) -> Result<Self> {
         let inverse = match demand.weigh(hessian, &face) {
             [.., Some(steps)] => {
                 iterative(hessian, &face, steps, demand.fewest_steps == usize::MAX)
@@ -118,12 +118,7 @@ impl System {
 
     /// Newton's step −H⁻¹g on the face. Conjugate gradients stop once they have cut the squares of
     /// the scaled residual to a `share`.
-    pub fn step(
-        &mut self,
-        hessian: &Hessian<'_>,
-        g: &[f64],
-        share: f64,
-    ) -> Result<Vec<f64>, Error> {
+    pub fn step(&mut self, hessian: &Hessian<'_>, g: &[f64], share: f64) -> Result<Vec<f64>> {
         let (mut steps, mut before) = (0.0, 0.0);
         self.step_until(hessian, g, |_, [first, left], fallen| {
             // One more step has to gain little too (Nash's rule), which an ill-conditioned system
@@ -140,7 +135,7 @@ impl System {
         hessian: &Hessian<'_>,
         g: &[f64],
         mut enough: impl FnMut(&[f64], [f64; 2], f64) -> bool,
-    ) -> Result<Vec<f64>, Error> {
+    ) -> Result<Vec<f64>> {
         let (face, mut right) = (&self.face, vector::scaled(-1.0, g));
         let (diagonal, most) = match &*self.inverse {
             Inverse::Careful(factor) => return Ok(factor.solve(&right)),
@@ -183,7 +178,9 @@ pub(crate) fn descend(
     let (right, scaled) = (vector::scaled(-1.0, g), Cell::new(Vec::new()));
     let squares = |residual: &[f64]| {
         let next = precondition(residual);
-        (vector::dot(&next, residual), scaled.set(next)).0
+        let squares = vector::dot(&next, residual);
+        scaled.set(next);
+        squares
     };
     let (first, product) = (squares(&right), |v: &[f64]| face.add_product(v, product(v)));
     conjugate::solve(
@@ -205,7 +202,7 @@ fn iterative(hessian: &Hessian<'_>, face: &Face, steps: usize, least_norm: bool)
     Inverse::Iterative(diagonal, steps)
 }
 
-fn factorised(hessian: &Hessian<'_>, face: &Face, demand: Demand) -> Result<Inverse, Error> {
+fn factorised(hessian: &Hessian<'_>, face: &Face, demand: Demand) -> Result<Inverse> {
     let ([by_columns, by_rows, _], design) = (demand.weigh(hessian, face), hessian.design);
     if let Some(&c) = by_rows.and(face.curvatures.last()) {
         let is_spanned = vector::norm_max(&face.slopes) == 0.0 && (demand.is_careful || c == 0.0);
@@ -228,14 +225,14 @@ fn factorised(hessian: &Hessian<'_>, face: &Face, demand: Demand) -> Result<Inve
 
 /// The factor of a Hessian's `lower` triangle plus the regulariser's, damped as little as suits them.
 pub(crate) fn damped_on(
-    of: &Hessian<'_>,
+    hessian: &Hessian<'_>,
     mut lower: Mat<f64>,
     face: &Face,
-) -> Result<Cholesky, Error> {
+) -> Result<Cholesky> {
     face.for_each_entry(|a, b, value| lower[(a, b)] += value);
     let is_definite = izip!(&face.variables, &face.curvatures).all(|(&e, &c)| e == 0 || c > 0.0);
-    let least = if is_definite && of.outputs == 1 { LEAST_DAMPING } else { DAMPING };
-    damped(&lower, least, &of.monitor)
+    let least = if is_definite && hessian.outputs == 1 { LEAST_DAMPING } else { DAMPING };
+    damped(&lower, least, &hessian.monitor)
 }
 
 /// The shares by which a diagonal is raised, from the `least` up, until rounding lets it be factorised.
@@ -244,7 +241,7 @@ pub(crate) fn dampings(least: f64) -> impl Iterator<Item = f64> {
 }
 
 /// The factor of a lower triangle that is so raised. A variable without curvature gets a unit one.
-pub(crate) fn damped(lower: &Mat<f64>, least: f64, monitor: &Monitor) -> Result<Cholesky, Error> {
+pub(crate) fn damped(lower: &Mat<f64>, least: f64, monitor: &Monitor) -> Result<Cholesky> {
     for share in dampings(least) {
         let mut matrix = lower.clone();
         for h in matrix.diagonal_mut().column_vector_mut().iter_mut() {

@@ -8,7 +8,7 @@ use dualfit_opt_core::descent::conjugate::times;
 use itertools::izip;
 
 use super::{Factor, WELL_CONDITIONED};
-use crate::{Error, Hessian};
+use crate::{Hessian, Result};
 
 /// The subtraction in δ cancels as many digits as the largest ‖aᵢ‖²/c has.
 const MOST_CANCELLATION: f64 = 1e10;
@@ -27,7 +27,7 @@ pub(crate) struct RowFactor {
 impl RowFactor {
     /// `None` if this form would lose too many digits. With a faint c it only serves right-hand
     /// sides that are `spanned` by the rows.
-    pub fn new(hessian: &Hessian<'_>, c: f64, spanned: bool) -> Result<Option<Self>, Error> {
+    pub fn new(hessian: &Hessian<'_>, c: f64, spanned: bool) -> Result<Option<Self>> {
         let Hessian { design, curvatures: h, monitor, .. } = hessian;
         let (n, gram) = (h.len(), design.row_gram(monitor)?);
         let (q, norms): (Vec<_>, Vec<_>) =

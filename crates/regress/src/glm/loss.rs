@@ -78,7 +78,7 @@ impl GlmLoss {
 #[derive(Debug, Clone, Copy)]
 pub struct Observations<'a> {
     pub(crate) targets: Targets<'a>,
-    pub(crate) exposures: Option<&'a [f64]>,
+    exposures: Option<&'a [f64]>,
 }
 
 impl<'a, T: Into<Targets<'a>>> From<T> for Observations<'a> {

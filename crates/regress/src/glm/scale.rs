@@ -31,8 +31,8 @@ impl Regression {
         mut start: Option<Solution>,
         control: &Control,
     ) -> Result<Fit<LinearModel>, Error> {
-        let (design, tradeoff, (epsilon, _)) =
-            (first.design(), self.objective.tradeoff(first), self.objective.huber());
+        let (design, tradeoff) = (first.design(), self.objective.tradeoff(first));
+        let (epsilon, _) = self.objective.huber();
         let mean = f64::from(self.intercept) * vector::dot(first.targets(), design.weights())
             / design.total_weight();
         let residuals = match &start {
@@ -47,8 +47,8 @@ impl Regression {
             }
             // The gap is of the first order in the plane's error, and that of a fit at a fixed σ of the second.
             let inner = INNER_GAP * control.gap.min(progress.relative_gap.unwrap_or(1.0).powi(2));
-            let (problem, inner) =
-                (self.on(design, y)?, control.nested(progress).gap(inner.max(LEAST_GAP)));
+            let problem = self.on(design, y)?;
+            let inner = control.nested(progress).gap(inner.max(LEAST_GAP));
             let found = problem.solve(tradeoff, start.as_ref(), &inner)?.model;
             // The model keeps its multipliers only if σ is too small for the residuals to give them.
             let judge = |model: &Solution| {
@@ -110,8 +110,8 @@ impl Objective {
         solution: &Solution,
         target: Option<f64>,
     ) -> Result<Certificate, Error> {
-        let ((epsilon, sigma), design, total) =
-            (self.huber(), problem.design(), problem.design().total_weight());
+        let ((epsilon, sigma), design) = (self.huber(), problem.design());
+        let total = problem.design().total_weight();
         let spent = |beta: &[f64]| {
             let rows = izip!(0..y.values.len(), beta).filter(|&(i, _)| y.weight(i) > 0.0);
             compensated::sum(rows.map(|(i, beta)| 0.25 * beta * beta / y.weight(i)))

@@ -38,7 +38,7 @@ impl GlmModel {
         &self,
         x: MatrixView<'_>,
         y: Observations<'_>,
-        by: Request<'_>,
+        request: Request<'_>,
     ) -> Result<GlmSummary, Error> {
         let needs = "a loss with a likelihood (not Huber's or a quantile's)";
         let power = match self.loss() {
@@ -58,17 +58,18 @@ impl GlmModel {
         // The curvature is linear in the target, so its expectation is its value at the mean.
         let means = design.scatter(scores.iter().map(|f| f.exp().max(f64::MIN_POSITIVE)).collect());
         let mut informed = y;
-        informed.targets.values = if by.0 == Errors::Classical { &means } else { y.targets.values };
-        let covariance = covariance(&self.0.settings().on(design, informed)?, &solution, by)?;
+        informed.targets.values =
+            if request.0 == Errors::Classical { &means } else { y.targets.values };
+        let covariance = covariance(&self.0.settings().on(design, informed)?, &solution, request)?;
         let (n, parameters) = (design.total_weight(), covariance.rank());
         let dispersion = match n - parameters as f64 {
             _ if self.loss() == GlmLoss::Poisson => 1.0,
             free if free > 0.0 => pearson / free,
             _ => return Err(Error::NoDegreesOfFreedom { rows: n as usize, parameters }),
         };
-        let (covariance, function) =
-            (covariance.dispersed(dispersion), (self.0.0.intercept, self.coefficients()));
-        let (method, terms) = Method::tabulate(&[function], &covariance, f64::INFINITY, by)?;
+        let covariance = covariance.dispersed(dispersion);
+        let function = (self.0.0.intercept, self.coefficients());
+        let (method, terms) = Method::tabulate(&[function], &covariance, f64::INFINITY, request)?;
         let (deviance, null_deviance) = (2.0 * loss, 2.0 * problem.baseline_loss());
         let degrees_of_freedom = n - parameters as f64;
         Ok(GlmSummary {

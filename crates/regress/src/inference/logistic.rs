@@ -41,7 +41,7 @@ impl<L: Label> LogisticModel<L> {
         &self,
         x: MatrixView<'_>,
         y: Targets<'_, L>,
-        by: Request<'_>,
+        request: Request<'_>,
     ) -> Result<LogisticSummary, Error> {
         if self.penalty() != Penalty::None {
             return Err(NOT_FREE);
@@ -55,8 +55,8 @@ impl<L: Label> LogisticModel<L> {
         let odds =
             odds.iter().map(|f| (self.has_intercept().then_some(f[0]), &f[1..])).collect_vec();
         let (problem, solution) = self.examine(x, y, true)?;
-        let covariance = covariance(&problem, &solution, by)?;
-        let (method, terms) = Method::tabulate(&odds, &covariance, f64::INFINITY, by)?;
+        let covariance = covariance(&problem, &solution, request)?;
+        let (method, terms) = Method::tabulate(&odds, &covariance, f64::INFINITY, request)?;
         Ok(LogisticSummary {
             terms: terms.chunks((terms.len() / odds.len()).max(1)).map(Vec::from).collect(),
             method,

@@ -53,28 +53,27 @@ impl LinearModel {
         &self,
         x: MatrixView<'_>,
         y: Targets<'_>,
-        by: Request<'_>,
+        request: Request<'_>,
     ) -> Result<Summary, Error> {
         if !matches!(self.0.objective, Objective::LeastSquares { .. }) {
             return Err(Error::WrongModel { what: "standard errors", needs: "least squares" });
         }
         let (problem, solution) = self.examine(x, y.into(), true)?;
-        let (covariance, weights) =
-            (covariance(&problem, &solution, by)?, problem.design().weights());
-        let (rows, parameters, (half, scores)) =
-            (weights.len(), covariance.rank(), problem.scores(&solution)?);
+        let covariance = covariance(&problem, &solution, request)?;
+        let weights = problem.design().weights();
+        let (rows, parameters) = (weights.len(), covariance.rank());
+        let (half, scores) = problem.scores(&solution)?;
         if rows <= parameters {
             return Err(Error::NoDegreesOfFreedom { rows, parameters });
         }
         let (loss, total) = (2.0 * half, 2.0 * problem.baseline_loss());
         let (n, free) = (rows as f64, (rows - parameters) as f64);
         let (rank, noise) = (parameters - usize::from(self.0.intercept.is_some()), loss / free);
-        let (covariance, is_classical) = (covariance.dispersed(noise), by.0 == Errors::Classical);
-        let (function, freedom) = (
-            (self.0.intercept, self.coefficients()),
-            if is_classical { free } else { f64::INFINITY },
-        );
-        let (method, terms) = Method::tabulate(&[function], &covariance, freedom, by)?;
+        let (covariance, is_classical) =
+            (covariance.dispersed(noise), request.0 == Errors::Classical);
+        let function = (self.0.intercept, self.coefficients());
+        let freedom = if is_classical { free } else { f64::INFINITY };
+        let (method, terms) = Method::tabulate(&[function], &covariance, freedom, request)?;
         let log_weights: f64 = weights.iter().map(|s| s.ln()).sum();
         let f = (total - loss).max(0.0) / rank as f64 / noise;
         let law = FisherSnedecor::new(rank as f64, free).ok().filter(|_| is_classical);

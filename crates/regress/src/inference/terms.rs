@@ -64,11 +64,11 @@ pub(super) type Request<'a> = (Errors<'a>, &'a Control);
 
 /// The covariance of an unpenalised fit, at a dispersion of 1.
 pub(super) fn covariance(
-    of: &Problem<'_>,
-    at: &Solution,
-    by: Request<'_>,
+    problem: &Problem<'_>,
+    solution: &Solution,
+    (errors, control): Request<'_>,
 ) -> Result<Covariance, Error> {
-    match of.covariance(Tradeoff { cost: 1.0, strength: 0.0 }, at, by.0, by.1) {
+    match problem.covariance(Tradeoff { cost: 1.0, strength: 0.0 }, solution, errors, control) {
         Err(dualfit_linear::Error::Mismatch(_)) => Err(NOT_FREE),
         found => Ok(found?),
     }
@@ -107,11 +107,14 @@ impl Method {
 
     pub(super) fn intervals(
         &self,
-        of: &[Term],
+        terms: &[Term],
         level: f64,
     ) -> Result<Vec<Option<Interval>>, Error> {
         let about = self.interval(level)?;
-        Ok(of.iter().map(|term| Some(about(term.value, term.estimate?.standard_error))).collect())
+        Ok(terms
+            .iter()
+            .map(|term| Some(about(term.value, term.estimate?.standard_error)))
+            .collect())
     }
 
     /// The interval at a level, as a function of a value and its standard error.

@@ -43,12 +43,12 @@ impl Logistic {
     pub(super) fn model<L>(
         self,
         classes: Classes<L>,
-        of: &Structure,
+        structure: &Structure,
         mut fit: Fit<Solution>,
     ) -> Result<Fit<LogisticModel<L>>, Error> {
         let Solution { coefficients: w, intercepts, .. } = std::mem::take(&mut fit.model);
         let coefficients = Matrix::dense(intercepts.len(), w.len() / intercepts.len(), w)?;
-        let (settings, structure) = (self, Some(of.clone()).filter(|own| !own.is_empty()));
+        let (settings, structure) = (self, Some(structure.clone()).filter(|own| !own.is_empty()));
         Ok(fit.map(|_| {
             LogisticModel(Parts { classes, coefficients, intercepts, settings, structure })
         }))
@@ -128,8 +128,8 @@ impl<L: Label> LogisticModel<L> {
     where
         L: 't,
     {
-        let ((problem, solution), tradeoff) =
-            (self.examine(x, y.into(), false)?, self.0.settings.tradeoff()?);
+        let (problem, solution) = self.examine(x, y.into(), false)?;
+        let tradeoff = self.0.settings.tradeoff()?;
         let validation = self.examine(x_valid, y_valid.into(), false)?.0;
         let found = problem.sensitivity(tradeoff, &solution, &validation, control)?;
         let log_c = -found.log_factors.iter().sum::<f64>();

@@ -45,6 +45,30 @@ fn sweeps_and_the_exact_method_agree() {
 }
 
 #[test]
+fn a_long_path_on_wide_data_misses_no_column() {
+    for (density, by_columns) in [(1.0, false), (1.0, true), (0.1, false)] {
+        let (n, d) = (60, 4200);
+        let mut sample = Sample::random(n, d, density, 3).edited(|row| row[1] += 1e3);
+        sample.weights[5] = 0.0;
+        let turned = sample.x.view().transpose().to_matrix();
+        let x = if by_columns { turned.view().transpose() } else { sample.x.view() };
+        let (lasso, total) = (ElasticNet::lasso(1.0), sample.weights.iter().sum::<f64>());
+        let alphas = lasso.alphas(x, sample.targets(), 40, 0.01).unwrap();
+        let control = Control::default().gap(1e-8);
+        let path = lasso.path(x, sample.targets(), &alphas, &control).unwrap();
+        assert!(nonzeros(&path[39]) > 30);
+        for (fit, alpha) in path.iter().zip(alphas) {
+            sample.assert_certified(fit);
+            // At the optimum no column's correlation with the residuals is above α.
+            let fitted = fit.model.predict(x).unwrap();
+            let r = (0..n).map(|i| sample.weights[i] * (sample.y[i] - fitted[i]) / total);
+            let pulls = x.transpose().mul_vec(&Vec::from_iter(r));
+            assert!(pulls.iter().all(|pull| pull.abs() <= alpha * (1.0 + 1e-5)), "at {alpha}");
+        }
+    }
+}
+
+#[test]
 fn a_path_starts_where_the_first_feature_enters_and_equals_cold_fits() {
     let control = Control::default();
     for (rows, density, l1_ratio, free) in

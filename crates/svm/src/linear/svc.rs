@@ -104,8 +104,8 @@ impl<S: Borrow<Structure>> LinearSvc<S> {
         cs: Option<&[f64]>,
         control: &Control,
     ) -> Result<Vec<Fit<LinearSvcModel<L>>>, Error> {
-        let (classes, cs) =
-            (Classes::of(y, x.nrows())?, cs.unwrap_or(std::slice::from_ref(&self.c)));
+        let classes = Classes::of(y, x.nrows())?;
+        let cs = cs.unwrap_or(std::slice::from_ref(&self.c));
         if start.is_some_and(|start| start.0.classes != classes) {
             return Err(Error::OtherClasses);
         }
@@ -126,11 +126,11 @@ impl<S: Borrow<Structure>> LinearSvc<S> {
         &'a self,
         x: MatrixView<'a>,
         y: Targets<'a, L>,
-        of: &Classes<L>,
+        classes: &Classes<L>,
     ) -> Result<Machine<'a>, Error> {
-        let (indices, &Self { penalty, intercept, .. }) = (of.encode(y, x.nrows())?, self);
+        let (indices, &Self { penalty, intercept, .. }) = (classes.encode(y, x.nrows())?, self);
         let signs = |class| indices.iter().map(|&y| if y == class { 1.0 } else { -1.0 }).collect();
-        let targets = (of.len() - of.outputs()..of.len()).map(signs).collect();
+        let targets = (classes.len() - classes.outputs()..classes.len()).map(signs).collect();
         let loss = if self.loss == Loss::Hinge { Kinked::HINGE } else { Kinked::SQUARED_HINGE };
         let (structure, weights) = (self.structure.borrow(), y.weights);
         Ok(Machine { loss, penalty, intercept, structure, x, targets, weights })

@@ -159,8 +159,10 @@ impl Widths<'_> {
 
     /// The plane w = 0 with no margin, if β proves it optimal by spending the budget with Σβᵢxᵢ = 0.
     fn without_margin(self, beta: &[f64], target: f64) -> Result<Option<(Trial, Audit)>, Error> {
-        let zeros =
-            if self.is_tube() { return Ok(None) } else { vec![0.0; self.problem.x.ncols()] };
+        if self.is_tube() {
+            return Ok(None);
+        }
+        let zeros = vec![0.0; self.problem.x.ncols()];
         let plane = Solution { multipliers: beta.to_vec(), ..Solution::of(&zeros, 0.0) };
         let audit = self.audit(&plane, 0.0, Some(target))?;
         Ok(audit
@@ -227,8 +229,8 @@ impl Widths<'_> {
             Ok(own.core(plane.used())?.audit(Tradeoff::cost(1.0), plane, target)?)
         };
         let (mut audit, beta) = self.at(width, fixed)?;
-        let ((price, slope), rounding) =
-            (self.terms(width, &beta), 2.0 * WITHIN_BUDGET * budget * width);
+        let (price, slope) = self.terms(width, &beta);
+        let rounding = 2.0 * WITHIN_BUDGET * budget * width;
         let dual = audit.dual.filter(|_| slope >= -WITHIN_BUDGET * budget);
         audit.dual = dual.map(|dual| dual + (price - slope * width) - rounding);
         (audit.primal, audit.gap) =
@@ -241,8 +243,8 @@ impl Widths<'_> {
         }
         if !intercept {
             // As for the kernel form of one class.
-            let (share, f) =
-                (budget / costs.iter().sum::<f64>(), x.view().mul_vec(&plane.coefficients));
+            let share = budget / costs.iter().sum::<f64>();
+            let f = x.view().mul_vec(&plane.coefficients);
             audit.gain =
                 izip!(beta, costs, f).map(|(beta, c, f)| (beta - share * c) * (width - f)).sum();
         }

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::{Border, Descent, Model};
 use crate::system::descend;
-use crate::{Error, Face, Hessian};
+use crate::{Face, Hessian, Result};
 
 /// What a sweep pays for a value of a sparse column and of a dense one, and for a visit to a column,
 /// in multiply-adds of a matrix product.
@@ -22,8 +22,9 @@ const DENSE: usize = 25;
 const VISIT: usize = 2000;
 /// Less work than this stays on one thread.
 const TASK: usize = SPARSE << 16;
-/// Conjugate gradients are worth starting after so many sweeps, and get at most so many steps.
-const FACE_SWEEPS: usize = 4;
+/// Conjugate gradients are worth starting after so many sweeps of sparse columns, and of dense ones,
+/// for which a matrix soon pays. They get at most so many steps.
+const FACE_SWEEPS: [usize; 2] = [4, 50];
 const MOST_STEPS: usize = 50;
 
 pub(super) struct Columns<'a> {
@@ -50,8 +51,28 @@ struct Column<'a> {
     slope: f64,
 }
 
-impl Column<'_> {
-    #[inline]
+impl<'a> Column<'a> {
+    /// The `scales` are √h, output after output, or empty if all are 1.
+    fn new(
+        hessian: &Hessian<'_>,
+        given: Row<'a>,
+        output: usize,
+        scales: &[f64],
+        damping: f64,
+    ) -> Self {
+        let (n, k, h) = (hessian.design.weights.len(), hessian.outputs, &hessian.curvatures);
+        let rows = output * n..(output + 1) * n;
+        let scale = |own: &[f64]| given.iter().map(|(i, x)| x * own[i]).collect();
+        let scaled = scales.get(rows.clone()).map_or(Vec::new(), scale);
+        let mut column = Self { given, scaled, rows, damping, curvature: 0.0, slope: 0.0 };
+        column.curvature = match k {
+            1 => column.row().norm_squared(),
+            _ => given.iter().map(|(i, x)| x * x * h[i * k + output]).sum(),
+        };
+        column
+    }
+
+    #[inline(always)]
     fn row(&self) -> Row<'_> {
         match self.given {
             given if self.scaled.is_empty() => given,
@@ -60,7 +81,7 @@ impl Column<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&self, step: f64, roots: &[f64], state: &mut [f64]) {
         self.row().add_to(step, &mut state[self.rows.clone()]);
         if let Some(own) = roots.get(self.rows.clone()) {
@@ -68,7 +89,7 @@ impl Column<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn pull(&self, roots: &[f64], state: &[f64]) -> f64 {
         let (u, coupled) = (&state[self.rows.clone()], &state[roots.len()..]);
         let Some(own) = roots.get(self.rows.clone()) else { return self.row().dot(u) };
@@ -91,31 +112,22 @@ impl<'a> Columns<'a> {
         variables: &[usize],
         gradient: &[f64],
         damping: impl Fn(usize) -> f64 + Sync,
-    ) -> Result<Self, Error> {
-        let (design, k, n, h) =
-            (hessian.design, hessian.outputs, hessian.design.weights.len(), &hessian.curvatures);
+    ) -> Result<Self> {
+        let (design, k, n) = (hessian.design, hessian.outputs, hessian.design.weights.len());
+        let h = &hessian.curvatures;
         let by_output = (0..k).flat_map(|output| vector::column(&hessian.probabilities, output, k));
         let roots = by_output.map(f64::sqrt).collect_vec();
         let scales: Vec<f64> = match k {
             1 => h.iter().map(|h| h.sqrt()).collect(),
             _ => izip!(&roots, design.weights.iter().cycle()).map(|(p, s)| p * s.sqrt()).collect(),
         };
-        let (is_plain, ones) = (scales.iter().all(|&scale| scale == 1.0), vec![1.0; n]);
-        let column = |given: Row<'_>, e: usize| {
-            let (output, damping) = (e % k, damping(e));
-            let (rows, own) = (output * n..(output + 1) * n, &scales[output * n..]);
-            let scaled =
-                if is_plain { vec![] } else { given.iter().map(|(i, x)| x * own[i]).collect() };
-            let curvature = match k {
-                1 => Row::Dense(if is_plain { given.values() } else { &scaled }).norm_squared(),
-                _ => given.iter().map(|(i, x)| x * x * h[i * k + output]).sum(),
-            };
-            Column { given: Row::Dense(&[]), scaled, rows, damping, curvature, slope: 0.0 }
-        };
+        let scales = if scales.iter().all(|&scale| scale == 1.0) { &[] } else { &scales[..] };
+        let ones = vec![1.0; n];
+
         // The intercepts' rows come from the products of their own columns.
-        let intercepts = (0..k)
-            .filter(|_| design.intercept)
-            .map(|e| Column { given: Row::Dense(&ones), ..column(Row::Dense(&ones), e) })
+        let outputs = (0..k).filter(|_| design.intercept);
+        let intercepts = outputs
+            .map(|e| Column::new(hessian, Row::Dense(&ones), e, scales, damping(e)))
             .collect_vec();
         let (length, b) = (n + roots.len(), intercepts.len());
         let mut states = vec![vec![0.0; length]; b];
@@ -124,11 +136,10 @@ impl<'a> Columns<'a> {
             intercepts[a].pull(&roots, &states[l]) + f64::from(a == l) * damping(a)
         };
         let mut border = Border::new(hessian, &Mat::from_fn(b, b, corner))?;
-        let (features, cost) =
-            (design.features(), cost(hessian, variables) / variables.len().max(1));
+        let features = design.features();
+        let cost = cost(hessian, variables) / variables.len().max(1);
         let with_edge = |&e: &usize| {
-            let given = features.row(e / k - 1);
-            let own = Column { given, ..column(given, e) };
+            let own = Column::new(hessian, features.row(e / k - 1), e % k, scales, damping(e));
             (states.iter().map(|state| own.pull(&roots, state)).collect_vec(), own)
         };
         let each = variables.par_iter().with_min_len(TASK.div_ceil(cost.max(1)));
@@ -142,14 +153,14 @@ impl<'a> Columns<'a> {
         Ok(Self { border, columns, roots, state: zeroed(length + b), cost })
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&self, a: usize, step: f64, state: &mut [f64]) {
         let (rows, edge) = state.split_at_mut(state.len() - self.border.lower.nrows());
         self.columns[a].push(step, &self.roots, rows);
         self.border.add_to(a, step, edge);
     }
 
-    #[inline]
+    #[inline(always)]
     fn pull(&self, a: usize, state: &[f64]) -> f64 {
         let edge = &state[state.len() - self.border.lower.nrows()..];
         self.columns[a].pull(&self.roots, state) - self.border.along(a, edge)
@@ -186,11 +197,11 @@ impl Model for Columns<'_> {
         each.map(|(&a, x)| self.pull(a, &state) + self.columns[a].damping * x).collect()
     }
 
-    fn face_step(&mut self, from: &Descent<'_>, face: &Face, g: &[f64]) -> Result<Vec<f64>, Error> {
+    fn face_step(&mut self, from: &Descent<'_>, face: &Face, g: &[f64]) -> Result<Vec<f64>> {
         let own = face.variables.iter().map(|&e| self.columns[self.border.place(e)].curvature);
         let inverse = |(h, c): (f64, f64)| if h + c > 0.0 { 1.0 / (h + c) } else { 0.0 };
-        let (inverses, meter) =
-            (own.zip(face.diagonal()).map(inverse).collect_vec(), from.monitor.meter());
+        let inverses = own.zip(face.diagonal()).map(inverse).collect_vec();
+        let meter = from.monitor.meter();
         let (product, mut steps) = (|v: &[f64]| self.product(&face.variables, v), 0);
         Ok(descend(
             face,
@@ -207,6 +218,7 @@ impl Model for Columns<'_> {
     }
 
     fn costs(&self, swept: usize, face: usize) -> (usize, usize) {
-        (swept * self.cost, FACE_SWEEPS * face * self.cost)
+        let is_dense = self.columns.first().is_some_and(|own| matches!(own.given, Row::Dense(_)));
+        (swept * self.cost, FACE_SWEEPS[usize::from(is_dense)] * face * self.cost)
     }
 }

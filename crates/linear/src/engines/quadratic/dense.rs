@@ -6,7 +6,7 @@ use itertools::{Itertools, izip};
 
 use super::{Border, Descent, Model};
 use crate::system::{DAMPING, Growing, dampings, factor_cost};
-use crate::{Error, Face, Hessian};
+use crate::{Error, Face, Hessian, Result};
 
 /// A multiply-add on a column of the matrix costs as much as this many in a matrix product,
 const UNBLOCKED: usize = 8;
@@ -37,7 +37,7 @@ impl Dense {
         hessian: &Hessian<'_>,
         variables: &[usize],
         damping: impl Fn(usize) -> f64,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let fresh = old.as_ref().map_or_else(|| variables.to_vec(), |old| old.missing(variables));
         let k = if hessian.design.intercept { hessian.outputs } else { 0 };
         let kept = old.iter().flat_map(|old| &old.border.variables);
@@ -59,8 +59,8 @@ impl Dense {
                 factored: vec![],
             })
         };
-        let (mut model, columns) =
-            (old.map_or_else(new, Ok)?, columns.get(.., k + known - first..));
+        let mut model = old.map_or_else(new, Ok)?;
+        let columns = columns.get(.., k + known - first..);
         let Self { border, matrix, sizes, .. } = &mut model;
         border.extend(&fresh, |output, a| columns[(output, a)]);
         if m > matrix.nrows() {
@@ -79,7 +79,7 @@ impl Dense {
     }
 
     /// Brings the factor to a face, and returns the place on the face of each of its variables.
-    fn factorise(&mut self, face: &Face, monitor: &Monitor) -> Result<Vec<usize>, Error> {
+    fn factorise(&mut self, face: &Face, monitor: &Monitor) -> Result<Vec<usize>> {
         let places = face.variables.iter().map(|&e| self.border.place(e)).collect_vec();
         let held = |a: usize| if face.groups.is_empty() { face.curvatures[a] } else { f64::NAN };
         let mut new = vec![None; self.sizes.len()];
@@ -139,10 +139,10 @@ impl Model for Dense {
         places.iter().map(entry).collect()
     }
 
-    fn face_step(&mut self, from: &Descent<'_>, face: &Face, g: &[f64]) -> Result<Vec<f64>, Error> {
+    fn face_step(&mut self, from: &Descent<'_>, face: &Face, g: &[f64]) -> Result<Vec<f64>> {
         let (mut order, meter) = (self.factorise(face, from.monitor)?, from.monitor.meter());
-        let (mut slacks, mut walked) =
-            (order.iter().map(|&a| -g[a]).collect_vec(), vec![0.0; g.len()]);
+        let mut slacks = order.iter().map(|&a| -g[a]).collect_vec();
+        let mut walked = vec![0.0; g.len()];
         while vector::norm_max(&slacks) > 0.0 {
             meter.spend(4 * UNBLOCKED * order.len().pow(2))?;
             let step = self.factor.solve(&slacks);

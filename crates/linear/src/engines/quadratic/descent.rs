@@ -9,7 +9,7 @@ use super::Model;
 use crate::engines::sweeps::shuffled;
 use crate::penalty::Working;
 use crate::system::TRIFLE;
-use crate::{Error, Face, Penalties};
+use crate::{Face, Penalties, Result};
 
 /// The most sweeps of one solve; the caller then renews the model.
 const MOST_SWEEPS: usize = 400;
@@ -47,7 +47,7 @@ impl<'a> Descent<'a> {
         model: &mut M,
         share: f64,
         budget: usize,
-    ) -> Result<(bool, usize), Error> {
+    ) -> Result<(bool, usize)> {
         let (working, meter) = (self.working, self.monitor.meter());
         let grouped: usize =
             working.groups.iter().map(|&k| self.penalties.groups[k].variables.len()).sum();
@@ -55,8 +55,8 @@ impl<'a> Descent<'a> {
         let (mut spent, mut total) = (0, 0_usize);
         for round in 0..MOST_SWEEPS {
             let swept = if is_whole { working.scalars.clone() } else { self.moving() };
-            let ((moved, changes), size) =
-                (self.sweep(model, &swept), self.moving().len() + grouped);
+            let (moved, changes) = self.sweep(model, &swept);
+            let size = self.moving().len() + grouped;
             let (cost, price) = model.costs(swept.len() + 2 * grouped, size);
             meter.spend(cost)?;
             (spent, total) = (spent + cost, total.saturating_add(cost));
@@ -152,13 +152,13 @@ impl<'a> Descent<'a> {
     }
 
     /// Takes the longest trial of the model's step that descends, and says whether there was one.
-    fn face_step<M: Model>(&mut self, model: &mut M) -> Result<bool, Error> {
+    fn face_step<M: Model>(&mut self, model: &mut M) -> Result<bool> {
         let (penalties, from, face) = (self.penalties, &self.target, self.face());
         let slopes = face.variables.iter().map(|&e| model.expansion(e).0).collect_vec();
         let step = model.face_step(self, &face, &vector::plus(slopes.clone(), &face.slopes))?;
         // An exact step without groups has kept to its pieces, and descends.
-        let (first, is_sure) =
-            (face.advance(penalties, from, &step, 0.0).1, M::IS_EXACT && face.groups.is_empty());
+        let first = face.advance(penalties, from, &step, 0.0).1;
+        let is_sure = M::IS_EXACT && face.groups.is_empty();
         let lengths = LENGTHS.into_iter().filter(|&length| length > first);
         for length in lengths.chain(LENGTHS.map(|share| share * first.min(1.0))) {
             let to = face.advance(penalties, from, &step, length).0;

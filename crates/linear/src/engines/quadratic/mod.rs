@@ -13,7 +13,7 @@ use dualfit_matrix::{Mat, MatMut};
 use itertools::{Itertools, izip};
 
 use crate::system::{DAMPING, TRIFLE, damped, factor_cost, fits};
-use crate::{Error, Face, Hessian, Penalties};
+use crate::{Error, Face, Hessian, Penalties, Result};
 use columns::Columns;
 use dense::Dense;
 use descent::Descent;
@@ -41,7 +41,7 @@ trait Model {
 
     /// A step from the descent's point towards the minimum on a face, where the objective's gradient
     /// is `g`.
-    fn face_step(&mut self, from: &Descent<'_>, face: &Face, g: &[f64]) -> Result<Vec<f64>, Error>;
+    fn face_step(&mut self, from: &Descent<'_>, face: &Face, g: &[f64]) -> Result<Vec<f64>>;
 
     /// The time of a sweep over so many variables, and of a step on a face of so many.
     fn costs(&self, swept: usize, face: usize) -> (usize, usize);
@@ -59,7 +59,7 @@ struct Border {
 }
 
 impl Border {
-    fn new(hessian: &Hessian<'_>, corner: &Mat<f64>) -> Result<Self, Error> {
+    fn new(hessian: &Hessian<'_>, corner: &Mat<f64>) -> Result<Self> {
         // The intercepts of a softmax can all move together.
         let least = if corner.nrows() > 1 { DAMPING } else { f64::EPSILON / 4.0 };
         let lower = damped(corner, least, &hessian.monitor)?.into_lower();
@@ -141,21 +141,22 @@ impl<'a> Quadratic<'a> {
     /// factor by which the caller's gap has yet to fall.
     pub fn minimise(
         &mut self,
-        g: &Penalties,
+        penalties: &Penalties,
         at: [&[f64]; 2],
         to_go: f64,
-    ) -> Result<Vec<f64>, Error> {
-        let (hessian, working, [point, gradient]) =
-            (&self.hessian, g.working_set(at[0], at[1]), at);
-        let grouped = working.groups.iter().flat_map(|&group| &g.groups[group].variables);
+    ) -> Result<Vec<f64>> {
+        let (hessian, working) = (&self.hessian, penalties.working_set(at[0], at[1]));
+        let [point, gradient] = at;
+        let grouped = working.groups.iter().flat_map(|&group| &penalties.groups[group].variables);
         let variables = working.scalars.iter().chain(grouped).copied().collect_vec();
         let (m, monitor, is_whole) = (variables.len(), &hessian.monitor, hessian.whole.is_some());
-        let length =
-            |e: usize| if self.damping > 0.0 { hessian.design.lengths()[g.column(e)] } else { 0.0 };
+        let length = |e: usize| {
+            if self.damping > 0.0 { hessian.design.lengths()[penalties.column(e)] } else { 0.0 }
+        };
         let damping = |e: usize| self.damping * length(e).powi(2);
         // Under an L1 term the gap is of the first order in the moves.
         let enough = if working.is_partial { PARTIAL } else { (0.1 / to_go).powi(2).min(PARTIAL) };
-        let mut descent = Descent::new(g, &working, point.to_vec(), monitor);
+        let mut descent = Descent::new(penalties, &working, point.to_vec(), monitor);
 
         let fresh = self.dense.as_ref().map_or(m, |dense| dense.missing(&variables).len());
         let by_matrix = hessian.columns_cost(&variables, fresh).saturating_add(factor_cost(m) / 2);

@@ -8,7 +8,7 @@ use itertools::izip;
 use crate::certificate::STORED;
 use crate::engines::Watch;
 use crate::loss::clip;
-use crate::{Aids, Certified, Error, Evaluation, Kinked, Objective};
+use crate::{Aids, Certified, Evaluation, Kinked, Objective, Result};
 
 /// A plane that separates is scaled up by this share of the gap more than it needs, so that
 /// rounding leaves no row inside the margin, where a huge C would make it dear.
@@ -30,7 +30,7 @@ pub(super) struct Bracket<'a, 'w> {
 
 impl<'a, 'w> Bracket<'a, 'w> {
     /// Starts from the baseline and β = 0.
-    pub fn new(watch: &'w mut Watch<'a>, loss: Kinked) -> Result<Self, Error> {
+    pub fn new(watch: &'w mut Watch<'a>, loss: Kinked) -> Result<Self> {
         let (objective, beta) = (watch.objective, vec![0.0; watch.objective.problem.y.len()]);
         let start =
             evaluate(objective, objective.origin(), objective.design.products(&objective.origin()));
@@ -40,7 +40,7 @@ impl<'a, 'w> Bracket<'a, 'w> {
     }
 
     /// Takes a `point` and multipliers, either of which may be empty, if they are better.
-    pub fn resume(&mut self, point: Vec<f64>, beta: Vec<f64>) -> Result<(), Error> {
+    pub fn resume(&mut self, point: Vec<f64>, beta: Vec<f64>) -> Result<()> {
         let objective @ Objective { design, penalties, .. } = self.objective;
         if !point.is_empty() {
             self.offer_primal(objective.feasible(point));
@@ -75,10 +75,10 @@ impl<'a, 'w> Bracket<'a, 'w> {
     fn separation(&self, products: &[f64]) -> Option<(f64, f64)> {
         let Objective { problem, design, penalties, .. } = self.objective;
         let (mut positive, mut negative) = (f64::INFINITY, f64::NEG_INFINITY);
-        for (&y, &f) in izip!(
-            &*problem.y,
-            Some(products).filter(|_| self.loss.classifies && !penalties.is_bounded)?
-        ) {
+        if !self.loss.classifies || penalties.is_bounded {
+            return None;
+        }
+        for (&y, &f) in izip!(&*problem.y, products) {
             if y > 0.0 { positive = positive.min(f) } else { negative = negative.max(f) }
         }
         let middle = if design.intercept { positive.midpoint(negative) } else { 0.0 };
@@ -97,7 +97,7 @@ impl<'a, 'w> Bracket<'a, 'w> {
     }
 
     /// Certifies the best point with the nearest feasible multipliers to β. Returns their dual value.
-    pub fn offer_dual(&mut self, beta: Vec<f64>) -> Result<Option<f64>, Error> {
+    pub fn offer_dual(&mut self, beta: Vec<f64>) -> Result<Option<f64>> {
         self.beta = self.balanced(beta);
         let mut found = self.objective.certify(&self.primal, given(&self.beta))?;
         let Audit { dual, gain, primal, .. } = found.audit;

@@ -9,7 +9,7 @@ use itertools::{Itertools, izip};
 
 use crate::engines::quadratic::Quadratic;
 use crate::system::{factor_cost, fits};
-use crate::{Demand, Design, Error, Hessian, Objective, System};
+use crate::{Demand, Design, Hessian, Objective, Result, System};
 
 /// Conjugate gradients stop once the squares of their residual have fallen by this factor.
 const REDUCTION: f64 = 1e-4;
@@ -50,11 +50,11 @@ impl<'a> Directions<'a> {
         zone: &[usize],
         curvature: f64,
         [point, gradient]: [&[f64]; 2],
-    ) -> Result<(Vec<f64>, Option<Vec<f64>>), Error> {
+    ) -> Result<(Vec<f64>, Option<Vec<f64>>)> {
         let objective @ Objective { design, penalties, monitor, .. } = self.objective;
         let (penalties, n) = (penalties.at(penalties.strength / curvature), design.weights.len());
-        let (gradient, typical) =
-            (vector::scaled(1.0 / curvature, gradient), design.total / n as f64);
+        let gradient = vector::scaled(1.0 / curvature, gradient);
+        let typical = design.total / n as f64;
         let whole = (is_cheap(design) && fits(point.len(), monitor)).then(|| self.moments_of(zone));
         let mut hessian = Hessian { whole: whole.transpose()?, ..objective.curved(Vec::new()) };
         let weights =
@@ -78,8 +78,8 @@ impl<'a> Directions<'a> {
             let step = izip!(g, &face.curvatures).map(|(g, &c)| if c > 0.0 { -g / c } else { 0.0 });
             return Ok((face.scatter(&step.collect_vec()), None));
         }
-        let (rows, mut demand) =
-            (hessian.whole.is_none().then(|| design.rows().select_rows(zone)), Demand::ROUGH);
+        let rows = hessian.whole.is_none().then(|| design.rows().select_rows(zone));
+        let mut demand = Demand::ROUGH;
         let rows = rows.map(|rows| Design::of(rows, weights, design.intercept));
         if let Some(rows) = &rows {
             (hessian.design, hessian.curvatures) = (rows, rows.weights[..].into());
@@ -97,10 +97,10 @@ impl<'a> Directions<'a> {
         self.damping = if next > 0.0 { next.clamp(DAMPING[1], DAMPING[2]) } else { 0.0 };
     }
 
-    fn moments_of(&mut self, zone: &[usize]) -> Result<Arc<Mat<f64>>, Error> {
+    fn moments_of(&mut self, zone: &[usize]) -> Result<Arc<Mat<f64>>> {
         let Objective { design, monitor, .. } = self.objective;
-        let (mut counted, columns) =
-            (vec![false; self.counted.len()], Vec::from_iter(0..design.variables(1)));
+        let mut counted = vec![false; self.counted.len()];
+        let columns = Vec::from_iter(0..design.variables(1));
         zone.iter().for_each(|&i| counted[i] = true);
         let entering = zone.iter().copied().filter(|&i| !self.counted[i]).collect_vec();
         let leaving = izip!(&self.counted, &counted).positions(|(was, is)| was & !is).collect_vec();

@@ -18,7 +18,7 @@ use itertools::Itertools;
 
 use super::Watch;
 use super::sweeps::{Sweeps, is_wide};
-use crate::{Certified, Error, Kinked, Objective, Point};
+use crate::{Certified, Error, Kinked, Objective, Point, Result};
 use bracket::{Bracket, given};
 use direction::Directions;
 use round::Round;
@@ -43,7 +43,7 @@ pub(super) fn solve(
     loss: Kinked,
     point: Vec<f64>,
     beta: Vec<f64>,
-) -> Result<Certified, Error> {
+) -> Result<Certified> {
     let (design, ridge) = (watch.objective.design, watch.objective.penalties.ridge());
     if loss.is_hard() && ridge.is_none() {
         return Err(Error::Mismatch("a hard margin needs a plain L2 penalty"));
@@ -61,7 +61,7 @@ pub(super) fn solve(
 }
 
 /// Sweeps over the dual until there is a reason to stop, or progress is too slow.
-fn sweep(bracket: &mut Bracket<'_, '_>, c: f64) -> Result<(), Error> {
+fn sweep(bracket: &mut Bracket<'_, '_>, c: f64) -> Result<()> {
     /// Between two certificates the sweeps may read the data this many times over.
     const BUDGET: usize = 40;
     /// If that fails to cut the gap to this share, Newton's method is the faster.
@@ -92,17 +92,17 @@ fn sweep(bracket: &mut Bracket<'_, '_>, c: f64) -> Result<(), Error> {
 }
 
 /// Runs rounds until the bracket closes, or there is another reason to stop.
-fn descend(bracket: &mut Bracket<'_, '_>) -> Result<(), Error> {
-    let (objective, loss, (mut width, narrowest)) =
-        (bracket.objective, bracket.loss, first_width(bracket)?);
+fn descend(bracket: &mut Bracket<'_, '_>) -> Result<()> {
+    let (objective, loss) = (bracket.objective, bracket.loss);
+    let (mut width, narrowest) = first_width(bracket)?;
     let (mut directions, mut beta) = (Directions::new(objective), bracket.beta.clone());
     let (mut point, mut scores) = (bracket.primal.point.clone(), bracket.primal.scores.clone());
     let (mut idle, mut record, mut last_stride) = (0, f64::INFINITY, 0.0);
     while idle < PATIENCE {
         // The loss may be about as smooth by itself.
         width = if width < 4.0 * loss.softness { 0.0 } else { width };
-        let (mut round, first) =
-            (Round::new(bracket, point, &scores, &beta, width), bracket.watch.iterations);
+        let mut round = Round::new(bracket, point, &scores, &beta, width);
+        let first = bracket.watch.iterations;
         if let Err(error) = round.solve(&mut directions, bracket) {
             bracket.watch.stopped = Some(error.into_status()?);
         }
@@ -140,7 +140,7 @@ fn descend(bracket: &mut Bracket<'_, '_>) -> Result<(), Error> {
 /// The first width and the least. At first the zones are as wide as a typical residual, and wider at
 /// a large C‖x‖², where the first rounds then stand for smaller values of C. A warm start begins
 /// narrower, as far as its gap warrants.
-fn first_width(bracket: &Bracket<'_, '_>) -> Result<(f64, f64), Error> {
+fn first_width(bracket: &Bracket<'_, '_>) -> Result<(f64, f64)> {
     let Bracket { objective: Objective { problem, design, penalties, .. }, loss, start, .. } =
         bracket;
     let typical = || {

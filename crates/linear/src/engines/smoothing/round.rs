@@ -6,7 +6,7 @@ use itertools::izip;
 use super::{Bracket, Directions};
 use crate::certificate::KINK_GRAIN;
 use crate::root::root;
-use crate::{Error, Kinked, Objective, Point};
+use crate::{Kinked, Objective, Point, Result};
 
 /// A round that takes this many steps is going in circles.
 const MOST_STEPS: usize = 200;
@@ -42,8 +42,8 @@ impl<'a> Round<'a> {
         centre: &[f64],
         width: f64,
     ) -> Self {
-        let Bracket { objective: objective @ Objective { problem, design, .. }, loss, .. } =
-            *bracket;
+        let (objective, loss) = (bracket.objective, bracket.loss);
+        let Objective { problem, design, .. } = objective;
         // A row on its kink pays C times the rounding that puts it on the wrong side. Where β is
         // far below C, as at a huge C, it is much cheaper to aim just past the kink.
         let (lengths, grain) = (design.lengths(), design.given.grain(&point));
@@ -57,8 +57,8 @@ impl<'a> Round<'a> {
         };
         let (offsets, shifted) =
             izip!(&*problem.y, &design.weights, centre, scores).map(row).unzip();
-        let (beta, gradient, point) =
-            (vec![0.0; centre.len()], vec![0.0; point.len()], point.values);
+        let (beta, gradient) = (vec![0.0; centre.len()], vec![0.0; point.len()]);
+        let point = point.values;
         let mut round = Self { objective, loss, width, offsets, point, shifted, beta, gradient };
         round.update();
         round
@@ -72,33 +72,34 @@ impl<'a> Round<'a> {
     /// Takes Newton steps until the point is as good as the smoothing allows.
     pub fn solve(
         &mut self,
-        by: &mut Directions<'_>,
+        directions: &mut Directions<'_>,
         bracket: &mut Bracket<'_, '_>,
-    ) -> Result<(), Error> {
-        let (objective @ Objective { design, penalties, .. }, mut last) =
-            (self.objective, f64::INFINITY);
+    ) -> Result<()> {
+        let objective @ Objective { design, penalties, .. } = self.objective;
+        let mut last = f64::INFINITY;
         for _ in 0..MOST_STEPS {
             let (point, gradient) = (&self.point, &self.gradient);
-            let (step, target) = by.step(&self.zone(), self.curvature(), [point, gradient])?;
+            let (step, target) =
+                directions.step(&self.zone(), self.curvature(), [point, gradient])?;
             // A regulariser with kinks is taken along its chord, which lies above it.
-            let sum = |term: &dyn Fn(usize) -> f64| {
-                (0..step.len()).map(|e| term(e) * step[e]).sum::<f64>()
-            };
-            let (decrement, own) = match &target {
-                Some(target) => {
-                    (-vector::dot(gradient, &step) - penalties.rise(point, target), None)
+            let (mut decrement, mut own) = (-vector::dot(gradient, &step), None);
+            match &target {
+                Some(target) => decrement -= penalties.rise(point, target),
+                None => {
+                    let curved =
+                        Vec::from_iter((0..step.len()).map(|e| penalties.of(e).l2 * step[e]));
+                    let slopes =
+                        (0..step.len()).map(|e| gradient[e] + penalties.of(e).l2 * point[e]);
+                    decrement = -vector::dot(&Vec::from_iter(slopes), &step);
+                    own = Some(vector::dot(&curved, &step));
                 }
-                None => (
-                    -sum(&|e| penalties.slack(e, point, gradient)),
-                    Some(sum(&|e| penalties.of(e).l2 * step[e])),
-                ),
-            };
+            }
             if !(decrement > 0.0 && decrement.is_finite()) {
                 break;
             }
             let change = Vec::from_iter(design.products(&step).into_iter().map(|z| z + step[0]));
             let length = self.line_search(decrement, own, &change);
-            by.learn(length);
+            directions.learn(length);
             let moved = || vector::plus(vector::scaled(length, &step), point);
             self.point = objective.feasible(target.filter(|_| length == 1.0).unwrap_or_else(moved));
             vector::axpy(-length, &change, &mut self.shifted);
@@ -157,8 +158,8 @@ impl<'a> Round<'a> {
     /// Brings the slopes and the gradient to the residuals. Only rows whose slope changes are read.
     fn update(&mut self) {
         let Self { objective: Objective { problem, design, .. }, loss, width, .. } = *self;
-        let (rows, mut falls) =
-            (izip!(&*problem.y, &design.weights, &self.shifted), self.beta.clone());
+        let rows = izip!(&*problem.y, &design.weights, &self.shifted);
+        let mut falls = self.beta.clone();
         vectorised!(
             for (beta, fall, (&y, s, &shifted)) in izip!(&mut self.beta, &mut falls, rows) {
                 *beta = s * loss.multiplier(y, shifted, width);
@@ -175,8 +176,8 @@ impl<'a> Round<'a> {
         let slope = |length: f64| {
             let [gain, curved] =
                 problem.weighted_sums([&problem.y, &self.shifted, change], |[y, r, z]| {
-                    let (was, is) =
-                        (loss.multiplier(y, r, width), loss.multiplier(y, r - length * z, width));
+                    let was = loss.multiplier(y, r, width);
+                    let is = loss.multiplier(y, r - length * z, width);
                     [(is - was) * z, if loss.room(y, is) > 0.0 { z * z } else { 0.0 }]
                 });
             let slope = length * own.unwrap_or(0.0) - decrement - gain;
