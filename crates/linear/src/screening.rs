@@ -20,20 +20,19 @@ const LEAST_ROOM: usize = 256;
 /// Once that is more than one in so many, passes over all columns cost little more.
 const WIDE: usize = 8;
 
+type Screened = (Vec<Fit<Solution>>, Option<(Status, Solution)>);
+
 impl Problem<'_> {
-    /// The fits at some falling tradeoffs, for as long as few columns serve and nothing stops them.
-    pub(crate) fn screened(
-        &self,
-        path: &[Tradeoff],
-        control: &Control,
-    ) -> Result<Vec<Fit<Solution>>> {
+    /// The fits at some falling tradeoffs, for as long as few columns serve. If a fit falls short, it also
+    /// gives that one's status and a start for the next tradeoff.
+    pub(crate) fn screened(&self, path: &[Tradeoff], control: &Control) -> Result<Screened> {
         let (design, (n, d), mut room) = (&self.design, self.design.shape(), LEAST_ROOM);
         let mut fits: Vec<Fit<Solution>> = Vec::new();
         if !self.is_squares() || path.len() < STRETCH || d < WIDE * room {
-            return Ok(fits);
+            return Ok((fits, None));
         }
         let whole = Objective::new(self, Tradeoff::cost(1.0), control)?;
-        let Some(l1) = whole.penalties.lasso() else { return Ok(fits) };
+        let Some(l1) = whole.penalties.lasso() else { return Ok((fits, None)) };
         // Each feature's largest pull, as a share of its L1 term or of any one number.
         let mut shares = self.evaluate(whole.origin().into()).gradient.split_off(1);
         while fits.len() < path.len() && WIDE * room <= d {
@@ -50,31 +49,36 @@ impl Problem<'_> {
             for (lane, &tradeoff) in stretch.iter().enumerate() {
                 let fit = solver.weigh(tradeoff).and_then(|()| solver.fit())?;
                 let term = l1 * tradeoff.ratio()?;
-                if fit.status != Status::Optimal || term == 0.0 {
-                    return Ok(fits);
-                }
                 let (slopes, error) = narrow.dual_point(&fit.model);
                 izip!(duals[lane..].iter_mut().step_by(k), slopes)
                     .for_each(|(to, v)| *to = v / term);
                 errors.push(error / term);
                 found.push(fit);
+                if found[lane].status != Status::Optimal {
+                    break;
+                }
             }
             let lengths = design.lengths();
+            // A share that is not a number counts as too large.
             let judge = |j: usize, pulls: &[f64]| {
                 let own = izip!(pulls, &errors).map(|(v, error)| v.abs() + error * lengths[j + 1]);
                 let most = own.clone().fold(0.0, |most, own| if own > most { own } else { most });
-                (most, if most < 1.0 { k } else { own.take_while(|&share| share < 1.0).count() })
+                (most, own.take_while(|&share| share < 1.0).count())
             };
             let firsts: Vec<usize>;
             (shares, firsts) = design.each_pull(&duals, judge).into_iter().unzip();
             let valid = others.iter().map(|&j| firsts[j]).min().unwrap_or(k);
-            let used = vector::support(&found[k - 1].model.point).len();
-            room = (GROWTH * used).max(if 2 * valid < k { 2 * room } else { room });
-            for (fit, &tradeoff) in izip!(found, &stretch[..valid]) {
-                fits.push(solver.present(tradeoff, fit)?);
+            let Fit { model: last, status, .. } = &found[found.len() - 1];
+            let (used, status) = (vector::support(&last.point).len(), *status);
+            let valid = valid.min(found.len() - usize::from(status != Status::Optimal));
+            let mut found = izip!(stretch, found).map(|(&at, fit)| solver.present(at, fit));
+            found.by_ref().take(valid).try_for_each(|fit| fit.map(|fit| fits.push(fit)))?;
+            if status != Status::Optimal {
+                return Ok((fits, found.next().transpose()?.map(|next| (status, next.model))));
             }
+            room = (GROWTH * used).max(if 2 * valid < k { 2 * room } else { room });
         }
-        Ok(fits)
+        Ok((fits, None))
     }
 
     /// −θ of a certificate of squares, before it was shrunk, and twice the error of its pull on a

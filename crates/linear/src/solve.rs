@@ -1,5 +1,6 @@
 //! Solving and certifying a problem: at one tradeoff, along a path, or for several targets.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use dualfit_matrix::vector;
@@ -59,9 +60,15 @@ impl Problem<'_> {
         start: Option<&Solution>,
         control: &Control,
     ) -> Result<Vec<Fit<Solution>>> {
-        let mut fits = self.screened(path, control)?;
+        let (mut fits, short) = self.screened(path, control)?;
+        // An observer need ask only once.
+        let control = match short {
+            Some((Status::Cancelled, _)) => &control.clone().observer(|_| ControlFlow::Break(())),
+            _ => control,
+        };
         let mut solver = Solver::new(self, path.len() - fits.len(), control)?;
-        let start = fits.last().map(|last| &last.model).or(start);
+        let last = fits.last().map(|last| &last.model);
+        let start = short.as_ref().map(|(_, next)| next).or(last).or(start);
         start.map(|start| solver.resume(start)).transpose()?;
         for &at in &path[fits.len()..] {
             let last = solver.solve(at)?;
@@ -195,44 +202,46 @@ impl Problem<'_> {
 }
 
 impl Solver<'_> {
+    /// The next fit.
     pub fn solve(&mut self, at: Tradeoff) -> Result<Fit<Solution>> {
-        self.weigh(at).and_then(|()| self.fit()).and_then(|fit| self.present(at, fit))
+        let mut fit =
+            self.weigh(at).and_then(|()| self.fit()).and_then(|fit| self.present(at, fit))?;
+        let objective @ Objective { problem, design, control, .. } = &self.objective;
+        // The bound on plain rounding is far above the truth. Where it shows, and doubled precision is
+        // cheap, the fit has the certificate that anyone else will find.
+        let Fit { certificate: Certificate { primal, dual, .. }, status, .. } = fit;
+        let is_loose = dual.is_none_or(|dual| dual < (1.0 - 1e-9) * primal);
+        let is_due =
+            status == Status::PrecisionLimit || (self.fits == 1 && problem.kinked.is_none());
+        if design.view().stored() <= SMALL && (is_loose || is_due) {
+            let again = problem.examine(at, &fit.model, None)?;
+            let is_checked = status <= Status::PrecisionLimit || !witness::is_at_risk(objective);
+            if again.reaches(control.gap) && is_checked {
+                (fit.certificate, fit.status) = (again.certificate, Status::Optimal);
+            } else if status != Status::Optimal {
+                fit.certificate = again.certificate;
+            }
+        }
+        Ok(fit)
     }
 
-    /// A fit on the caller's rows and columns, and in the caller's units.
+    /// A fit on the caller's rows and columns and in the caller's units, with the same certificate.
     pub fn present(&self, at: Tradeoff, fit: Fit<Certified>) -> Result<Fit<Solution>> {
-        let Fit { model, mut certificate, mut status, iterations } = fit;
-        let Certified { point, dual, .. } = model;
-        let objective @ Objective { problem, design, control, .. } = &self.objective;
+        let Fit { model: Certified { point, dual, .. }, certificate, status, iterations } = fit;
+        let Objective { problem, design, .. } = &self.objective;
         let mut model = design.given.solution(&point)?;
         if !certificate.primal.is_finite() {
             return Err(Error::Overflow);
         } else if !dual.multipliers.is_empty() {
             model.multipliers = design.scatter(vector::scaled(at.cost, &dual.multipliers));
         } else if problem.is_squares() && dual.corrections.iter().skip(1).any(|&step| step != 0.0) {
-            let Solution { coefficients, intercepts, .. } =
-                design.given.solution(&dual.corrections.into())?;
-            model.corrections = [coefficients, intercepts].concat();
+            let step = design.given.solution(&dual.corrections.into())?;
+            model.corrections = [step.coefficients, step.intercepts].concat();
         }
-        let system =
-            self.system.as_ref().map(|(_, system)| system).filter(|own| !own.is_iterative());
+        let system = self.system.as_ref().map(|(_, own)| own).filter(|own| !own.is_iterative());
         if let Some(system) = system.filter(|own| vector::norm_max(&own.face.curvatures) == 0.0) {
             let rank = system.factor().map_or(problem.y.len(), |factor| factor.basis.len());
             model.rank = Some(rank.saturating_sub(usize::from(design.intercept)));
-        }
-        // The bound on plain rounding is far above the truth. Where it shows, and doubled precision is
-        // cheap, the fit has the certificate that anyone else will find.
-        let is_loose = certificate.dual.is_none_or(|dual| dual < (1.0 - 1e-9) * certificate.primal);
-        let is_due =
-            status == Status::PrecisionLimit || (self.fits == 1 && problem.kinked.is_none());
-        if design.given.values <= SMALL && (is_loose || is_due) {
-            let again = problem.examine(at, &model, None)?;
-            let is_checked = status <= Status::PrecisionLimit || !witness::is_at_risk(objective);
-            if again.reaches(control.gap) && is_checked {
-                (certificate, status) = (again.certificate, Status::Optimal);
-            } else if status != Status::Optimal {
-                certificate = again.certificate;
-            }
         }
         Ok(Fit { model, certificate, status, iterations })
     }

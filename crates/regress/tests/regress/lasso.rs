@@ -1,6 +1,8 @@
 //! The lasso and the elastic net.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use dualfit_regress::{Control, ElasticNet, Fit, LinearModel, Matrix, Ridge, Status};
 
@@ -66,6 +68,46 @@ fn a_long_path_on_wide_data_misses_no_column() {
             assert!(pulls.iter().all(|pull| pull.abs() <= alpha * (1.0 + 1e-5)), "at {alpha}");
         }
     }
+}
+
+#[test]
+fn a_loose_path_on_wide_data_has_no_dual_above_the_optimum() {
+    // The second column has no pull until the first has entered.
+    let row = |first: f64, second: f64, rest: f64| [vec![first, second], vec![rest; 2100]].concat();
+    let x = Matrix::from_rows(&[row(1.0, 1.0, 0.0), row(0.0, -1.0, 0.0), row(0.0, 0.0, 1e-3)]);
+    let (x, y, lasso) = (x.unwrap(), [1.0; 3], ElasticNet::lasso(1.0).intercept(false));
+    let alphas = lasso.alphas(x.view(), &y, 16, 0.49).unwrap();
+    let path = lasso.path(x.view(), &y, &alphas, &Control::default().gap(1e-2)).unwrap();
+    // At the last α = 0.49/3 the residuals are 0.49, 0.98 and 1, and w = (0.53, −0.02).
+    let optimum = (0.49_f64.powi(2) + 0.98_f64.powi(2) + 1.0) / 6.0 + 0.49 / 3.0 * 0.55;
+    assert!(path[15].certificate.dual.unwrap() <= optimum * (1.0 + 1e-12));
+}
+
+#[test]
+fn a_wide_path_at_a_vanishing_alpha_is_not_optimal_on_too_few_columns() {
+    let (sample, control) = (Sample::random(300, 2050, 1.0, 4), Control::default());
+    let path = ElasticNet::lasso(1.0).path(sample.x.view(), &sample.y, &[1e-315; 16], &control);
+    // With more columns than rows the optimum is all but 0.
+    assert!(path.unwrap().iter().all(|fit| fit.certificate.dual.is_none_or(|dual| dual < 1e-20)));
+}
+
+#[test]
+fn a_wide_path_that_is_cancelled_keeps_its_fits_and_stops() {
+    let (sample, lasso) = (Sample::random(60, 2100, 1.0, 5), ElasticNet::lasso(1.0));
+    let alphas = lasso.alphas(sample.x.view(), sample.targets(), 16, 0.2).unwrap();
+    let cancelled_at = |call: usize| {
+        let calls = AtomicUsize::new(0);
+        let control = Control::default().observer(move |_| match calls.fetch_add(1, Relaxed) {
+            count if count == call => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(()),
+        });
+        lasso.path(sample.x.view(), sample.targets(), &alphas, &control).unwrap()
+    };
+    // A call that meets a fit at its optimum stops nothing.
+    let path =
+        (10..14).map(cancelled_at).find(|path| path[15].status == Status::Cancelled).unwrap();
+    assert_eq!(path[2].status, Status::Optimal);
+    assert!(nonzeros(&path[15]) > 0);
 }
 
 #[test]
