@@ -154,8 +154,7 @@ impl Problem<'_> {
     }
 
     /// What that certificate is made from, for a problem that adds terms of its own, and the
-    /// multipliers as they were used. With a `target`, plain precision
-    /// serves if it reaches that.
+    /// multipliers as they were used. With a `target`, plain precision serves if it reaches that.
     pub fn audit(
         &self,
         at: Tradeoff,

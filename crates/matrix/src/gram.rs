@@ -24,8 +24,10 @@ impl MatrixView<'_> {
         centre: Option<&[f64]>,
         monitor: &Monitor,
     ) -> Result<Mat<f64>, Error> {
-        let (x, d) = (self.by_rows(), self.ncols());
-
+        let d = self.ncols();
+        // The refusal comes before any vector of that width is made.
+        monitor.reserve("multiplying all pairs of columns", d * d)?;
+        let x = self.by_rows();
         let weights = weights.map_or_else(|| vec![1.0; x.nrows()], <[f64]>::to_vec);
         let centre = centre.map_or_else(|| vec![0.0; d], <[f64]>::to_vec);
         let (rows, outer) = (vector::support(&weights), Outer::new(&weights, monitor));

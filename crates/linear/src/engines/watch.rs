@@ -52,7 +52,11 @@ impl<'a> Watch<'a> {
     /// Shows the observer a point, and says whether to stop short.
     pub fn is_stopped(&mut self, value: f64, estimate: f64) -> bool {
         let (primal, relative_gap) = (self.objective.unit * value, Some(estimate.min(1.0)));
-        let progress = Progress { iteration: self.iterations, primal, relative_gap };
+        self.show(Progress { iteration: self.iterations, primal, relative_gap })
+    }
+
+    /// The same for any progress. The first reason to stop is kept.
+    pub fn show(&mut self, progress: Progress) -> bool {
         self.stopped = self.stopped.or_else(|| self.objective.control.interrupt(progress));
         self.stopped.is_some()
     }

@@ -32,8 +32,9 @@ impl<'a, 'w> Bracket<'a, 'w> {
     /// Starts from the baseline and β = 0.
     pub fn new(watch: &'w mut Watch<'a>, loss: Kinked) -> Result<Self> {
         let (objective, beta) = (watch.objective, vec![0.0; watch.objective.problem.y.len()]);
-        let start =
-            evaluate(objective, objective.origin(), objective.design.products(&objective.origin()));
+        let origin = objective.origin();
+        let products = objective.design.products(&origin);
+        let start = evaluate(objective, origin, products);
         let best = objective.certify(&start, given(&beta))?;
         let value = if loss.is_hard() { f64::INFINITY } else { objective.value(&start) };
         Ok(Self { watch, objective, loss, primal: start.clone(), start, value, beta, best })
@@ -162,11 +163,9 @@ impl<'a, 'w> Bracket<'a, 'w> {
 
     /// Counts some iterations, and says whether there is a reason to stop.
     pub fn is_over(&mut self, iterations: usize) -> bool {
-        let (watch, control) = (&mut *self.watch, &self.objective.control);
-        watch.iterations += iterations;
-        let progress = Progress::new(watch.iterations, &self.best.certificate);
-        watch.stopped = watch.stopped.or_else(|| control.interrupt(progress));
-        watch.stopped.is_some() || self.best.reaches(control.gap)
+        self.watch.iterations += iterations;
+        let progress = Progress::new(self.watch.iterations, &self.best.certificate);
+        self.watch.show(progress) || self.best.reaches(self.objective.control.gap)
     }
 }
 

@@ -82,18 +82,15 @@ impl<'a> Round<'a> {
             let (step, target) =
                 directions.step(&self.zone(), self.curvature(), [point, gradient])?;
             // A regulariser with kinks is taken along its chord, which lies above it.
-            let (mut decrement, mut own) = (-vector::dot(gradient, &step), None);
-            match &target {
-                Some(target) => decrement -= penalties.rise(point, target),
-                None => {
-                    let curved =
-                        Vec::from_iter((0..step.len()).map(|e| penalties.of(e).l2 * step[e]));
-                    let slopes =
-                        (0..step.len()).map(|e| gradient[e] + penalties.of(e).l2 * point[e]);
-                    decrement = -vector::dot(&Vec::from_iter(slopes), &step);
-                    own = Some(vector::dot(&curved, &step));
-                }
-            }
+            let (decrement, own) = if let Some(target) = &target {
+                (-vector::dot(gradient, &step) - penalties.rise(point, target), None)
+            } else {
+                let l2 = |e: usize| penalties.of(e).l2;
+                let slopes =
+                    Vec::from_iter((0..step.len()).map(|e| gradient[e] + l2(e) * point[e]));
+                let curved = Vec::from_iter((0..step.len()).map(|e| l2(e) * step[e]));
+                (-vector::dot(&slopes, &step), Some(vector::dot(&curved, &step)))
+            };
             if !(decrement > 0.0 && decrement.is_finite()) {
                 break;
             }
