@@ -11,15 +11,16 @@ const CRATES: &[(&str, u8, &[&str])] = &[
     ("datasets", 1, &["matrix"]),
     ("hpo", 2, &["opt-core"]),
     ("linear", 2, &["opt-core"]),
-    ("regress", 3, &["linear", "kernels"]),
-    ("svm", 3, &["linear", "kernels"]),
+    ("compact", 3, &["linear", "kernels"]),
+    ("regress", 4, &["compact"]),
+    ("svm", 4, &["compact"]),
     ("bayes", 2, &["opt-core"]),
     ("neural", 2, &["opt-core"]),
-    ("dualfit", 4, &["datasets", "hpo", "regress", "svm", "bayes", "neural"]),
-    ("plot", 4, &[]),
-    ("cli", 5, &["dualfit", "plot"]),
-    ("python", 5, &["dualfit"]),
-    ("xtask", 5, &["dualfit", "plot"]),
+    ("dualfit", 5, &["datasets", "hpo", "regress", "svm", "bayes", "neural"]),
+    ("plot", 5, &[]),
+    ("cli", 6, &["dualfit", "plot"]),
+    ("python", 6, &["dualfit"]),
+    ("xtask", 6, &["dualfit", "plot"]),
 ];
 
 /// Third-party crates that no user of a library should have to compile, and who may use them.

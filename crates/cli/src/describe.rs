@@ -67,8 +67,7 @@ pub fn model(pipeline: &Pipeline) -> String {
         let option = |(name, value): (&String, &Value)| {
             format!("{name}={}", value.as_f64().map_or_else(|| value.to_string(), significant))
         };
-        let support =
-            model.expansion().map(|all| format!("{} support vectors", all.support().len()));
+        let support = support(model).map(|count| format!("{count} support vectors"));
         let own = Vec::from_iter(target.settings.iter().map(option).chain(support));
         let own = if own.is_empty() { String::new() } else { format!(" ({})", own.join(", ")) };
         text += &line("target", target.name.clone() + &own);
@@ -76,10 +75,14 @@ pub fn model(pipeline: &Pipeline) -> String {
     if !pipeline.classes().is_empty() {
         text += &line("classes", list(&pipeline.predicted_classes()));
     }
-    if let Some(expansion) = pipeline.model().expansion() {
-        text += &line("support", format!("{} vectors", expansion.support().len()));
-    }
-    text
+    text.extend(support(pipeline.model()).map(|count| line("support", format!("{count} vectors"))));
+    text + &centres(pipeline)
+}
+
+/// Which problem a compact model's gap is for.
+pub fn centres(pipeline: &Pipeline) -> String {
+    let about = |count| format!("{count}; the gap is for the problem restricted to sums over them");
+    pipeline.model().centres().map(|count| line("centres", about(count))).unwrap_or_default()
 }
 
 /// The status, the two objective values and the residuals.
@@ -215,9 +218,14 @@ pub fn json(pipeline: &Pipeline) -> Map<String, Value> {
 
 /// What there is to say of the model of one target, which may be a single `plane`.
 fn function(model: &Model, plane: Option<&Plane>) -> Map<String, Value> {
-    let support =
-        model.expansion().map(|all| ("support_vectors".into(), all.support().len().into()));
+    let support = support(model).map(|count| ("support_vectors".into(), count.into()));
+    let centres = model.centres().map(|count| ("centres".into(), count.into()));
     let scale = if let Model::Glm(model) = model { model.scale() } else { None };
     let scale = scale.map(|scale| ("residual_scale".into(), scale.into()));
-    support.into_iter().chain(scale).chain(entries(json!(plane))).collect()
+    support.into_iter().chain(centres).chain(scale).chain(entries(json!(plane))).collect()
+}
+
+/// The number of support vectors of an exact SVM.
+fn support(model: &Model) -> Option<usize> {
+    model.expansion().filter(|all| all.margins().is_none()).map(|all| all.support().len())
 }

@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::args::OutputArgs;
 use crate::errors::Inference;
+use crate::full_gap::FullGap;
 use crate::{describe, exit, output, report, watch};
 
 /// The most coefficients in a summary. A model with more has no table of standard errors there.
@@ -32,6 +33,8 @@ pub struct Fitted<'a> {
     pub extra: Map<String, Value>,
     /// The standard errors that were asked for, which take the place of the classical ones.
     pub inference: Option<Result<Inference>>,
+    /// The bound that `--full-gap` asked for.
+    pub full_gap: Option<Result<FullGap>>,
 }
 
 impl Fitted<'_> {
@@ -58,10 +61,10 @@ impl Fitted<'_> {
             output::warn(warning);
         }
         if to.json { output::json(&self.json(saved)) } else { output::text(self.summary(saved)) }?;
-        match self.inference {
-            Some(Err(error)) if status.converged() => return Err(error),
-            Some(Err(error)) => output::warn(error),
-            _ => {}
+        match self.inference.and_then(Result::err).or(self.full_gap.and_then(Result::err)) {
+            Some(error) if status.converged() => return Err(error),
+            Some(error) => output::warn(error),
+            None => {}
         }
         Ok(exit::code(status))
     }
@@ -80,6 +83,7 @@ impl Fitted<'_> {
         })));
         object.extend(self.statistics(STATISTICS).map(|table| ("statistics".into(), json!(table))));
         object.extend(self.inference.iter().flatten().flat_map(Inference::json));
+        object.extend(self.full_gap.iter().flatten().flat_map(FullGap::json));
         object.extend(self.extra.clone());
         object
     }
@@ -89,6 +93,7 @@ impl Fitted<'_> {
         let mut text = self.heading.clone() + &describe::model(pipeline);
         text += &describe::facts(dataset.notes().iter().chain(pipeline.notes()));
         text += &describe::certificate(pipeline.status(), pipeline.certificate());
+        text.extend(self.full_gap.iter().flatten().map(FullGap::text));
         let iterations = pipeline.training().iterations;
         let times = format!(
             "{read_seconds:.3} s to read, {fit_seconds:.3} s to fit ({iterations} iterations)"

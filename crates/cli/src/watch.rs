@@ -9,9 +9,11 @@ use std::time::{Duration, Instant};
 
 use dualfit::matrix::Stopped;
 use dualfit::{Control, Error, Progress};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
+
+use crate::pace::{Pace, Phase};
 
 /// The steps of the bar, which runs from a gap of 1 to the target on a logarithmic scale.
 const STEPS: u64 = 1000;
@@ -112,13 +114,34 @@ impl Watch {
         let watch = Self { bar: bar(STEPS), history: Arc::default() };
         let (bar, history) = (watch.bar.clone(), watch.history.clone());
         let (started, target, shown) = (Instant::now(), control.gap, !bar.is_hidden());
+        let pace = Arc::new(Mutex::new(Pace::default()));
+        let (gauged, of_gauge) = (bar.clone(), pace.clone());
+        let control = control.gauge(move |share| {
+            if shown && started.elapsed() > QUIET {
+                let left = of_gauge.lock().unwrap_or_else(PoisonError::into_inner).left(
+                    Phase::Product,
+                    share,
+                    Instant::now(),
+                );
+                show(&gauged, share, format!("kernel product {:.0}%", 100.0 * share), left);
+            }
+        });
         let control = control.observer(move |progress| {
             let set_up = progress.primal.is_nan();
             if !set_up {
                 history.lock().unwrap_or_else(PoisonError::into_inner).record(*progress);
             }
             if shown && started.elapsed() > QUIET {
-                if set_up { bar.tick() } else { draw(&bar, progress, target) }
+                if set_up {
+                    bar.tick()
+                } else {
+                    draw(
+                        &bar,
+                        progress,
+                        target,
+                        &mut pace.lock().unwrap_or_else(PoisonError::into_inner),
+                    )
+                }
             }
             go_on()
         });
@@ -150,11 +173,20 @@ impl History {
     }
 }
 
-fn draw(bar: &ProgressBar, progress: &Progress, target: f64) {
+fn draw(bar: &ProgressBar, progress: &Progress, target: f64, pace: &mut Pace) {
     let Progress { iteration, primal, relative_gap } = *progress;
     let Some(gap) = relative_gap else {
         return bar.set_message(format!("objective {primal:.6e}, iteration {iteration}"));
     };
-    bar.set_position(((gap.abs().ln() / target.ln()).clamp(0.0, 1.0) * STEPS as f64) as u64);
-    bar.set_message(format!("gap {gap:.1e} of {target:.0e}, iteration {iteration}"));
+    let share = (gap.abs().ln() / target.ln()).clamp(0.0, 1.0);
+    let message = format!("gap {gap:.1e} of {target:.0e}, iteration {iteration}");
+    show(bar, share, message, pace.left(Phase::Gap, share, Instant::now()));
+}
+
+fn show(bar: &ProgressBar, share: f64, message: String, left: Option<Duration>) {
+    bar.set_position((share * STEPS as f64) as u64);
+    bar.set_message(
+        message
+            + &left.map(|left| format!(", about {} left", HumanDuration(left))).unwrap_or_default(),
+    );
 }

@@ -5,7 +5,7 @@ use crate::features::check_size;
 use crate::kernel::distance;
 use crate::panels::{Panels, TASK};
 use crate::points::Method;
-use crate::sweep::{Job, Sink};
+use crate::sweep::{Job, MOST_LANES, Sink};
 use crate::{Error, Kernel, Points};
 
 /// A job is cut into at most this many tasks: enough to balance threads, and few enough that each
@@ -129,6 +129,23 @@ impl Columns<'_> {
         self.evaluate(rows, Sink::Sum(coefficients, sum));
     }
 
+    /// That combination, and for each row Σⱼ `weights[j]` · k(x, zⱼ) from the same kernel values.
+    /// The points have to be in panels.
+    pub(crate) fn mirrored_combination(
+        &self,
+        rows: &[usize],
+        coefficients: &[f64],
+        weights: &[f64],
+    ) -> (Vec<f64>, Vec<f64>) {
+        let (mut sum, mut lanes) = (vec![0.0; weights.len()], vec![[0.0; MOST_LANES]; rows.len()]);
+        let weights = [weights, &[0.0; 4 * MOST_LANES]].concat();
+        self.evaluate(
+            rows,
+            Sink::Mirrored { coefficients, sum: &mut sum, weights: &weights, lanes: &mut lanes },
+        );
+        (sum, lanes.iter().map(|lanes| lanes.iter().sum()).collect())
+    }
+
     fn evaluate(&self, rows: &[usize], sink: Sink<'_>) {
         let Points { rows: x, norms, nonzeros, link, method, .. } = self.points;
         let (cost, width) = (self.points.cost(), sink.width());
@@ -142,6 +159,7 @@ impl Columns<'_> {
                 let task = 2.0 * work / parts as f64;
                 panels.evaluate(Job { rows, patterns, pairing, link: *link, cost, task }, sink);
             }
+            (.., Sink::Mirrored { .. }) => unreachable!("only panels are mirrored"),
             (.., Sink::Rows(out)) => {
                 let rows = out.into_par_iter().zip(rows).with_min_len(rows.len().div_ceil(parts));
                 rows.for_each(|(out, &i)| self.fill_row(i, out));
@@ -179,7 +197,7 @@ impl Columns<'_> {
             }
             Layout::Rows(z) => out.iter_mut().zip(z.rows()).for_each(|(t, z)| {
                 *t = match kernel {
-                    Kernel::Rbf { .. } => distance(x, z),
+                    Kernel::Rbf { .. } | Kernel::Laplace { .. } => distance(x, z),
                     _ => kernel.of_rows(x, z),
                 };
             }),

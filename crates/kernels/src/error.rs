@@ -26,6 +26,10 @@ pub enum Error {
     #[error("this kernel has no short feature map on so many inputs")]
     NoFeatures,
     #[error(
+        "a model on centres needs the rbf, laplace, linear or product kernel, or poly with coef0 of at least 0"
+    )]
+    NoCentres,
+    #[error(
         "the feature map would have {features:.3e} features, and the limit is {limit}; \
          lower the degree or use a kernel",
         limit = crate::MAX_MAPPED_FEATURES

@@ -8,6 +8,7 @@ use crate::{Error, Points};
 
 /// A kernel function k(x, z).
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 #[allow(missing_docs, reason = "the fields are the symbols of each formula")]
 pub enum Kernel {
     /// xᵀz.
@@ -24,6 +25,8 @@ pub enum Kernel {
     Precomputed,
     /// The user's own function. A model that holds one cannot be serialised.
     Custom(Arc<dyn KernelFunction>),
+    /// exp(−γ ‖x − z‖), with the Euclidean distance.
+    Laplace { gamma: f64 },
 }
 
 forms! {
@@ -34,6 +37,7 @@ forms! {
         Sigmoid { gamma: f64, coef0: f64 },
         Product,
         Precomputed,
+        Laplace { gamma: f64 },
         #[serde(skip)] Custom => Arc<dyn KernelFunction>,
     }
 }
@@ -73,6 +77,12 @@ impl Kernel {
         Self::Rbf { gamma }
     }
 
+    /// exp(−γ ‖x − z‖), with the Euclidean distance. A γ that suits the data is the root of
+    /// [`default_gamma`](Self::default_gamma).
+    pub fn laplace(gamma: f64) -> Self {
+        Self::Laplace { gamma }
+    }
+
     /// tanh(γ xᵀz + coef0).
     pub fn sigmoid(gamma: f64, coef0: f64) -> Self {
         Self::Sigmoid { gamma, coef0 }
@@ -106,7 +116,10 @@ impl Kernel {
     pub fn check(&self) -> Result<(), Error> {
         let refuse = |name, expected, value| Err(Error::Setting { name, expected, value });
         match *self {
-            Self::Poly { gamma, .. } | Self::Rbf { gamma } | Self::Sigmoid { gamma, .. }
+            Self::Poly { gamma, .. }
+            | Self::Rbf { gamma }
+            | Self::Laplace { gamma }
+            | Self::Sigmoid { gamma, .. }
                 if !(gamma > 0.0 && gamma.is_finite()) =>
             {
                 refuse("gamma", "a finite number above 0", gamma)
@@ -121,10 +134,16 @@ impl Kernel {
     /// Whether every Gram matrix of this kernel is positive semidefinite, whatever the data.
     pub fn is_always_positive_semidefinite(&self) -> bool {
         match *self {
-            Self::Linear | Self::Rbf { .. } | Self::Product => true,
+            Self::Linear | Self::Rbf { .. } | Self::Laplace { .. } | Self::Product => true,
             Self::Poly { coef0, .. } => coef0 >= 0.0,
             Self::Sigmoid { .. } | Self::Precomputed | Self::Custom(_) => false,
         }
+    }
+
+    /// Refuses a kernel that cannot have a model on centres, whose bounds need it to be semidefinite.
+    pub fn check_centres(&self) -> Result<(), Error> {
+        self.check()?;
+        if self.is_always_positive_semidefinite() { Ok(()) } else { Err(Error::NoCentres) }
     }
 
     /// k(x, z), straight from its definition.
@@ -156,6 +175,7 @@ impl Kernel {
             Self::Linear | Self::Precomputed => dot(),
             Self::Poly { gamma, coef0, degree } => (gamma * dot() + coef0).powf((*degree).into()),
             Self::Rbf { gamma } => (-gamma * distance(x, z)).exp(),
+            Self::Laplace { gamma } => (-gamma * distance(x, z).sqrt()).exp(),
             Self::Sigmoid { gamma, coef0 } => (gamma * dot() + coef0).tanh(),
             Self::Product => pairs(x, z).map(|(x, z)| 1.0 + x * z).product(),
             Self::Custom(function) => function.eval(x.values(), z.values()),

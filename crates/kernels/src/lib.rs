@@ -22,6 +22,7 @@ mod definite;
 mod dictionary;
 mod distances;
 mod error;
+mod expand;
 mod explicit;
 mod features;
 mod gram;

@@ -12,6 +12,8 @@ pub(crate) enum Link {
     Tanh(f64, f64),
     /// exp(−γt).
     Decay(f64),
+    /// exp(−γ√t).
+    RootDecay(f64),
     /// ‖x‖² + ‖z‖² − 2t.
     Distance,
     /// exp(−γ(‖x‖² + ‖z‖² − 2t)).
@@ -37,6 +39,12 @@ impl Link {
         match self {
             Self::Identity | Self::Distance => t,
             Self::Expanded(gamma) | Self::Decay(gamma) => {
+                simd::exp_each(simd, affine(simd, -gamma, t, 0.0))
+            }
+            Self::RootDecay(gamma) => {
+                for t in &mut t {
+                    *t = simd.sqrt_f64s(*t);
+                }
                 simd::exp_each(simd, affine(simd, -gamma, t, 0.0))
             }
             Self::Power(gamma, coef0, mut degree) => {

@@ -67,7 +67,10 @@ impl Panels {
         let (count, size) = (sink.width().div_ceil(self.width), self.width * (self.features + 1));
         // Splitting a tile, or a pair of panels, costs more in reading rows than it gains in balance.
         let splits = count > panels_per_tile(self.width, self.features).max(2);
-        if splits && (job.rows.len() * sink.width()) as f64 * job.cost > job.task {
+        if splits
+            && !matches!(sink, Sink::Mirrored { .. })
+            && (job.rows.len() * sink.width()) as f64 * job.cost > job.task
+        {
             let (left, right) = sink.split_at(count / 2 * self.width);
             let middle = first + count / 2;
             rayon::join(

@@ -84,6 +84,8 @@ impl<'a> Points<'a> {
                 (Pairing::Dot, Link::Expanded(gamma))
             }
             Kernel::Rbf { gamma } => (Pairing::Distance, Link::Decay(gamma)),
+            // The root would turn an expansion's error of ε‖x‖² into one of √ε‖x‖ between near rows.
+            Kernel::Laplace { gamma } => (Pairing::Distance, Link::RootDecay(gamma)),
             Kernel::Product => (Pairing::Product, Link::Identity),
             _ => (Pairing::Dot, Link::Identity),
         };
@@ -136,6 +138,11 @@ impl<'a> Points<'a> {
         Self { arch, ..self }
     }
 
+    /// The number of points.
+    pub fn count(&self) -> usize {
+        self.norms.len()
+    }
+
     /// The kernel.
     pub fn kernel(&self) -> &Kernel {
         &self.kernel
@@ -145,7 +152,7 @@ impl<'a> Points<'a> {
     pub fn diagonal(&self, i: usize) -> f64 {
         let row = self.rows.row(i);
         match self.kernel {
-            Kernel::Rbf { .. } => 1.0,
+            Kernel::Rbf { .. } | Kernel::Laplace { .. } => 1.0,
             Kernel::Linear => self.norms[i],
             Kernel::Precomputed => row.values()[i],
             _ => self.kernel.of_rows(row, row),
@@ -163,10 +170,11 @@ impl<'a> Points<'a> {
     }
 
     /// The time of one kernel value, in multiply-adds of a vector loop.
-    pub(crate) fn cost(&self) -> f64 {
+    pub fn cost(&self) -> f64 {
         let link = match self.link {
             Link::Tanh(..) => SCALAR_COST * EXP_COST,
             Link::Expanded(_) | Link::Decay(_) => EXP_COST,
+            Link::RootDecay(_) => 1.5 * EXP_COST + self.stored_per_row(),
             _ => 1.0,
         };
         link + match self.method {

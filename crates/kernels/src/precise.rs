@@ -138,11 +138,14 @@ fn kernel_values(kernel: &Kernel, x: Row<'_>, batch: &Batch<'_>) -> Lanes {
     if let Kernel::Product = kernel {
         return batch.fold(x, 1.0, |t, x, z| times(t, plus(exact(1.0), product(x, z))));
     }
-    if let Kernel::Rbf { gamma } = *kernel {
+    if let Kernel::Rbf { gamma } | Kernel::Laplace { gamma } = *kernel {
         let mut t = batch.fold(x, 0.0, |t, x, z| {
             let difference = plus(exact(x), exact(-z));
             plus(t, times(difference, difference))
         });
+        if let Kernel::Laplace { .. } = kernel {
+            t.update(|_, t| root(t));
+        }
         t.update(|_, t| times(exact(gamma), t));
         return decay(t);
     }
@@ -186,6 +189,14 @@ fn decay(t: Lanes) -> Lanes {
     }
     e.update(|j, e| times(plus(exact(1.0), e), exact(f64::from_bits(rounded(j).to_bits() << 52))));
     e
+}
+
+/// √t, by one Newton step from the plain root.
+#[inline(always)]
+fn root(t: Sum) -> Sum {
+    let high = t.high.sqrt();
+    let rest = high.mul_add(-high, t.high) + t.low;
+    Sum { high, low: if high > 0.0 { rest / (2.0 * high) } else { 0.0 } }
 }
 
 #[inline(always)]

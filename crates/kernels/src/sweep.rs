@@ -16,6 +16,9 @@ const BAND: usize = 384;
 /// half a panel at a time.
 const GROUP: usize = 6;
 
+/// The lanes of the widest register.
+pub(crate) const MOST_LANES: usize = 8;
+
 type Registers<S> = [<S as Simd>::f64s; 4];
 
 /// How two rows reduce to one number t.
@@ -35,13 +38,21 @@ pub(crate) enum Sink<'a> {
     Rows(Vec<&'a mut [f64]>),
     /// Each row's values, times its coefficient, onto a sum.
     Sum(&'a [f64], &'a mut [f64]),
+    /// The same, and each row's values times their points' `weights` onto the row's own `lanes`. The
+    /// weights go on to the end of the last panel.
+    Mirrored {
+        coefficients: &'a [f64],
+        sum: &'a mut [f64],
+        weights: &'a [f64],
+        lanes: &'a mut [[f64; MOST_LANES]],
+    },
 }
 
 impl<'a> Sink<'a> {
     pub(crate) fn width(&self) -> usize {
         match self {
             Self::Rows(rows) => rows.first().map_or(0, |row| row.len()),
-            Self::Sum(_, sum) => sum.len(),
+            Self::Sum(_, sum) | Self::Mirrored { sum, .. } => sum.len(),
         }
     }
 
@@ -55,6 +66,7 @@ impl<'a> Sink<'a> {
                 let (left, right) = sum.split_at_mut(column);
                 (Self::Sum(coefficients, left), Self::Sum(coefficients, right))
             }
+            Self::Mirrored { .. } => unreachable!("one thread has all of a row's lanes"),
         }
     }
 
@@ -63,6 +75,16 @@ impl<'a> Sink<'a> {
         let (coefficient, target) = match self {
             Self::Rows(rows) => (None, &mut rows[row][column..]),
             Self::Sum(coefficients, sum) => (Some(coefficients[row]), &mut sum[column..]),
+            Self::Mirrored { coefficients, sum, weights, lanes } => {
+                let weights = &S::as_simd_f64s(&weights[column..]).0[..4];
+                let own = &mut S::as_mut_simd_f64s(&mut lanes[row]).0[0];
+                let mut terms = simd.mul_f64s(weights[0], values[0]);
+                for k in 1..4 {
+                    terms = simd.mul_add_e_f64s(weights[k], values[k], terms);
+                }
+                *own = simd.add_f64s(*own, terms);
+                (Some(coefficients[row]), &mut sum[column..])
+            }
         };
         let (scale, adds) = (simd.splat_f64s(coefficient.unwrap_or(0.0)), coefficient.is_some());
         if let Some(target) = S::as_mut_simd_f64s(target).0.first_chunk_mut::<4>() {

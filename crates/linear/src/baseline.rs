@@ -1,5 +1,6 @@
 //! The best model with no coefficients, against which a fit's gain is measured.
 
+use dualfit_opt_core::descent::{ANYWHERE, root};
 use std::ops::Range;
 
 use dualfit_matrix::{elementary, vector};
@@ -9,7 +10,6 @@ use itertools::izip;
 use crate::design::cached;
 use crate::evaluation::add_arrays;
 use crate::loss::Expansion;
-use crate::root::{ANYWHERE, root};
 use crate::{Kinked, Point, Problem};
 
 /// Sums of weights that agree to this share are equal but for rounding.

@@ -35,7 +35,7 @@ mod objective;
 mod penalty;
 mod problem;
 mod pursuit;
-mod root;
+
 mod screening;
 mod sensitivity;
 mod solution;

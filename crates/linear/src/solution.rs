@@ -1,5 +1,7 @@
 //! What a solver gives back, and a certificate starts from.
 
+use dualfit_matrix::vector;
+
 use crate::{Design, Error, Matrix, MatrixView, Point, Problem, Result};
 
 /// Linear functions, one for each output, and what makes their dual point.
@@ -50,6 +52,37 @@ impl Problem<'_> {
     pub(crate) fn corrections(&self, solution: &Solution) -> Result<Vec<f64>> {
         let Some((&b, w)) = solution.corrections.split_last() else { return Ok(Vec::new()) };
         Ok(self.point(&Solution::of(w, b))?.values)
+    }
+
+    /// The best intercepts where there are no coefficients.
+    pub fn best_constants(&self) -> Result<Vec<f64>> {
+        crate::witness::check_intercept(self)?;
+        Ok(self.baseline().intercepts.clone())
+    }
+
+    /// Σ sᵢℓᵢ and its first and second derivatives in each score, for a solver that makes its own
+    /// `scores`. They are those of the rows of positive weight, row after row.
+    pub fn derivatives(&self, scores: &[f64]) -> (f64, Vec<f64>, Vec<f64>) {
+        let scores = if self.origins.is_empty() {
+            scores.to_vec()
+        } else {
+            vector::minus(scores, &self.origins)
+        };
+        let (k, mut both) = (self.outputs, vec![0.0; 2 * scores.len()]);
+        let loss = self.over_chunks(
+            &mut both,
+            |a, b| a + b,
+            |rows, at, out| {
+                self.expand(rows.clone(), &scores, at);
+                let weights = &self.design.weights[rows];
+                for (e, out) in out.chunks_exact_mut(2).enumerate() {
+                    let s = if k == 1 { weights[e] } else { weights[e / k] };
+                    out.copy_from_slice(&[s * at.slopes[e], s * at.curvatures[e]]);
+                }
+                vector::dot(&at.values, weights)
+            },
+        );
+        (loss, vector::column(&both, 0, 2), vector::column(&both, 1, 2))
     }
 
     /// Σ sᵢℓᵢ at a solution with its corrections, and the scores of the rows of positive weight there,

@@ -189,6 +189,7 @@ impl Problem<'_> {
             multipliers: &multipliers,
             corrections: &self.corrections(solution)?,
             system: None,
+            asks_for_dual: true,
         };
         let at = Evaluation { point, ..Evaluation::default() };
         let found = if target.is_some() {

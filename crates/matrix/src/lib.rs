@@ -42,7 +42,7 @@ mod view;
 pub use error::Error;
 pub use faer::{Mat, MatMut, MatRef};
 pub use memory::zeroed;
-pub use monitor::{Meter, Monitor, Stopped};
+pub use monitor::{Gauge, Meter, Monitor, Stopped};
 pub use outer::Outer;
 pub use products::{sum_parts, sum_parts_into};
 pub use row::Row;

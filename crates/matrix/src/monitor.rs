@@ -1,7 +1,7 @@
 //! The limits that long work has to keep before it has a model to give back.
 
 use std::fmt;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
 use std::thread;
@@ -20,12 +20,16 @@ pub enum Stopped {
     Cancelled,
 }
 
+/// Sees the share that is done of one long job, such as a product with a whole kernel matrix.
+pub type Gauge = dyn Fn(f64) + Send + Sync;
+
 /// Watches the clock, the user and the memory budget for a product, a factorisation or a solver's
 /// set-up. A solver gets one from its `Control`. The default sets no limit.
 #[derive(Clone)]
 pub struct Monitor {
     memory: usize,
     stopped: Arc<dyn Fn() -> Option<Stopped> + Send + Sync>,
+    gauge: Option<Arc<Gauge>>,
 }
 
 impl Monitor {
@@ -38,7 +42,12 @@ impl Monitor {
         memory: usize,
         stopped: impl Fn() -> Option<Stopped> + Send + Sync + 'static,
     ) -> Self {
-        Self { memory, stopped: Arc::new(stopped) }
+        Self { memory, stopped: Arc::new(stopped), gauge: None }
+    }
+
+    /// Sets who sees how far long jobs are.
+    pub fn gauge(self, gauge: Option<Arc<Gauge>>) -> Self {
+        Self { gauge, ..self }
     }
 
     /// The bytes allowed for caches and work space.
@@ -54,6 +63,11 @@ impl Monitor {
     /// Counts one job's work, to check after each [`PIECE`](Self::PIECE) of it.
     pub fn meter(&self) -> Meter<'_> {
         Meter { monitor: Some(self), ..Meter::default() }
+    }
+
+    /// The same for a job of so much `work` in all, whose share the gauge sees.
+    pub fn meter_of(&self, work: f64) -> Meter<'_> {
+        Meter { total: Some(work), ..self.meter() }
     }
 
     /// Runs a `job` of so many multiply-adds that cannot be interrupted. A long one gets a thread
@@ -107,6 +121,9 @@ pub struct Meter<'a> {
     monitor: Option<&'a Monitor>,
     unchecked: AtomicUsize,
     stopped: OnceLock<Stopped>,
+    /// The work in all where that is known, and the work so far.
+    total: Option<f64>,
+    done: AtomicU64,
 }
 
 impl Meter<'_> {
@@ -115,9 +132,13 @@ impl Meter<'_> {
     /// refused, so that every thread stops.
     pub fn spend(&self, work: usize) -> Result<(), Stopped> {
         let Some(monitor) = self.monitor else { return Ok(()) };
+        let done = self.done.fetch_add(work as u64, Ordering::Relaxed);
         let work = work.min(Monitor::PIECE);
         if self.unchecked.fetch_add(work, Ordering::Relaxed) >= Monitor::PIECE {
             self.unchecked.store(work, Ordering::Relaxed);
+            if let Some((gauge, total)) = monitor.gauge.as_ref().zip(self.total) {
+                gauge((done as f64 / total).min(1.0));
+            }
             if let Err(reason) = monitor.check() {
                 self.stopped.get_or_init(|| reason);
             }

@@ -68,12 +68,18 @@ impl Audit {
     }
 
     /// Whether a certificate with no target should have products in twice the precision, where the
-    /// plain ones took `work` multiply-adds: if their rounding shows in the gap.
-    pub fn calls_for_precision(&self, work: f64) -> bool {
+    /// plain ones took `work` multiply-adds: if their rounding shows in the gap. Slow ones are spared
+    /// if the plain ones reach a gap that is `enough`.
+    pub fn calls_for_precision(&self, work: f64, enough: Option<f64>) -> bool {
+        /// Twice the precision makes a product of this size take seconds.
+        const SLOW: f64 = (1u64 << 32) as f64;
         /// Rounding that stays below this gap is not worth a slow product,
         const NEGLIGIBLE: f64 = 4e-9;
         /// unless the plain one took about a millisecond.
         const QUICK: f64 = (1 << 26) as f64;
+        if work > SLOW && enough.is_some_and(|gap| self.certificate().reaches(gap)) {
+            return false;
+        }
         // However wide the gap, the two values keep the digits that the default target asks for.
         let gap = self.certificate().reached().min(Control::default().gap) / 2.0;
         self.is_blurred(if work <= QUICK { gap } else { gap.max(NEGLIGIBLE) })

@@ -3,7 +3,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use dualfit_matrix::Monitor;
+use dualfit_matrix::{Gauge, Monitor};
 
 use crate::{Certificate, Status};
 
@@ -37,6 +37,7 @@ pub struct Control {
     /// Seeds every random choice. The default is 0.
     pub seed: u64,
     observer: Option<Arc<Observer>>,
+    gauge: Option<Arc<Gauge>>,
     started: Option<Instant>,
 }
 
@@ -75,6 +76,7 @@ impl Default for Control {
             memory: 1 << 30,
             seed: 0,
             observer: None,
+            gauge: None,
             started: None,
         }
     }
@@ -115,6 +117,12 @@ impl Control {
         Self { observer: Some(Arc::new(observer)), ..self }
     }
 
+    /// Sets a function that sees the share that is done of each long product with a whole kernel
+    /// matrix, during which there is no iteration to observe.
+    pub fn gauge(self, gauge: impl Fn(f64) + Send + Sync + 'static) -> Self {
+        Self { gauge: Some(Arc::new(gauge)), ..self }
+    }
+
     /// Checks the settings and starts the clock; a solver calls this first. A clock that runs
     /// already is kept, so the fits inside a larger one share its time limit.
     pub fn start(&self) -> Result<Self, ControlError> {
@@ -138,6 +146,7 @@ impl Control {
     pub fn monitor(&self) -> Monitor {
         let control = self.clone();
         Monitor::new(self.memory, move || control.interrupt(Progress::SET_UP)?.stopped())
+            .gauge(self.gauge.clone())
     }
 
     /// Shows the observer an iteration, and gives the reason to stop short, if there is one.

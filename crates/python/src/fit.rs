@@ -63,7 +63,9 @@ pub fn fit(
         };
         let fits = match values.map(Values::columns).transpose()? {
             None => vec![alone((0, indices.map_or(Target::None, classes)))?],
-            Some(columns) if columns.len() > 1 && starts.is_empty() => {
+            Some(columns)
+                if columns.len() > 1 && starts.is_empty() && settings[0].kernel.is_none() =>
+            {
                 together(&settings, x, &columns, weights, &control)?
             }
             Some(columns) => {
@@ -72,6 +74,39 @@ pub fn fit(
             }
         };
         Ok((Report::of(&fits), fits.into_iter().map(Model).collect()))
+    })
+}
+
+/// The certificate of compact models, one for each target, against the optimum over all functions.
+/// Its status is that of their own fits.
+#[pyfunction]
+pub fn certify_unrestricted(
+    models: Vec<Py<Model>>,
+    x: Array<'_>,
+    target: Given<'_>,
+    weights: Option<Vector<'_>>,
+    limits: Limits,
+) -> PyResult<Report> {
+    let targets = match &target {
+        Given::Values(table) => table
+            .values()?
+            .columns()
+            .map_err(value_error)?
+            .into_iter()
+            .map(Target::Values)
+            .collect(),
+        Given::Classes(indices) => vec![classes(indices.as_slice()?)],
+    };
+    let weights = optional(&weights)?;
+    x.run(limits.control()?, |x, control| {
+        let control = control.start()?;
+        let of = |(model, target): (&Py<Model>, Target)| {
+            let Fit { model, status, iterations, .. } = &model.get().0;
+            let response = Response { weights: weights.map(Vec::from), ..target.into() };
+            let certificate = model.certify_unrestricted(x, &response, &control)?;
+            Ok(Fit { model: (), certificate, status: *status, iterations: *iterations })
+        };
+        Ok(Report::of(&models.iter().zip(targets).map(of).collect::<Result<Vec<_>, Failure>>()?))
     })
 }
 

@@ -23,7 +23,7 @@ mod targets;
 #[pyo3::pymodule]
 mod _dualfit {
     #[pymodule_export]
-    use crate::fit::fit;
+    use crate::fit::{certify_unrestricted, fit};
     #[pymodule_export]
     use crate::folds::path_scores;
     #[pymodule_export]
@@ -35,7 +35,7 @@ mod _dualfit {
     #[pymodule_export]
     use crate::qp::solve_qp;
     #[pymodule_export]
-    use crate::search::{path_alphas, ridge_leave_one_out, svc_path};
+    use crate::search::{kernel_leave_one_out, path_alphas, ridge_leave_one_out, svc_path};
     #[pymodule_export]
     use crate::statistics::Statistics;
 }

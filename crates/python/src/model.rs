@@ -95,6 +95,27 @@ impl Model {
         x.read(|x| Ok(self.0.model.degeneracy(x).map(|note| note.text)))
     }
 
+    /// The training rows that kernel ridge or kernel logistic regression sums over, their weights in
+    /// one function after another, and the intercepts.
+    fn sum(&self) -> PyResult<(Flat<usize>, Flat, Flat)> {
+        match (self.0.model.sum(), &self.0.model) {
+            (Some(sum), _) => Ok((
+                Flat(sum.support().into()),
+                Flat(sum.weights().into()),
+                Flat(sum.intercepts().into()),
+            )),
+            (_, dualfit::Model::KernelRidge(model)) => {
+                let weights = model.multipliers().unwrap_or_default();
+                Ok((
+                    Flat((0..weights.len()).collect()),
+                    Flat(weights.into()),
+                    Flat(vec![model.intercept()]),
+                ))
+            }
+            _ => Err(value_error("the model is no sum over rows")),
+        }
+    }
+
     fn support(&self) -> PyResult<Support> {
         let classes = self.svc().ok().map(|model| model.classes().len());
         Support::new(self.expansion()?, classes).map_err(value_error)

@@ -78,3 +78,29 @@ pub fn ridge_leave_one_out(
         Ok((Flat(errors), residuals.map(Flat)))
     })
 }
+
+/// Kernel ridge's leave-one-out mean squared error at each α, over all targets.
+#[pyfunction]
+pub fn kernel_leave_one_out(
+    x: Array<'_>,
+    y: Table<'_>,
+    weights: Option<Vector<'_>>,
+    options: Options,
+    alphas: Vec<f64>,
+    limits: Limits,
+) -> PyResult<Flat> {
+    let (y, weights, ridge) =
+        (y.values()?, optional(&weights)?, settings(&options)?.kernel_ridge());
+    x.run(limits.control()?, |x, control| {
+        let (columns, control, mut errors) =
+            (y.columns()?, control.start()?, vec![0.0; alphas.len()]);
+        for values in &columns {
+            let found = ridge.leave_one_out(x, Targets { values, weights }, &alphas, &control)?;
+            errors
+                .iter_mut()
+                .zip(found)
+                .for_each(|(error, at)| *error += at.mean_squared_error / columns.len() as f64);
+        }
+        Ok(Flat(errors))
+    })
+}

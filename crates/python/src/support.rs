@@ -24,6 +24,9 @@ pub struct Support {
 impl Support {
     /// `classes` is their number, for a classifier.
     pub fn new(expansion: &Expansion, classes: Option<usize>) -> Result<Self, Error> {
+        if expansion.margins().is_some() {
+            return Self::of_centres(expansion);
+        }
         let (n, k) = (expansion.support().len(), classes.unwrap_or(2));
         let (mut class_of, mut multipliers) = (vec![0; n], vec![vec![0.0; n]; k - 1]);
         let mut intercepts = Vec::new();
@@ -48,6 +51,19 @@ impl Support {
             order: Flat(order),
             counts: Flat(counts),
             intercepts: Flat(intercepts),
+        })
+    }
+
+    /// Centres have no class, and each machine has a weight on all of them.
+    fn of_centres(expansion: &Expansion) -> Result<Self, Error> {
+        let (n, machines) = (expansion.support().len(), expansion.machines());
+        let weights = machines.iter().flat_map(|machine| &machine.multipliers).copied().collect();
+        Ok(Self {
+            order: Flat((0..n).collect()),
+            rows: Flat(expansion.support().into()),
+            counts: Flat(vec![n]),
+            multipliers: Dense(Matrix::dense(machines.len(), n, weights)?),
+            intercepts: Flat(machines.iter().map(|machine| machine.intercept).collect()),
         })
     }
 }

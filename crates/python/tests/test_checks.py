@@ -24,7 +24,7 @@ EXPECTED_FAILURES = {
 
 
 def test_every_estimator_is_checked() -> None:
-    assert len(ESTIMATORS) == 20
+    assert len(ESTIMATORS) == 23
 
 
 @estimator_checks.parametrize_with_checks(

@@ -42,6 +42,8 @@ pub enum Error {
     Separated(Box<crate::Separation>),
     #[error("the model to resume from has other classes than the data")]
     OtherClasses,
+    #[error("a fold names row {row}, but there are {rows} rows")]
+    Fold { row: usize, rows: usize },
     #[error("the saved model is inconsistent: {0}")]
     Damaged(&'static str),
 }

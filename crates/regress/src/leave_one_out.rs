@@ -1,7 +1,7 @@
 //! Ridge's exact leave-one-out error.
 
 use dualfit_linear::{Problem, check_setting};
-use dualfit_matrix::vector;
+use dualfit_matrix::{compensated, vector};
 
 use crate::{Control, Error, MatrixView, Ridge, Targets};
 
@@ -14,6 +14,17 @@ pub struct LeaveOneOut {
     pub residuals: Vec<f64>,
     /// The weighted mean of their squares.
     pub mean_squared_error: f64,
+}
+
+impl LeaveOneOut {
+    pub(crate) fn new(alpha: f64, residuals: Vec<f64>, weights: Option<&[f64]>) -> Self {
+        let weighted = |weights: &[f64]| {
+            residuals.iter().zip(weights).map(|(r, s)| s * r * r).sum::<f64>()
+                / compensated::sum(weights.iter().copied())
+        };
+        let plain = || vector::dot(&residuals, &residuals) / residuals.len() as f64;
+        Self { alpha, mean_squared_error: weights.map_or_else(plain, weighted), residuals }
+    }
 }
 
 impl Ridge {
@@ -49,12 +60,8 @@ impl Ridge {
         } else if design.weights().len() < 2 {
             return Err(Error::NoDegreesOfFreedom { rows: design.weights().len(), parameters: 1 });
         }
-        let error = |(&alpha, residuals): (&f64, Vec<f64>)| {
-            let weighted =
-                |weights: &[f64]| residuals.iter().zip(weights).map(|(r, s)| s * r * r).sum();
-            let squares = weights.map_or_else(|| vector::dot(&residuals, &residuals), weighted);
-            LeaveOneOut { alpha, residuals, mean_squared_error: squares / design.total_weight() }
-        };
+        let error =
+            |(&alpha, residuals): (&f64, Vec<f64>)| LeaveOneOut::new(alpha, residuals, weights);
         let mut all = Problem::leave_one_out(&problems, alphas, factors, control)?.into_iter();
         Ok(targets.iter().map(|_| alphas.iter().zip(&mut all).map(error).collect()).collect())
     }

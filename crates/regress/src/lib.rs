@@ -17,11 +17,13 @@
 //! # Ok::<(), dualfit_regress::Error>(())
 //! ```
 
+mod centres;
 mod error;
 mod estimator;
 mod glm;
 mod hypergradient;
 mod inference;
+mod kernel_logistic;
 mod kernel_ridge;
 mod leave_one_out;
 mod logistic;
@@ -30,6 +32,7 @@ mod pursuit;
 mod regression;
 mod squares;
 
+pub use centres::Centres;
 pub use dualfit_kernels::{Dictionary, Kernel};
 pub use dualfit_linear::{Errors, Penalty, Separation, Structure, Unstructured};
 pub use dualfit_matrix::{Label, Matrix, MatrixView, Targets};
@@ -40,6 +43,7 @@ pub use hypergradient::Hypergradient;
 pub use inference::{
     Estimate, GlmSummary, Interval, LogisticSummary, Method, Posterior, Summary, Term,
 };
+pub use kernel_logistic::{KernelLogistic, KernelLogisticModel};
 pub use kernel_ridge::{KernelRidge, KernelRidgeModel};
 pub use leave_one_out::LeaveOneOut;
 pub use logistic::{Logistic, LogisticHypergradient, LogisticModel};

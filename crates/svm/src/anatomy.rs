@@ -45,16 +45,27 @@ impl Anatomy {
         expansion.check_training_rows(&x.by_rows())?;
         let values = expansion.values(x)?;
         let anatomy = |(m, task): (usize, &Task)| {
-            let (point, dual) = (expansion.point(m, task)?, reduction.dual(task.sample(), 1.0)?);
+            let (width, dual) =
+                (expansion.machines()[m].width, reduction.dual(task.sample(), 1.0)?);
             let value = |row: usize| values.row(row).values()[m];
-            let shortfall = |(&row, &y)| reduction.shortfall(y, value(row), point.width);
+            let shortfall = |(&row, &y)| reduction.shortfall(y, value(row), width);
             let shortfalls = || task.rows.iter().zip(&task.y).map(shortfall);
-            let role = |(i, &beta): (usize, &f64)| match beta {
+            let role = |beta: f64, cost: f64| match beta {
                 0.0 => Role::Inactive,
-                _ if beta.abs() < dual.upper[i] - dual.lower[i] => Role::Free,
+                _ if beta.abs() < cost => Role::Free,
                 _ => Role::Bounded,
             };
-            let roles: Vec<_> = point.multipliers.iter().enumerate().map(role).collect();
+            let roles: Vec<_> = if let Some(margins) = expansion.margins() {
+                let listed =
+                    |row: &usize| margins[m].binary_search_by_key(row, |entry| entry.0).ok();
+                let share = |(row, shortfall): (&usize, f64)| {
+                    listed(row).map_or(f64::from(shortfall > 0.0), |k| margins[m][k].1)
+                };
+                task.rows.iter().zip(shortfalls()).map(|row| role(share(row), 1.0)).collect()
+            } else {
+                let multipliers = expansion.point(m, task)?.multipliers.into_iter().enumerate();
+                multipliers.map(|(i, beta)| role(beta, dual.upper[i] - dual.lower[i])).collect()
+            };
             let violation = |(shortfall, role): (f64, &Role)| match role {
                 Role::Inactive => shortfall,
                 Role::Free => shortfall.abs(),
@@ -62,7 +73,7 @@ impl Anatomy {
             };
             let norm = expansion.norm(m, value);
             Ok(Self {
-                margin: reduction.shortfall(0.0, 0.0, point.width).abs() / norm,
+                margin: reduction.shortfall(0.0, 0.0, width).abs() / norm,
                 rows: task.rows.clone(),
                 slacks: shortfalls().map(|shortfall| shortfall.max(0.0)).collect(),
                 violation: shortfalls().zip(&roles).map(violation).fold(0.0, f64::max),

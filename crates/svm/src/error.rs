@@ -34,7 +34,7 @@ pub enum Error {
     NeedsIntercept,
     #[error("the model was fitted without probabilities")]
     NoProbabilities,
-    #[error("a hypergradient needs an Svc or Svr with the RBF kernel")]
+    #[error("a hypergradient needs an Svc or Svr with the RBF kernel and no centres")]
     NoHypergradient,
     #[error("this is not the model's training data: its support vector at row {row} is not there")]
     OtherData { row: usize },

@@ -1,11 +1,13 @@
 //! Fitted functions as sums over support vectors, and their values on new rows.
 
+use dualfit_compact::{Factor, Solution};
 use dualfit_kernels::{Kernel, Points};
 use dualfit_matrix::{Matrix, MatrixView, Monitor, Row, compensated, forms, vector};
 use dualfit_opt_core::{Certificate, Control};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::compact::{self, Margin, OnCentres};
 use crate::evaluation::{Shares, in_batches, renumber};
 use crate::reduction::{Point, Reduction};
 use crate::training::{Data, Task};
@@ -37,12 +39,14 @@ forms! {
 }
 
 impl Machine {
-    /// The machine of a point on `rows`, with those rows for its terms.
-    pub(crate) fn of(rows: &[usize], point: Point) -> Self {
-        let nonzero = rows.iter().zip(point.multipliers).filter(|(_, beta)| *beta != 0.0);
-        let (terms, multipliers) = nonzero.unzip();
-        let Point { intercept, width, coefficients, .. } = point;
-        Self { terms, multipliers, intercept, width, coefficients }
+    /// The machine of a point on `rows`, with those rows or its centres for its terms.
+    pub(crate) fn of(rows: &[usize], point: Point) -> (Self, Option<Margin>) {
+        let Point { multipliers, intercept, width, coefficients, compact, .. } = point;
+        let ((terms, multipliers), margin) = match compact {
+            Some(OnCentres { centres, margin }) => ((centres, multipliers), Some(margin)),
+            None => (rows.iter().zip(multipliers).filter(|(_, beta)| *beta != 0.0).unzip(), None),
+        };
+        (Self { terms, multipliers, intercept, width, coefficients }, margin)
     }
 }
 
@@ -54,6 +58,7 @@ pub struct Expansion {
     support: Vec<usize>,
     vectors: Matrix,
     machines: Vec<Machine>,
+    margins: Option<Vec<Margin>>,
 }
 
 #[derive(Deserialize)]
@@ -62,13 +67,14 @@ struct Unchecked {
     support: Vec<usize>,
     vectors: Matrix,
     machines: Vec<Machine>,
+    margins: Option<Vec<Margin>>,
 }
 
 impl TryFrom<Unchecked> for Expansion {
     type Error = Error;
 
     fn try_from(parts: Unchecked) -> Result<Self, Error> {
-        Self::new(parts.kernel, parts.support, parts.vectors, parts.machines)
+        Self::new(parts.kernel, parts.support, parts.vectors, parts.machines)?.with(parts.margins)
     }
 }
 
@@ -104,7 +110,21 @@ impl Expansion {
             require(numbers.all(|x| x.is_finite()), "a number is not finite")?;
             require(width.is_none_or(|width| width >= 0.0), "a width is negative")?;
         }
-        Ok(Self { kernel, support, vectors, machines })
+        Ok(Self { kernel, support, vectors, machines, margins: None })
+    }
+
+    fn with(self, margins: Option<Vec<Margin>>) -> Result<Self, Error> {
+        if let Some(margins) = &margins {
+            self.kernel.check_centres()?;
+            if margins.len() != self.machines.len()
+                || self.machines.iter().any(|m| m.coefficients.is_some())
+            {
+                return Err(Error::Damaged(
+                    "each machine on centres needs its margin, and no plane",
+                ));
+            }
+        }
+        Ok(Self { margins, ..self })
     }
 
     /// Reads an expansion that must have exactly one machine.
@@ -119,7 +139,11 @@ impl Expansion {
     }
 
     /// Gathers machines whose terms are training rows.
-    pub(crate) fn gather(data: &Data<'_>, mut machines: Vec<Machine>) -> Result<Self, Error> {
+    pub(crate) fn gather(
+        data: &Data<'_>,
+        machines: Vec<(Machine, Option<Margin>)>,
+    ) -> Result<Self, Error> {
+        let (mut machines, margins): (Vec<_>, Vec<_>) = machines.into_iter().unzip();
         let support = renumber(&mut machines, data.x.nrows());
         let kernel = data.kernel.clone();
         let vectors = match kernel {
@@ -128,7 +152,7 @@ impl Expansion {
             }
             _ => data.x.select_rows(&support),
         };
-        Self::new(kernel, support, vectors, machines)
+        Self::new(kernel, support, vectors, machines)?.with(margins.into_iter().collect())
     }
 
     /// The kernel.
@@ -149,6 +173,12 @@ impl Expansion {
     /// The machines.
     pub fn machines(&self) -> &[Machine] {
         &self.machines
+    }
+
+    /// Each machine's margin, if the support vectors are the centres of a compact model. The
+    /// multipliers are then weights on the centres, and no variables of a dual.
+    pub fn margins(&self) -> Option<&[Margin]> {
+        self.margins.as_deref()
     }
 
     /// f(x), with a row for each row of `x` and a column for each machine.
@@ -213,6 +243,15 @@ impl Expansion {
         start
     }
 
+    /// The function on a factor's centres that is nearest to machine `m`, in data of so many `rows`.
+    pub(crate) fn on_centres(&self, m: usize, factor: &Factor<'_>, rows: usize) -> Solution {
+        let Machine { terms, multipliers, intercept, .. } = &self.machines[m];
+        let terms = terms.iter().map(|&t| self.support[t]).zip(multipliers.iter().copied());
+        let (rows, terms): (Vec<_>, Vec<_>) = terms.filter(|&(row, _)| row < rows).unzip();
+        let margin = self.margins.as_ref().map(|all| all[m].clone()).unwrap_or_default();
+        Solution { weights: factor.project(&rows, &terms), intercepts: vec![*intercept], margin }
+    }
+
     /// Fails unless the support vectors are the rows of `x` that they claim to be.
     pub(crate) fn check_training_rows(
         &self,
@@ -229,26 +268,41 @@ impl Expansion {
         stranger.map_or(Ok(()), |(&row, _)| Err(Error::OtherData { row }))
     }
 
-    /// The certificate of all machines, one for each task, from the data alone.
+    /// The certificate of all machines, one for each task, from the data alone. With a control, that
+    /// of machines on centres is for the `unrestricted` problem.
     pub(crate) fn certify(
         &self,
         reduction: &dyn Reduction,
         x: MatrixView<'_>,
         tasks: &[Task],
+        unrestricted: Option<&Control>,
     ) -> Result<Certificate, Error> {
         reduction.check()?;
-        let x = x.by_rows();
+        let (x, started) = (x.by_rows(), unrestricted.map(Control::start).transpose()?);
+        let unrestricted = started.as_ref();
         self.check_training_rows(&x)?;
+        if self.margins.is_some() {
+            let points = Points::new(&self.kernel, x.view(), Control::default().memory)?;
+            let factor = Factor::on(&points, self.support.clone(), &Monitor::default())?;
+            let part = |(m, task): (usize, &Task)| {
+                let problem = compact::problem(&factor, reduction, &task.rows, task.sample())?;
+                if self.machines[m].terms.iter().copied().ne(0..self.support.len()) {
+                    return Err(Error::Damaged("a machine needs one weight for each centre"));
+                }
+                Ok(problem.certify(&self.on_centres(m, &factor, x.nrows()), unrestricted)?)
+            };
+            let parts = tasks.iter().enumerate().map(part);
+            return Ok(Certificate::combine(parts.collect::<Result<Vec<_>, _>>()?));
+        }
         let data = if self.planes().is_some() {
             Data::of_features(&self.kernel, &x)?
         } else {
             let points = Points::new(&self.kernel, x.view(), Control::default().memory)?;
             Data::of_points(&self.kernel, &x, points, tasks, &Monitor::default())?
         };
-        let parts = tasks
-            .iter()
-            .enumerate()
-            .map(|(m, task)| data.certify(reduction, (m, task), self.point(m, task)?));
+        let parts = tasks.iter().enumerate().map(|(m, task)| {
+            data.certify(reduction, (m, task), self.point(m, task)?, unrestricted)
+        });
         Ok(Certificate::combine(parts.collect::<Result<Vec<_>, _>>()?))
     }
 

@@ -18,7 +18,8 @@ use crate::{Error, Machine, Svc, Svr};
 ///
 /// Distances are computed once for all γ and pairs of classes, where that pays and they fit in
 /// half the memory. Kernel values are kept across splits and C, and each C starts from the one
-/// below it. Every fit still reaches the gap, so the results are those of separate fits.
+/// below it. Every fit still reaches the gap, so the results are those of separate fits. Models on
+/// centres all share one set of them, chosen among all training rows without a look at the targets.
 ///
 /// ```
 /// use dualfit_svm::{Control, Grid, Kernel, Matrix, Svc};
@@ -77,7 +78,8 @@ impl<'a> Grid<'a> {
         let hinges: Vec<_> = cs.iter().map(|&c| Hinge { c, ..svc.hinge }).collect();
         let width = classes.outputs();
         let tasks = pair_tasks(&classes, y, self.x.nrows())?;
-        let table = self.run(&svc.kernel, &tasks, &path(cs, &hinges), true, width)?;
+        let table =
+            self.run((&svc.kernel, svc.centres), &tasks, &path(cs, &hinges), true, width)?;
         let validation = |decision: Matrix| {
             let predictions =
                 decision.rows().map(|row| classes[elect(row.values())].clone()).collect();
@@ -95,12 +97,15 @@ impl<'a> Grid<'a> {
     ) -> Result<Table<Vec<f64>>, Error> {
         let tubes: Vec<_> = cs.iter().map(|&c| Tube { c, ..svr.tube }).collect();
         let tasks = [crate::regress::task(y.into(), self.x.nrows())?];
-        Ok(map(self.run(&svr.kernel, &tasks, &path(cs, &tubes), false, 1)?, Matrix::into_values))
+        Ok(map(
+            self.run((&svr.kernel, svr.centres), &tasks, &path(cs, &tubes), false, 1)?,
+            Matrix::into_values,
+        ))
     }
 
     fn run(
         &self,
-        kernel: &Kernel,
+        kernel: (&Kernel, Option<usize>),
         tasks: &[Task],
         path: &[(usize, &dyn Reduction)],
         classes: bool,
@@ -108,7 +113,10 @@ impl<'a> Grid<'a> {
     ) -> Result<Table<Matrix>, Error> {
         path.iter().try_for_each(|(_, reduction)| reduction.check())?;
         let Some(&(_, dearest)) = path.last() else { return Ok(Vec::new()) };
-        let (data, control) = self.data(kernel, dearest, tasks)?;
+        let (mut data, control) = self.data(kernel, dearest, tasks)?;
+        let mut is_seen = vec![false; self.x.nrows()];
+        self.splits.iter().flat_map(|split| &split.0).for_each(|&row| is_seen[row] = true);
+        data.unseen.extend((0..is_seen.len()).filter(|&row| !is_seen[row]));
         let mut fits = data.solve_each(tasks, &control, |t, solver| {
             let split = |(training, validation): &(Vec<usize>, Vec<usize>)| {
                 walk(solver, &tasks[t], training, validation, path, classes)
@@ -137,7 +145,7 @@ impl<'a> Grid<'a> {
     /// The rows under `kernel`, and a control with the memory that is left beside them.
     fn data<'s>(
         &'s self,
-        kernel: &'s Kernel,
+        (kernel, centres): (&'s Kernel, Option<usize>),
         reduction: &dyn Reduction,
         tasks: &[Task],
     ) -> Result<(Data<'s>, Control), Error> {
@@ -145,7 +153,7 @@ impl<'a> Grid<'a> {
         const WIDE: usize = 64;
         let (x, memory) = (&self.x, self.control.memory);
         let table = x.nrows().saturating_mul(x.nrows()).saturating_mul(size_of::<f64>());
-        let pays = x.values().len() >= WIDE * x.nrows() && table <= memory / 2;
+        let pays = x.values().len() >= WIDE * x.nrows() && table <= memory / 2 && centres.is_none();
         let control = self.control.clone().memory(if pays { memory - table } else { memory });
         if let (&Kernel::Rbf { gamma }, true) = (kernel, pays) {
             let distances = self.distances.get_or_init(|| Distances::new(x.view(), memory));
@@ -156,7 +164,7 @@ impl<'a> Grid<'a> {
                 ));
             }
         }
-        Ok((Data::new(kernel, x, reduction, tasks, &control)?, control))
+        Ok((Data::new((kernel, centres), x, reduction, tasks, &control)?, control))
     }
 }
 
@@ -211,7 +219,7 @@ fn walk(
         start = Some(fit.model.multipliers.clone());
         let at_hand =
             places.as_ref().map(|places| places.iter().map(|&i| fit.model.product[i]).collect());
-        Ok(fit.map(|point| (Machine::of(&task.rows, point), at_hand)))
+        Ok(fit.map(|point| (Machine::of(&task.rows, point).0, at_hand)))
     };
     path.iter().map(step).collect()
 }

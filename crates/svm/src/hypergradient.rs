@@ -52,7 +52,7 @@ pub(crate) fn of(
     validation: &[Task],
     loss: fn(f64, f64) -> (f64, f64),
 ) -> Result<Hypergradient, Error> {
-    let kernel @ Kernel::Rbf { .. } = expansion.kernel() else {
+    let (kernel @ Kernel::Rbf { .. }, None) = (expansion.kernel(), expansion.margins()) else {
         return Err(Error::NoHypergradient);
     };
     let (values, x_valid) = (expansion.values(x_valid)?, x_valid.by_rows());

@@ -29,12 +29,14 @@
 mod anatomy;
 mod certificate;
 mod classify;
+mod compact;
 mod dual_solver;
 mod error;
 mod estimator;
 mod evaluation;
 mod expansion;
 mod grid;
+
 mod hessian;
 mod hypergradient;
 pub mod libsvm;
@@ -47,6 +49,7 @@ mod training;
 
 pub use anatomy::{Anatomy, Role};
 pub use classify::{HardMargin, NuSvc, Sigmoid, Svc, SvcModel, class_pairs, couple};
+pub use compact::Margin;
 pub use dualfit_kernels::{Kernel, KernelFunction};
 pub use dualfit_linear::{Penalty, Structure, Unstructured};
 pub use dualfit_matrix::{Label, Matrix, MatrixView, Targets};

@@ -113,7 +113,14 @@ impl OneClass {
         control: &Control,
     ) -> Result<Fit<OneClassModel>, Error> {
         let objective = Region { nu: self.nu };
-        let fit = fit_one(&self.kernel, &objective, start, x, task(weights, x.nrows())?, control)?;
+        let fit = fit_one(
+            (&self.kernel, None),
+            &objective,
+            start,
+            x,
+            task(weights, x.nrows())?,
+            control,
+        )?;
         Ok(fit.map(|expansion| OneClassModel { objective, expansion }))
     }
 }
@@ -153,7 +160,7 @@ impl OneClassModel {
         x: MatrixView<'_>,
         weights: Option<&[f64]>,
     ) -> Result<Certificate, Error> {
-        self.expansion.certify(&self.objective, x, &[task(weights, x.nrows())?])
+        self.expansion.certify(&self.objective, x, &[task(weights, x.nrows())?], None)
     }
 
     /// The slack and role of each training row.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::Error;
 use crate::certificate::gap_without_features;
+use crate::compact::OnCentres;
 use crate::linear::{Plane, PlaneLoss, PlaneProblem};
 
 /// The targets of one machine (±1 for a classifier) and their weights. Weight 0 holds a row out.
@@ -67,6 +68,8 @@ pub(crate) struct Point {
     pub(crate) width: Option<f64>,
     /// w, where the machine is kept as a plane in the kernel's feature space.
     pub(crate) coefficients: Option<Vec<f64>>,
+    /// The centres, where the multipliers are weights on those and not on the rows.
+    pub(crate) compact: Option<OnCentres>,
 }
 
 impl Point {

@@ -1,13 +1,14 @@
-//! Fitting the machines of one set of rows, as planes or through their duals.
+//! Fitting the machines of one set of rows, as planes, through their duals or on centres.
 
+use dualfit_compact::{Factor, Solution};
 use dualfit_matrix::RowMatrix;
 use dualfit_opt_core::{BoxSolution, Control, Fit, Status};
 
-use crate::Error;
 use crate::dual_solver::DualSolver;
 use crate::linear::PlaneProblem;
 use crate::reduction::{Point, Reduction, Sample};
-use crate::training::{Data, Space};
+use crate::training::{Data, Space, Task};
+use crate::{Error, Expansion, compact};
 
 /// Solves problems on one set of rows.
 pub(crate) struct Solver<'a> {
@@ -21,23 +22,35 @@ enum Method<'a> {
     /// The features of the rows.
     Planes(RowMatrix<'a>),
     Dual(Box<DualSolver<'a>>),
+    /// The factor that all machines share, and the last solution on it.
+    Compact(&'a Factor<'a>, Option<Solution>),
 }
 
 impl<'a> Solver<'a> {
     /// A solver for the rows of task number `task`.
     pub(crate) fn new(
         data: &'a Data<'a>,
+        factor: Option<&'a Factor<'a>>,
         task: usize,
         rows: &'a [usize],
         control: &Control,
     ) -> Self {
         let method = match &data.space {
+            _ if let Some(factor) = factor => Method::Compact(factor, None),
             Space::Features(features) => Method::Planes(select(features, rows)),
             Space::Kernel { points, convex } => {
                 Method::Dual(Box::new(DualSolver::new(data.x, points, rows, convex[task], control)))
             }
         };
         Self { data, rows, method, control: control.clone() }
+    }
+
+    /// The multipliers to start from, for machine `m` of an earlier model.
+    pub(crate) fn start_from(&mut self, earlier: &Expansion, m: usize, task: &Task) -> Vec<f64> {
+        if let Method::Compact(factor, last) = &mut self.method {
+            *last = Some(earlier.on_centres(m, factor, self.data.x.nrows()));
+        }
+        earlier.start(m, task)
     }
 
     /// Fits one machine, from the multipliers `start` if there are any.
@@ -55,6 +68,17 @@ impl<'a> Solver<'a> {
                 centred(fit, reduction, sample, problem, self.control.gap)
             }),
             Method::Dual(solver) => solver.solve(reduction, sample, start),
+            Method::Compact(factor, last) => {
+                let problem = compact::problem(factor, reduction, self.rows, sample)?;
+                let fit = problem.solve(last.as_ref(), &self.control)?;
+                let point = Point::on_centres(
+                    factor,
+                    &problem,
+                    self.rows,
+                    last.insert(fit.model.clone()).clone(),
+                )?;
+                Ok(fit.map(|_| point))
+            }
         };
         fit.map_err(|error| match error {
             Error::Inseparable { rows } => {

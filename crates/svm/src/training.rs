@@ -2,9 +2,11 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use dualfit_compact::Factor;
 use dualfit_kernels::{Kernel, Points, Product};
 use dualfit_matrix::{MatrixView, Monitor, RowMatrix, Targets};
 use dualfit_opt_core::{Certificate, Control, Fit};
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::certificate::{Curvature, audit};
@@ -43,7 +45,7 @@ impl Task {
 
 /// Fits a model that has one machine.
 pub(crate) fn fit_one(
-    kernel: &Kernel,
+    (kernel, centres): (&Kernel, Option<usize>),
     reduction: &dyn Reduction,
     start: Option<&Expansion>,
     x: MatrixView<'_>,
@@ -51,11 +53,10 @@ pub(crate) fn fit_one(
     control: &Control,
 ) -> Result<Fit<Expansion>, Error> {
     reduction.check()?;
-    let (control, x, start) =
-        (control.start()?, x.by_rows(), start.map(|start| start.start(0, &task)));
-    let tasks = std::slice::from_ref(&task);
-    let data = Data::new(kernel, &x, reduction, tasks, &control)?;
+    let (control, x, tasks) = (control.start()?, x.by_rows(), std::slice::from_ref(&task));
+    let data = Data::new((kernel, centres), &x, reduction, tasks, &control)?;
     let fits = data.solve_each(tasks, &control, |_, solver| {
+        let start = start.map(|start| solver.start_from(start, 0, &task));
         let fit = solver.solve(reduction, task.sample(), start.as_deref())?;
         Ok(fit.map(|point| Machine::of(&task.rows, point)))
     })?;
@@ -69,6 +70,10 @@ pub(crate) struct Data<'a> {
     pub(crate) x: &'a RowMatrix<'a>,
     pub(crate) kernel: &'a Kernel,
     pub(crate) space: Space<'a>,
+    /// The most centres, if the machines are to be sums over a few.
+    centres: Option<usize>,
+    /// The rows that no fit is given, and that may not be centres either; rising.
+    pub(crate) unseen: Vec<usize>,
 }
 
 /// How the kernel's feature space is reached.
@@ -83,7 +88,7 @@ impl<'a> Data<'a> {
     /// The rows for fitting `tasks`: as features if the kernel is linear, or if rounding would spoil
     /// its sums and it has few.
     pub(crate) fn new(
-        kernel: &'a Kernel,
+        (kernel, centres): (&'a Kernel, Option<usize>),
         x: &'a RowMatrix<'a>,
         reduction: &dyn Reduction,
         tasks: &[Task],
@@ -92,15 +97,24 @@ impl<'a> Data<'a> {
         kernel.check()?;
         let sample = tasks[0].sample();
         let mass = reduction.plane(sample)?.c * sample.count();
-        if *kernel == Kernel::Linear || kernel.needs_features(x.view(), mass, control.memory) {
+        if centres.is_some() {
+            kernel.check_centres()?;
+        } else if *kernel == Kernel::Linear || kernel.needs_features(x.view(), mass, control.memory)
+        {
             return Self::of_features(kernel, x);
         }
         let points = Points::new(kernel, x.view(), control.memory)?;
-        Self::of_points(kernel, x, points, tasks, &control.monitor())
+        Ok(Self { centres, ..Self::of_points(kernel, x, points, tasks, &control.monitor())? })
     }
 
     pub(crate) fn of_features(kernel: &'a Kernel, x: &'a RowMatrix<'a>) -> Result<Self, Error> {
-        Ok(Self { x, kernel, space: Space::Features(kernel.features(x.view())?) })
+        Ok(Self {
+            x,
+            kernel,
+            space: Space::Features(kernel.features(x.view())?),
+            centres: None,
+            unseen: Vec::new(),
+        })
     }
 
     pub(crate) fn of_points(
@@ -117,7 +131,13 @@ impl<'a> Data<'a> {
             Vec::from_iter(tasks.iter().filter(|task| known(task)).map(|task| &task.rows[..]));
         let mut found = points.ensure_semidefinite(&sets, monitor)?.into_iter();
         let convex = tasks.iter().map(|task| known(task) && found.next() == Some(true)).collect();
-        Ok(Self { x, kernel, space: Space::Kernel { points: Box::new(points), convex } })
+        Ok(Self {
+            x,
+            kernel,
+            space: Space::Kernel { points: Box::new(points), convex },
+            centres: None,
+            unseen: Vec::new(),
+        })
     }
 
     /// Calls `work` with a solver for each task, several at once if memory allows. How memory is
@@ -141,12 +161,27 @@ impl<'a> Data<'a> {
         };
         let n = tasks[order[0]].rows.len();
         let wanted = n * (2 * packed + (n * size_of::<f64>()).min(4 * packed));
-        let lanes = (control.memory / wanted.max(LEAST_MEMORY)).clamp(1, tasks.len());
+        let factor = match (&self.space, self.centres) {
+            (Space::Kernel { points, .. }, Some(most)) => {
+                let rows = tasks.iter().map(|task| &task.rows).kmerge().copied().dedup();
+                let rows = rows.filter(|row| self.unseen.binary_search(row).is_err()).collect_vec();
+                Some(Factor::choose(points, &rows, most, control)?)
+            }
+            _ => None,
+        };
+        // The factor has taken the memory, and one problem on it keeps all threads busy.
+        let lanes = if factor.is_some() {
+            1
+        } else {
+            (control.memory / wanted.max(LEAST_MEMORY)).clamp(1, tasks.len())
+        };
         let control = control.clone().memory(control.memory / lanes);
         let next = AtomicUsize::new(0);
         let lane = |_| {
             let queue = std::iter::from_fn(|| order.get(next.fetch_add(1, Ordering::Relaxed)));
-            let run = |t: usize| work(t, &mut Solver::new(self, t, &tasks[t].rows, &control));
+            let run = |t: usize| {
+                work(t, &mut Solver::new(self, factor.as_ref(), t, &tasks[t].rows, &control))
+            };
             queue.map(|&t| (t, run(t))).collect::<Vec<_>>()
         };
         let mut results = if n * n * tasks.len() <= SERIAL {
@@ -166,8 +201,10 @@ impl<'a> Data<'a> {
         reduction: &dyn Reduction,
         (t, task): (usize, &Task),
         mut point: Point,
+        control: Option<&Control>,
     ) -> Result<Certificate, Error> {
-        let (rows, sample, monitor) = (&task.rows, task.sample(), Monitor::default());
+        let (rows, sample, monitor) =
+            (&task.rows, task.sample(), control.map(Control::monitor).unwrap_or_default());
         let (points, curvature) = match &self.space {
             Space::Kernel { points, convex } => (points, Curvature::of(points, rows, convex[t])),
             Space::Features(x) => {
@@ -180,7 +217,7 @@ impl<'a> Data<'a> {
         Product { values: point.product, errors: point.errors } =
             points.product(rows, &point.multipliers, &monitor)?;
         let plain = audit(reduction, sample, curvature, &point)?;
-        if !plain.calls_for_precision(points.work(&point.multipliers)) {
+        if !plain.calls_for_precision(points.work(&point.multipliers), control.map(|own| own.gap)) {
             return Ok(plain.certificate());
         }
         Product { values: point.product, errors: point.errors } =

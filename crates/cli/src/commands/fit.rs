@@ -9,6 +9,7 @@ use crate::choice::choice;
 use crate::control::ControlArgs;
 use crate::errors::ErrorsArgs;
 use crate::fitted::{Fitted, follow_up, witnessed};
+use crate::full_gap::FullGapArgs;
 use crate::watch::{self, Watch};
 use crate::{describe, output};
 
@@ -20,6 +21,7 @@ Examples:
   dualfit fit policies.csv --target claims --model poisson --exposure years
   dualfit fit visits.csv --target count --model poisson --penalty none --cluster clinic
   dualfit fit houses.csv --target price --model quantile --quantile 0.9 --bound area=0..
+  dualfit fit long.csv --target late --model svc --centres 1000
   dualfit fit train.svm --model svc --c 10 --gamma 0.01 --time-limit 60 -o early.json
   dualfit fit train.svm --resume early.json -o final.json";
 
@@ -43,6 +45,8 @@ pub struct Args {
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
+    full_gap: FullGapArgs,
+    #[command(flatten)]
     errors: ErrorsArgs,
 }
 
@@ -60,6 +64,7 @@ impl Args {
             settings = earlier.resumed_settings(&settings)?;
         }
         settings.check()?;
+        self.full_gap.check(&settings)?;
         self.errors.prepare(&settings, &mut columns)?;
 
         let (control, started) = (self.control.control().start()?, Instant::now());
@@ -87,6 +92,7 @@ impl Args {
             if settings.model.is_none() { describe::line("chose", chosen) } else { String::new() };
         let inference =
             self.errors.infer(pipeline, &dataset, clusters.as_deref(), &follow_up(&control));
+        let full_gap = self.full_gap.find(pipeline, &dataset, &control);
         let (dataset, extra) = (&dataset, Default::default());
         Fitted {
             pipeline,
@@ -99,6 +105,7 @@ impl Args {
             heading,
             extra,
             inference,
+            full_gap,
         }
         .deliver(&self.output, access)
     }

@@ -60,7 +60,8 @@ pub struct Args {
 /// Keeps the options of other models, and the penalty that the path itself varies, out of the help.
 fn hide_idle(option: clap::Arg) -> clap::Arg {
     let name = option.get_long().unwrap_or_default();
-    let used = Family::ALL.iter().any(|family| family.has_path() && family.uses(name));
+    let used = Family::ALL.iter().any(|family| family.has_path() && family.uses(name))
+        && !matches!(name, "kernel" | "gamma" | "degree" | "coef0" | "centres");
     let is_setting = Settings::OPTIONS.iter().any(|setting| setting.name == name);
     let idle = is_setting && (!used || matches!(name, "c" | "alpha"));
     option.hide(idle)

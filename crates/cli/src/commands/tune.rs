@@ -178,6 +178,7 @@ impl Args {
             heading,
             extra,
             inference: None,
+            full_gap: None,
         }
         .deliver(&self.output, access)
     }

@@ -2,9 +2,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::bail;
-use dualfit::Pipeline;
+use dualfit::{Control, Pipeline};
 use serde_json::json;
 
+use crate::full_gap::{FullGap, FullGapArgs};
 use crate::source::SourceArgs;
 use crate::{describe, output};
 
@@ -19,13 +20,21 @@ pub struct Args {
     /// Print one JSON object, and nothing else, on standard output
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    full_gap: FullGapArgs,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let (pipeline, source) = (Pipeline::load(&self.model)?, self.data.source());
-        let found = pipeline.verify(&pipeline.read_training(&source)?)?;
+        self.full_gap.check(pipeline.settings())?;
+        let dataset = pipeline.read_training(&source)?;
+        let found = pipeline.verify(&dataset)?;
         let (status, passed) = (pipeline.status(), found.passed());
+        let full_gap = passed
+            .then(|| self.full_gap.find(&pipeline, &dataset, &Control::default()))
+            .flatten()
+            .transpose()?;
         let printed = if self.json {
             // A status that is not borne out is not repeated as if it were.
             let status = if passed { json!(status) } else { json!("failed") };
@@ -35,11 +44,18 @@ impl Args {
                 "kkt": null,
             }));
             object.extend(describe::entries(json!(found.certificate)));
+            object.extend(full_gap.iter().flat_map(FullGap::json));
             output::json(&object)
         } else if let Some(certificate) = found.certificate.filter(|_| passed) {
             let verdict =
                 describe::line("verified", "the data bears out what the model file claims");
-            output::text(describe::certificate(status, &certificate) + &verdict)
+            let full_gap = full_gap.map(|own| own.text()).unwrap_or_default();
+            output::text(
+                describe::centres(&pipeline)
+                    + &describe::certificate(status, &certificate)
+                    + &full_gap
+                    + &verdict,
+            )
         } else {
             Ok(())
         };

@@ -134,8 +134,12 @@ impl Dataset {
         let others = Family::ALL.iter().filter(|model| model.task() == task);
         let is_able = |model: &&Family| self.response.check_exposure_is_used(**model).is_ok();
         let able = || candidates.iter().chain(others.clone()).filter(is_able);
-        let suits =
-            |&&model: &&Family| Settings { model: Some(model), ..settings.clone() }.check().is_ok();
+        let suits = |&&model: &&Family| {
+            let own = Settings { model: Some(model), ..settings.clone() };
+            // A kernel alone asks for an exact model, and kernel logistic regression is compact.
+            own.check().is_ok()
+                && !(model == Family::Logistic && own.kernel.is_some() && own.centres.is_none())
+        };
         *able().find(suits).or(able().next()).unwrap_or(&candidates[0])
     }
 

@@ -18,7 +18,7 @@ impl Model {
         let Self::OneClass(model) = self else { return None };
         let (kernel, machine) = (model.expansion().kernel(), model.expansion().machines().first()?);
         // Its values are positive, so the rows cannot surround the origin.
-        if matches!(kernel, Kernel::Rbf { .. }) {
+        if matches!(kernel, Kernel::Rbf { .. } | Kernel::Laplace { .. }) {
             return None;
         }
         let chosen = Vec::from_iter((0..x.nrows()).step_by(x.nrows().div_ceil(SAMPLE).max(1)));

@@ -8,8 +8,10 @@ mod solver;
 use dualfit_bayes::DiscriminantModel;
 use dualfit_matrix::{Matrix, MatrixView};
 use dualfit_neural::{MlpClassifierModel, MlpRegressorModel, PerceptronModel};
-use dualfit_opt_core::Certificate;
-use dualfit_regress::{GlmModel, KernelRidgeModel, LinearModel, LogisticModel};
+use dualfit_opt_core::{Certificate, Control};
+use dualfit_regress::{
+    Centres, GlmModel, KernelLogisticModel, KernelRidgeModel, LinearModel, LogisticModel,
+};
 use dualfit_svm::{Expansion, LinearSvcModel, LinearSvrModel, OneClassModel, SvcModel, SvrModel};
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +53,8 @@ pub enum Model {
     LinearSvr(LinearSvrModel),
     /// `poisson`, `gamma`, `tweedie`, `huber` and `quantile`.
     Glm(GlmModel),
+    /// `logistic` with a kernel.
+    KernelLogistic(KernelLogisticModel<usize>),
 }
 
 /// The function wᵀx + b.
@@ -79,6 +83,7 @@ impl Model {
     pub fn classes(&self) -> &[usize] {
         match self {
             Self::Logistic(model) => model.classes(),
+            Self::KernelLogistic(model) => model.classes(),
             Self::LinearSvc(model) => model.classes(),
             Self::Svc(model) => model.classes(),
             Self::OneClass(_) => &[0, 1],
@@ -89,11 +94,16 @@ impl Model {
         }
     }
 
-    /// Whether this is the kind of model that fitting `family` gives.
-    pub(crate) fn belongs_to(&self, family: Family) -> bool {
-        let solver = (family.row().solver)(&Settings::new(family));
+    /// Whether this is the kind of model that fitting `family` gives under these settings.
+    pub(crate) fn belongs_to(&self, family: Family, settings: &Settings) -> bool {
+        let &Settings { kernel, centres, .. } = settings;
+        let solver = (family.row().solver)(&Settings { kernel, centres, ..Settings::new(family) });
         let several = matches!(self, Self::Several(_));
-        self.parts().iter().all(|one| solver.makes(one) && (!several || one.classes().is_empty()))
+        let is_within =
+            |one: &Self| one.centres().is_some() == centres.is_some() && one.centres() <= centres;
+        self.parts().iter().all(|one| {
+            solver.makes(one) && is_within(one) && (!several || one.classes().is_empty())
+        })
     }
 
     /// The prediction for each row, which under a log link is for an exposure of 1.
@@ -105,6 +115,7 @@ impl Model {
             Self::Glm(model) => Values(model.predict(x)?),
             Self::KernelRidge(model) => Values(model.predict(x)?),
             Self::Logistic(model) => Classes(model.predict(x)?),
+            Self::KernelLogistic(model) => Classes(model.predict(x)?),
             Self::LinearSvc(model) => Classes(model.predict(x)?),
             Self::Svc(model) => Classes(model.predict(x)?),
             Self::Svr(model) => Values(model.predict(x)?),
@@ -127,6 +138,7 @@ impl Model {
     pub fn decision(&self, x: MatrixView<'_>) -> Result<Matrix, Error> {
         Ok(match self {
             Self::Logistic(model) => model.decision(x)?,
+            Self::KernelLogistic(model) => model.decision(x)?,
             Self::LinearSvc(model) => model.decision(x)?,
             Self::Svc(model) => model.decision(x)?,
             Self::OneClass(model) => Matrix::dense(x.nrows(), 1, model.decision(x)?)?,
@@ -145,6 +157,7 @@ impl Model {
         let refuse = |remedy| Err(Error::NoOutput { what: "probabilities", remedy });
         match self {
             Self::Logistic(model) => Ok(model.probabilities(x)?),
+            Self::KernelLogistic(model) => Ok(model.probabilities(x)?),
             Self::Svc(model) if model.sigmoids().is_some() => Ok(model.probabilities(x)?),
             Self::Gaussian(model) => Ok(model.probabilities(x)?),
             Self::MlpClassifier(model) => Ok(model.probabilities(x)?),
@@ -162,6 +175,7 @@ impl Model {
             Self::Glm(model) => model.certify(x, response.observations()?)?,
             Self::KernelRidge(model) => model.certify(x, values()?)?,
             Self::Logistic(model) => model.certify(x, classes()?)?,
+            Self::KernelLogistic(model) => model.certify(x, classes()?)?,
             Self::LinearSvc(model) => model.certify(x, classes()?)?,
             Self::Svc(model) => model.certify(x, classes()?)?,
             Self::Svr(model) => model.certify(x, values()?)?,
@@ -176,6 +190,53 @@ impl Model {
                 Certificate::combine(each.collect::<Result<Vec<_>, _>>()?)
             }
         })
+    }
+
+    /// The same, but a compact model is held against the optimum over all functions of its kernel's
+    /// space. That takes a product with the whole kernel matrix.
+    pub fn certify_unrestricted(
+        &self,
+        x: MatrixView<'_>,
+        response: &Response,
+        control: &Control,
+    ) -> Result<Certificate, Error> {
+        let (values, classes) = (|| response.values(), || response.classes());
+        Ok(match self {
+            Self::KernelRidge(model) => model.certify_unrestricted(x, values()?, control)?,
+            Self::KernelLogistic(model) => model.certify_unrestricted(x, classes()?, control)?,
+            Self::Svc(model) => model.certify_unrestricted(x, classes()?, control)?,
+            Self::Svr(model) => model.certify_unrestricted(x, values()?, control)?,
+            Self::Several(models) => {
+                self.check_targets(response)?;
+                let each = models
+                    .iter()
+                    .zip(response.parts())
+                    .map(|(of, y)| of.certify_unrestricted(x, &y, control));
+                Certificate::combine(each.collect::<Result<Vec<_>, _>>()?)
+            }
+            _ => self.certify(x, response)?,
+        })
+    }
+
+    /// The number of centres of a compact model, whose certificate is for the sums over them.
+    pub fn centres(&self) -> Option<usize> {
+        match self {
+            Self::Several(models) => models.iter().filter_map(Self::centres).max(),
+            _ => self.sum().map(|sum| sum.support().len()).or_else(|| {
+                self.expansion()
+                    .filter(|own| own.margins().is_some())
+                    .map(|own| own.support().len())
+            }),
+        }
+    }
+
+    /// The function of kernel ridge on centres, or those of kernel logistic regression.
+    pub fn sum(&self) -> Option<&Centres> {
+        match self {
+            Self::KernelRidge(model) => model.centres(),
+            Self::KernelLogistic(model) => Some(model.centres()),
+            _ => None,
+        }
     }
 
     /// The support vectors and multipliers of a kernel SVM.
@@ -197,6 +258,9 @@ impl Model {
     pub(crate) fn held_rows(&self) -> Option<(Vec<usize>, &Matrix)> {
         match self {
             Self::KernelRidge(model) => model.rows(),
+            Self::KernelLogistic(_) => {
+                self.sum().map(|sum| (sum.support().to_vec(), sum.vectors()))
+            }
             _ => self.expansion().map(|machines| (machines.support().to_vec(), machines.vectors())),
         }
     }

@@ -5,7 +5,7 @@ use dualfit_matrix::MatrixView;
 use dualfit_neural::{Mlp, MlpClassifier, MlpRegressor, Perceptron};
 use dualfit_opt_core::{Control, Fit};
 use dualfit_regress::{
-    BasisPursuit, ElasticNet, Glm, KernelRidge, Logistic, Ols, Ridge, Structure,
+    BasisPursuit, ElasticNet, Glm, KernelLogistic, KernelRidge, Logistic, Ols, Ridge, Structure,
 };
 use dualfit_svm::{HardMargin, LinearSvc, LinearSvr, NuSvc, NuSvr, OneClass, Svc, Svr};
 
@@ -36,6 +36,19 @@ pub(crate) trait Solver {
         Ok(None)
     }
 
+    /// For each fold, given by its training rows, a fit at each of the `weights`, if they can share
+    /// a factor of the kernel.
+    fn solve_folds(
+        &self,
+        _: MatrixView<'_>,
+        _: &Response,
+        _: &[&[usize]],
+        _: &[f64],
+        _: &Control,
+    ) -> Result<Vec<Vec<Fit<Model>>>, Error> {
+        Ok(Vec::new())
+    }
+
     fn as_path(&self) -> Option<&dyn PathSolver> {
         None
     }
@@ -62,9 +75,10 @@ pub(crate) trait PathSolver {
 }
 
 /// Each line has a solver, the [`Response`]'s method that gives its targets, its kind of [`Model`],
-/// the method that gives the weights of any path, and any that fits several targets.
+/// the method that gives the weights of any path, any that fits several targets, and any that fits
+/// several folds.
 macro_rules! solvers {
-    ($($solver:ty: $targets:ident -> $kind:ident $(along $weights:ident)? $(; $several:ident)?,)*) => {$(
+    ($($solver:ty: $targets:ident -> $kind:ident $(along $weights:ident)? $(; $several:ident)? $(| $folds:ident)?,)*) => {$(
         impl Solver for $solver {
             fn solve(
                 &self,
@@ -86,6 +100,7 @@ macro_rules! solvers {
 
             $(solvers!(@as_path $weights);)?
             $(solvers!(@several $several);)?
+            $(solvers!(@folds $folds, $targets, $kind);)?
         }
         solvers!(@path $solver, $targets, $kind $(, $weights)?);
     )*};
@@ -99,6 +114,19 @@ macro_rules! solvers {
         ) -> Result<Option<Vec<Fit<Model>>>, Error> {
             let fits = self.$several(x, targets, weights, control)?;
             Ok(Some(fits.into_iter().map(|fit| fit.map(Model::Linear)).collect()))
+        }
+    };
+    (@folds $folds:ident, $targets:ident, $kind:ident) => {
+        fn solve_folds(
+            &self,
+            x: MatrixView<'_>,
+            y: &Response,
+            folds: &[&[usize]],
+            weights: &[f64],
+            control: &Control,
+        ) -> Result<Vec<Vec<Fit<Model>>>, Error> {
+            let paths = self.$folds(x, y.$targets()?, folds, weights, control)?.into_iter();
+            Ok(paths.map(|fits| fits.into_iter().map(|fit| fit.map(Model::$kind)).collect()).collect())
         }
     };
     (@as_path $weights:ident) => {
@@ -138,7 +166,8 @@ solvers! {
     Ridge: values -> Linear along alphas; fit_several,
     ElasticNet: values -> Linear along alphas; fit_several,
     BasisPursuit: values -> Linear,
-    KernelRidge: values -> KernelRidge,
+    KernelRidge: values -> KernelRidge | fit_folds,
+    KernelLogistic: classes -> KernelLogistic | fit_folds,
     Glm: observations -> Glm along alphas,
     Logistic<Structure>: classes -> Logistic along cs,
     LinearSvc<Structure>: classes -> LinearSvc along cs,

@@ -106,7 +106,7 @@ impl Pipeline {
 
         let labels = self.model.classes();
         require(
-            self.model.belongs_to(self.family()),
+            self.model.belongs_to(self.family(), &self.settings),
             "its model is not the one that its settings name",
         )?;
         let distinct = std::collections::HashSet::<&String>::from_iter(&self.classes).len();

@@ -58,7 +58,13 @@ impl Pipeline {
         let weighted = response.class_weighted(&self.settings)?;
         let mut models = self.model.parts().iter();
         let x = models.try_fold(prepared.x, |x, model| self.with_held_rows(model, x))?;
-        let certificate = self.model.certify(x.view(), &weighted);
+        // An exact model needs no more precision than bears out its claim.
+        let claimed =
+            Control::default().gap(self.certificate.reached().clamp(f64::MIN_POSITIVE, 0.5));
+        let certificate = match self.model.centres() {
+            None => self.model.certify_unrestricted(x.view(), &weighted, &claimed),
+            Some(_) => self.model.certify(x.view(), &weighted),
+        };
         match &certificate {
             Ok(found) => {
                 let in_doubt =
@@ -69,6 +75,23 @@ impl Pipeline {
             Err(error) => faults.push(format!("the certificate cannot be recomputed: {error}")),
         }
         Ok(Verification { certificate: certificate.ok(), faults })
+    }
+
+    /// A compact model's certificate against the optimum over all functions of its kernel's space,
+    /// from its training data. It takes a product with the whole kernel matrix.
+    pub fn certify_unrestricted(
+        &self,
+        dataset: &Dataset,
+        control: &Control,
+    ) -> Result<Certificate, Error> {
+        let (x, response) =
+            (self.preprocessing.transform(dataset, None)?.x, self.aligned(dataset.response()));
+        let x = self.model.parts().iter().try_fold(x, |x, model| self.with_held_rows(model, x))?;
+        self.model.certify_unrestricted(
+            x.view(),
+            &*response.class_weighted(&self.settings)?,
+            control,
+        )
     }
 
     /// A dual value that was charged no rounding may be true or false, where the model's own

@@ -60,6 +60,8 @@ choice! {
         Product = "product",
         /// The data are kernel values already.
         Precomputed = "precomputed",
+        /// exp(−γ‖x − z‖), with the Euclidean distance.
+        Laplace = "laplace",
     }
 }
 

@@ -3,7 +3,9 @@
 use dualfit_bayes::{Covariance, Discriminant};
 use dualfit_kernels::Kernel;
 use dualfit_matrix::MatrixView;
-use dualfit_regress::{ElasticNet, Glm, GlmLoss, Logistic, Ols, Penalty, Ridge, Structure};
+use dualfit_regress::{
+    ElasticNet, Glm, GlmLoss, KernelLogistic, KernelRidge, Logistic, Ols, Penalty, Ridge, Structure,
+};
 use dualfit_svm::{LinearSvc, LinearSvr, Loss, Svc, Svr};
 
 use super::spread::spread;
@@ -16,7 +18,8 @@ impl Settings {
     pub fn resolve(&self, x: MatrixView<'_>, response: &Response) -> Result<Self, Error> {
         let mut all = self.clone();
         if self.uses("gamma") && self.gamma.is_none() {
-            all.gamma = Some(Kernel::default_gamma(x, response.weights.as_deref())?);
+            all.gamma =
+                Some(self.usual_gamma(Kernel::default_gamma(x, response.weights.as_deref())?));
         }
         if matches!(self.model, Some(Family::Svr | Family::NuSvr | Family::LinearSvr)) {
             // Both follow the target's units, so that the fit does not depend on them.
@@ -42,6 +45,7 @@ impl Settings {
             quantile: self.uses("quantile").then(|| self.quantile()),
             penalty: self.uses("penalty").then(|| self.penalty_kind()),
             kernel: self.uses("kernel").then(|| self.kernel_kind()),
+            centres: self.most_centres().filter(|_| self.uses("centres")),
             degree: self.uses("degree").then(|| self.degree()),
             coef0: self.uses("coef0").then(|| self.coef0.unwrap_or(0.0)),
             hidden: self.uses("hidden").then(|| self.hidden().to_vec()),
@@ -90,8 +94,25 @@ impl Settings {
     }
 
     pub(crate) fn kernel_kind(&self) -> KernelKind {
-        let hard = self.model == Some(Family::HardMargin);
-        self.kernel.unwrap_or(if hard { KernelKind::Linear } else { KernelKind::Rbf })
+        let is_plane = match self.model {
+            Some(Family::Logistic) => self.centres.is_none(),
+            model => model == Some(Family::HardMargin),
+        };
+        self.kernel.unwrap_or(if is_plane { KernelKind::Linear } else { KernelKind::Rbf })
+    }
+
+    pub(crate) fn is_kernel_logistic(&self) -> bool {
+        self.model == Some(Family::Logistic) && self.kernel_kind() != KernelKind::Linear
+    }
+
+    /// The most centres, if the model is compact.
+    pub fn most_centres(&self) -> Option<usize> {
+        self.centres.or(self.is_kernel_logistic().then_some(KernelLogistic::CENTRES))
+    }
+
+    /// The γ that suits rows whose squared length is 1/`unit`.
+    pub(crate) fn usual_gamma(&self, unit: f64) -> f64 {
+        if self.kernel_kind() == KernelKind::Laplace { unit.sqrt() } else { unit }
     }
 
     /// The kernel of resolved settings.
@@ -102,6 +123,7 @@ impl Settings {
             KernelKind::Poly => Kernel::poly(gamma, coef0, self.degree()),
             KernelKind::Rbf => Kernel::rbf(gamma),
             KernelKind::Sigmoid => Kernel::sigmoid(gamma, coef0),
+            KernelKind::Laplace => Kernel::laplace(gamma),
             KernelKind::Product => Kernel::Product,
             KernelKind::Precomputed => Kernel::Precomputed,
         }
@@ -129,6 +151,18 @@ impl Settings {
         Ridge::new(self.alpha()).intercept(self.intercept()).structure(self.structure())
     }
 
+    /// The kernel ridge regression that resolved settings describe.
+    pub fn kernel_ridge(&self) -> KernelRidge {
+        KernelRidge::new(self.kernel(), self.alpha())
+            .centres(self.centres)
+            .intercept(self.intercept())
+    }
+
+    pub(super) fn kernel_logistic(&self) -> KernelLogistic {
+        let logistic = KernelLogistic::new(self.kernel()).c(self.c()).intercept(self.intercept());
+        logistic.centres(self.centres.unwrap_or(KernelLogistic::CENTRES))
+    }
+
     pub(super) fn elastic_net(&self) -> ElasticNet {
         let net = match self.penalty_kind() {
             PenaltyKind::Group => ElasticNet::group_lasso(self.alpha()),
@@ -150,12 +184,12 @@ impl Settings {
 
     /// The classifier that resolved settings describe, as a [`Grid`](dualfit_svm::Grid) takes it.
     pub fn svc(&self) -> Svc {
-        let svc = Svc::new(self.kernel()).c(self.c());
+        let svc = Svc::new(self.kernel()).c(self.c()).centres(self.centres);
         svc.probability(self.probability).intercept(self.intercept())
     }
 
     pub(crate) fn svr(&self) -> Svr {
-        let svr = Svr::new(self.kernel()).c(self.c());
+        let svr = Svr::new(self.kernel()).c(self.c()).centres(self.centres);
         svr.epsilon(self.epsilon.unwrap_or(0.0)).intercept(self.intercept())
     }
 

@@ -3,7 +3,7 @@
 
 use dualfit_bayes::Covariance;
 use dualfit_neural::{Mlp, Perceptron};
-use dualfit_regress::{BasisPursuit, GlmLoss, KernelRidge};
+use dualfit_regress::{BasisPursuit, GlmLoss};
 use dualfit_svm::{HardMargin, NuSvc, NuSvr, OneClass};
 
 use super::LossKind::{EpsilonInsensitive, Hinge, SquaredEpsilonInsensitive, SquaredHinge};
@@ -38,10 +38,8 @@ families! {
         .search("alpha", Decades(Unit::PathStart, -7, 1, 2))
         .hypergradients(&["alpha"]),
     /// Ridge in a kernel's feature space.
-    KernelRidge = "kernel-ridge" => Row::numbers(|s| {
-            Box::new(KernelRidge::new(s.kernel(), s.alpha()).intercept(s.intercept()))
-        })
-        .takes(&["alpha", "kernel", "no-intercept"])
+    KernelRidge = "kernel-ridge" => Row::numbers(|s| Box::new(s.kernel_ridge()))
+        .takes(&["alpha", "kernel", "centres", "no-intercept"])
         .search("alpha", Decades(Unit::Default, -4, 2, 1)),
     /// Least squares with an L1 or a group penalty.
     Lasso = "lasso" => Row::numbers(|s| Box::new(s.elastic_net()))
@@ -60,15 +58,18 @@ families! {
             Box::new(BasisPursuit::new().intercept(s.intercept()))
         })
         .takes(&["no-intercept"]),
-    /// Logistic and softmax regression.
-    Logistic = "logistic" => Row::classes(|s| Box::new(s.logistic()))
-        .takes(&["c"])
+    /// Logistic and softmax regression, on the features or with a kernel.
+    Logistic = "logistic" => Row::classes(|s| match s.is_kernel_logistic() {
+            true => Box::new(s.kernel_logistic()),
+            false => Box::new(s.logistic()),
+        })
+        .takes(&["c", "kernel", "centres"])
         .linear(PenaltyKind::ALL)
         .search("c", Decades(Unit::Default, -2, 5, 2))
         .hypergradients(&["c"]),
     /// The soft-margin kernel classifier.
     Svc = "svc" => Row::classes(|s| Box::new(s.svc()))
-        .takes(&["c", "kernel", "probability", "no-intercept"])
+        .takes(&["c", "kernel", "centres", "probability", "no-intercept"])
         .search("c", Decades(Unit::Default, -1, 3, 1))
         .hypergradients(&["c", "gamma"]),
     /// The linear classifier with the hinge or its square.
@@ -84,7 +85,7 @@ families! {
         .takes(&["kernel", "no-intercept"]),
     /// ε-insensitive kernel regression.
     Svr = "svr" => Row::numbers(|s| Box::new(s.svr()))
-        .takes(&["c", "epsilon", "kernel", "no-intercept"])
+        .takes(&["c", "epsilon", "kernel", "centres", "no-intercept"])
         .search("c", Decades(Unit::Default, -2, 2, 1))
         .hypergradients(&["c", "gamma"]),
     /// The kernel classifier with ν in place of C.

@@ -80,11 +80,24 @@ impl Settings {
             "epsilon" if self.delta.is_some() && family.uses("delta") => {
                 return Some("huber with --delta".into());
             }
+            "kernel" | "gamma" | "degree" | "coef0" | "centres"
+                if family == Family::Logistic
+                    && self.kernel.is_none()
+                    && self.centres.is_none() =>
+            {
+                return Some("the model logistic without --kernel".into());
+            }
+            "penalty" | "l1-ratio" | "penalty-group" | "unpenalised" | "non-negative" | "bound"
+                if self.is_kernel_logistic() =>
+            {
+                return Some("logistic with a kernel".into());
+            }
             _ => {}
         }
         let (kernel, penalty) = (self.kernel_kind(), self.penalty_kind());
         let by_kernel = match option {
-            "gamma" => matches!(kernel, Poly | Rbf | Sigmoid),
+            "gamma" => matches!(kernel, Poly | Rbf | Laplace | Sigmoid),
+            "centres" => matches!(kernel, Poly | Rbf | Laplace | Product),
             "degree" => kernel == Poly,
             "coef0" => matches!(kernel, Poly | Sigmoid),
             "scale" => kernel != Precomputed || self.scale == Some(Scale::None),

@@ -102,14 +102,18 @@ options! {
         loss: Option<LossKind> = "loss" "LOSS",
         /// Penalty. Default: l2; lasso: l1.
         penalty: Option<PenaltyKind> = "penalty" "PENALTY",
-        /// Kernel. Default: rbf; hard-margin: linear.
+        /// Kernel. Default: rbf; hard-margin, and logistic without --centres: linear.
         kernel: Option<KernelKind> = "kernel" "KERNEL",
-        /// Gamma of the poly, rbf and sigmoid kernels. Default: 1/(features * variance).
+        /// Gamma of the poly, rbf, laplace and sigmoid kernels. Default: 1/(features * variance);
+        /// laplace: its root.
         gamma: Option<f64> = "gamma" "GAMMA",
         /// Degree of the poly kernel. Default: 3.
         degree: Option<u32> = "degree" "DEGREE",
         /// Constant in the poly and sigmoid kernels. Default: 0.
         coef0: Option<f64> = "coef0" "COEF0",
+        /// Make the model a sum over at most M rows, fitted in time proportional to the rows. Default:
+        /// no limit; logistic with a kernel: 1000.
+        centres: Option<usize> = "centres" "M",
         /// Also learn class probabilities.
         probability: bool = "probability",
         /// How far the covariances shrink, from 0 to 1. Default: 0.

@@ -21,7 +21,7 @@ pub(super) fn models(dataset: &Dataset, own: Option<Family>) -> (Vec<Family>, Ve
     let task = dataset.response().task();
     let mut usual = if task == Task::Regression { vec![Ridge, Lasso] } else { vec![Logistic] };
     let first_guess = dataset.choose_model(&Settings::default());
-    if first_guess.uses("kernel") && dataset.rows() <= KERNEL_ROWS {
+    if Settings::new(first_guess).uses("kernel") && dataset.rows() <= KERNEL_ROWS {
         usual.push(first_guess);
     }
     let usual = own.map_or(usual, |own| vec![own]);
@@ -79,7 +79,9 @@ pub(super) fn params(
         ranges.insert(0, (name, range));
     }
     ranges.extend(match kernel {
-        Some(KernelKind::Rbf | KernelKind::Sigmoid) => Some(("gamma", decades(&[unit], -2, 1, 2))),
+        Some(KernelKind::Rbf | KernelKind::Laplace | KernelKind::Sigmoid) => {
+            Some(("gamma", decades(&[settings.usual_gamma(unit)], -2, 1, 2)))
+        }
         Some(KernelKind::Poly) => Some(("degree", Range::integer(2, 4))),
         _ => None,
     });

@@ -10,7 +10,7 @@ use dualfit_svm::Grid;
 use rayon::prelude::*;
 
 use super::Halt;
-use super::forecast::has_grid;
+use super::forecast::{has_folds, has_grid};
 use super::sweep::Evaluator;
 use super::validation::sorted;
 use crate::pipeline::Fitting;
@@ -122,7 +122,7 @@ pub(super) struct Designs<'a> {
 #[derive(PartialEq)]
 pub(super) struct DesignKey {
     settings: Settings,
-    /// Whether an SVM grid can take several folds at once, if nothing is fitted to them.
+    /// Whether an SVM grid or a compact model can take several folds at once, if nothing is fitted to them.
     joint: bool,
 }
 
@@ -143,7 +143,7 @@ impl DesignKey {
             Settings { model, penalty, no_intercept, scale, pca, features, ..Settings::default() };
         Self {
             settings: Settings { kernel, class_weight, ..steps },
-            joint: has_grid(trial) && !slopes && !learnt,
+            joint: (has_grid(trial) || has_folds(trial)) && !slopes && !learnt,
         }
     }
 }
@@ -165,7 +165,7 @@ impl<'a> Designs<'a> {
         let (n, d, count) = (first.x.nrows(), first.x.ncols(), designs.count());
         let data = first.x.values().len() * if first.x.is_sparse() { 12 } else { 8 };
         let square = |order: usize| order.saturating_mul(order).saturating_mul(size_of::<f64>());
-        let distances = if has_grid(trial) { square(n) } else { 0 };
+        let distances = if has_grid(trial) && trial.centres.is_none() { square(n) } else { 0 };
         let work = if trial.uses("kernel") {
             square(n).saturating_mul(3)
         } else {

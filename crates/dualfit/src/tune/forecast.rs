@@ -1,14 +1,14 @@
 //! Fitting a sweep of trials to one design, each fit helping the next, and predicting.
 
 use dualfit_hpo::Slope;
-use dualfit_matrix::{Matrix, MatrixView};
+use dualfit_matrix::{Matrix, MatrixView, Targets};
 use dualfit_opt_core::{Control, Fit};
 use dualfit_svm::Grid;
 
 use super::design::Design;
 use super::sweep::Evaluator;
 use super::{Halt, Metric, slope};
-use crate::{Error, Family, Model, Predicted, Preprocessing, Response, Settings};
+use crate::{Error, Family, KernelKind, Model, Predicted, Preprocessing, Response, Settings};
 
 /// What one fit says of its validation rows.
 pub(super) struct Forecast {
@@ -74,6 +74,12 @@ pub(super) fn has_grid(settings: &Settings) -> bool {
         && is_convex(settings)
 }
 
+/// Whether these settings fit several folds on one factor of the kernel, other than by the grid.
+pub(super) fn has_folds(settings: &Settings) -> bool {
+    matches!(settings.model, Some(Family::KernelRidge | Family::Logistic))
+        && settings.most_centres().is_some()
+}
+
 pub(super) fn is_convex(settings: &Settings) -> bool {
     settings.model != Some(Family::Mlp) && settings.kernel().is_always_positive_semidefinite()
 }
@@ -105,37 +111,57 @@ impl Evaluator<'_> {
             drop(x);
             return self.by_grid(design, grid, &trials);
         }
-        let held = &design.splits[0].1;
-        let (x_valid, truth) = (design.x.select_rows(held), design.response.select(held));
-        let forecast = |(fit, settings): (Fit<Model>, &Settings)| {
-            let (model, valid) = (Halt::finished(fit)?, x_valid.view());
-            let mut forecast = Forecast::new(
-                held.iter().map(|&i| design.rows[i]).collect(),
-                model.predict(valid)?.exposed(truth.exposure.as_deref())?,
-            );
-            let scores = match self.metric {
-                Metric::LogLoss => Some(model.probabilities(valid)?),
-                // As in `evaluate`, probabilities rank the rows where there are several classes.
-                Metric::Auc if self.classes() > 2 => {
-                    Some(model.probabilities(valid).or_else(|_| model.decision(valid))?)
-                }
-                Metric::Auc => Some(model.decision(valid)?),
-                _ => None,
-            };
-            forecast.scores =
-                scores.map(|scores| self.widened(scores, model.classes())).unwrap_or_default();
-            if self.slopes {
-                forecast.slope =
-                    slope::of(&model, settings, (x.view(), &weighted), (valid, &truth), control)?;
-            }
-            Ok(vec![forecast])
+        let explain = |error| design.explain(error, self.dataset, &first);
+        let paths = if has_folds(&first) {
+            let folds = Vec::from_iter(design.splits.iter().map(|split| &split.0[..]));
+            let weights = Vec::from_iter(trials.iter().map(Settings::path_weight));
+            first.solver()?.solve_folds(
+                design.x.view(),
+                &design.weighted,
+                &folds,
+                &weights,
+                control,
+            )
+        } else {
+            path(&trials, x.view(), &weighted, control).map(|fits| vec![fits])
         };
-        let fits = path(&trials, x.view(), &weighted, control);
-        fits.map_err(|error| design.explain(error, self.dataset, &first))?
-            .into_iter()
-            .zip(&trials)
-            .map(forecast)
-            .collect()
+        let mut all = Vec::from_iter(trials.iter().map(|_| Vec::new()));
+        for (fits, (_, held)) in paths.map_err(explain)?.into_iter().zip(&design.splits) {
+            let (x_valid, truth) = (design.x.select_rows(held), design.response.select(held));
+            for ((fit, settings), own) in fits.into_iter().zip(&trials).zip(&mut all) {
+                let (model, valid) = (Halt::finished(fit)?, x_valid.view());
+                let mut forecast = Forecast::new(
+                    held.iter().map(|&i| design.rows[i]).collect(),
+                    model.predict(valid)?.exposed(truth.exposure.as_deref())?,
+                );
+                forecast.scores = self.scores(&model, valid)?;
+                if self.slopes {
+                    forecast.slope = slope::of(
+                        &model,
+                        settings,
+                        (x.view(), &weighted),
+                        (valid, &truth),
+                        control,
+                    )?;
+                }
+                own.push(forecast);
+            }
+        }
+        Ok(all)
+    }
+
+    /// The probabilities or the ranking that the metric needs, if it needs any.
+    fn scores(&self, model: &Model, x: MatrixView<'_>) -> Result<Vec<f64>, Error> {
+        let scores = match self.metric {
+            Metric::LogLoss => model.probabilities(x)?,
+            // As in `evaluate`, probabilities rank the rows where there are several classes.
+            Metric::Auc if self.classes() > 2 => {
+                model.probabilities(x).or_else(|_| model.decision(x))?
+            }
+            Metric::Auc => model.decision(x)?,
+            _ => return Ok(Vec::new()),
+        };
+        Ok(self.widened(scores, model.classes()))
     }
 
     fn by_grid(
@@ -167,14 +193,16 @@ impl Evaluator<'_> {
 
     /// Whether leave-one-out has a closed form for these settings.
     pub fn is_closed_form(&self, settings: &Settings) -> bool {
-        self.plan.by_row
-            && settings.model == Some(Family::Ridge)
-            && !settings.is_structured()
-            && !self.slopes
+        let has_form = match settings.model {
+            Some(Family::Ridge) => !settings.is_structured(),
+            Some(Family::KernelRidge) => settings.kernel_kind() != KernelKind::Precomputed,
+            _ => false,
+        };
+        self.plan.by_row && has_form && !self.slopes
     }
 
-    /// Ridge's leave-one-out predictions, all from one factorisation. They are exact for fixed
-    /// features, so here alone the preprocessing is fitted once, to all rows.
+    /// The leave-one-out predictions of ridge or kernel ridge, all from one factorisation. They are
+    /// exact for fixed features, so here alone the preprocessing is fitted once, to all rows.
     pub fn closed_form(&self, trials: &[Settings]) -> Result<Vec<Vec<Forecast>>, Halt> {
         let monitor = self.control.monitor();
         monitor.check()?;
@@ -189,9 +217,16 @@ impl Evaluator<'_> {
             Some(targets) => targets.iter().map(|(_, values)| &values[..]).collect(),
             None => vec![response.values()?.values],
         };
-        let (ridge, weights) = (trials[0].ridge(), response.weights.as_deref());
-        let found =
-            ridge.leave_one_out_several(x.view(), &targets, weights, &alphas, self.control)?;
+        let (x, weights) = (x.view(), response.weights.as_deref());
+        let found = if trials[0].model == Some(Family::Ridge) {
+            trials[0].ridge().leave_one_out_several(x, &targets, weights, &alphas, self.control)?
+        } else {
+            let ridge = trials[0].resolve(x, &response.part(0))?.kernel_ridge();
+            let of = |&values| {
+                ridge.leave_one_out(x, Targets { values, weights }, &alphas, self.control)
+            };
+            targets.iter().map(of).collect::<Result<_, _>>()?
+        };
         let of = |k: usize| {
             let forecast = |found: &dualfit_regress::LeaveOneOut| {
                 let values =

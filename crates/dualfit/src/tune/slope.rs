@@ -14,6 +14,7 @@ use crate::{Error, KernelKind, Model, PenaltyKind, Response, Settings};
 fn differentiable(settings: &Settings) -> &'static [&'static str] {
     let smooth = settings.penalty_kind() != PenaltyKind::None
         && !settings.is_structured()
+        && settings.most_centres().is_none()
         && (!settings.uses("kernel") || settings.kernel_kind() == KernelKind::Rbf);
     settings.model.filter(|_| smooth).map_or(&[], |family| family.row().hypergradients)
 }

@@ -18,14 +18,23 @@ pub(super) struct Candidates {
     pub fixed: Settings,
     /// Each model under each of its kernels or penalties, with the params that it searches.
     pub branches: Vec<(Settings, Vec<Param>)>,
+    logistic_is_linear: bool,
 }
 
 impl Candidates {
     pub fn settings(&self, point: &Point) -> Result<Settings, Error> {
         let mut settings = Settings::default();
         point.iter().try_for_each(|(name, value)| settings.set(name, &value.to_string()))?;
-        Ok(settings.or(&self.fixed))
+        Ok(merged(&settings, &self.fixed, self.logistic_is_linear))
     }
+}
+
+/// A trial's own settings, with those that are `fixed` for all.
+fn merged(own: &Settings, fixed: &Settings, logistic_is_linear: bool) -> Settings {
+    if logistic_is_linear && own.model.or(fixed.model) == Some(Family::Logistic) {
+        return own.or(&Settings { kernel: None, ..fixed.clone() });
+    }
+    own.or(fixed)
 }
 
 impl Tuning {
@@ -88,7 +97,14 @@ impl Tuning {
             }));
         }
         fixed.model = (models.len() == 1).then(|| models[0]);
-        Ok(Candidates { space, fixed, branches })
+        Ok(Candidates { space, fixed, branches, logistic_is_linear: self.logistic_is_linear() })
+    }
+
+    /// Beside other models, logistic regression is the linear one to beat, unless centres are asked for.
+    fn logistic_is_linear(&self) -> bool {
+        let has_centres =
+            self.settings.centres.is_some() || self.params.iter().any(|p| p.name == "centres");
+        self.named_models() != [Family::Logistic] && !has_centres
     }
 
     /// The models to choose between, once it is sure that they suit the target and that every
@@ -147,16 +163,18 @@ impl Tuning {
         model: Family,
         fixed: &Settings,
     ) -> Result<(Option<&str>, Vec<Variant>), Error> {
-        let is_selector = |p: &&Param| SELECTORS.contains(&p.name.as_str()) && model.uses(&p.name);
+        let is_linear = model == Family::Logistic && self.logistic_is_linear();
+        let takes = |name: &str| model.uses(name) && !(is_linear && name == "kernel");
+        let is_selector = |p: &&Param| SELECTORS.contains(&p.name.as_str()) && takes(&p.name);
         let Some(Param { name, domain: Domain::Choice(values) }) =
             self.params.iter().find(is_selector)
         else {
-            return Ok((None, vec![("".into(), Settings::new(model).or(fixed))]));
+            return Ok((None, vec![("".into(), merged(&Settings::new(model), fixed, is_linear))]));
         };
         let variant = |value: &Value| {
             let mut settings = Settings::new(model);
             settings.set(name, &value.to_string())?;
-            Ok((value.clone(), settings.or(fixed)))
+            Ok((value.clone(), merged(&settings, fixed, is_linear)))
         };
         Ok((Some(name), values.iter().map(variant).collect::<Result<_, Error>>()?))
     }

@@ -42,6 +42,8 @@ pub(super) struct Dual<'a> {
     down: f64,
     /// The residuals before any repair.
     kkt: Kkt,
+    /// Whether the caller wants θ.
+    is_asked: bool,
 }
 
 impl<'a> Dual<'a> {
@@ -75,7 +77,8 @@ impl<'a> Dual<'a> {
         let unbalanced =
             if pull.is_given && design.intercept { pull.gradient[0].abs() } else { 0.0 };
         let kkt = Kkt { dual_feasibility: violation.max(unbalanced), ..pull.stationarity() };
-        let mut dual = Self { at, hessian, slopes, pull, reach, across, down: plain.1, kkt };
+        let (down, is_asked) = (plain.1, aids.asks_for_dual);
+        let mut dual = Self { at, hessian, slopes, pull, reach, across, down, kkt, is_asked };
         if !aids.corrections.is_empty() {
             dual.advance(aids.corrections);
         }
@@ -86,7 +89,7 @@ impl<'a> Dual<'a> {
         let Self { pull, slopes, .. } = self;
         let mut found =
             pull.objective.audit(self.at, pull, self.kkt, |share| self.row_terms(share));
-        if pull.is_given {
+        if pull.is_given || self.is_asked {
             found.dual.multipliers = slopes.iter().map(|slope| 0.0 - slope).collect();
         }
         (found.dual.corrections, found.dual.is_on_edge) = (pull.step.clone(), self.is_on_edge());

@@ -71,7 +71,7 @@ pub(crate) struct Certified {
 /// How a certificate's dual point was made.
 #[derive(Clone, Default)]
 pub(crate) struct DualPoint {
-    /// The multipliers if any were given, after their repair, and the share of them that is θ.
+    /// The multipliers if any were given or asked for, after their repair, and the share of them that is θ.
     pub multipliers: Vec<f64>,
     pub share: f64,
     /// The step along which it was moved. Empty means none.
@@ -103,6 +103,8 @@ pub(crate) struct Aids<'a> {
     pub corrections: &'a [f64],
     /// A solver for all that moves.
     pub system: Option<&'a mut System>,
+    /// Whether to keep θ even if it is minus the slopes.
+    pub asks_for_dual: bool,
 }
 
 impl Objective<'_> {

@@ -46,7 +46,8 @@ impl Dual<'_> {
         let add = |a: Sums, b: Sums| (a.0.plus(b.0), a.1.plus(b.1), a.2 + b.2);
         let (terms, losses, squares) = problem.over_chunks(&mut [], add, visit);
         // By Cauchy and Schwarz, the products' errors cost at most their norm times that of the slopes.
-        let [up, down] = [squares.sqrt(), share * self.pull.norm].map(|norm| norm * self.error());
+        let error = self.error() + problem.design.score_error * (problem.y.len() as f64).sqrt();
+        let [up, down] = [squares.sqrt(), share * self.pull.norm].map(|norm| norm * error);
         let bound = sum_error(self.slopes.len()) * terms.bound.abs();
         terms.plus(Terms { value: losses.value(), up, down, bound, ..Terms::default() })
     }
@@ -89,6 +90,7 @@ impl Dual<'_> {
         let own_error = self.across + f64::EPSILON * if is_residual { 1.0 } else { 4.0 };
         let (grain, stored) = if is_given { (KINK_GRAIN, STORED) } else { (GRAIN, 0.0) };
         let (mut terms, mut losses, mut squares) = Sums::default();
+        let shared = self.error() + design.score_error;
         for (place, &y, &s, &conjugate) in izip!(0.., y, weights, &*conjugates) {
             let [bound, gap] = fenchel_young(model, place, k, [f, u], conjugate);
             let [_, gain] = fenchel_young(baseline, place, k, [constant, u], conjugate);
@@ -103,11 +105,13 @@ impl Dual<'_> {
                     None => 2.0 * h * by,
                 };
                 let (own, apart) = (own_error * f.abs(), (u - slope).abs());
-                let (error, origin) = (own + self.error(), if is_residual { y } else { f });
-                let grain = grain * (origin.abs() + self.reach) + intercept_grain;
+                let (error, origin) = (own + shared, if is_residual { y } else { f });
+                let grain = grain * (origin.abs() + self.reach)
+                    + intercept_grain
+                    + 2.0 * design.score_error;
                 terms.up += s * (slope.abs() * own + swing(error) * error);
                 terms.down += s * u.abs() * own;
-                doubt += (apart + swing(error)) * self.error();
+                doubt += (apart + swing(error)) * shared;
                 reachable += (swing(grain) + if is_given { apart } else { 0.0 }) * grain;
                 // Multipliers on the edge of what a penalty balances are shrunk by their rounding.
                 unresolved +=

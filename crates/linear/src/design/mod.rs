@@ -36,6 +36,8 @@ pub struct Design<'a> {
     pub(crate) intercept: bool,
     /// The relative error in the entries of X.
     pub(crate) feature_error: f64,
+    /// The error that any score may have beyond that.
+    pub(crate) score_error: f64,
     pub(crate) given: Given,
     cache: Cache,
 }
@@ -94,7 +96,18 @@ impl<'a> Design<'a> {
     pub(crate) fn of(lines: RowMatrix<'a>, weights: Vec<f64>, intercept: bool) -> Self {
         let (given, cache) = (Given::of(lines.view()), Cache::default());
         let (total, by_columns) = (vector::sum(&weights), false);
-        Self { lines, by_columns, weights, total, intercept, feature_error: 0.0, given, cache }
+        let (feature_error, score_error) = (0.0, 0.0);
+        Self {
+            lines,
+            by_columns,
+            weights,
+            total,
+            intercept,
+            feature_error,
+            score_error,
+            given,
+            cache,
+        }
     }
 
     /// The same rows with only some rising features, which stand for the same given columns.
@@ -121,6 +134,12 @@ impl<'a> Design<'a> {
         Self { feature_error: self.feature_error + feature_error, ..self }
     }
 
+    /// Declares that each score stands for one that may differ by so much, which
+    /// [`Problem::audit`](crate::Problem::audit) then allows for.
+    pub fn scores_within(self, score_error: f64) -> Self {
+        Self { score_error, ..self }
+    }
+
     /// The weights that are positive. Whatever else has a value for each row has it for these.
     pub fn weights(&self) -> &[f64] {
         &self.weights
@@ -131,10 +150,15 @@ impl<'a> Design<'a> {
         self.total
     }
 
-    /// A value for each given row from one for each of those, with 0 for the rest.
+    /// The values of each given row from those of each of those rows, with 0 for the rest.
     pub fn scatter(&self, values: Vec<f64>) -> Vec<f64> {
         let Some(rows) = &self.given.present else { return values };
-        vector::scatter(&values, rows, self.given.rows)
+        let k = values.len() / rows.len();
+        let mut all = vec![0.0; k * self.given.rows];
+        rows.iter()
+            .zip(values.chunks(k.max(1)))
+            .for_each(|(i, own)| all[i * k..][..k].copy_from_slice(own));
+        all
     }
 
     /// The number of rows of positive weight, and of the features that are solved for.

@@ -90,7 +90,7 @@ impl Kinked {
 
     /// The best β, with `width` added to σ. A hard margin's is 0: its shortfall is judged apart.
     #[inline(always)]
-    pub(crate) fn multiplier(&self, y: f64, residual: f64, width: f64) -> f64 {
+    pub fn multiplier(&self, y: f64, residual: f64, width: f64) -> f64 {
         let (excess, (lower, upper)) = (self.excess(residual), self.interval(y));
         let best = clip(excess * (1.0 / (self.softness + width)), lower, upper);
         if (excess != 0.0) & (best.abs() < f64::INFINITY) { best } else { 0.0 }
@@ -104,7 +104,7 @@ impl Kinked {
 
     /// How far β can move either way before the conjugate has a kink.
     #[inline(always)]
-    pub(crate) fn room(&self, y: f64, beta: f64) -> f64 {
+    pub fn room(&self, y: f64, beta: f64) -> f64 {
         let (lower, upper) = self.interval(y);
         let room = (beta - lower).min(upper - beta);
         if self.epsilon > 0.0 { room.min(beta.abs()) } else { room }
@@ -112,7 +112,7 @@ impl Kinked {
 
     /// ℓ(r) less what β makes of it: a row's share of the duality gap.
     #[inline(always)]
-    pub(crate) fn gap(&self, y: f64, residual: f64, beta: f64) -> f64 {
+    pub fn gap(&self, y: f64, residual: f64, beta: f64) -> f64 {
         let best = self.multiplier(y, residual, 0.0);
         let gap = (best - beta) * (residual - 0.5 * self.softness * (best + beta));
         (gap - self.epsilon * (best.abs() - beta.abs())).abs()

@@ -6,9 +6,9 @@ mod softmax;
 
 use dualfit_matrix::elementary::ln;
 use dualfit_matrix::vectorised;
+use dualfit_opt_core::descent::{ANYWHERE, root};
 use itertools::izip;
 
-use crate::root::{ANYWHERE, root};
 pub use kinked::Kinked;
 pub(crate) use kinked::{OfResidual, clip};
 pub use smooth::{Gamma, Logistic, Poisson, Tweedie};

@@ -1,5 +1,6 @@
 //! A regulariser on the variables of a design: a scalar term for each, and a term for each group.
 
+use dualfit_opt_core::descent::root;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -9,7 +10,6 @@ use itertools::{Itertools, izip};
 use super::block::Norm;
 use super::{BlockPenalty, Penalty, Regulariser, Scalar};
 use crate::Problem;
-use crate::root::root;
 
 /// λ·g. Where there is no intercept, its variable is bounded to 0.
 #[derive(Clone)]

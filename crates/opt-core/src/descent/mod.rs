@@ -33,6 +33,7 @@ mod function;
 mod line_search;
 mod nonsmooth;
 mod risk;
+mod root;
 mod smooth;
 
 pub use curvature::Curvature;
@@ -40,6 +41,7 @@ pub use function::{Differentiable, finite_differences};
 pub use line_search::Point;
 pub use nonsmooth::Proximal;
 pub use risk::{Loss, MeanLoss, Regularised, Regulariser, probabilities, softmax};
+pub use root::{ANYWHERE, root};
 pub use smooth::damped_cholesky;
 
 use crate::{Certificate, Control, ControlError, Fit, Kkt, Progress, Status};

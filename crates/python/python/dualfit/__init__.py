@@ -12,6 +12,7 @@ from ._bridge import Certificate, Kkt
 from ._qp import QpResult, solve_qp
 from ._saved import SavedModel, load
 from ._search import SVCCV
+from .kernel_model import KernelLogisticRegression, KernelRidge, KernelRidgeCV
 from .linear_model import (
     ElasticNet,
     GammaRegressor,
@@ -37,6 +38,9 @@ __all__ = [
     "ElasticNet",
     "GammaRegressor",
     "HuberRegressor",
+    "KernelLogisticRegression",
+    "KernelRidge",
+    "KernelRidgeCV",
     "Kkt",
     "Lasso",
     "LassoCV",

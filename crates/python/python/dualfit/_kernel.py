@@ -1,32 +1,33 @@
-"""What the kernel SVMs share: the kernel, and the support vectors in scikit-learn's layout."""
+"""What kernel models share: the kernel, centres, and support vectors in scikit-learn's layout."""
 
 import warnings
 from collections.abc import Callable
-from typing import Any
+from numbers import Integral
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.utils import Tags, check_array
+from sklearn.utils import Tags, check_array, check_scalar
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from . import _bridge, _dualfit
+from . import _bridge, _dualfit, _validation
 from ._base import Classifier, Estimator, parameters, read_only
 from ._bridge import CHECKS, Data, Floats, Indices, Matrix
 
-WITH_GAMMA = ("rbf", "poly", "sigmoid")
+Kernel: TypeAlias = str | Callable[[Data, Data], Data]
+
+#: The values of γ that a search tries by default, as multiples of the usual one.
+GAMMA_FACTORS = (0.01, 0.1, 1.0, 10.0)
+WITH_GAMMA = ("rbf", "laplace", "poly", "sigmoid")
 
 
 @parameters
-class KernelMachine(Estimator):
-    kernel: str | Callable[[Data, Data], Data] = "rbf"
+class WithKernel(Estimator):
+    kernel: Kernel = "rbf"
     degree: int = 3
     coef0: float = 0.0
-    tol: float = 1e-3
-    max_iter: int | None = -1
-    shrinking: bool = True
-    verbose: int = 0
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -35,13 +36,99 @@ class KernelMachine(Estimator):
 
     def _kernel_options(self, X: Data, gamma: float | str) -> dict[str, str]:
         kernel = "precomputed" if callable(self.kernel) else self.kernel
+        if kernel == "laplacian":
+            raise ValueError(
+                "scikit-learn's 'laplacian' kernel has the L1 distance, and dualfit lacks it; "
+                "'laplace' has the Euclidean one"
+            )
         if kernel not in WITH_GAMMA:
             return _bridge.options(kernel=kernel)
         if gamma == "scale":
-            gamma = _dualfit.default_gamma(_bridge.matrix(X), None)
+            gamma = self._usual_gamma(X, None)
         elif gamma == "auto":
             gamma = 1 / X.shape[1]
         return _bridge.options(kernel=kernel, gamma=gamma, degree=self.degree, coef0=self.coef0)
+
+    def _usual_gamma(self, X: Data, weights: Floats | None) -> float:
+        unit = _dualfit.default_gamma(_bridge.matrix(X), weights)
+        return float(unit**0.5 if self.kernel == "laplace" else unit)
+
+    def _gammas(self, X: Data, weights: Floats | None, given: ArrayLike | None) -> list[float]:
+        """The values that a search tries."""
+        if given is not None:
+            return _validation.numbers(given, "gammas")
+        scale = self._usual_gamma(X, weights)
+        return [scale * factor for factor in (GAMMA_FACTORS if self.kernel in WITH_GAMMA else [1])]
+
+    def _solve_on(
+        self,
+        X: Data,
+        settings: dict[str, str],
+        target: Floats | Indices | None,
+        weights: Floats | None,
+    ) -> Data:
+        """Fits, and returns the rows as the solver had them."""
+        self._training = X.copy() if callable(self.kernel) else None
+        gram = self._gram(X, X)
+        self._solve(gram, [settings], target, weights)
+        return gram
+
+    def _gram(self, X: Data, training: Data) -> Data:
+        """The values of the user's own kernel function, or `X` itself under any other kernel."""
+        return check_array(self.kernel(X, training), **CHECKS) if callable(self.kernel) else X
+
+    def _rows(self, X: Data) -> Matrix:
+        return _bridge.matrix(self._gram(self._new_data(X), self._training))
+
+
+@parameters
+class WithCentres(WithKernel):
+    """A kernel model that can be compact.
+
+    Parameters
+    ----------
+    centres : int or None
+        Restricts the model to a sum over at most so many training rows. The fit then takes time in
+        proportion to the rows, and `certificate_` is that of the restricted problem.
+    full_gap : bool
+        Also finds `full_certificate_`, which bounds the distance from the optimum without that
+        restriction. It takes time in proportion to the square of the rows.
+    """
+
+    centres: int | None = None
+    full_gap: bool = False
+
+    def _kernel_options(self, X: Data, gamma: float | str) -> dict[str, str]:
+        options = super()._kernel_options(X, gamma)
+        if self.centres is None:
+            return options
+        check_scalar(self.centres, "centres", Integral, min_val=1)
+        return options | _bridge.options(centres=self.centres)
+
+    def _solve_on(
+        self,
+        X: Data,
+        settings: dict[str, str],
+        target: Floats | Indices | None,
+        weights: Floats | None,
+    ) -> Data:
+        vars(self).pop("full_certificate_", None)
+        gram = super()._solve_on(X, settings, target, weights)
+        if self.full_gap and self.centres is None:
+            self.full_certificate_ = self.certificate_
+        elif self.full_gap:
+            rows, limits = _bridge.matrix(gram), self._limits()
+            report = _dualfit.certify_unrestricted(self._models, rows, target, weights, limits)
+            self.full_certificate_ = _bridge.certificate(report)
+        return gram
+
+
+@parameters
+class KernelMachine(WithKernel):
+    tol: float = 1e-3
+    max_iter: int | None = -1
+    shrinking: bool = True
+    verbose: int = 0
 
     def _solve_kernel(
         self,
@@ -52,10 +139,8 @@ class KernelMachine(Estimator):
         **options: object,
     ) -> None:
         self.shape_fit_: tuple[int, int] = X.shape
-        self._training = X.copy() if callable(self.kernel) else None
         settings = self._kernel_options(X, gamma) | _bridge.options(**options)
-        gram = self._gram(X, X)
-        self._solve(gram, [settings], target, weights)
+        gram = self._solve_on(X, settings, target, weights)
         finished = target is None and self._model.report["converged"]
         if finished and (doubt := self._model.degeneracy(_bridge.matrix(gram))):
             warnings.warn(doubt, stacklevel=3)
@@ -68,16 +153,9 @@ class KernelMachine(Estimator):
         self._vectors: Data = None
         self._order = support["order"].astype(np.intp)
         # Above two classes, scikit-learn counts the earlier class of a pair as positive.
-        self._sign = -1 if len(self.n_support_) > 2 else 1
+        self._sign = -1 if len(support["intercepts"]) > 1 else 1
         self.dual_coef_ = read_only(self._sign * support["multipliers"])
         self.intercept_ = read_only(self._sign * support["intercepts"])
-
-    def _gram(self, X: Data, training: Data) -> Data:
-        """The values of the user's own kernel function, or `X` itself under any other kernel."""
-        return check_array(self.kernel(X, training), **CHECKS) if callable(self.kernel) else X
-
-    def _rows(self, X: Data) -> Matrix:
-        return _bridge.matrix(self._gram(self._new_data(X), self._training))
 
     @property
     def support_vectors_(self) -> Data:

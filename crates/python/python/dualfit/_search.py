@@ -11,18 +11,16 @@ from sklearn.utils.parallel import Parallel, delayed
 from . import _bridge, _dualfit, _validation
 from ._base import LEAST_GAP, parameters
 from ._bridge import Data, Floats, Indices, Limits, Report
-from ._kernel import WITH_GAMMA, KernelClassifier
+from ._kernel import KernelClassifier, WithCentres
 from ._validation import HeldOutClasses, Scorer, Split
 
-#: The default values of γ, as multiples of 1/(d · Var X).
-GAMMA_FACTORS = (0.01, 0.1, 1.0, 10.0)
 #: The refit aims at this share of the gap. Beside the search that costs little, and it makes the
 #: decision values independent of the rows' order and weighting to about seven digits.
 REFIT_SHARE = 1e-2
 
 
 @parameters
-class SVCCV(KernelClassifier):
+class SVCCV(KernelClassifier, WithCentres):
     """`SVC` with the best of `Cs` and `gammas`, by cross-validation.
 
     A unit of work is one γ and one fold. It keeps its kernel values through all of `Cs`, and starts
@@ -63,7 +61,7 @@ class SVCCV(KernelClassifier):
         X, labels = self._training_data(X, y)
         given = self._weights(sample_weight, X)
         positions, weights = self._encode(labels, given, balance_by=None)
-        cs, gammas = _validation.numbers(self.Cs, "Cs"), self._gammas(X, given)
+        cs, gammas = _validation.numbers(self.Cs, "Cs"), self._gammas(X, given, self.gammas)
         splits = _validation.splits(self.cv, X, labels, groups, classifier=True)
         scorer = _validation.scorer(self.scoring or "accuracy")
         gram, limits = self._gram(X, X), super()._limits()
@@ -95,12 +93,6 @@ class SVCCV(KernelClassifier):
         """Those of the refit."""
         limits = super()._limits()
         return limits._replace(gap=min(limits.gap, max(self.gap * REFIT_SHARE, LEAST_GAP)))
-
-    def _gammas(self, X: Data, weights: Floats | None) -> list[float]:
-        if self.gammas is not None:
-            return _validation.numbers(self.gammas, "gammas")
-        scale = _dualfit.default_gamma(_bridge.matrix(X), weights)
-        return [scale * factor for factor in (GAMMA_FACTORS if self.kernel in WITH_GAMMA else [1])]
 
     def _rank(self, points: list[tuple[float, float]], scores: Floats) -> None:
         """Tabulates the scores, a row for each point and a column for each fold."""

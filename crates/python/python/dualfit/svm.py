@@ -14,7 +14,7 @@ from sklearn.base import OutlierMixin, RegressorMixin
 from . import _bridge
 from ._base import parameters
 from ._bridge import Data, Floats
-from ._kernel import KernelClassifier, KernelMachine
+from ._kernel import KernelClassifier, KernelMachine, WithCentres
 from ._linear import AnyPenalty, LinearClassifier, LinearRegressor
 
 __all__ = ["SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM"]
@@ -36,7 +36,7 @@ class _Classifier(KernelClassifier):
 
 
 @parameters
-class SVC(_Classifier):
+class SVC(_Classifier, WithCentres):
     """Soft-margin classifier: min ½‖w‖² + C Σ max(0, 1 − yf(x)), one against one.
 
     `C=inf` is the hard margin.
@@ -45,6 +45,8 @@ class SVC(_Classifier):
     C: float = 1.0
 
     def _objective(self) -> dict[str, object]:
+        if self.C == np.inf and self.centres is not None:
+            raise ValueError("centres need a finite C")
         return {"model": "hard-margin"} if self.C == np.inf else {"model": "svc", "c": self.C}
 
 
@@ -79,7 +81,7 @@ class _Regressor(RegressorMixin, KernelMachine):
 
 
 @parameters
-class SVR(_Regressor):
+class SVR(_Regressor, WithCentres):
     """Regression: min ½‖w‖² + C Σ max(0, |y − f(x)| − epsilon)."""
 
     epsilon: float = 0.1

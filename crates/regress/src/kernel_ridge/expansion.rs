@@ -1,13 +1,13 @@
 //! The function Σ βᵢ k(xᵢ, ·) + b.
 
-use dualfit_kernels::{Kernel, Points};
+use dualfit_kernels::Kernel;
 use dualfit_matrix::vector::{gather, support};
-use dualfit_matrix::{Matrix, MatrixView, Monitor, Targets};
+use dualfit_matrix::{Matrix, MatrixView, Targets};
 use dualfit_opt_core::{Certificate, Control};
 use serde::{Deserialize, Serialize};
 
+use super::KernelRidge;
 use super::problem::Problem;
-use super::{BATCH, KernelRidge};
 use crate::Error;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -60,27 +60,26 @@ impl Expansion {
             x.expect_features(multipliers.len())?;
             return Ok(x.mul_vec(multipliers).iter().map(|f| f + self.intercept()).collect());
         };
-        x.expect_features(rows.ncols())?;
-        let points = Points::new(kernel, rows.view(), Control::default().memory)?;
-        let (all, beta) =
-            (Vec::from_iter(0..rows.nrows()), gather(multipliers, &support(multipliers)));
-        let (x, mut values) = (x.by_rows(), vec![self.intercept(); x.nrows()]);
-        for (batch, values) in values.chunks_mut(BATCH).enumerate() {
-            let chosen = Vec::from_iter(batch * BATCH..batch * BATCH + values.len());
-            points.columns_of(&x, &chosen)?.add_combination(&all, &beta, values);
-        }
-        match values.iter().position(|value| !value.is_finite()) {
-            Some(row) => Err(dualfit_kernels::Error::Overflow { row }.into()),
-            None => Ok(values),
-        }
+        let beta = gather(multipliers, &support(multipliers));
+        Ok(kernel.expand(rows.view(), &beta, &[self.intercept()], x)?.into_values())
     }
 
-    pub fn certify(&self, x: MatrixView<'_>, y: Targets<'_>) -> Result<Certificate, Error> {
+    pub fn certify(
+        &self,
+        x: MatrixView<'_>,
+        y: Targets<'_>,
+        control: Option<&Control>,
+    ) -> Result<Certificate, Error> {
         let Parts { kernel, alpha, multipliers, rows, intercept } = &self.0;
-        let settings =
-            KernelRidge { kernel: kernel.clone(), alpha: *alpha, intercept: intercept.is_some() };
+        let settings = KernelRidge {
+            kernel: kernel.clone(),
+            alpha: *alpha,
+            intercept: intercept.is_some(),
+            centres: None,
+        };
         let x = x.by_rows();
-        let problem = Problem::new(&settings, &x, y, Monitor::default())?;
+        let problem =
+            Problem::new(&settings, &x, y, control.map(Control::monitor).unwrap_or_default())?;
         problem.check_length(multipliers)?;
         let stated =
             |rows: &Matrix| rows.to_sparse() == x.select_rows(&support(multipliers)).to_sparse();
@@ -91,13 +90,14 @@ impl Expansion {
         let beta = gather(multipliers, &problem.members);
         let audit = |product| problem.audit(&beta, &product, self.intercept());
         let plain = audit(problem.product(&beta)?);
-        let sharpen = plain.calls_for_precision(problem.points.work(&beta));
+        let sharpen =
+            plain.calls_for_precision(problem.points.work(&beta), control.map(|own| own.gap));
         Ok(if sharpen { audit(problem.precise_product(&beta)?) } else { plain }.certificate())
     }
 
     /// The model of a problem's multipliers, one for each row of positive weight.
     pub fn of(problem: &Problem<'_>, beta: &[f64], b: f64) -> Result<Self, Error> {
-        let KernelRidge { kernel, alpha, intercept } = problem.settings.clone();
+        let KernelRidge { kernel, alpha, intercept, .. } = problem.settings.clone();
         let mut multipliers = vec![0.0; problem.x.nrows()];
         problem.members.iter().zip(beta).for_each(|(&i, &beta)| multipliers[i] = beta);
         let rows =

@@ -5,8 +5,11 @@ use dualfit_matrix::{MatrixView, RowMatrix, Targets};
 use dualfit_opt_core::{Certificate, Control, Fit, Status};
 use serde::{Deserialize, Serialize};
 
-use super::{BATCH, KernelRidge};
+use super::KernelRidge;
 use crate::{Error, LinearModel, Ridge};
+
+/// Rows that are predicted together, which bounds the memory.
+const BATCH: usize = 4096;
 
 /// The function wᵀφ(x) + b.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -25,7 +28,7 @@ impl Explicit {
         y: Targets<'_>,
         control: &Control,
     ) -> Result<Fit<Self>, Error> {
-        let KernelRidge { kernel, alpha, intercept } = settings.clone();
+        let KernelRidge { kernel, alpha, intercept, .. } = settings.clone();
         let features = kernel.features(x)?;
         let fit = Ridge::new(alpha).intercept(intercept).fit_with(features.view(), y, control)?;
         let fitted = fit.model.predict(features.view())?.into_iter().enumerate();

@@ -1,22 +1,24 @@
 //! Ridge regression in a kernel's feature space.
 
+mod compact;
 mod expansion;
 mod explicit;
+mod leave_one_out;
 mod problem;
 mod solver;
 
 use dualfit_kernels::Kernel;
 use dualfit_matrix::{MatrixView, Targets};
 use dualfit_opt_core::{Certificate, Control, Fit};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use self::compact::Compact;
 use self::expansion::Expansion;
 use self::explicit::Explicit;
 use self::problem::Problem;
-use crate::{Error, LinearModel, Ridge};
-
-/// Rows that are predicted together, which bounds the memory.
-const BATCH: usize = 4096;
+use crate::centres::fold_weights;
+use crate::{Centres, Error, LinearModel, Ridge};
 
 /// Kernel ridge regression, with f(x) = Σ βᵢ k(xᵢ, x) + b.
 ///
@@ -37,10 +39,11 @@ pub struct KernelRidge {
     kernel: Kernel,
     alpha: f64,
     intercept: bool,
+    centres: Option<usize>,
 }
 
-/// A fitted [`KernelRidge`]. It holds the training rows, unless it was fitted to the kernel's
-/// [features](Kernel::features).
+/// A fitted [`KernelRidge`]. It holds the training rows or its [centres](KernelRidge::centres),
+/// unless it was fitted to the kernel's [features](Kernel::features).
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct KernelRidgeModel(Function);
 
@@ -50,17 +53,24 @@ enum Function {
     Linear(LinearModel),
     Expansion(Expansion),
     Explicit(Explicit),
+    Compact(Compact),
 }
 
 impl KernelRidge {
     /// Kernel ridge with an intercept. The kernel must be positive semidefinite on the data.
     pub fn new(kernel: Kernel, alpha: f64) -> Self {
-        Self { kernel, alpha, intercept: true }
+        Self { kernel, alpha, intercept: true, centres: None }
     }
 
     /// Sets whether there is an intercept.
     pub fn intercept(self, intercept: bool) -> Self {
         Self { intercept, ..self }
+    }
+
+    /// Restricts the model to a sum over at most so many training rows. The fit then takes time in
+    /// proportion to the rows, and its certificate is that of the restricted problem.
+    pub fn centres(self, centres: impl Into<Option<usize>>) -> Self {
+        Self { centres: centres.into(), ..self }
     }
 
     /// Fits under the default [`Control`].
@@ -93,6 +103,33 @@ impl KernelRidge {
         self.solve(Some(start), x, y.into(), control)
     }
 
+    /// For each of the `folds`, which list their training rows, a fit at each of `alphas` in place of
+    /// this α. Each begins at the one before, and on centres all share one factor.
+    pub fn fit_folds<'y>(
+        &self,
+        x: MatrixView<'_>,
+        y: impl Into<Targets<'y>>,
+        folds: &[&[usize]],
+        alphas: &[f64],
+        control: &Control,
+    ) -> Result<Vec<Vec<Fit<KernelRidgeModel>>>, Error> {
+        let (y, control) = (y.into(), control.start()?);
+        let folds: Vec<_> =
+            folds.iter().map(|rows| fold_weights(y, rows).map(Some)).try_collect()?;
+        if let Some(family) = self.family() {
+            return Compact::fit(&family, None, (x, y), folds, alphas, &control);
+        }
+        let path = |weights: &Option<Vec<f64>>| {
+            alphas.iter().try_fold(Vec::new(), |mut fits: Vec<Fit<_>>, &alpha| {
+                let (own, y) =
+                    (Self { alpha, ..self.clone() }, Targets { weights: weights.as_deref(), ..y });
+                fits.push(own.solve(fits.last().map(|last| &last.model), x, y, &control)?);
+                Ok(fits)
+            })
+        };
+        folds.iter().map(path).collect()
+    }
+
     fn solve(
         &self,
         start: Option<&KernelRidgeModel>,
@@ -102,15 +139,20 @@ impl KernelRidge {
     ) -> Result<Fit<KernelRidgeModel>, Error> {
         dualfit_linear::check_setting("alpha", self.alpha, self.alpha > 0.0, "above 0")?;
         y.check_finite(x.nrows())?;
-        // Residuals of 1 make multipliers of this 1-norm.
-        let mass = (0..x.nrows()).map(|i| y.weight(i)).sum::<f64>() / self.alpha;
+        if let Some(family) = self.family() {
+            let (start, all) =
+                (start.and_then(KernelRidgeModel::centres), vec![y.weights.map(<[f64]>::to_vec)]);
+            return Ok(Compact::fit(&family, start, (x, y), all, &[self.alpha], control)?
+                .remove(0)
+                .remove(0));
+        }
         let function = if self.kernel == Kernel::Linear {
             let ridge = Ridge::new(self.alpha).intercept(self.intercept);
             match start.and_then(KernelRidgeModel::linear) {
                 Some(start) => ridge.resume(start, x, y, control)?.map(Function::Linear),
                 None => ridge.fit_with(x, y, control)?.map(Function::Linear),
             }
-        } else if self.kernel.needs_features(x, mass, control.memory) {
+        } else if self.needs_features(x, y, control) {
             Explicit::fit(self, x, y, control)?.map(Function::Explicit)
         } else {
             let (control, x) = (control.start()?, x.by_rows());
@@ -119,6 +161,12 @@ impl KernelRidge {
             solver::solve(&problem, start, &control)?.map(Function::Expansion)
         };
         Ok(function.map(KernelRidgeModel))
+    }
+
+    fn needs_features(&self, x: MatrixView<'_>, y: Targets<'_>, control: &Control) -> bool {
+        // Residuals of 1 make multipliers of this 1-norm.
+        let mass = (0..x.nrows()).map(|i| y.weight(i)).sum::<f64>() / self.alpha;
+        self.kernel.needs_features(x, mass, control.memory)
     }
 }
 
@@ -129,6 +177,7 @@ impl KernelRidgeModel {
             Function::Linear(model) => model.predict(x),
             Function::Expansion(model) => model.predict(x),
             Function::Explicit(model) => model.predict(x),
+            Function::Compact(model) => Ok(model.sum.values(x)?.into_values()),
         }
     }
 
@@ -140,9 +189,31 @@ impl KernelRidgeModel {
     ) -> Result<Certificate, Error> {
         match &self.0 {
             Function::Linear(model) => model.certify(x, y),
-            Function::Expansion(model) => model.certify(x, y.into()),
+            Function::Expansion(model) => model.certify(x, y.into(), None),
             Function::Explicit(model) => model.certify(x, y.into()),
+            Function::Compact(model) => model.certify(x, y.into(), None),
         }
+    }
+
+    /// The same, but a model on [centres](KernelRidge::centres) is held against the optimum over all
+    /// functions. That takes one product with the whole kernel matrix, which the control can stop. A long one
+    /// is not repeated in twice the precision if it reaches the control's gap.
+    pub fn certify_unrestricted<'y>(
+        &self,
+        x: MatrixView<'_>,
+        y: impl Into<Targets<'y>>,
+        control: &Control,
+    ) -> Result<Certificate, Error> {
+        match &self.0 {
+            Function::Compact(model) => model.certify(x, y.into(), Some(control)),
+            Function::Expansion(model) => model.certify(x, y.into(), Some(&control.start()?)),
+            _ => self.certify(x, y),
+        }
+    }
+
+    /// The sum, if the model was fitted on centres.
+    pub fn centres(&self) -> Option<&Centres> {
+        if let Function::Compact(model) = &self.0 { Some(&model.sum) } else { None }
     }
 
     /// b, which is 0 for a model without an intercept.
@@ -151,13 +222,14 @@ impl KernelRidgeModel {
             Function::Linear(model) => model.intercept(),
             Function::Expansion(model) => model.intercept(),
             Function::Explicit(model) => model.plane.intercept(),
+            Function::Compact(model) => model.sum.intercepts()[0],
         }
     }
 
-    /// β, one for each training row, unless the kernel is linear.
+    /// β, one for each training row, unless the kernel is linear or the model is on centres.
     pub fn multipliers(&self) -> Option<&[f64]> {
         match &self.0 {
-            Function::Linear(_) => None,
+            Function::Linear(_) | Function::Compact(_) => None,
             Function::Expansion(model) => Some(model.multipliers()),
             Function::Explicit(model) => Some(&model.multipliers),
         }
@@ -165,7 +237,10 @@ impl KernelRidgeModel {
 
     /// The training rows that the model holds, after their numbers.
     pub fn rows(&self) -> Option<(Vec<usize>, &dualfit_matrix::Matrix)> {
-        if let Function::Expansion(model) = &self.0 { model.rows() } else { None }
+        match &self.0 {
+            Function::Expansion(model) => model.rows(),
+            _ => self.centres().map(|sum| (sum.support().to_vec(), sum.vectors())),
+        }
     }
 
     /// w over the kernel's [features](Kernel::features), where the model was fitted to those. It
@@ -173,7 +248,7 @@ impl KernelRidgeModel {
     pub fn coefficients(&self) -> Option<&[f64]> {
         match &self.0 {
             Function::Linear(model) => Some(model.coefficients()),
-            Function::Expansion(_) => None,
+            Function::Expansion(_) | Function::Compact(_) => None,
             Function::Explicit(model) => Some(model.plane.coefficients()),
         }
     }

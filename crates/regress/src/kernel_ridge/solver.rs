@@ -1,23 +1,19 @@
 //! (K + αS⁻¹)β + b = y with Σβᵢ = 0, by conjugate gradients on the plane Σβᵢ = 0.
 //!
 //! The preconditioner is the matrix's own Cholesky factor where that fits in memory, and one step
-//! is then enough. Otherwise it is a Nyström approximation from randomly drawn rows.
+//! is then enough. Otherwise it is the same matrix with a low-rank factor in place of K.
 
 use std::cell::Cell;
 
+use dualfit_compact::Woodbury;
 use dualfit_kernels::Product;
-use dualfit_matrix::factor::{
-    cholesky_in_place_metered, solve_lower, solve_lower_metered, solve_upper,
-};
+use dualfit_matrix::factor::{cholesky_in_place_metered, solve_lower, solve_upper};
 use dualfit_matrix::{
-    self as matrix, MatMut, MatRef, Matrix, MatrixView, Stopped, compensated, vector, zeroed,
+    self as matrix, MatMut, MatRef, Monitor, Stopped, compensated, vector, zeroed,
 };
 use dualfit_opt_core::audit::{Audit, FEW_ROUNDINGS};
 use dualfit_opt_core::descent::conjugate::{self, times};
 use dualfit_opt_core::{Control, Fit, Progress, Status};
-use rand::SeedableRng;
-use rand::seq::SliceRandom;
-use rand_chacha::ChaCha8Rng;
 
 use super::expansion::Expansion;
 use super::problem::Problem;
@@ -26,18 +22,18 @@ use crate::Error;
 /// A gap that is not this much smaller than the last one is made of rounding errors.
 const CONTRACTION: f64 = 0.25;
 
-/// The most rows of a Nyström approximation: with more, making it costs more than it saves.
-const LANDMARKS: usize = 2048;
+/// With m centres a preconditioner takes nm²/2 multiply-adds. It may have those of this many products.
+const PRODUCTS: f64 = 0.8;
 /// A kernel matrix is factorised with its diagonal raised by this share of its trace, just above
 /// what rounding can take from an eigenvalue.
 const JITTER: f64 = 16.0 * f64::EPSILON;
 
 /// The Cholesky factor of a symmetric matrix, in the memory that held it.
-struct Factor(Vec<f64>, usize);
+pub(super) struct Factor(Vec<f64>, usize);
 
 impl Factor {
     /// Of `gram` plus a diagonal.
-    fn new(
+    pub fn new(
         problem: &Problem<'_>,
         mut gram: Vec<f64>,
         diagonal: impl Fn(usize) -> f64,
@@ -51,7 +47,7 @@ impl Factor {
         Ok(Self(gram, n))
     }
 
-    fn lower(&self) -> MatRef<'_, f64> {
+    pub fn lower(&self) -> MatRef<'_, f64> {
         MatRef::from_column_major_slice(&self.0, self.1, self.1)
     }
 
@@ -62,59 +58,60 @@ impl Factor {
 }
 
 /// An approximation M of K + αS⁻¹.
-enum Preconditioner {
+enum Preconditioner<'a> {
     Exact(Factor),
-    /// FFᵀ + D⁻¹: the rows of F, the factor of I + FᵀDF, and D = S/α.
-    Nystrom(Matrix, Factor, Vec<f64>),
+    LowRank(Box<Woodbury<'a>>),
 }
 
-impl Preconditioner {
-    fn new(problem: &Problem<'_>, control: &Control) -> Result<Self, Error> {
-        let Problem { members, weights, monitor, .. } = problem;
-        let (n, room) = (members.len(), control.memory / size_of::<f64>());
-        let alpha = problem.settings.alpha;
-        let block = |rows: &[usize], columns: &[usize]| {
-            let mut values = zeroed(rows.len() * columns.len());
-            problem.points.fill_block(rows, columns, &mut values, monitor).map(|()| values)
-        };
-        if n.saturating_mul(n) <= room {
-            return Ok(Self::Exact(Factor::new(problem, block(members, members)?, |i| {
-                alpha / weights[i]
-            })?));
+impl<'a> Preconditioner<'a> {
+    fn new(problem: &'a Problem<'a>, control: &Control) -> Result<Self, Error> {
+        /// A factor always gets this many bytes.
+        const LEAST_MEMORY: usize = 1 << 16;
+        let Problem { points, members, weights, monitor, .. } = problem;
+        let (n, alpha) = (members.len(), problem.settings.alpha);
+        if n.saturating_mul(n) <= control.memory / size_of::<f64>() {
+            let mut gram = zeroed(n * n);
+            points.fill_block(members, members, &mut gram, monitor)?;
+            return Ok(Self::Exact(Factor::new(problem, gram, |i| alpha / weights[i])?));
         }
-        // F and the m × m matrices take half of the room each, at most.
-        let (mut rows, m) =
-            (members.clone(), (room / (2 * n)).min((room / 4).isqrt()).clamp(1, LANDMARKS));
-        let landmarks = &*rows.partial_shuffle(&mut ChaCha8Rng::seed_from_u64(control.seed), m).0;
-        let mut features = block(members, landmarks)?;
-        let factor = Factor::new(problem, block(landmarks, landmarks)?, |_| 0.0)?;
-        let columns = MatMut::from_column_major_slice_mut(&mut features, m, n);
-        solve_lower_metered(factor.lower(), columns, &monitor.meter())?;
-        let precisions: Vec<f64> = weights.iter().map(|s| s / alpha).collect();
-        let room = control.clone().memory(control.memory.max(size_of::<f64>())).monitor();
-        let inner =
-            MatrixView::row_major(n, m, &features)?.gram_with(Some(&precisions), None, &room)?;
-        let inner = (0..m).flat_map(|j| inner.col_as_slice(j)).copied().collect();
-        Ok(Self::Nystrom(
-            Matrix::dense(n, m, features)?,
-            Factor::new(problem, inner, |_| 1.0)?,
-            precisions,
-        ))
+        let control = control.clone().memory(control.memory.max(LEAST_MEMORY));
+        let worthwhile = (PRODUCTS * n as f64 * points.cost()).sqrt() as usize + 1;
+        let most = worthwhile.min(dualfit_compact::Factor::capacity(control.memory));
+        let factor = dualfit_compact::Factor::choose(points, members, most, &control)?;
+        // What the factor leaves out acts as more noise on each row.
+        let size = members.iter().map(|&i| points.diagonal(i)).sum::<f64>() / n as f64;
+        let rest = size * factor.remainder(members).max(f64::EPSILON * n as f64);
+        let precisions = weights.iter().map(|s| 1.0 / (alpha / s + rest)).collect();
+        Ok(Self::LowRank(Box::new(Woodbury::new(factor, members, precisions, &control.monitor())?)))
     }
 
     /// M⁻¹r.
-    fn apply(&self, r: &[f64]) -> Vec<f64> {
-        let mut z = r.to_vec();
+    fn apply(&self, r: &[f64], monitor: &Monitor) -> Result<Vec<f64>, Stopped> {
         match self {
-            Self::Exact(factor) => factor.solve(&mut z),
-            Self::Nystrom(features, inner, precisions) => {
-                let mut along = features.view().transpose().mul_vec(&times(precisions, r));
-                inner.solve(&mut along);
-                vector::axpy(-1.0, &features.view().mul_vec(&along), &mut z);
-                z = times(precisions, &z);
+            Self::Exact(factor) => {
+                let mut z = r.to_vec();
+                factor.solve(&mut z);
+                Ok(z)
             }
+            Self::LowRank(inverse) => inverse.apply(r, monitor),
         }
-        z
+    }
+
+    /// The model on the factor's centres, which needs no product with K.
+    fn stand_in(&self, problem: &Problem<'_>) -> Result<Option<Iterate>, Stopped> {
+        let (Self::LowRank(inverse), Problem { points, members, y, monitor, .. }) = (self, problem)
+        else {
+            return Ok(None);
+        };
+        let mean = problem.intercept(&vec![0.0; y.len()]);
+        let (weights, values) =
+            inverse.smooth(&Vec::from_iter(y.iter().map(|y| y - mean)), monitor)?;
+        let places = Vec::from_iter(
+            inverse.centres().iter().map(|i| members.partition_point(|row| row < i)),
+        );
+        let beta = vector::scatter(&weights, &places, y.len());
+        let errors = points.rounding(members, &beta, places.len(), 0.0);
+        Ok(Some(Iterate::of(problem, beta, Product { values, errors })))
     }
 }
 
@@ -143,7 +140,7 @@ impl Iterate {
         Ok(Self::of(problem, plain.beta, problem.precise_product(beta)?))
     }
 
-    /// With no time for a product, takes Kβ from the `residual` y − Kβ − αS⁻¹β that conjugate
+    /// In place of a product, takes Kβ from the `residual` y − Kβ − αS⁻¹β that conjugate
     /// gradients have kept up to a constant, over steps of the total length `travel`.
     fn of_residual(problem: &Problem<'_>, beta: Vec<f64>, residual: &[f64], travel: f64) -> Self {
         let Problem { points, members, y, weights, settings, .. } = problem;
@@ -188,7 +185,12 @@ fn descend(
 ) -> Result<Status, Error> {
     let (n, s, alpha) = (problem.members.len(), &problem.weights, problem.settings.alpha);
     let preconditioner = Preconditioner::new(problem, control)?;
-    let (ones, lifted) = (vec![1.0; n], preconditioner.apply(&vec![1.0; n]));
+    let stand_in = preconditioner.stand_in(problem)?;
+    let is_long = stand_in.is_some();
+    if let Some(own) = stand_in.filter(|own| own.audit.primal < best.audit.primal) {
+        *best = own;
+    }
+    let (ones, lifted) = (vec![1.0; n], preconditioner.apply(&vec![1.0; n], &problem.monitor)?);
     // Takes from v the multiple of `along` that leaves it orthogonal to `normal`.
     let level = |mut v: Vec<f64>, along: &[f64], normal: &[f64]| {
         if problem.settings.intercept {
@@ -223,16 +225,23 @@ fn descend(
         vector::axpy(-1.0, &with_ridge(at.product, &beta), &mut residual);
         // A product that is stopped has no curvature, which ends the steps with those so far.
         let (before, halt) = (*iterations, Cell::new(None));
-        let image = |v: &[f64]| match problem.product(v) {
-            Ok(product) => level(with_ridge(product.values, v), &ones, s),
-            Err(reason) => {
+        let or_halt = |found: Result<Vec<f64>, Stopped>| {
+            found.unwrap_or_else(|reason| {
                 halt.set(Some(reason));
                 vec![0.0; n]
-            }
+            })
         };
         let step = conjugate::solve(
-            image,
-            |r| level(preconditioner.apply(r), &lifted, &ones),
+            |v| {
+                or_halt(
+                    problem
+                        .product(v)
+                        .map(|product| level(with_ridge(product.values, v), &ones, s)),
+                )
+            },
+            |r| {
+                or_halt(preconditioner.apply(r, &problem.monitor).map(|z| level(z, &lifted, &ones)))
+            },
             &level(residual.clone(), &ones, s),
             |r, fallen| {
                 *iterations += 1;
@@ -243,22 +252,24 @@ fn descend(
                 stopped =
                     control.interrupt(Progress { iteration: *iterations, primal, relative_gap });
                 let allowed = (control.gap * primal).min(audit.allowed_by_gain(control.gap));
-                stopped.is_some() || 2.0 * gap <= allowed
+                stopped.is_some() || gap <= allowed * if is_long { 0.9 } else { 0.5 }
             },
         );
         let lengths = beta.iter().chain(&step).map(|x| x.abs()).sum::<f64>();
         vector::axpy(1.0, &step, &mut beta);
         beta = level(beta, s, &ones);
-        let next = halt.get().map_or_else(|| Iterate::new(problem, &beta, control.gap), Err);
+        // No step of conjugate gradients is much longer than their sum.
+        let travel = 4.0 * (*iterations - before) as f64 * lengths;
+        let kept = || Iterate::of_residual(problem, beta.clone(), &residual, travel);
+        // Where a product is dear, the one that was kept up serves if its rounding allows.
+        let next =
+            match is_long.then(kept).filter(|kept| kept.audit.certificate().reaches(control.gap)) {
+                Some(kept) => Ok(kept),
+                None => halt.get().map_or_else(|| Iterate::new(problem, &beta, control.gap), Err),
+            };
         at = next.unwrap_or_else(|reason| {
             stopped = Some(reason.into());
-            // No step of conjugate gradients is much longer than their sum.
-            Iterate::of_residual(
-                problem,
-                beta,
-                &residual,
-                4.0 * (*iterations - before) as f64 * lengths,
-            )
+            kept()
         });
     }
 }

@@ -52,7 +52,7 @@ impl Objective {
 
 /// The methods that the three classifiers have in common.
 macro_rules! classifier {
-    ($settings:ty) => {
+    ($settings:ty $(, $centres:ident)?) => {
         const _: () = {
             use dualfit_matrix::{Label, MatrixView, Targets};
             use dualfit_opt_core::{Control, Fit};
@@ -81,13 +81,7 @@ macro_rules! classifier {
                     y: impl Into<Targets<'a, L>>,
                     control: &Control,
                 ) -> Result<Fit<SvcModel<L>>, Error> {
-                    train(
-                        (&self.kernel, self.objective(), self.probability),
-                        None,
-                        x,
-                        y.into(),
-                        control,
-                    )
+                    train(self.settings(), None, x, y.into(), control)
                 }
 
                 /// Fits, starting from the multipliers of an earlier model of the same classes.
@@ -98,13 +92,12 @@ macro_rules! classifier {
                     y: impl Into<Targets<'a, L>>,
                     control: &Control,
                 ) -> Result<Fit<SvcModel<L>>, Error> {
-                    train(
-                        (&self.kernel, self.objective(), self.probability),
-                        Some(start),
-                        x,
-                        y.into(),
-                        control,
-                    )
+                    train(self.settings(), Some(start), x, y.into(), control)
+                }
+
+                fn settings(&self) -> $crate::classify::Settings<'_> {
+                    let kernel = (&self.kernel, None$(.or(self.$centres))?);
+                    (kernel, self.objective(), self.probability)
                 }
             }
         };
@@ -112,8 +105,8 @@ macro_rules! classifier {
 }
 use classifier;
 
-/// The kernel, the objective, and whether to calibrate.
-type Settings<'a> = (&'a Kernel, Objective, bool);
+/// The kernel with the most centres, the objective, and whether to calibrate.
+type Settings<'a> = ((&'a Kernel, Option<usize>), Objective, bool);
 
 fn train<L: Label>(
     settings: Settings<'_>,
@@ -159,7 +152,7 @@ fn train_pairs(
         if left.fetch_sub(entries(&tasks[m]), Ordering::Relaxed) > FINISHED_ANYWAY {
             monitor.check()?;
         }
-        let (task, start) = (&tasks[m], start.map(|start| start.start(m, &tasks[m])));
+        let (task, start) = (&tasks[m], start.map(|start| solver.start_from(start, m, &tasks[m])));
         let mut fit = solver.solve(reduction, task.sample(), start.as_deref())?;
         let sigmoid =
             probability.then(|| probability::calibrate(solver, reduction, task.sample(), &mut fit));

@@ -1,5 +1,5 @@
 use dualfit_matrix::{Classes, Label, Matrix, MatrixView, Targets, vector};
-use dualfit_opt_core::Certificate;
+use dualfit_opt_core::{Certificate, Control};
 use serde::{Deserialize, Serialize};
 
 use super::{Objective, Sigmoid, couple, pair_tasks};
@@ -142,7 +142,23 @@ impl<L: Label> SvcModel<L> {
         L: 'a,
     {
         let tasks = pair_tasks(&self.classes, y.into(), x.nrows())?;
-        self.expansion.certify(self.objective.reduction(), x, &tasks)
+        self.expansion.certify(self.objective.reduction(), x, &tasks, None)
+    }
+
+    /// The same, but a model on [centres](crate::Svc::centres) is held against the optimum over all
+    /// functions. That takes one product with each machine's whole kernel matrix, which the control can stop. A long one
+    /// is not repeated in twice the precision if it reaches the control's gap.
+    pub fn certify_unrestricted<'a>(
+        &self,
+        x: MatrixView<'_>,
+        y: impl Into<Targets<'a, L>>,
+        control: &Control,
+    ) -> Result<Certificate, Error>
+    where
+        L: 'a,
+    {
+        let tasks = pair_tasks(&self.classes, y.into(), x.nrows())?;
+        self.expansion.certify(self.objective.reduction(), x, &tasks, Some(control))
     }
 
     /// Each machine's margin, and the slack and role of each of its training rows.

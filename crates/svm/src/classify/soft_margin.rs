@@ -16,13 +16,14 @@ use crate::reduction::{PlaneForm, Point, Reduction, Sample};
 pub struct Svc {
     pub(crate) kernel: Kernel,
     pub(crate) hinge: Hinge,
+    pub(crate) centres: Option<usize>,
     probability: bool,
 }
 
 impl Svc {
     /// A classifier with C = 1.
     pub fn new(kernel: Kernel) -> Self {
-        Self { kernel, hinge: Hinge { c: 1.0, intercept: true }, probability: false }
+        Self { kernel, hinge: Hinge { c: 1.0, intercept: true }, centres: None, probability: false }
     }
 
     /// Sets C, the price of a unit of slack.
@@ -37,12 +38,18 @@ impl Svc {
         self
     }
 
+    /// Restricts the model to a sum over at most so many training rows. The fit then takes time in
+    /// proportion to the rows, and its certificate is that of the restricted problem.
+    pub fn centres(self, centres: impl Into<Option<usize>>) -> Self {
+        Self { centres: centres.into(), ..self }
+    }
+
     fn objective(&self) -> Objective {
         Objective::SoftMargin(self.hinge)
     }
 }
 
-super::classifier!(Svc);
+super::classifier!(Svc, centres);
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Hinge {

@@ -80,6 +80,11 @@ impl Model {
         label: impl Fn(&L) -> i32,
         columns: Columns<'_>,
     ) -> Result<Self, Error> {
+        if model.expansion().margins().is_some() {
+            return Err(Error::Libsvm(
+                "it gives each support vector a class, and centres have none",
+            ));
+        }
         let (expansion, classes) = (&*as_sums(model.expansion())?, model.classes().len());
         let (machines, vectors) = (expansion.machines(), expansion.support().len());
         // The sign of a multiplier shows its row's class. LIBSVM's f is −f/ρ of ours.
@@ -153,7 +158,7 @@ impl Model {
             Matrix::dense(terms.len(), 1, serials.collect())
         };
         let (vectors, first_index) = match (&kernel, columns) {
-            (Kernel::Product | Kernel::Custom(_), _) => {
+            (Kernel::Product | Kernel::Laplace { .. } | Kernel::Custom(_), _) => {
                 return Err(Error::Libsvm("it has no such kernel"));
             }
             (Kernel::Precomputed, Columns::From(1)) => (numbered(&|row| (row + 1) as f64)?, 0),

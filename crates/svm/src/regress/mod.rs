@@ -42,7 +42,7 @@ impl Objective {
 
 /// The methods that the two regressors have in common.
 macro_rules! regressor {
-    ($settings:ty) => {
+    ($settings:ty $(, $centres:ident)?) => {
         const _: () = {
             use dualfit_matrix::{MatrixView, Targets};
             use dualfit_opt_core::{Control, Fit};
@@ -66,7 +66,8 @@ macro_rules! regressor {
                     y: impl Into<Targets<'a>>,
                     control: &Control,
                 ) -> Result<Fit<SvrModel>, Error> {
-                    train(&self.kernel, self.objective(), None, x, y.into(), control)
+                    let kernel = (&self.kernel, None$(.or(self.$centres))?);
+                    train(kernel, self.objective(), None, x, y.into(), control)
                 }
 
                 /// Fits, starting from the multipliers of an earlier model.
@@ -77,14 +78,8 @@ macro_rules! regressor {
                     y: impl Into<Targets<'a>>,
                     control: &Control,
                 ) -> Result<Fit<SvrModel>, Error> {
-                    train(
-                        &self.kernel,
-                        self.objective(),
-                        Some(&start.expansion),
-                        x,
-                        y.into(),
-                        control,
-                    )
+                    let kernel = (&self.kernel, None$(.or(self.$centres))?);
+                    train(kernel, self.objective(), Some(&start.expansion), x, y.into(), control)
                 }
             }
         };
@@ -93,7 +88,7 @@ macro_rules! regressor {
 use regressor;
 
 fn train(
-    kernel: &Kernel,
+    kernel: (&Kernel, Option<usize>),
     objective: Objective,
     start: Option<&Expansion>,
     x: MatrixView<'_>,
@@ -134,7 +129,24 @@ impl SvrModel {
         x: MatrixView<'_>,
         y: impl Into<Targets<'a>>,
     ) -> Result<Certificate, Error> {
-        self.expansion.certify(self.objective.reduction(), x, &[task(y.into(), x.nrows())?])
+        self.expansion.certify(self.objective.reduction(), x, &[task(y.into(), x.nrows())?], None)
+    }
+
+    /// The same, but a model on [centres](Svr::centres) is held against the optimum over all
+    /// functions. That takes one product with the whole kernel matrix, which the control can stop. A long one
+    /// is not repeated in twice the precision if it reaches the control's gap.
+    pub fn certify_unrestricted<'a>(
+        &self,
+        x: MatrixView<'_>,
+        y: impl Into<Targets<'a>>,
+        control: &Control,
+    ) -> Result<Certificate, Error> {
+        self.expansion.certify(
+            self.objective.reduction(),
+            x,
+            &[task(y.into(), x.nrows())?],
+            Some(control),
+        )
     }
 
     /// The slack and role of each training row.

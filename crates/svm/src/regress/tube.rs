@@ -17,12 +17,13 @@ use crate::reduction::{PlaneForm, Point, Reduction, Sample};
 pub struct Svr {
     pub(crate) kernel: Kernel,
     pub(crate) tube: Tube,
+    pub(crate) centres: Option<usize>,
 }
 
 impl Svr {
     /// A regressor with C = 1 and ε = 0.1, which suit a target of unit spread.
     pub fn new(kernel: Kernel) -> Self {
-        Self { kernel, tube: Tube { c: 1.0, epsilon: 0.1, intercept: true } }
+        Self { kernel, tube: Tube { c: 1.0, epsilon: 0.1, intercept: true }, centres: None }
     }
 
     /// Sets C, the price of a unit of error beyond ε.
@@ -43,12 +44,18 @@ impl Svr {
         self
     }
 
+    /// Restricts the model to a sum over at most so many training rows. The fit then takes time in
+    /// proportion to the rows, and its certificate is that of the restricted problem.
+    pub fn centres(self, centres: impl Into<Option<usize>>) -> Self {
+        Self { centres: centres.into(), ..self }
+    }
+
     fn objective(&self) -> Objective {
         Objective::Epsilon(self.tube)
     }
 }
 
-super::regressor!(Svr);
+super::regressor!(Svr, centres);
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Tube {

@@ -1,11 +1,11 @@
 //! One smoothed problem, and Newton's method on it.
 
 use dualfit_matrix::{vector, vectorised};
+use dualfit_opt_core::descent::root;
 use itertools::izip;
 
 use super::{Bracket, Directions};
 use crate::certificate::KINK_GRAIN;
-use crate::root::root;
 use crate::{Kinked, Objective, Point, Result};
 
 /// A round that takes this many steps is going in circles.

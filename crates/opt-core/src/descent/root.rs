@@ -1,7 +1,7 @@
 //! The minimum of a convex function of one variable.
 
-/// No bracket.
-pub(crate) const ANYWHERE: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
+/// No bracket for a [`root`].
+pub const ANYWHERE: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
 
 /// Newton's method on a rising `slope`, which also gives its derivative, and is 0 where it is level
 /// enough.
@@ -9,7 +9,7 @@ pub(crate) const ANYWHERE: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
 /// Until the root is bracketed a step is at most `reach` long, and that grows. After that a step
 /// that would leave the bracket, or that does not halve, bisects it instead.
 #[inline]
-pub(crate) fn root(
+pub fn root(
     mut slope: impl FnMut(f64) -> (f64, f64),
     (mut x, mut reach): (f64, f64),
     (mut low, mut high): (f64, f64),

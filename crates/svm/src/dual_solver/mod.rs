@@ -1,5 +1,7 @@
 //! Driving the decomposition solver until the machine's own certificate reaches the gap.
 
+mod head_start;
+
 use dualfit_kernels::{Gram, Points, Product};
 use dualfit_matrix::{RowMatrix, vector};
 use dualfit_opt_core::audit::Audit;
@@ -34,18 +36,42 @@ impl<'a> DualSolver<'a> {
         Self { x, points, rows, hessian, curvature, last: None, control: control.clone() }
     }
 
-    /// At a huge C, a row that rounding leaves just short of its margin costs more than the whole
-    /// gap. If that happens, the margins are moved out by a small clearance and the dual is solved
-    /// again.
+    /// Fits one machine, from the multipliers `start` if there are any.
     pub(crate) fn solve(
         &mut self,
         reduction: &dyn Reduction,
         sample: Sample<'_>,
         start: Option<&[f64]>,
     ) -> Result<Fit<Point>, Error> {
+        // The last solution comes with its product, which no other start can make up for.
+        let follows = start.is_some() && self.last.is_some();
+        let start = start.map_or_else(|| vec![0.0; self.rows.len()], <[f64]>::to_vec);
+        if !follows
+            && let Some(centres) = self.centres_for(reduction, sample, &start)?
+            && let Some(fit) = self.solve_long(reduction, sample, centres)?
+        {
+            return Ok(fit);
+        }
+        self.solve_from(reduction, sample, start)
+    }
+
+    /// Takes note of the product of some multipliers, for a solve that begins at them.
+    fn remember(&mut self, x: Vec<f64>, product: &[f64], travel: f64) {
+        let product = product.repeat(x.len() / product.len());
+        self.last = Some(BoxSolution { x, product, multipliers: Vec::new(), travel });
+    }
+
+    /// At a huge C, a row that rounding leaves just short of its margin costs more than the whole
+    /// gap. If that happens, the margins are moved out by a small clearance and the dual is solved
+    /// again.
+    fn solve_from(
+        &mut self,
+        reduction: &dyn Reduction,
+        sample: Sample<'_>,
+        start: Vec<f64>,
+    ) -> Result<Fit<Point>, Error> {
         /// The share of the gap that moving the margins may cost.
         const SHARE: f64 = 0.25;
-        let start = start.map_or_else(|| vec![0.0; self.rows.len()], <[f64]>::to_vec);
         let first = self.refine(reduction, sample, &start, 0.0)?;
         if first.status != Status::PrecisionLimit || !reduction.plane(sample)?.has_fixed_kinks() {
             return Ok(first);
@@ -165,9 +191,7 @@ impl<'a> DualSolver<'a> {
                     break;
                 }
             }
-            let x = reduction.variables(sample, &point.multipliers);
-            let product = point.product.repeat(x.len() / point.product.len());
-            self.last = Some(BoxSolution { x, product, multipliers: Vec::new(), travel: 0.0 });
+            self.remember(reduction.variables(sample, &point.multipliers), &point.product, 0.0);
             found = audit(reduction, sample, self.curvature, point)?;
         }
         Ok(found)
