@@ -7,6 +7,7 @@ from dataclasses import replace
 from statistics import median
 
 import contenders
+import long
 from contenders import Figures
 from tables import megabytes, seconds, times
 from workload import HERE, WORKLOADS
@@ -99,5 +100,6 @@ PARTS: dict[str, Callable[[int, Figures], Figures]] = {
     "scale-iris": small,
     "scale-threads": threads,
     "scale-rows": tenfold,
+    "scale-long": long.against_rows,
     "scale-fashion60k": fashion,
 }

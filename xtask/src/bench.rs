@@ -28,7 +28,7 @@ pub struct Args {
     /// Runs per side, of which the median counts
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
-    /// Add scale-iris, scale-threads, scale-rows and scale-fashion60k
+    /// Add scale-iris, scale-threads, scale-rows, scale-long and scale-fashion60k
     #[arg(long)]
     scale: bool,
     /// Where the peers, the data and the results are kept [default: ~/.cache/dualfit]

@@ -23,6 +23,13 @@ pub(crate) struct Values {
     pub error: f64,
 }
 
+impl Values {
+    /// The values with the solution's intercepts.
+    pub fn scores(&self, solution: &Solution) -> Vec<f64> {
+        izip!(&self.values, solution.intercepts.iter().cycle()).map(|(f, b)| f + b).collect()
+    }
+}
+
 impl Problem<'_> {
     /// Recomputes a solution's certificate from it and the data alone.
     ///
@@ -168,8 +175,7 @@ impl Problem<'_> {
             ..Default::default()
         };
         if let Some(loss) = self.kinked {
-            let scores = at.values.iter().map(|f| f + solution.intercepts[0]).collect_vec();
-            let shares = self.shares(loss, &scores, &solution.margin);
+            let shares = self.shares(loss, &at.scores(solution), &solution.margin);
             plane.multipliers =
                 izip!(shares, &self.weights).map(|(u, s)| self.at.cost * s * u).collect();
         }

@@ -45,8 +45,18 @@ impl Problem<'_> {
     pub fn solve(&self, start: Option<&Solution>, control: &Control) -> Result<Fit<Solution>> {
         let control = control.start()?;
         rayon::scope(|_| {
-            let mut descent = Descent::new(self, start, &control)?;
-            let (mut best, mut idle) = (None::<(Solution, Audit)>, 0);
+            let (mut descent, mut best) = Descent::new(self, start, &control)?;
+            if let Some((model, audit)) =
+                best.take_if(|(_, audit)| audit.certificate().reaches(control.gap))
+            {
+                return Ok(Fit {
+                    model,
+                    certificate: audit.certificate(),
+                    status: Status::Optimal,
+                    iterations: 0,
+                });
+            }
+            let mut idle = 0;
             let (mut allowed, mut record) = (f64::INFINITY, f64::INFINITY);
             let status = loop {
                 let gap = match descent.advance(&mut best, &mut allowed) {
@@ -78,7 +88,7 @@ impl Problem<'_> {
     pub fn approach(&self, control: &Control) -> Result<(Near, Option<Status>)> {
         /// The gradient may move the scores by this share of the zones' width.
         const SHIFT: f64 = 0.05;
-        let mut descent = Descent::new(self, None, control)?;
+        let mut descent = Descent::new(self, None, control)?.0;
         let size = self.rows.iter().map(|&i| self.factor.points.diagonal(i)).fold(0.0, f64::max);
         let (mut idle, mut record, mut status) = (0, f64::INFINITY, None);
         while idle < PATIENCE && status.is_none() {
@@ -101,12 +111,12 @@ impl Problem<'_> {
 }
 
 impl<'a> Descent<'a> {
-    /// Begins at the start, unless that is worse than the intercepts alone.
+    /// Begins at the start, and then also gives its audit, unless it is worse than the intercepts alone.
     fn new(
         problem: &'a Problem<'a>,
         start: Option<&Solution>,
         control: &'a Control,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Option<(Solution, Audit)>)> {
         let (bare, factor, n) = (problem.bare()?, problem.factor, problem.rows.len());
         let baseline = bare.best_constants()?;
         let point = vector::scatter(
@@ -116,28 +126,37 @@ impl<'a> Descent<'a> {
         );
         let (newton, scores) = (Newton::new(problem, point.clone(), control), baseline.repeat(n));
         let mut descent = Self { newton, rounds: None, bare, point, scores, baseline };
-        let mut known = None;
+        let mut audited = None;
         if let Some(start) = start {
             problem.check(start)?;
             let intercepts = vector::scaled(f64::from(problem.intercept), &start.intercepts);
-            let start = Solution { intercepts, ..start.clone() };
-            let (cold, mut point) = (descent.terms()[0], problem.point(&start));
-            let mut scores = factor.scores(&problem.rows, &point, &control.monitor())?;
+            let (mut start, monitor) =
+                (Solution { intercepts, ..start.clone() }, control.monitor());
+            start.margin.retain(|(row, _)| {
+                problem.kinked.is_some() && problem.rows.binary_search(row).is_ok()
+            });
+            let (cold, at) = (descent.terms()[0], problem.evaluate(&start, &monitor)?);
+            let (mut point, mut scores) = (problem.point(&start), at.scores(&start));
             descent.swap(&mut point, &mut scores);
-            let value = descent.terms()[0];
-            if value > cold || value.is_nan() {
+            if descent.terms()[0] <= cold {
+                audited =
+                    Some(problem.audit(&start, &at, &monitor).map(|(audit, _)| (start, audit))?);
+            } else {
                 descent.swap(&mut point, &mut scores);
-            } else if let Some(loss) = problem.kinked {
-                /// The start of another problem counts as being this near.
-                const NEAR: f64 = 1e-2;
-                let at = descent.values(&start);
-                let gap = problem.audit(&start, &at, &control.monitor())?.0.certificate().reached();
-                known = Some((problem.shares(loss, &descent.scores, &start.margin), gap.min(NEAR)));
             }
         }
-        descent.rounds =
-            problem.kinked.map(|loss| Rounds::new(&descent.newton, loss, &descent.scores, known));
-        Ok(descent)
+        descent.rounds = problem.kinked.map(|loss| {
+            /// The start of another problem counts as being this near.
+            const NEAR: f64 = 1e-2;
+            let known = |(start, audit): &(Solution, Audit)| {
+                (
+                    problem.shares(loss, &descent.scores, &start.margin),
+                    audit.certificate().reached().min(NEAR),
+                )
+            };
+            Rounds::new(&descent.newton, loss, &descent.scores, audited.as_ref().map(known))
+        });
+        Ok((descent, audited))
     }
 
     fn swap(&mut self, point: &mut Vec<f64>, scores: &mut Vec<f64>) {
@@ -174,8 +193,7 @@ impl<'a> Descent<'a> {
         }
         let (solution, monitor) = (self.solution(&self.point), control.monitor());
         let at = problem.evaluate(&solution, &monitor)?;
-        self.scores =
-            izip!(&at.values, solution.intercepts.iter().cycle()).map(|(f, b)| f + b).collect();
+        self.scores = at.scores(&solution);
         let mut found = self.certify(solution, &at, &monitor)?;
         let audit = found.1;
         // Where there is nothing to gain, weights that are mere rounding would be all of the gap.

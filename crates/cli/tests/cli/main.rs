@@ -1,6 +1,7 @@
 //! The `dualfit` command, run as a user runs it.
 
 mod cases;
+mod centres;
 mod errors;
 mod evaluate;
 mod features;

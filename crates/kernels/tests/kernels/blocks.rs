@@ -26,6 +26,7 @@ fn definitions_match_values_worked_by_hand() {
     assert_eq!(eval(Kernel::rbf(2.0)), (-26.0_f64).exp());
     assert_eq!(eval(Kernel::sigmoid(2.0, -1.5)), 0.5_f64.tanh());
     assert_eq!(eval(Kernel::Product), -4.0);
+    assert_eq!(eval(Kernel::laplace(2.0)), (-2.0 * 13_f64.sqrt()).exp());
     let x = Matrix::from_rows(&[[0.0, 2.0], [0.0, 6.0]]).unwrap();
     assert_eq!(Kernel::default_gamma(x.to_sparse().view(), None), Ok(1.0 / 12.0));
     assert_eq!(Kernel::default_gamma(x.view(), Some(&[1.0, 0.0])), Ok(0.5));
@@ -36,7 +37,9 @@ fn every_instruction_set_and_layout_matches_the_definition() {
     let first = Kernel::custom(|x: &[f64], z: &[f64]| x[0].min(z[0]));
     let (poly, sigmoid) = (Kernel::poly(0.5, 1.0, 5), Kernel::sigmoid(0.3, -0.2));
     let (wide, narrow) = (Kernel::rbf(0.3), Kernel::rbf(90.0));
-    for kernel in [Kernel::Linear, poly, wide, narrow, sigmoid, Kernel::Product, first] {
+    for kernel in
+        [Kernel::Linear, poly, wide, narrow, sigmoid, Kernel::laplace(0.4), Kernel::Product, first]
+    {
         for (d, density) in [(1, 1.0), (13, 1.0), (40, 0.2), (130, 0.5), (300, 0.01)] {
             let x = random(71, d, density, 0.0);
             let (sparse, all) = (x.to_sparse(), Vec::from_iter(0..71));
@@ -57,6 +60,16 @@ fn every_instruction_set_and_layout_matches_the_definition() {
             }
         }
     }
+}
+
+#[test]
+fn the_laplace_kernel_tells_apart_rows_that_nearly_coincide() {
+    let step = 0.5_f64.powi(30);
+    let x =
+        Matrix::from_rows(&[[3.0, 4.0], [3.0, 4.0], [3.0 + 3.0 * step, 4.0 - 4.0 * step]]).unwrap();
+    let gram = Kernel::laplace(1.0).gram(x.view(), x.view()).unwrap();
+    assert_eq!(gram.values()[..2], [1.0, 1.0]);
+    assert!((gram.values()[2] - (1.0 - 5.0 * step)).abs() < 1e-15);
 }
 
 #[test]

@@ -17,6 +17,10 @@ fn exact(kernel: &Kernel, x: &[f64], z: &[f64]) -> Quad {
         Kernel::Rbf { gamma } => {
             (-q(gamma) * pairs().fold(Quad::ZERO, |sum, (x, z)| sum + (x - z) * (x - z))).exp()
         }
+        Kernel::Laplace { gamma } => {
+            let squares = pairs().fold(Quad::ZERO, |sum, (x, z)| sum + (x - z) * (x - z));
+            if squares.0 > 0.0 { (-q(gamma) * squares.sqrt()).exp() } else { Quad::ONE }
+        }
         Kernel::Product => pairs().fold(Quad::ONE, |product, (x, z)| product * (Quad::ONE + x * z)),
         _ => dot,
     }
@@ -35,6 +39,7 @@ fn a_product_is_within_its_errors_and_the_precise_one_far_closer() {
         Kernel::poly(0.3, 0.7, 5),
         Kernel::rbf(0.3),
         Kernel::rbf(9.0),
+        Kernel::laplace(0.7),
         Kernel::Product,
     ];
     for shape in [(3, 1.0, 0.0), (3, 1.0, 9.0), (2, 1.0, 1e6), (30, 0.3, 0.0), (200, 0.01, 0.0)] {
@@ -83,5 +88,34 @@ fn inner_products_of_features_are_the_kernel() {
     }
     for kernel in [Kernel::rbf(1.0), Kernel::poly(1.0, -1.0, 2), Kernel::poly(1.0, 1.0, 40)] {
         assert!(kernel.features(x.view()).is_err());
+    }
+}
+
+#[test]
+fn a_long_product_that_mirrors_its_values_matches_the_definition() {
+    let rng = &mut ChaCha8Rng::seed_from_u64(1);
+    for (n, shape) in [(2900, (3, 1.0, 0.0)), (2700, (12, 0.3, 0.0)), (500, (450, 1.0, 0.0))] {
+        let (x, all) = (rows(rng, n, shape), Vec::from_iter(0..n));
+        let beta =
+            Vec::from_iter((0..n).map(|i| rng.random_range(-1.0..1.0) * f64::from(i % 7 > 0)));
+        for kernel in
+            [Kernel::rbf(1.0 / shape.0 as f64), Kernel::laplace(0.2), Kernel::poly(0.3, 0.7, 2)]
+        {
+            let sum = |i: usize| {
+                let term = |j: usize| {
+                    Quad::from_f64(beta[j]) * exact(&kernel, x.row(i).values(), x.row(j).values())
+                };
+                (0..n).map(term).fold(Quad::ZERO, Quad::add_accurate)
+            };
+            let expected = Vec::from_iter((0..n).step_by(97).chain([n - 1]).map(|i| (i, sum(i))));
+            for (name, arch) in simd::available() {
+                let points = Points::new(&kernel, x.view(), 1 << 30).unwrap().on(arch);
+                let product = points.product(&all, &beta, &Monitor::default()).unwrap();
+                for &(i, expected) in &expected {
+                    let error = (Quad::from_f64(product.values[i]) - expected).0.abs();
+                    assert!(error <= product.errors[i], "{kernel:?} on {name}, row {i}: {error:e}");
+                }
+            }
+        }
     }
 }

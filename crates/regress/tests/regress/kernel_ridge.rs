@@ -108,7 +108,7 @@ fn a_polynomial_kernel_on_large_values_is_ridge_on_its_monomials() {
 #[test]
 fn a_stop_keeps_the_steps_so_far_with_true_bounds() {
     let sample = Sample::random(6000, 2, 1.0, 7);
-    let (x, y, ridge) = (sample.x.view(), &sample.y, KernelRidge::new(Kernel::rbf(1.0), 1.0));
+    let (x, y, ridge) = (sample.x.view(), &sample.y, KernelRidge::new(Kernel::rbf(8.0), 1.0));
     let unstarted = ridge.fit_with(x, y, &Control::default().time_limit(Duration::ZERO)).unwrap();
     assert_eq!((unstarted.status, unstarted.iterations), (Status::TimeLimit, 0));
 
