@@ -61,12 +61,13 @@ impl Fitted<'_> {
             output::warn(warning);
         }
         if to.json { output::json(&self.json(saved)) } else { output::text(self.summary(saved)) }?;
+        let of_gap = self.full_gap.iter().flatten().next().map_or(Status::Optimal, FullGap::status);
         match self.inference.and_then(Result::err).or(self.full_gap.and_then(Result::err)) {
             Some(error) if status.converged() => return Err(error),
             Some(error) => output::warn(error),
             None => {}
         }
-        Ok(exit::code(status))
+        Ok(exit::code(status.max(of_gap)))
     }
 
     fn json(&self, saved: Option<&str>) -> Map<String, Value> {

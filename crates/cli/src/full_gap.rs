@@ -1,11 +1,14 @@
 //! `--full-gap`: how far a compact model is from the optimum over all functions.
 
 use anyhow::{Result, ensure};
-use dualfit::{Certificate, Control, Dataset, Pipeline, Settings};
+use dualfit::{Certificate, Control, Dataset, Pipeline, Settings, Status};
 use serde_json::{Map, Value, json};
 
-use crate::describe;
+use crate::exit::Usage;
 use crate::watch::Watch;
+use crate::{describe, output};
+
+const STOPPED: &str = "stopped before the full gap was known; `dualfit verify --full-gap` finds it";
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None, next_help_heading = None)]
@@ -16,8 +19,8 @@ pub struct FullGapArgs {
     full_gap: bool,
 }
 
-/// A compact model's certificate in the unrestricted problem.
-pub struct FullGap(Certificate);
+/// A compact model's certificate in the unrestricted problem, or why it was not found.
+pub struct FullGap(Result<Certificate, Status>);
 
 impl FullGapArgs {
     /// Refuses the option for a model that is not restricted.
@@ -25,7 +28,9 @@ impl FullGapArgs {
         let is_compact = settings.most_centres().is_some();
         ensure!(
             is_compact || !self.full_gap,
-            "--full-gap is for a model with --centres; any other's gap is the full one"
+            Usage(
+                "--full-gap is for a model with --centres; any other's gap is the full one".into()
+            )
         );
         Ok(())
     }
@@ -38,24 +43,33 @@ impl FullGapArgs {
     ) -> Option<Result<FullGap>> {
         self.full_gap.then(|| {
             let (_watch, control) = Watch::start(control.clone());
-            pipeline.certify_unrestricted(dataset, &control).map(FullGap).map_err(|error| match error.stopped() {
-                Some(_) => anyhow::anyhow!("stopped before the full gap was known; `dualfit verify --full-gap` finds it"),
-                None => error.into(),
-            })
+            match pipeline.certify_unrestricted(dataset, &control) {
+                Ok(certificate) => Ok(FullGap(Ok(certificate))),
+                Err(error) => {
+                    let reason = error.stopped().ok_or(error)?;
+                    output::warn(STOPPED);
+                    Ok(FullGap(Err(reason.into())))
+                }
+            }
         })
     }
 }
 
 impl FullGap {
+    pub fn status(&self) -> Status {
+        self.0.err().unwrap_or(Status::Optimal)
+    }
+
     pub fn text(&self) -> String {
-        let (dual, gap) = (self.0.dual.unwrap_or(0.0), self.0.relative_gap().unwrap_or(1.0));
-        describe::line(
-            "full gap",
-            format!("{gap:.1e}; no model of this kernel has an objective below {dual:.9e}"),
-        )
+        let found = self.0.ok().and_then(|found| found.relative_gap().zip(found.dual));
+        let about = |(gap, dual)| {
+            format!("{gap:.1e}; no model of this kernel has an objective below {dual:.9e}")
+        };
+        describe::line("full gap", found.map_or("not known".into(), about))
     }
 
     pub fn json(&self) -> Map<String, Value> {
-        describe::entries(json!({ "full_dual": self.0.dual, "full_gap": self.0.relative_gap() }))
+        let (dual, gap) = self.0.map_or((None, None), |found| (found.dual, found.relative_gap()));
+        describe::entries(json!({ "full_dual": dual, "full_gap": gap }))
     }
 }

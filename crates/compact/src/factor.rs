@@ -41,7 +41,10 @@ impl<'a> Factor<'a> {
     ) -> Result<Self> {
         dualfit_linear::check_setting("centres", most as f64, most > 0, "at least 1")?;
         let (most, monitor) = (most.min(rows.len()).max(1), control.monitor());
-        monitor.reserve("a model on so many centres", (MATRICES * most).saturating_mul(most))?;
+        monitor.reserve(
+            "a model on so many centres, in place of fewer,",
+            (MATRICES * most).saturating_mul(most),
+        )?;
         let mut factor = Self::on(points, pivots::choose(points, rows, most, control)?, &monitor)?;
         if points.cost() > READ_COST {
             let m = factor.centres.len();

@@ -25,6 +25,8 @@ const STIFFNESS: f64 = 1e-3;
 const NARROWEST: f64 = 1e-9;
 /// A row takes part if it is within this many of its last moves of its zone, and one width more.
 const REACH: f64 = 2.0;
+/// A round ends once a score has moved this many times as far as any was expected to.
+const LEASH: f64 = 30.0;
 /// The share of the gap allowed that may go to keeping rows clear of their kinks.
 const CLEARANCE: f64 = 0.02;
 
@@ -75,99 +77,166 @@ impl Rounds {
 
     /// The losses at some scores, and the rows' part of the gap.
     pub fn terms(&self, y: &[f64], scores: &[f64]) -> [f64; 2] {
-        terms(self.loss, y, &self.costs, scores, &self.shares)
+        terms(self.loss, y, &self.costs, izip!(y, scores).map(|(y, f)| y - f), &self.shares)
     }
 
-    /// Runs a round from the `scores` of all rows towards a gap of `allowed`, and brings them up to
-    /// date. If that needs no further round, it goes on until the gradient's part is at most `level`.
+    /// Runs a round from the `scores` of all rows towards a gap of `allowed`. If that needs no further
+    /// round, it goes on until the gradient's part is at most `level`.
+    ///
+    /// Returns the scores at Newton's new point. If it has none, the round has to be taken back.
     pub fn run(
         &mut self,
         newton: &mut Newton<'_>,
-        scores: &mut Vec<f64>,
+        scores: &[f64],
         [allowed, level]: [f64; 2],
-    ) -> Result<()> {
-        let (problem, loss, width, first) =
-            (newton.problem, self.loss, self.width, newton.iterations);
-        let [losses, before] = self.terms(&problem.y, scores);
-        let value = losses + newton.penalty();
+    ) -> Result<Option<Vec<f64>>> {
+        let (problem, first) = (newton.problem, newton.iterations);
+        let (all, start) = self.zones(&problem.y, scores, allowed);
+        let opening = all.respond(&start).theta;
+        newton.shift(&problem.rows, &self.theta, &opening)?;
+        newton.forget();
+        self.theta = opening;
+        let (pull, before) = (newton.pull.clone(), all.value(&start) + newton.penalty());
+
+        let reach = |i: usize| (REACH * self.moves[i] + self.width).min(f64::MAX);
+        let near = (0..scores.len())
+            .filter(|&i| all.share(i, start[i] - reach(i)) != all.share(i, start[i] + reach(i)))
+            .collect_vec();
+        let (zones, is_whole) = (all.select(&near), near.len() == scores.len());
+        // The rows that are left out could be all that keeps the others from running away.
+        let leash = if is_whole {
+            f64::INFINITY
+        } else {
+            LEASH * near.iter().map(|&i| reach(i)).fold(0.0, f64::max)
+        };
+        let [losses, gap] = self.terms(&problem.y, scores);
+        let goal = Goal { allowed, level, leash, shown: [losses + newton.penalty(), gap] };
+        let (rows, centre) =
+            (vector::gather(&problem.rows, &near), vector::gather(&self.shares, &near));
+        let (end, theta) =
+            zones.descend(newton, &rows, vector::gather(&start, &near), &centre, goal)?;
+
+        let moved = if is_whole {
+            vector::plus(vector::minus(&end, &start), scores)
+        } else if newton.stopped.is_none() {
+            problem.factor.scores(&problem.rows, &newton.point, &newton.control.monitor())?
+        } else {
+            return Ok(None);
+        };
+        let moves = vector::minus(&moved, scores);
+        let after = all.value(&vector::plus(start, &moves)) + newton.penalty();
+        if !is_whole && (after > before + allowed || after.is_nan()) {
+            (newton.pull, self.moves) = (pull, vec![f64::INFINITY; scores.len()]);
+            return Ok(None);
+        }
+        izip!(near, theta).for_each(|(i, theta)| self.theta[i] = theta);
+        (self.shares, self.moves) =
+            (all.shares(&self.theta), moves.into_iter().map(f64::abs).collect());
+        if self.terms(&problem.y, &moved)[1] > allowed / 2.0 {
+            let steps = (newton.iterations - first).max(1) as f64;
+            self.width = (self.width * (NARROWING.0 * steps).min(NARROWING.1)).max(self.narrowest);
+        }
+        Ok(Some(moved))
+    }
+
+    /// The smoothed losses of all rows, and where the `scores` lie in them.
+    fn zones(&self, y: &[f64], scores: &[f64], allowed: f64) -> (Zones, Vec<f64>) {
+        let Self { loss, width, .. } = *self;
         // A row on its kink pays C times the rounding that puts it on the wrong side. Where its
         // multiplier is far below C, it is much cheaper to aim just past the kink.
         let past = CLEARANCE * allowed / vector::norm_one(&self.theta).max(allowed / width);
-        let aim = |(y, &u): (&f64, &f64)| {
-            y + width * u + if u != 0.0 && u.abs() < 0.5 { past.copysign(u) } else { 0.0 }
-        };
-        let aims = izip!(&problem.y, &self.shares).map(aim).collect_vec();
-        let all = Zones { loss, width, y: problem.y.clone(), costs: self.costs.clone(), aims };
-        let opening = all.respond(scores).theta;
-        newton.shift(&problem.rows, &self.theta, &opening)?;
-        newton.forget();
-
-        let is_near = |&i: &usize| {
-            let share = |by: f64| loss.multiplier(all.y[i], all.aims[i] - scores[i] + by, width);
-            let reach = (REACH * self.moves[i] + width).min(f64::MAX);
-            share(-reach) != share(reach)
-        };
-        let near = (0..scores.len()).filter(is_near).collect_vec();
-        let [y, costs, aims, own, centre] = [&all.y, &all.costs, &all.aims, &*scores, &self.shares]
-            .map(|values| vector::gather(values, &near));
-        let (zones, rows) =
-            (Zones { loss, width, y, costs, aims }, vector::gather(&problem.rows, &near));
-        let respond = |scores: &[f64]| zones.respond(scores);
-        let mut active =
-            Active { rows: &rows, response: respond(&own), scores: own, respond: &respond };
-        while newton.iterations < first + MOST_STEPS {
-            let Some(step) = newton.step(&mut active)? else { break };
-            let shares = zones.shares(&active.response.theta);
-            let [_, of_rows] = terms(loss, &zones.y, &zones.costs, &active.scores, &shares);
-            let moved =
-                izip!(&zones.costs, shares, &centre).map(|(c, u, old)| c * (u - old).powi(2));
-            let is_done = if of_rows <= allowed / 2.0 {
-                newton.gap() <= level || step.gain <= f64::EPSILON.powi(2) * value
-            } else {
-                step.length >= FULL_STEP && step.gain <= INEXACT * 0.5 * width * moved.sum::<f64>()
-            };
-            if newton.show(value, before.max(of_rows)) || is_done {
-                break;
-            }
-        }
-
-        self.theta = opening;
-        izip!(near, active.response.theta).for_each(|(i, theta)| self.theta[i] = theta);
-        // With all rows taking part, their scores are known.
-        let new = match rows.len() == scores.len() || newton.stopped.is_some() {
-            true if rows.len() < scores.len() => return Ok(()),
-            true => active.scores,
-            false => {
-                problem.factor.scores(&problem.rows, &newton.point, &newton.control.monitor())?
-            }
-        };
-        self.moves = izip!(&new, &*scores).map(|(new, old)| (new - old).abs()).collect();
-        (self.shares, *scores) = (all.shares(&self.theta), new);
-        if self.terms(&problem.y, scores)[1] > allowed / 2.0 {
-            let steps = (newton.iterations - first).max(1) as f64;
-            self.width = (width * (NARROWING.0 * steps).min(NARROWING.1)).max(self.narrowest);
-        }
-        Ok(())
+        let offset =
+            |&u: &f64| width * u + if u != 0.0 && u.abs() < 0.5 { past.copysign(u) } else { 0.0 };
+        let offsets = self.shares.iter().map(offset).collect_vec();
+        let places = vector::minus(&vector::minus(scores, y), &offsets);
+        (Zones { loss, width, y: y.to_vec(), costs: self.costs.clone(), offsets }, places)
     }
 }
 
-/// The smoothed losses of some rows. Each is least at its aim, and curves over `width`.
+/// When the steps of a round end.
+struct Goal {
+    allowed: f64,
+    level: f64,
+    /// The furthest that a score may move.
+    leash: f64,
+    /// The objective and the gap that the observer sees meanwhile.
+    shown: [f64; 2],
+}
+
+/// The smoothed losses of some rows, which curve over `width`. They are functions of a row's place:
+/// its score, less its target and its offset. That is small in a zone, and so keeps its digits.
 struct Zones {
     loss: Kinked,
     width: f64,
     y: Vec<f64>,
     costs: Vec<f64>,
-    aims: Vec<f64>,
+    offsets: Vec<f64>,
 }
 
 impl Zones {
-    fn respond(&self, scores: &[f64]) -> Response {
-        let Self { loss, width, y, costs, aims } = self;
+    fn select(&self, rows: &[usize]) -> Self {
+        let [y, costs, offsets] =
+            [&self.y, &self.costs, &self.offsets].map(|all| vector::gather(all, rows));
+        Self { y, costs, offsets, ..*self }
+    }
+
+    /// Takes Newton steps from some places, about the shares `centre`. Returns the last places and θ.
+    fn descend(
+        &self,
+        newton: &mut Newton<'_>,
+        rows: &[usize],
+        start: Vec<f64>,
+        centre: &[f64],
+        goal: Goal,
+    ) -> Result<(Vec<f64>, Vec<f64>)> {
+        let (Goal { allowed, level, leash, shown: [value, gap] }, respond) =
+            (goal, |places: &[f64]| self.respond(places));
+        let mut active =
+            Active { rows, response: respond(&start), scores: start.clone(), respond: &respond };
+        for _ in 0..MOST_STEPS {
+            let Some(step) = newton.step(&mut active)? else { break };
+            let shares = self.shares(&active.response.theta);
+            let residuals =
+                izip!(&active.scores, &self.offsets).map(|(place, offset)| -place - offset);
+            let [_, of_rows] = terms(self.loss, &self.y, &self.costs, residuals, &shares);
+            let moved = izip!(&self.costs, shares, centre).map(|(c, u, old)| c * (u - old).powi(2));
+            let is_done = if of_rows <= allowed / 2.0 {
+                newton.gap() <= level || step.gain <= f64::EPSILON.powi(2) * self.width * value
+            } else {
+                step.length >= FULL_STEP
+                    && step.gain <= INEXACT * 0.5 * self.width * moved.sum::<f64>()
+            };
+            let has_run_away = vector::norm_max(&vector::minus(&active.scores, &start)) > leash;
+            if newton.show(value, gap.max(of_rows)) || is_done || has_run_away {
+                break;
+            }
+        }
+        Ok((active.scores, active.response.theta))
+    }
+
+    /// Row i's multiplier at a place, as a share of its cost.
+    fn share(&self, i: usize, place: f64) -> f64 {
+        self.loss.multiplier(self.y[i], -place, self.width)
+    }
+
+    fn value(&self, places: &[f64]) -> f64 {
+        let of = |(i, &place): (usize, &f64)| {
+            let (y, u) = (self.y[i], self.share(i, place));
+            self.costs[i]
+                * (self.loss.gap(y, -place, 0.0)
+                    - self.loss.gap(y, -place, u)
+                    - 0.5 * self.width * u * u)
+        };
+        places.iter().enumerate().map(of).sum()
+    }
+
+    fn respond(&self, places: &[f64]) -> Response {
+        let Self { loss, width, y, costs, .. } = self;
         let (mut theta, mut curvatures) = (vec![0.0; y.len()], vec![0.0; y.len()]);
-        vectorised!(for (theta, h, &y, c, aim, f) in
-            izip!(&mut theta, &mut curvatures, y, costs, aims, scores)
+        vectorised!(for (theta, h, &y, c, place) in
+            izip!(&mut theta, &mut curvatures, y, costs, places)
         {
-            let share = loss.multiplier(y, aim - f, *width);
+            let share = loss.multiplier(y, -place, *width);
             (*theta, *h) =
                 (c * share, if loss.room(y, share) > 0.0 { c * width.recip() } else { 0.0 });
         });
@@ -179,8 +248,14 @@ impl Zones {
     }
 }
 
-fn terms(loss: Kinked, y: &[f64], costs: &[f64], scores: &[f64], shares: &[f64]) -> [f64; 2] {
-    izip!(y, costs, scores, shares).fold([0.0; 2], |[value, gap], (&y, c, f, &u)| {
-        [value + c * loss.gap(y, y - f, 0.0), gap + c * loss.gap(y, y - f, u)]
+fn terms(
+    loss: Kinked,
+    y: &[f64],
+    costs: &[f64],
+    residuals: impl Iterator<Item = f64>,
+    shares: &[f64],
+) -> [f64; 2] {
+    izip!(y, costs, residuals, shares).fold([0.0; 2], |[value, gap], (&y, c, r, &u)| {
+        [value + c * loss.gap(y, r, 0.0), gap + c * loss.gap(y, r, u)]
     })
 }

@@ -10,7 +10,7 @@ use crate::kinks::Rounds;
 use crate::newton::{Active, Newton, Response};
 use crate::{Error, Problem, Result, Solution};
 
-/// Descents in a row that may fail to halve the gap.
+/// Descents in a row that may neither halve the gap nor narrow the zones.
 const PATIENCE: usize = 6;
 /// Steps in a row that may fail to halve the gradient's part of it.
 const STAMINA: usize = 60;
@@ -38,6 +38,10 @@ struct Descent<'a> {
     scores: Vec<f64>,
     /// The best intercepts, where w = 0.
     baseline: Vec<f64>,
+    /// The least objective so far, with its point and scores. Rounds do not lower it every time.
+    lowest: (f64, Vec<f64>, Vec<f64>),
+    /// The gap and the zones' width when either last fell, and the descents since.
+    record: ([f64; 2], usize),
 }
 
 impl Problem<'_> {
@@ -56,26 +60,28 @@ impl Problem<'_> {
                     iterations: 0,
                 });
             }
-            let mut idle = 0;
-            let (mut allowed, mut record) = (f64::INFINITY, f64::INFINITY);
+            let mut allowed = f64::INFINITY;
             let status = loop {
                 let gap = match descent.advance(&mut best, &mut allowed) {
                     Ok(gap) => gap,
                     Err(error) => break error.into_status()?,
                 };
-                (idle, record) = if gap < record / 2.0 { (0, gap) } else { (idle + 1, record) };
+                let has_stalled = descent.has_stalled(gap);
                 if best.as_ref().is_some_and(|(_, audit)| audit.certificate().reaches(control.gap))
                 {
                     break Status::Optimal;
                 } else if let Some(status) = descent.newton.stopped {
                     break status;
-                } else if idle >= PATIENCE {
+                } else if has_stalled {
                     break Status::PrecisionLimit;
                 }
             };
             let (model, audit) = match best {
                 Some(best) if status == Status::Optimal => best,
-                _ => closer(best, descent.certify_as_it_stands()?),
+                _ => {
+                    descent.return_to_lowest();
+                    closer(best, descent.certify_as_it_stands()?)
+                }
             };
             let certificate = audit.certificate();
             let status = if certificate.reaches(control.gap) { Status::Optimal } else { status };
@@ -90,8 +96,8 @@ impl Problem<'_> {
         const SHIFT: f64 = 0.05;
         let mut descent = Descent::new(self, None, control)?.0;
         let size = self.rows.iter().map(|&i| self.factor.points.diagonal(i)).fold(0.0, f64::max);
-        let (mut idle, mut record, mut status) = (0, f64::INFINITY, None);
-        while idle < PATIENCE && status.is_none() {
+        let mut status = None;
+        while status.is_none() {
             let allowed = control.gap * descent.terms()[0];
             let level =
                 descent.rounds.as_ref().map_or(0.0, |rounds| (SHIFT * rounds.width).powi(2) / size);
@@ -99,10 +105,12 @@ impl Problem<'_> {
                 descent.descend([allowed, level]).err().map(Error::into_status).transpose()?;
             status = stopped.or(descent.newton.stopped);
             let [_, gap] = descent.terms();
-            (idle, record) = if gap < record / 2.0 { (0, gap) } else { (idle + 1, record) };
-            if gap <= allowed && descent.newton.gap() <= level {
+            if descent.has_stalled(gap) || (gap <= allowed && descent.newton.gap() <= level) {
                 break;
             }
+        }
+        if status.is_some() {
+            descent.return_to_lowest();
         }
         let shares = descent.rounds.as_ref().map_or(&[][..], |rounds| &rounds.shares);
         let theta = izip!(shares, self.costs()).map(|(share, cost)| share * cost).collect();
@@ -125,7 +133,9 @@ impl<'a> Descent<'a> {
             baseline.len() * factor.order(),
         );
         let (newton, scores) = (Newton::new(problem, point.clone(), control), baseline.repeat(n));
-        let mut descent = Self { newton, rounds: None, bare, point, scores, baseline };
+        let (lowest, record) = ((f64::INFINITY, Vec::new(), Vec::new()), ([f64::INFINITY; 2], 0));
+        let mut descent =
+            Self { newton, rounds: None, bare, point, scores, baseline, lowest, record };
         let mut audited = None;
         if let Some(start) = start {
             problem.check(start)?;
@@ -156,7 +166,32 @@ impl<'a> Descent<'a> {
             };
             Rounds::new(&descent.newton, loss, &descent.scores, audited.as_ref().map(known))
         });
+        descent.has_stalled(f64::INFINITY);
         Ok((descent, audited))
+    }
+
+    /// Takes note of the present point and its gap, and says whether too many have brought nothing.
+    fn has_stalled(&mut self, gap: f64) -> bool {
+        let ([value, _], width) =
+            (self.terms(), self.rounds.as_ref().map_or(0.0, |rounds| rounds.width));
+        if value < self.lowest.0 {
+            self.lowest = (value, self.point.clone(), self.scores.clone());
+        }
+        let ([least, widest], idle) = self.record;
+        self.record = if gap < least / 2.0 || width < widest {
+            ([gap, width], 0)
+        } else {
+            ([least, widest], idle + 1)
+        };
+        self.record.1 >= PATIENCE
+    }
+
+    /// Goes back to the best point so far, if that is better by more than the gap that is sought.
+    fn return_to_lowest(&mut self) {
+        let (value, mut point, mut scores) = std::mem::take(&mut self.lowest);
+        if !point.is_empty() && self.terms()[0] > value * (1.0 + self.newton.control.gap) {
+            self.swap(&mut point, &mut scores);
+        }
     }
 
     fn swap(&mut self, point: &mut Vec<f64>, scores: &mut Vec<f64>) {
@@ -217,13 +252,12 @@ impl<'a> Descent<'a> {
     fn descend(&mut self, [allowed, level]: [f64; 2]) -> Result<()> {
         let Self { newton, rounds, bare, scores, point, .. } = self;
         if let Some(rounds) = rounds {
-            let before = scores.clone();
             let ran = rounds.run(newton, scores, [allowed, level]);
-            if *scores != before {
-                point.clone_from(&newton.point);
+            match &ran {
+                Ok(Some(moved)) => (*point, *scores) = (newton.point.clone(), moved.clone()),
+                _ => newton.point.clone_from(point),
             }
-            newton.point.clone_from(point);
-            return ran;
+            return ran.map(drop);
         }
         let Problem { rows, at, outputs, .. } = newton.problem;
         let (c, first) = (at.cost / at.strength, newton.penalty());

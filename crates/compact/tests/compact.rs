@@ -136,6 +136,23 @@ fn a_rare_class_that_nothing_predicts_leaves_the_intercept_alone() {
     case.y = (0..2000).map(|i| if i % 7 == 0 { 1.0 } else { -1.0 }).collect();
     let fit = case.check(8);
     assert_eq!((fit.model.weights, fit.model.intercepts), (vec![0.0; 8], vec![-1.0]));
+
+    for c in [0.01, 1.0, 100.0] {
+        let mut case = Case { kernel: Kernel::rbf(0.1), c, ..Case::new(2000, 8, Loss::Hinge) };
+        case.y = (0..2000).map(|i| if i % 19 == 0 { 1.0 } else { -1.0 }).collect();
+        let Solution { weights, intercepts, .. } = case.check(30).model;
+        assert!(weights.iter().chain([&(intercepts[0] + 1.0)]).all(|miss| miss.abs() < 1e-9));
+    }
+}
+
+#[test]
+fn a_large_cost_on_few_centres_or_small_targets_reaches_the_gap() {
+    for (centres, c) in [(1, 1e4), (2, 1e5), (20, 1e5)] {
+        Case { c, ..Case::new(3000, 3, Loss::Hinge) }.check(centres);
+        let mut case = Case { c: c / 100.0, ..Case::new(3000, 3, Loss::Tube(1e-4)) };
+        case.y.iter_mut().for_each(|y| *y *= 1e-3);
+        case.check(centres);
+    }
 }
 
 #[test]

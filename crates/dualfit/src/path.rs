@@ -103,10 +103,10 @@ fn usual_model(dataset: &Dataset, settings: &Settings) -> Family {
 }
 
 fn check(settings: &Settings, family: Family, points: usize, min_ratio: f64) -> Result<(), Error> {
-    if !family.has_path()
-        || (Settings { model: Some(family), ..settings.clone() }).is_kernel_logistic()
-        || settings.penalty == Some(PenaltyKind::None)
-    {
+    if (Settings { model: Some(family), ..settings.clone() }).is_kernel_logistic() {
+        let option = if settings.kernel.is_some() { "kernel" } else { "centres" };
+        return Err(Error::Unused { option: option.into(), by: "a path".into() });
+    } else if !family.has_path() || settings.penalty == Some(PenaltyKind::None) {
         return Err(Error::NoPath(family));
     }
     if let Some(option) = settings.alpha.map(|_| "alpha").or(settings.c.map(|_| "c")) {

@@ -22,6 +22,10 @@ EXPECTED_FAILURES = {
     "NuSVC": SCALE | {"check_class_weight_classifiers": "its class weights make nu infeasible"},
 }
 
+OWN_FAILURES = {
+    "KernelRidgeCV": dict.fromkeys(EQUIVALENCE, "a repeated row stays in when its twin is left out")
+}
+
 
 def test_every_estimator_is_checked() -> None:
     assert len(ESTIMATORS) == 23
@@ -29,7 +33,9 @@ def test_every_estimator_is_checked() -> None:
 
 @estimator_checks.parametrize_with_checks(
     [estimator() for estimator in ESTIMATORS],
-    expected_failed_checks=lambda model: EXPECTED_FAILURES.get(type(model).__name__, {}),
+    expected_failed_checks=lambda model: (EXPECTED_FAILURES | OWN_FAILURES).get(
+        type(model).__name__, {}
+    ),
 )
 def test_check(estimator: Any, check: Callable[[Any], None]) -> None:
     check(estimator)

@@ -2,12 +2,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::bail;
-use dualfit::{Control, Pipeline};
+use dualfit::{Control, Pipeline, Status};
 use serde_json::json;
 
 use crate::full_gap::{FullGap, FullGapArgs};
 use crate::source::SourceArgs;
-use crate::{describe, output};
+use crate::{describe, exit, output};
 
 /// Recompute a model's certificate from its training data, and check what its file claims
 #[derive(clap::Args)]
@@ -49,7 +49,7 @@ impl Args {
         } else if let Some(certificate) = found.certificate.filter(|_| passed) {
             let verdict =
                 describe::line("verified", "the data bears out what the model file claims");
-            let full_gap = full_gap.map(|own| own.text()).unwrap_or_default();
+            let full_gap = full_gap.as_ref().map(FullGap::text).unwrap_or_default();
             output::text(
                 describe::centres(&pipeline)
                     + &describe::certificate(status, &certificate)
@@ -63,6 +63,6 @@ impl Args {
             let (model, faults) = (self.model.display(), found.faults.join("\n  "));
             bail!("{model} fails verification on {}:\n  {faults}", source.name());
         }
-        printed.map(|()| ExitCode::SUCCESS)
+        printed.map(|()| exit::code(full_gap.map_or(Status::Optimal, |own| own.status())))
     }
 }

@@ -75,7 +75,7 @@ fn a_search_on_all_rows_as_centres_scores_as_the_exact_one_does() {
         let score = |more: &str| {
             let command =
                 format!("tune a.svm --model {search} --kernel laplace --gamma 1 --gap 1e-9 {more}");
-            number(&sandbox.json(&command)["best_score"])
+            number(&sandbox.json(&command)["cv_score"])
         };
         assert!((score("--centres 90") - score("")).abs() < 1e-4, "{search}");
     }

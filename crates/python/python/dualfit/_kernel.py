@@ -112,7 +112,7 @@ class WithCentres(WithKernel):
         target: Floats | Indices | None,
         weights: Floats | None,
     ) -> Data:
-        vars(self).pop("full_certificate_", None)
+        self.__dict__.pop("full_certificate_", None)
         gram = super()._solve_on(X, settings, target, weights)
         if self.full_gap and self.centres is None:
             self.full_certificate_ = self.certificate_

@@ -129,7 +129,8 @@ class KernelLogisticRegression(Classifier, WithCentres):
             raise ValueError("the linear kernel is LogisticRegression")
         given = self._weights(sample_weight, X)
         own = _bridge.options(model="logistic", c=self.C, no_intercept=not self.fit_intercept)
-        options = self._kernel_options(X, self.gamma) | own
+        gamma = self._usual_gamma(X, given) if self.gamma == "scale" else self.gamma
+        options = self._kernel_options(X, gamma) | own
         self._solve_on(X, options, *self._encode(labels, given, balance_by=given))
         rows, weights, intercepts = self._model.sum()
         self.support_: NDArray[np.intp] = rows.astype(np.intp)

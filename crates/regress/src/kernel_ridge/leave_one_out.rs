@@ -44,22 +44,31 @@ impl KernelRidge {
         } else if self.kernel == Kernel::Linear || self.needs_features(x, y, &control) {
             return ridge.leave_one_out(self.kernel.features(x)?.view(), y, alphas, &control);
         }
-        // The rows of the kernel matrix's Cholesky factor are features that have this kernel.
+        // The residuals depend on K + αS⁻¹ alone. With a part of α moved into K, that has a Cholesky
+        // factor whatever its rounding, and the factor's rows are features for ridge.
         let (n, x, monitor) = (present.len(), x.by_rows(), control.monitor());
-        monitor.reserve("leave-one-out without centres", (MATRICES * n).saturating_mul(n))?;
+        monitor.reserve(
+            "leave-one-out on all rows, in place of a few centres,",
+            (MATRICES * n).saturating_mul(n),
+        )?;
         let (problem, mut gram) = (Problem::new(self, &x, y, monitor)?, zeroed(n * n));
         problem.points.fill_block(&present, &present, &mut gram, &problem.monitor)?;
-        let features = triangle(Factor::new(&problem, gram, |_| 0.0)?.lower())?;
+        let part = alphas.iter().copied().reduce(f64::min).unwrap_or(1.0) / 2.0;
+        let features =
+            triangle(Factor::new(&problem, gram, |i| part / problem.weights[i])?.lower())?;
         let own = Targets::weighted(&problem.y, &problem.weights);
-        let spread = |own: LeaveOneOut| LeaveOneOut {
+        let found = ridge.leave_one_out(
+            features.view(),
+            own,
+            &Vec::from_iter(alphas.iter().map(|alpha| alpha - part)),
+            &control,
+        )?;
+        let spread = |(&alpha, own): (&f64, LeaveOneOut)| LeaveOneOut {
+            alpha,
             residuals: vector::scatter(&own.residuals, &present, x.nrows()),
             ..own
         };
-        Ok(ridge
-            .leave_one_out(features.view(), own, alphas, &control)?
-            .into_iter()
-            .map(spread)
-            .collect())
+        Ok(izip!(alphas, found).map(spread).collect())
     }
 }
 

@@ -71,7 +71,7 @@ impl DualSolver<'_> {
 
     /// Solves from a start on so many centres, unless the kernel is too far from having that rank.
     ///
-    /// Until the product of its multipliers is known, the best model is the one on the centres.
+    /// If it is stopped early, the best model is still the one on the centres.
     pub(super) fn solve_long(
         &mut self,
         reduction: &dyn Reduction,
@@ -99,13 +99,20 @@ impl DualSolver<'_> {
         drop(factor);
 
         let theta = vector::scatter(&near.theta, &present, rows.len());
-        let status = match status.map_or_else(|| Ok(self.finish(reduction, sample, &theta)), Err) {
-            Err(status) => status,
-            Ok(Err(Error::Data(matrix::Error::Stopped(reason)))) => Status::from(reason),
+        let certificate = audit(reduction, sample, self.curvature, &model)?.certificate();
+        let (status, iterations) = match status
+            .map_or_else(|| Ok(self.finish(reduction, sample, &theta)), Err)
+        {
+            Err(status) => (status, 0),
+            Ok(Err(Error::Data(matrix::Error::Stopped(reason)))) => (Status::from(reason), 0),
+            Ok(Ok(fit))
+                if fit.status.is_interrupted() && fit.certificate.primal > certificate.primal =>
+            {
+                (fit.status, fit.iterations)
+            }
             Ok(fit) => return fit.map(Some),
         };
-        let certificate = audit(reduction, sample, self.curvature, &model)?.certificate();
-        Ok(Some(Fit { model, certificate, status, iterations: 0 }))
+        Ok(Some(Fit { model, certificate, status, iterations }))
     }
 
     fn finish(
@@ -176,6 +183,16 @@ mod tests {
                 assert!(plain.certificate.dual.unwrap() <= long.certificate.primal);
             }
         }
+    }
+
+    #[test]
+    fn a_repair_that_is_cut_short_is_no_worse_than_the_start() {
+        let control = Control::default().iteration_limit(0);
+        let (plain, long) =
+            both(&Hinge { c: 30.0, intercept: true }, true, Kernel::rbf(0.5), &control);
+        let long = long.unwrap();
+        assert_eq!(long.status, Status::IterationLimit);
+        assert!(long.certificate.primal < 1.2 * plain.certificate.primal);
     }
 
     #[test]
