@@ -111,7 +111,7 @@ impl Watch {
     /// Starts watching. The solver is to be given the control that this returns.
     pub fn start(control: Control) -> (Self, Control) {
         catch_signals();
-        let watch = Self { bar: bar(STEPS), history: Arc::default() };
+        let watch = Self { bar: bar(STEPS).with_message("setting up"), history: Arc::default() };
         let (bar, history) = (watch.bar.clone(), watch.history.clone());
         let (started, target, shown) = (Instant::now(), control.gap, !bar.is_hidden());
         let pace = Arc::new(Mutex::new(Pace::default()));

@@ -39,13 +39,25 @@ impl<'a> Factor<'a> {
         most: usize,
         control: &Control,
     ) -> Result<Self> {
+        Self::choose_until(points, rows, most, 0.0, control)
+    }
+
+    /// The same, but it also stops once the centres leave no more than a `share` of the diagonal.
+    pub fn choose_until(
+        points: &'a Points<'a>,
+        rows: &[usize],
+        most: usize,
+        share: f64,
+        control: &Control,
+    ) -> Result<Self> {
         dualfit_linear::check_setting("centres", most as f64, most > 0, "at least 1")?;
         let (most, monitor) = (most.min(rows.len()).max(1), control.monitor());
         monitor.reserve(
             "a model on so many centres, in place of fewer,",
             (MATRICES * most).saturating_mul(most),
         )?;
-        let mut factor = Self::on(points, pivots::choose(points, rows, most, control)?, &monitor)?;
+        let mut factor =
+            Self::on(points, pivots::choose(points, rows, most, share, control)?, &monitor)?;
         if points.cost() > READ_COST {
             let m = factor.centres.len();
             let room = (control.memory / size_of::<f64>() - MATRICES * m * m) / 4 * 3;

@@ -25,11 +25,12 @@ const SPANNED: f64 = 1e-9;
 /// hundred times its rounding, and weights on them keep five digits.
 const GROWTH: f64 = 1e11;
 
-/// At most so many of `rows`, rising.
+/// At most so many of `rows`, rising, and no further block once only a `share` of the diagonal is left.
 pub(crate) fn choose(
     points: &Points<'_>,
     rows: &[usize],
     most: usize,
+    share: f64,
     control: &Control,
 ) -> Result<Vec<usize>> {
     let (mut rng, monitor) = (ChaCha8Rng::seed_from_u64(control.seed), control.monitor());
@@ -38,7 +39,8 @@ pub(crate) fn choose(
     let (n, meter) = (pool.len(), monitor.meter());
     let diagonal = pool.iter().map(|&i| points.diagonal(i)).collect_vec();
     let (mut left, mut factor, mut pivots) = (diagonal.clone(), zeroed(n * most), Vec::new());
-    while pivots.len() < most {
+    let enough = share * diagonal.iter().sum::<f64>();
+    while pivots.len() < most && left.iter().sum::<f64>() > enough {
         let Ok(odds) = WeightedIndex::new(&left) else { break };
         let (known, new) = factor.split_at_mut(n * pivots.len());
         let known = MatRef::from_column_major_slice(known, n, pivots.len());

@@ -131,6 +131,21 @@ fn a_kernel_of_low_rank_gets_no_more_centres_than_that() {
 }
 
 #[test]
+fn the_choice_of_centres_stops_at_the_remainder_that_is_asked_for() {
+    let case = Case::new(1500, 3, Loss::Hinge);
+    let (rows, control) = (Vec::from_iter(0..1500), Control::default());
+    let points = Points::new(&case.kernel, case.x.view(), control.memory).unwrap();
+    let [rough, fine] = [1e-3, 1e-6].map(|share| {
+        let factor = Factor::choose_until(&points, &rows, 1000, share, &control).unwrap();
+        let explained: f64 =
+            case.features(factor.centres()).into_values().iter().map(|z| z * z).sum();
+        assert!(1.0 - explained / 1500.0 <= share);
+        factor.centres().len()
+    });
+    assert!(rough < fine);
+}
+
+#[test]
 fn a_rare_class_that_nothing_predicts_leaves_the_intercept_alone() {
     let mut case = Case { kernel: Kernel::rbf(0.1), ..Case::new(2000, 2, Loss::Hinge) };
     case.y = (0..2000).map(|i| if i % 7 == 0 { 1.0 } else { -1.0 }).collect();

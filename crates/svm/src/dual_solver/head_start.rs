@@ -26,6 +26,8 @@ const SUPPORT_EACH: usize = 190;
 const MOST_CENTRES: usize = 2000;
 /// A factor that leaves more than this share of the diagonal gives a start that is no help.
 const REMAINDER: f64 = 0.5;
+/// Once C times that share is this small, the repair costs less than further centres.
+const ENOUGH: f64 = 1e-5;
 /// What the factor leaves out spoils any fit that is closer than this share of it.
 const CLOSENESS: f64 = 0.03;
 
@@ -81,7 +83,9 @@ impl DualSolver<'_> {
         let (points, rows, control) =
             (self.points, self.rows, self.control.nested(Progress::SET_UP));
         let present = vector::support(sample.weights);
-        let factor = Factor::choose(points, &vector::gather(rows, &present), centres, &control)?;
+        let (members, enough) =
+            (vector::gather(rows, &present), ENOUGH / reduction.plane(sample)?.c.max(1.0));
+        let factor = Factor::choose_until(points, &members, centres, enough, &control)?;
         let remainder = factor.remainder(rows);
         if remainder > REMAINDER {
             return Ok(None);
