@@ -1,7 +1,7 @@
 //! (K + αS⁻¹)β + b = y with Σβᵢ = 0, by conjugate gradients on the plane Σβᵢ = 0.
 //!
-//! The preconditioner is the matrix's own Cholesky factor where that fits in memory, and one step
-//! is then enough. Otherwise it is the same matrix with a low-rank factor in place of K.
+//! The preconditioner is the same matrix with a low-rank factor in place of K. Where that promises
+//! too many steps and the matrix fits in memory, it is its own Cholesky factor, and one step is enough.
 
 use std::cell::Cell;
 
@@ -24,6 +24,10 @@ const CONTRACTION: f64 = 0.25;
 
 /// With m centres a preconditioner takes nm²/2 multiply-adds. It may have those of this many products.
 const PRODUCTS: f64 = 0.8;
+/// A low-rank factor is not tried unless it would pay even with this condition number.
+const FAIR: f64 = 16.0;
+/// It counts as leaving at least this share of the diagonal, so a tiny α gets the exact one.
+const TRUSTED: f64 = 1e-5;
 /// A kernel matrix is factorised with its diagonal raised by this share of its trace, just above
 /// what rounding can take from an eigenvalue.
 const JITTER: f64 = 16.0 * f64::EPSILON;
@@ -69,10 +73,17 @@ impl<'a> Preconditioner<'a> {
         const LEAST_MEMORY: usize = 1 << 16;
         let Problem { points, members, weights, monitor, .. } = problem;
         let (n, alpha) = (members.len(), problem.settings.alpha);
-        if n.saturating_mul(n) <= control.memory / size_of::<f64>() {
+        let exact = || {
             let mut gram = zeroed(n * n);
             points.fill_block(members, members, &mut gram, monitor)?;
-            return Ok(Self::Exact(Factor::new(problem, gram, |i| alpha / weights[i])?));
+            Ok(Self::Exact(Factor::new(problem, gram, |i| alpha / weights[i])?))
+        };
+        let fits = n.saturating_mul(n) <= control.memory / size_of::<f64>();
+        // Cholesky's method takes n³/6 multiply-adds, and a step n²/2 kernel values.
+        let steps = |condition: f64| 0.25 * condition.sqrt() * (4.0 / control.gap).ln();
+        let is_slower = |condition: f64| fits && 3.0 * steps(condition) * points.cost() > n as f64;
+        if is_slower(FAIR) || (fits && !points.kernel().is_always_positive_semidefinite()) {
+            return exact();
         }
         let control = control.clone().memory(control.memory.max(LEAST_MEMORY));
         let worthwhile = (PRODUCTS * n as f64 * points.cost()).sqrt() as usize + 1;
@@ -81,6 +92,12 @@ impl<'a> Preconditioner<'a> {
         // What the factor leaves out acts as more noise on each row.
         let size = members.iter().map(|&i| points.diagonal(i)).sum::<f64>() / n as f64;
         let rest = size * factor.remainder(members).max(f64::EPSILON * n as f64);
+        // The largest eigenvalue that it leaves is about the trace that it leaves, over its rank.
+        let trace = rest.max(TRUSTED * size) * weights.iter().sum::<f64>();
+        if is_slower(1.0 + trace / (alpha * most as f64)) {
+            drop(factor);
+            return exact();
+        }
         let precisions = weights.iter().map(|s| 1.0 / (alpha / s + rest)).collect();
         Ok(Self::LowRank(Box::new(Woodbury::new(factor, members, precisions, &control.monitor())?)))
     }

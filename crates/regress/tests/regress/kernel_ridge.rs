@@ -55,6 +55,19 @@ fn a_matrix_that_does_not_fit_in_memory_gives_the_same_fit() {
 }
 
 #[test]
+fn a_matrix_that_fits_is_factorised_only_where_steps_would_cost_more() {
+    let sample = Sample::random(2500, 6, 1.0, 3);
+    let (x, y) = (sample.x.view(), sample.targets());
+    let steps = |alpha: f64| {
+        let fit = KernelRidge::new(Kernel::rbf(0.3), alpha).fit(x, y).unwrap();
+        assert!(fit.model.certify(x, y).unwrap().reaches(1e-6));
+        fit.iterations
+    };
+    assert!((2..20).contains(&steps(1.0)));
+    assert_eq!(steps(1e-4), 1);
+}
+
+#[test]
 fn a_saved_model_is_checked_against_its_rows() {
     let sample = Sample::random(20, 2, 1.0, 3);
     let (x, y) = (sample.x.view(), sample.targets());
