@@ -160,19 +160,23 @@ fn shrunken_problems_lead_to_the_planted_optimum_whether_products_come_whole_or_
 
 #[test]
 fn the_interior_point_method_rescues_rounds_that_stall() {
-    // Far more curvature than push, in few directions: nearly a linear program.
-    let (problem, factor, optimum) = planted(200, 4, &[1e4, 1e3, 1e2, 1e1]);
-    // A round is shown once. During a rescue the same one is shown at every inner step.
-    let shown = Arc::new(Mutex::new(Vec::new()));
-    let record = Arc::clone(&shown);
-    let control = Control::default().gap(1e-11).observer(move |progress| {
-        record.lock().unwrap().push(progress.iteration);
-        ControlFlow::Continue(())
-    });
-    let fit = problem.solve(&mut Factored { factor, parts: &Cell::new(0), cost: 1.0 }, &control);
-    assert_brackets(&fit.unwrap(), optimum, 1e-11);
-    let shown = shown.lock().unwrap();
-    assert!(shown.chunk_by(|a, b| a == b).any(|run| run.len() > 5), "there was no rescue");
+    let is_rescued = |&n: &usize| {
+        // Far more curvature than push, in few directions: nearly a linear program.
+        let (problem, factor, optimum) = planted(n, 4, &[1e4, 1e3, 1e2, 1e1]);
+        // A round is shown once. During a rescue the same one is shown at every inner step.
+        let shown = Arc::new(Mutex::new(Vec::new()));
+        let record = Arc::clone(&shown);
+        let control = Control::default().gap(1e-11).observer(move |progress| {
+            record.lock().unwrap().push(progress.iteration);
+            ControlFlow::Continue(())
+        });
+        let hessian = &mut Factored { factor, parts: &Cell::new(0), cost: 1.0 };
+        assert_brackets(&problem.solve(hessian, &control).unwrap(), optimum, 1e-11);
+        shown.lock().unwrap().chunk_by(|a, b| a == b).any(|run| run.len() > 5)
+    };
+    // Which of these stall depends on the processor's rounding.
+    let rescued = Vec::from_iter((200..208).filter(is_rescued));
+    assert!(rescued.len() >= 4, "only {rescued:?} were rescued");
 }
 
 #[test]
