@@ -78,33 +78,37 @@ pub fn exp<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
     exp_each(simd, [x])[0]
 }
 
-/// [`exp`] of several registers in step, which hides the latency of each one's long chain.
+/// [`exp`] of several registers, whose work overlaps.
 ///
-/// With x = k ln 2 + r and |r| ≤ ½ ln 2, eˣ = 2ᵏ (1 + r + r² p(r)).
+/// With x = k ln 2 + r and |r| ≤ ½ ln 2, eˣ = 2ᵏ + 2ᵏ (r + r² p(r)). The odd and even powers of p
+/// are summed side by side, since each product in a chain waits for the one before.
 #[inline(always)]
 pub fn exp_each<S: Simd, const N: usize>(simd: S, mut x: [S::f64s; N]) -> [S::f64s; N] {
     if S::IS_SCALAR {
         x.iter_mut().flat_map(lanes::<S>).for_each(|x| *x = x.exp());
         return x;
     }
-    let (round, mut powers, mut sums) = (simd.splat_f64s(ROUND), x, [simd.splat_f64s(P[0]); N]);
+    let splat = |value: f64| simd.splat_f64s(value);
+    let mut powers = x;
     for (r, power) in x.iter_mut().zip(&mut powers) {
-        let x = simd.max_f64s(*r, simd.splat_f64s(UNDERFLOW));
-        *power = simd.mul_add_f64s(x, simd.splat_f64s(std::f64::consts::LOG2_E), round);
-        let k = simd.sub_f64s(*power, round);
-        *r = simd.mul_add_f64s(k, simd.splat_f64s(-std::f64::consts::LN_2), x);
-        *r = simd.mul_add_f64s(k, simd.splat_f64s(-LN_2_REST), *r);
+        let x = simd.max_f64s(*r, splat(UNDERFLOW));
+        *power = simd.mul_add_f64s(x, splat(std::f64::consts::LOG2_E), splat(ROUND));
+        let k = simd.sub_f64s(*power, splat(ROUND));
+        *r = simd.mul_add_f64s(k, splat(-std::f64::consts::LN_2), x);
+        *r = simd.mul_add_f64s(k, splat(-LN_2_REST), *r);
     }
-    for coefficient in [P[1], P[2], P[3], P[4], P[5], P[6], P[7], P[8], P[9], 1.0, 1.0] {
-        for (sum, r) in sums.iter_mut().zip(x) {
-            *sum = simd.mul_add_f64s(*sum, r, simd.splat_f64s(coefficient));
+    for (x, mut power) in x.iter_mut().zip(powers) {
+        let (r, square) = (*x, simd.mul_f64s(*x, *x));
+        let (mut odd, mut even) = (splat(P[0]), splat(P[1]));
+        for j in [2, 4, 6, 8] {
+            odd = simd.mul_add_f64s(odd, square, splat(P[j]));
+            even = simd.mul_add_f64s(even, square, splat(P[j + 1]));
         }
-    }
-    for (sum, power) in sums.iter_mut().zip(&mut powers) {
-        for lane in lanes::<S>(power) {
+        let p = simd.mul_add_f64s(odd, r, even);
+        for lane in lanes::<S>(&mut power) {
             *lane = f64::from_bits(lane.to_bits() << 52);
         }
-        *sum = simd.mul_f64s(*sum, *power);
+        *x = simd.mul_add_f64s(power, simd.mul_add_f64s(p, square, r), power);
     }
-    sums
+    x
 }
