@@ -1,7 +1,4 @@
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
-use crate::split::{shuffled_groups, strata};
+use crate::split::{Group, strata};
 use crate::{Error, Labels, Note};
 
 /// The rows of one round of cross-validation. Both lists are sorted.
@@ -49,17 +46,41 @@ impl Folds {
 
     /// Folds of about equal size that never part the rows of a group.
     pub fn grouped(groups: &[usize], folds: usize, seed: u64) -> Result<Self, Error> {
+        Self::stratified_groups(groups, &vec![0; groups.len()], folds, seed)
+    }
+
+    /// Folds that never part the rows of a group, and spread each class about evenly.
+    ///
+    /// The groups that hold most of some class are placed first, each in the fold where it adds
+    /// least to the sum of the squared shares of the classes.
+    pub fn stratified_groups(
+        groups: &[usize],
+        classes: &[usize],
+        folds: usize,
+        seed: u64,
+    ) -> Result<Self, Error> {
         let mut blocks = vec![0; groups.len()];
-        let mut groups = shuffled_groups(groups, seed);
+        let (mut groups, totals) = Group::shuffled(groups, classes, seed)?;
         check_count(folds, folds, "groups", groups.len())?;
-        groups.sort_by_key(|rows| Reverse(rows.len()));
-        let mut sizes: BinaryHeap<_> = (0..folds).map(|fold| Reverse((0, fold))).collect();
-        for rows in groups {
-            if let Some(mut smallest) = sizes.peek_mut() {
-                let Reverse((size, fold)) = &mut *smallest;
-                rows.iter().for_each(|&row| blocks[row] = *fold);
-                *size += rows.len();
-            }
+        let share = |class: usize, rows: usize| rows as f64 / totals[class] as f64;
+        let most = |group: &Group| {
+            group.classes.iter().map(|&(class, rows)| share(class, rows)).fold(0.0, f64::max)
+        };
+        groups.sort_by(|a, b| most(b).total_cmp(&most(a)));
+        let (mut held, mut sizes) = (vec![vec![0; totals.len()]; folds], vec![0; folds]);
+        for group in groups {
+            let overlap = |fold: usize| -> f64 {
+                let of = |&(class, rows): &(usize, usize)| {
+                    share(class, rows) * share(class, held[fold][class])
+                };
+                group.classes.iter().map(of).sum()
+            };
+            let costs = (0..folds).map(|fold| (overlap(fold), sizes[fold], fold));
+            let best = costs.min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+            let fold = best.map_or(0, |(.., fold)| fold);
+            group.rows.iter().for_each(|&row| blocks[row] = fold);
+            group.classes.iter().for_each(|&(class, rows)| held[fold][class] += rows);
+            sizes[fold] += group.rows.len();
         }
         Ok(Self { blocks, count: folds, ordered: false })
     }

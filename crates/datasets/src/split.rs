@@ -35,11 +35,39 @@ pub(crate) fn strata(classes: &[usize], seed: u64) -> Vec<Vec<usize>> {
     strata
 }
 
-/// The groups, in random order.
-pub(crate) fn shuffled_groups(groups: &[usize], seed: u64) -> Vec<Vec<usize>> {
-    let mut groups = gather(groups);
-    groups.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
-    groups
+/// Rows that stay together.
+pub(crate) struct Group {
+    pub rows: Vec<usize>,
+    /// Each class among them, with its number of rows. Classes are numbered from the rarest up.
+    pub classes: Vec<(usize, usize)>,
+}
+
+impl Group {
+    /// The groups in random order, and the rows that each class has in all.
+    pub fn shuffled(
+        groups: &[usize],
+        classes: &[usize],
+        seed: u64,
+    ) -> Result<(Vec<Self>, Vec<usize>), Error> {
+        let (rows, found) = (groups.len(), classes.len());
+        if found != rows {
+            return Err(dualfit_matrix::Error::Length { what: "labels", rows, found }.into());
+        }
+        let (mut strata, mut ranks) = (gather(classes), vec![0; rows]);
+        strata.sort_by_key(Vec::len);
+        for (rank, rows) in strata.iter().enumerate() {
+            rows.iter().for_each(|&row| ranks[row] = rank);
+        }
+        let group = |rows: Vec<usize>| {
+            let mut own = Vec::from_iter(rows.iter().map(|&row| ranks[row]));
+            own.sort_unstable();
+            let classes = own.chunk_by(usize::eq).map(|same| (same[0], same.len())).collect();
+            Self { rows, classes }
+        };
+        let mut groups = Vec::from_iter(gather(groups).into_iter().map(group));
+        groups.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
+        Ok((groups, strata.iter().map(Vec::len).collect()))
+    }
 }
 
 impl Split {
@@ -71,17 +99,34 @@ impl Split {
 
     /// Holds out whole groups, until they make up about the given shares of the rows.
     pub fn grouped(groups: &[usize], validation: f64, test: f64, seed: u64) -> Result<Self, Error> {
+        Self::stratified_groups(groups, &vec![0; groups.len()], validation, test, seed)
+    }
+
+    /// Holds out whole groups, and about the given shares of each class. A group counts under its
+    /// rarest class, and one group of each such kind is kept for training.
+    pub fn stratified_groups(
+        groups: &[usize],
+        classes: &[usize],
+        validation: f64,
+        test: f64,
+        seed: u64,
+    ) -> Result<Self, Error> {
         check_shares(validation, test)?;
-        let (mut split, mut rest) = (Self::default(), shuffled_groups(groups, seed));
-        let count = rest.len();
-        split.train = rest.pop().unwrap_or_default();
-        for (part, share) in [(&mut split.test, test), (&mut split.validation, validation)] {
-            while let Some(group) = rest.pop_if(|_| part.len() < quota(share, groups.len())) {
-                part.extend(group);
+        let groups = Group::shuffled(groups, classes, seed)?.0;
+        let rarest = Vec::from_iter(groups.iter().map(|group| group.classes[0].0));
+        let (mut split, mut seen) = (Self::default(), 0);
+        for kind in gather(&rarest) {
+            let mut rest = Vec::from_iter(kind.iter().map(|&k| &groups[k].rows));
+            seen += rest.iter().map(|rows| rows.len()).sum::<usize>();
+            split.train.extend(rest.pop().into_iter().flatten());
+            for (part, share) in [(&mut split.test, test), (&mut split.validation, validation)] {
+                while let Some(rows) = rest.pop_if(|_| part.len() < quota(share, seen)) {
+                    part.extend(rows);
+                }
             }
+            split.train.extend(rest.into_iter().flatten());
         }
-        split.train.extend(rest.into_iter().flatten());
-        split.checked(validation, test, "groups", count)
+        split.checked(validation, test, "groups", groups.len())
     }
 
     /// Holds out the last rows for testing, and those before them for validation.

@@ -1,6 +1,7 @@
 //! Delimited tables, as people and spreadsheets save them.
 
 mod categories;
+mod chronology;
 mod clock;
 mod codes;
 mod column;
@@ -197,11 +198,18 @@ impl Table {
     pub fn drop_missing(&mut self, column: usize) -> usize {
         let Some(column) = self.columns.get(column) else { return 0 };
         let keep: Vec<bool> = column.cells.iter().map(|cell| !cell.is_missing()).collect();
+        self.retain(|row| keep[row]);
+        keep.len() - self.nrows()
+    }
+
+    /// Keeps only the rows whose numbers pass a test.
+    pub fn retain(&mut self, keep: impl FnMut(usize) -> bool) {
+        let keep = Vec::from_iter((0..self.nrows()).map(keep));
         if keep.contains(&false) {
             self.columns.iter_mut().for_each(|column| column.retain(&keep));
             column::retain(&mut self.lines, &keep);
+            self.bags.fill(OnceLock::new());
         }
-        keep.len() - self.nrows()
     }
 
     pub(crate) fn file(&self) -> &str {

@@ -56,7 +56,7 @@ impl Table {
         self.values(column, Kind::Clock(clock))
     }
 
-    fn values(&self, column: usize, kind: Kind) -> Result<Vec<f64>, Error> {
+    pub(super) fn values(&self, column: usize, kind: Kind) -> Result<Vec<f64>, Error> {
         let cells = self.cells(column)?;
         let mut values = Vec::with_capacity(self.nrows());
         for (row, &cell) in cells.cells.iter().enumerate() {

@@ -11,7 +11,15 @@
 //! # Ok::<(), dualfit_datasets::Error>(())
 //! ```
 
+mod calibration;
+mod ranking;
+
 use dualfit_matrix::{MatrixView, Targets, compensated};
+
+pub use calibration::{CalibrationPoint, calibration_curve};
+pub use ranking::{
+    OperatingPoint, auc, average_precision, operating_points, precision_recall_curve, roc_curve,
+};
 
 use crate::{Error, limits};
 
@@ -142,39 +150,21 @@ pub fn log_loss<'a>(
     })
 }
 
-/// The area under the ROC curve: the chance that a row of a class outscores a row of another,
-/// with ties counted half.
-///
-/// One column of scores is for class 1 against the rest. With a column per class, the areas of
-/// the classes that occur are averaged. It is `None` if the truth has one class only.
-pub fn auc<'a>(
+/// The Brier score: the mean squared distance of a row's probabilities from 1 for its class and 0
+/// for the others. With two columns it is halved, which makes it the squared error of either.
+pub fn brier<'a>(
     truth: impl Into<Targets<'a, usize>>,
-    scores: MatrixView,
-) -> Result<Option<f64>, Error> {
-    let truth = truth.into();
-    truth.check(scores.nrows())?;
-    limits::check_dense(scores.nrows(), scores.ncols())?;
-    let columns = scores.transpose().by_rows().to_dense();
-    let classes = usize::from(scores.ncols() == 1)..;
-    let areas = columns.rows().zip(classes).filter_map(|(s, class)| area(truth, class, s.values()));
-    Ok(average(areas))
-}
-
-fn area(truth: Targets<usize>, class: usize, scores: &[f64]) -> Option<f64> {
-    let mut order = Vec::from_iter(0..scores.len());
-    order.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
-    let (mut positives, mut negatives, mut wins) = (0.0, 0.0, 0.0);
-    for tied in order.chunk_by(|&a, &b| scores[a] == scores[b]) {
-        let weight = |positive: bool| -> f64 {
-            let rows = tied.iter().filter(|&&i| (truth.values[i] == class) == positive);
-            rows.map(|&i| truth.weight(i)).sum()
-        };
-        let (positive, negative) = (weight(true), weight(false));
-        wins += positive * (negatives + negative / 2.0);
-        positives += positive;
-        negatives += negative;
-    }
-    (positives > 0.0 && negatives > 0.0).then(|| wins / (positives * negatives))
+    probabilities: MatrixView,
+) -> Result<f64, Error> {
+    let (truth, probabilities) = (truth.into(), probabilities.by_rows());
+    let distance = mean(truth, probabilities.nrows(), |i| {
+        let (mut own, mut others) = (0.0, 0.0);
+        for (class, p) in probabilities.row(i).iter() {
+            if class == truth.values[i] { own = p } else { others += p * p }
+        }
+        (1.0 - own).powi(2) + others
+    })?;
+    Ok(if probabilities.ncols() == 2 { distance / 2.0 } else { distance })
 }
 
 fn average(terms: impl Iterator<Item = f64>) -> Option<f64> {
