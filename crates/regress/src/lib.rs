@@ -41,7 +41,7 @@ pub use error::Error;
 pub use glm::{Glm, GlmLoss, GlmModel, Observations};
 pub use hypergradient::Hypergradient;
 pub use inference::{
-    Estimate, GlmSummary, Interval, LogisticSummary, Method, Posterior, Summary, Term,
+    Estimate, GlmSummary, Interval, LogisticSummary, Method, Posterior, Predictive, Summary, Term,
 };
 pub use kernel_logistic::{KernelLogistic, KernelLogisticModel};
 pub use kernel_ridge::{KernelRidge, KernelRidgeModel};

@@ -168,6 +168,12 @@ impl Covariance {
         product(roots.transpose(), self.times(&roots).as_ref())
     }
 
+    /// R and m such that the first function's classical variance at x is ‖R(1, x − m)‖², or without
+    /// an intercept ‖R(x − m)‖².
+    pub fn root(&self) -> (Mat<f64>, &[f64]) {
+        (self.roots(0..self.width(), &|k, form| form[k] = self.scale.sqrt()), &self.shifts)
+    }
+
     /// The variance of the first function at each row.
     pub fn variances_at(&self, x: MatrixView<'_>) -> Result<Vec<f64>> {
         x.expect_features(self.shifts.len())?;

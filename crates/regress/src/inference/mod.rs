@@ -40,6 +40,7 @@ macro_rules! summaries {
 mod glm;
 mod logistic;
 mod posterior;
+mod predictive;
 mod squares;
 mod table;
 mod terms;
@@ -47,5 +48,6 @@ mod terms;
 pub use glm::GlmSummary;
 pub use logistic::LogisticSummary;
 pub use posterior::Posterior;
+pub use predictive::Predictive;
 pub use squares::Summary;
 pub use terms::{Estimate, Interval, Method, Term};

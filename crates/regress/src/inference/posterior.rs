@@ -10,6 +10,8 @@ use crate::{Control, Error, Errors, LinearModel, Matrix, MatrixView, Targets};
 #[derive(Debug, Clone)]
 pub struct Posterior {
     pub(super) noise_variance: f64,
+    /// Of the estimate of σ², unless that was given.
+    pub(super) degrees_of_freedom: Option<usize>,
     pub(super) covariance: Covariance,
     pub(super) features: usize,
 }
@@ -32,6 +34,8 @@ impl LinearModel {
         }
         let (problem, solution) = self.examine(x, y.into().into(), true)?;
         let (at, rows) = (self.0.objective.tradeoff(&problem), problem.targets().len());
+        let degrees_of_freedom =
+            noise_variance.is_none().then(|| rows.saturating_sub(problem.unpenalised()));
         let noise_variance = match (noise_variance, problem.unpenalised()) {
             (Some(given), _) => given,
             (None, flat) if rows > flat => problem.value(at, &solution)? / (rows - flat) as f64,
@@ -40,6 +44,7 @@ impl LinearModel {
         let unit = problem.covariance(at, &solution, Errors::Classical, &Control::default())?;
         Ok(Posterior {
             noise_variance,
+            degrees_of_freedom,
             covariance: unit.dispersed(noise_variance),
             features: x.ncols(),
         })

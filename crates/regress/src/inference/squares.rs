@@ -8,7 +8,8 @@ use statrs::distribution::FisherSnedecor;
 use super::terms::{Request, covariance, tail};
 use crate::regression::Objective;
 use crate::{
-    Control, Error, Errors, Interval, LinearModel, MatrixView, Method, Posterior, Targets, Term,
+    Control, Error, Errors, Interval, LinearModel, MatrixView, Method, Posterior, Predictive,
+    Targets, Term,
 };
 
 /// Standard errors, tests and intervals of a least-squares fit. It prints as R's `summary.lm`.
@@ -90,7 +91,12 @@ impl LinearModel {
             r_squared: 1.0 - loss / total,
             adjusted_r_squared: 1.0 - loss / total * (free + rank as f64) / free,
             f_test: law.map(|law| (f, tail(&law, f))),
-            posterior: Posterior { noise_variance: noise, covariance, features: x.ncols() },
+            posterior: Posterior {
+                noise_variance: noise,
+                degrees_of_freedom: Some(rows - parameters),
+                covariance,
+                features: x.ncols(),
+            },
             model: self.clone(),
         })
     }
@@ -111,6 +117,15 @@ impl Summary {
         level: f64,
     ) -> Result<Vec<Interval>, Error> {
         self.intervals(x, self.noise_variance, level)
+    }
+
+    /// What the classical [`prediction_intervals`](Self::prediction_intervals) need, in a form that
+    /// can be saved.
+    pub fn predictive(&self) -> Result<Predictive, Error> {
+        if self.method.errors != Errors::Classical.name() {
+            return Err(Error::WrongModel { what: "a predictive law", needs: "classical errors" });
+        }
+        self.posterior.predictive()
     }
 
     fn intervals(&self, x: MatrixView<'_>, noise: f64, level: f64) -> Result<Vec<Interval>, Error> {

@@ -119,13 +119,18 @@ impl Method {
 
     /// The interval at a level, as a function of a value and its standard error.
     pub(super) fn interval(&self, level: f64) -> Result<impl Fn(f64, f64) -> Interval, Error> {
-        check_setting("the level", level, level > 0.0 && level < 1.0, "between 0 and 1")?;
-        // statrs's own inverse loses digits as the degrees of freedom grow. The tail is convex, so
-        // Newton's method rises to the quantile from 0.
-        let newton = |t: f64, _| t + (self.law.sf(t) - 0.5 * (1.0 - level)) / self.law.pdf(t);
-        let t = (0..QUANTILE_STEPS).fold(0.0, newton);
+        let t = critical_value(&self.law, level)?;
         Ok(move |value, error| Interval { lower: value - t * error, upper: value + t * error })
     }
+}
+
+/// The t for which a law has the probability `level` between −t and t.
+pub(super) fn critical_value(law: &StudentsT, level: f64) -> Result<f64, Error> {
+    check_setting("the level", level, level > 0.0 && level < 1.0, "between 0 and 1")?;
+    // statrs's own inverse loses digits as the degrees of freedom grow. The tail is convex, so
+    // Newton's method rises to the quantile from 0.
+    let newton = |t: f64, _| t + (law.sf(t) - 0.5 * (1.0 - level)) / law.pdf(t);
+    Ok((0..QUANTILE_STEPS).fold(0.0, newton))
 }
 
 /// The probability of a larger statistic. An exact fit makes statistics of x/0 and 0/0.
