@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use dualfit::{
-    Certificate, ClassScores, LossScores, Model, Note, Pipeline, Plane, Status, TargetScores,
+    Certificate, ClassScores, Cut, LossScores, Model, Note, Pipeline, Plane, Status, TargetScores,
     significant,
 };
 use serde_json::{Map, Value, json};
@@ -76,7 +76,27 @@ pub fn model(pipeline: &Pipeline) -> String {
         text += &line("classes", list(&pipeline.predicted_classes()));
     }
     text.extend(support(pipeline.model()).map(|count| line("support", format!("{count} vectors"))));
-    text + &centres(pipeline)
+    text += &centres(pipeline);
+    text.extend(threshold(pipeline).map(|rule| line("threshold", rule)));
+    text.extend(pipeline.validation().map(|score| line("held out", score.to_string())));
+    text
+}
+
+/// The name of the positive class, if there is one.
+pub fn positive_class(pipeline: &Pipeline) -> Option<&str> {
+    pipeline.positive_class().map(|class| pipeline.classes()[class].as_str())
+}
+
+/// When the positive class is predicted, if a threshold decides that.
+fn threshold(pipeline: &Pipeline) -> Option<String> {
+    let class = positive_class(pipeline)?;
+    let is_later = pipeline.predicted_classes().last() == Some(&class);
+    let (rule, value) = match pipeline.cut()? {
+        Cut::Probability(least) => ("its probability is at least", least),
+        Cut::Decision(least) if is_later => ("the decision value is at least", least),
+        Cut::Decision(least) => ("the decision value is at most", -least),
+    };
+    Some(format!("{class} where {rule} {}", significant(value)))
 }
 
 /// Which problem a compact model's gap is for.
@@ -195,6 +215,9 @@ pub fn json(pipeline: &Pipeline) -> Map<String, Value> {
     }));
     object.extend(entries(json!(pipeline.certificate())));
     object.extend(pipeline.columns().exposure.map(|name| ("exposure".into(), name.into())));
+    object.extend(positive_class(pipeline).map(|name| ("positive_class".into(), name.into())));
+    object.extend(pipeline.cut().map(|cut| ("cut".into(), json!(cut))));
+    object.extend(pipeline.validation().map(|score| ("validation".into(), json!(score))));
     let planes = pipeline.planes();
     let plane = if let [plane] = &planes[..] { Some(plane) } else { None };
     if pipeline.targets().is_empty() {

@@ -80,6 +80,7 @@ impl Fitted<'_> {
             "saved": saved,
             "read_seconds": self.read_seconds,
             "fit_seconds": self.fit_seconds,
+            "validation_seconds": pipeline.validation_seconds(),
             "notes": dataset.notes().iter().chain(pipeline.notes()).collect::<Vec<_>>(),
         })));
         object.extend(self.statistics(STATISTICS).map(|table| ("statistics".into(), json!(table))));
@@ -96,9 +97,12 @@ impl Fitted<'_> {
         text += &describe::certificate(pipeline.status(), pipeline.certificate());
         text.extend(self.full_gap.iter().flatten().map(FullGap::text));
         let iterations = pipeline.training().iterations;
-        let times = format!(
+        let mut times = format!(
             "{read_seconds:.3} s to read, {fit_seconds:.3} s to fit ({iterations} iterations)"
         );
+        if pipeline.validation().is_some() {
+            times += &format!(", {:.3} s to validate", pipeline.validation_seconds());
+        }
         text += &describe::line("time", times);
         text += &describe::line("saved", saved.unwrap_or("nowhere; -o FILE saves the model"));
         if let Some(Ok(inference)) = &self.inference {
@@ -124,6 +128,14 @@ pub fn follow_up(control: &Control) -> Control {
     let mut control = watch::cancellable(control.clone());
     control.iteration_limit = None;
     control
+}
+
+/// Says why `--validate` gave no score. That must not cost the user the model.
+pub fn unvalidated(error: dualfit::Error) {
+    match error.stopped() {
+        Some(reason) => output::warn(format!("--validate stopped with {}", Status::from(reason))),
+        None => output::warn(format!("--validate gave no score: {error}")),
+    }
 }
 
 fn stopped_short(pipeline: &Pipeline, saved: Option<&str>) -> Option<String> {

@@ -66,11 +66,10 @@ pub enum Error {
     )]
     NoColumns { file: String, column: String },
     #[error(
-        "{journal}: dualfit 0.1.0 wrote this journal, and this table's columns are now prepared \
-         differently, so its scores cannot be compared with new ones; it is left as it is, so name \
-         a new file. Its trials:{trials}"
+        "{journal}: {cause}, so its scores cannot be compared with new ones; it is left as it is, \
+         so name a new file. Its trials:{trials}"
     )]
-    OutdatedJournal { journal: String, trials: String },
+    OutdatedJournal { journal: String, cause: String, trials: String },
     #[error("the model was fitted to {expected}, and cannot be applied to {found}")]
     Input { expected: &'static str, found: &'static str },
     #[error("these rows were read for a fitted pipeline; read them with Dataset::read to fit one")]
@@ -83,6 +82,11 @@ pub enum Error {
     TextTarget { model: Family, column: String },
     #[error("every row that counts is of class {0:?}, and a classifier needs at least two classes")]
     OneClass(String),
+    #[error("{}", match .0 {
+        0 => "--positive-class, --threshold and --cost are for a target of classes".into(),
+        count => format!("--threshold and --cost need two classes, and there are {count}"),
+    })]
+    TwoClasses(usize),
     #[error(
         "the feature map makes {rows} rows of {features} features, which need {needed} MiB; lower \
          the degree, use a polynomial kernel, or allow more with --memory"

@@ -73,6 +73,7 @@
 
 mod data;
 mod error;
+mod held_out;
 mod model;
 mod output;
 mod path;
@@ -96,16 +97,17 @@ pub use dualfit_opt_core::{Certificate, Control, Estimator, Fit, Kkt, Predict, P
 pub use dualfit_regress as regress;
 pub use dualfit_svm as svm;
 pub use error::Error;
+pub use held_out::{HeldOut, HeldOutFold, HeldOutScore};
 pub use model::{Model, Plane, Predicted};
 pub use output::{Access, NamedWriter, replaces_file, write_atomic};
 pub use path::{PathPoint, RegularisationPath};
 pub use pipeline::{
-    ClassScores, Evaluation, FittedTarget, LossScores, Outputs, Pipeline, Predictions, Scores,
+    ClassScores, Cut, Evaluation, FittedTarget, LossScores, Outputs, Pipeline, Predictions, Scores,
     Statistics, TargetScores, TermInterval, Training, Verification,
 };
 pub use preprocessing::{Prepared, Preprocessing};
 pub use settings::{
-    Bound, ClassWeight, Family, FeatureMap, KernelKind, LossKind, OptionInfo, PenaltyKind, Scale,
-    Settings, Task,
+    Bound, ClassWeight, Costs, Family, FeatureMap, KernelKind, LossKind, OptionInfo, PenaltyKind,
+    Scale, Settings, Task, Threshold,
 };
 pub use text::{Note, significant};

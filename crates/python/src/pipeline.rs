@@ -93,7 +93,7 @@ impl Pipeline {
         decision: bool,
         probabilities: bool,
     ) -> PyResult<Results> {
-        let outputs = Outputs { decision, probabilities };
+        let outputs = Outputs { decision, probabilities, interval: None };
         match rows {
             Rows::Matrix(x) => x.read(|x| self.0.predict(x, outputs)?.try_into()),
             Rows::Table(columns) => run(py, Control::default(), |_| {

@@ -24,6 +24,9 @@ pub struct Args {
     /// The column of exposures [default: as in training]
     #[arg(long, value_name = "COLUMN", help_heading = "Data")]
     exposure: Option<String>,
+    /// The class whose precision, recall and F1 are given [default: as in training]
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+    positive_class: Option<String>,
     /// Print one JSON object, and nothing else, on standard output
     #[arg(long)]
     json: bool,
@@ -41,18 +44,17 @@ impl Args {
             ..Columns::default()
         };
         let dataset = pipeline.read(&self.data.source(), &roles)?;
-        let evaluation = pipeline.evaluate(&dataset)?;
-        output::notes(dataset.notes().iter().chain(&evaluation.notes));
-        if self.json {
-            output::json(&evaluation)
-        } else {
-            output::text(summary(&evaluation, &pipeline))
+        let evaluation = match &self.positive_class {
+            Some(class) => pipeline.evaluate_for(&dataset, class),
+            None => pipeline.evaluate(&dataset),
         }?;
+        output::notes(dataset.notes().iter().chain(&evaluation.notes));
+        if self.json { output::json(&evaluation) } else { output::text(summary(&evaluation)) }?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn summary(evaluation: &Evaluation, pipeline: &Pipeline) -> String {
+fn summary(evaluation: &Evaluation) -> String {
     let table = |metrics: &[(&str, Option<f64>)]| {
         let row =
             |&(name, value): &(&str, Option<f64>)| Some(vec![name.into(), significant(value?)]);
@@ -77,18 +79,19 @@ fn summary(evaluation: &Evaluation, pipeline: &Pipeline) -> String {
         Scores::Classification {
             accuracy,
             balanced_accuracy,
+            ref positive_class,
             precision,
             recall,
             f1,
             auc,
+            average_precision,
             log_loss,
+            brier,
+            cost,
             ref classes,
             ref confusion,
         } => {
-            let of = match pipeline.predicted_classes()[..] {
-                [_, later] => format!("of {later}"),
-                _ => "(mean)".into(),
-            };
+            let of = positive_class.as_ref().map_or("(mean)".into(), |name| format!("of {name}"));
             let metrics = table(&[
                 ("accuracy", Some(accuracy)),
                 ("balanced accuracy", Some(balanced_accuracy)),
@@ -96,7 +99,10 @@ fn summary(evaluation: &Evaluation, pipeline: &Pipeline) -> String {
                 (&format!("recall {of}"), Some(recall)),
                 (&format!("F1 {of}"), Some(f1)),
                 ("AUC", auc),
+                (&format!("average precision {of}"), average_precision),
                 ("log-loss", log_loss),
+                ("Brier score", brier),
+                ("mean cost", cost),
             ]);
             let elsewhere = || describe::line("note", "--json has the confusion matrix");
             let matrix = describe::confusion(classes, confusion)

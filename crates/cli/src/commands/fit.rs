@@ -8,7 +8,7 @@ use crate::args::{DataArgs, ModelArgs, OutputArgs};
 use crate::choice::choice;
 use crate::control::ControlArgs;
 use crate::errors::ErrorsArgs;
-use crate::fitted::{Fitted, follow_up, witnessed};
+use crate::fitted::{Fitted, follow_up, unvalidated, witnessed};
 use crate::full_gap::FullGapArgs;
 use crate::watch::{self, Watch};
 use crate::{describe, output};
@@ -22,6 +22,7 @@ Examples:
   dualfit fit visits.csv --target count --model poisson --penalty none --cluster clinic
   dualfit fit houses.csv --target price --model quantile --quantile 0.9 --bound area=0..
   dualfit fit long.csv --target late --model svc --centres 1000
+  dualfit fit payments.csv --target kind --positive-class fraud --cost FP=1,FN=20
   dualfit fit train.svm --model svc --c 10 --gamma 0.01 --time-limit 60 -o early.json
   dualfit fit train.svm --resume early.json -o final.json";
 
@@ -42,6 +43,10 @@ pub struct Args {
     /// Start from this model file, and keep its columns, model options and preprocessing unless given
     #[arg(long, value_name = "MODEL")]
     resume: Option<PathBuf>,
+    /// Score the model on held-out rows, and prepare its prediction intervals [default: only if no
+    /// model is named]
+    #[arg(long)]
+    validate: bool,
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
@@ -81,8 +86,17 @@ impl Args {
             Some(earlier) => earlier.resume(&dataset, &settings, &control),
             None => Pipeline::fit(&dataset, &settings, &control),
         };
-        let (fit_seconds, history) = (started.elapsed().as_secs_f64(), watch.finish());
-        let pipeline = &witnessed(result, self.output.json)?;
+        let (seconds, history) = (started.elapsed().as_secs_f64(), watch.finish());
+        let mut pipeline = witnessed(result, self.output.json)?;
+        let fit_seconds = seconds - pipeline.validation_seconds();
+        let after = watch::cancellable(control.clone());
+        if self.validate {
+            pipeline.validate(&dataset, &after).unwrap_or_else(unvalidated);
+        } else if self.output.output.is_some() {
+            // If this fails, `predict --interval` names --validate, which then says why.
+            let _ = pipeline.prepare_intervals(&dataset, &after);
+        }
+        let pipeline = &pipeline;
 
         let chosen = format!(
             "{}, from the target and the size of the data; --model picks another",

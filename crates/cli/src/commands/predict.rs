@@ -13,7 +13,8 @@ use crate::{output, watch};
 const EXAMPLES: &str = "\
 Examples:
   dualfit predict penguins.json new.csv
-  dualfit predict model.json new.csv --keep id --probability -o predictions.csv";
+  dualfit predict model.json new.csv --keep id --probability -o predictions.csv
+  dualfit predict prices.json new.csv --interval 0.9";
 
 /// Predict for new rows, as CSV with a line for each
 #[derive(clap::Args)]
@@ -32,6 +33,9 @@ pub struct Args {
     /// Add each class's probability
     #[arg(long)]
     probability: bool,
+    /// Add the ends, lower and upper, of an interval that holds the true value with this probability
+    #[arg(long, value_name = "LEVEL")]
+    interval: Option<f64>,
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -59,7 +63,11 @@ impl Args {
     /// Nothing is written before the first batch has been predicted, so most errors leave no output.
     fn write(&self, pipeline: &Pipeline, out: &mut dyn Write) -> Result<Vec<Note>> {
         let labels = Vec::from_iter(pipeline.classes().iter().map(|class| self.field(class)));
-        let outputs = Outputs { decision: self.decision, probabilities: self.probability };
+        let outputs = Outputs {
+            decision: self.decision,
+            probabilities: self.probability,
+            interval: self.interval,
+        };
         let (source, mut opened, mut first) = (self.data.source(), false, true);
         let notes = pipeline.predict_file_keeping(&source, &self.keep, outputs, |batch| {
             let mut text = Vec::new();
@@ -85,16 +93,19 @@ impl Args {
         let classes = pipeline.predicted_classes();
         let each =
             |prefix: &'static str| classes.iter().map(move |class| format!("{prefix}_{class}"));
-        let mut results = match pipeline.targets() {
-            [] => vec!["prediction".into()],
-            targets => targets.iter().map(|target| format!("prediction_{}", target.name)).collect(),
+        let suffixes = match pipeline.targets() {
+            [] => vec![String::new()],
+            targets => targets.iter().map(|target| format!("_{}", target.name)).collect(),
         };
+        let mut results = Vec::from_iter(suffixes.iter().map(|of| format!("prediction{of}")));
         match (self.decision, classes.len()) {
             (false, _) => {}
             (true, 2) => results.push("decision".into()),
             (true, _) => results.extend(each("decision")),
         }
         results.extend(each("p").filter(|_| self.probability));
+        let ends = suffixes.iter().flat_map(|of| [format!("lower{of}"), format!("upper{of}")]);
+        results.extend(ends.filter(|_| self.interval.is_some()));
 
         let mut header = Vec::new();
         for (name, _) in &batch.kept {
@@ -147,7 +158,7 @@ impl Args {
             }
             _ => bail!("these predictions cannot be written as a table"),
         };
-        let scores = batch.decision.iter().chain(&batch.probabilities);
+        let scores = batch.decision.iter().chain(&batch.probabilities).chain(&batch.intervals);
         for value in numbers.iter().chain(scores.flat_map(|x| x.row(row).values())) {
             serde_json::to_writer(&mut *text, value)?;
             text.push(b',');

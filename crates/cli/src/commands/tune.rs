@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::args::{DataArgs, ModelArgs, OutputArgs};
 use crate::choice::choice;
 use crate::control::ControlArgs;
-use crate::fitted::{Fitted, witnessed};
+use crate::fitted::{Fitted, unvalidated, witnessed};
 use crate::watch::{self, Watch};
 use crate::{describe, output};
 
@@ -60,6 +60,10 @@ pub struct Args {
     /// Choose the simplest model within one standard error of the best
     #[arg(long, help_heading = VALIDATION)]
     one_se: bool,
+    /// Score the whole search on held-out rows, by repeating it without them, and prepare prediction
+    /// intervals [default: only if no model is named, or with --test]
+    #[arg(long, help_heading = VALIDATION)]
+    validate: bool,
     #[command(flatten)]
     options: ModelArgs,
     #[command(flatten)]
@@ -91,9 +95,9 @@ struct ValidationArgs {
     /// Never part the rows that share a value of this column, which is no feature
     #[arg(long, value_name = "COLUMN", group = "order")]
     groups: Option<String>,
-    /// The rows are in order of time: validate on later rows only
-    #[arg(long, group = "order")]
-    time_ordered: bool,
+    /// Validate on later rows only: in the order of the file, or of this column of dates or numbers
+    #[arg(long, value_name = "COLUMN", require_equals = true, group = "order")]
+    time_ordered: Option<Option<String>>,
     /// Draw the folds without regard to the classes
     #[arg(long, group = "order")]
     no_stratify: bool,
@@ -109,9 +113,11 @@ fn folds(text: &str) -> Result<Scheme> {
 
 impl ValidationArgs {
     fn validation(&self, dataset: &Dataset) -> Result<Validation> {
-        let order = match (&self.groups, dataset.table()) {
-            (Some(column), Some(table)) => Order::Grouped(table.groups(table.column(column)?)),
-            _ if self.time_ordered => Order::TimeOrdered,
+        let table = || dataset.table().context("only a table has a column to order the rows by");
+        let order = match (&self.groups, &self.time_ordered) {
+            (Some(column), _) => Order::Grouped(table()?.groups(table()?.column(column)?)),
+            (_, Some(Some(column))) => Order::Timed(table()?.moments(table()?.column(column)?)?),
+            (_, Some(None)) => Order::TimeOrdered,
             _ if self.no_stratify => Order::Shuffled,
             _ => Order::Stratified,
         };
@@ -144,13 +150,21 @@ impl Args {
         // The Ctrl-C that ended the search must not end the fit of its winner.
         watch::carry_on();
         let (watch, control) = Watch::start(self.control.control());
-        let result = Pipeline::fit(dataset, &tuned.settings, &control);
+        let result = tuning.fit(&tuned, dataset, &control);
         let history = watch.finish();
         let winner = || format!("fitting the winner, {:.4}", tuned.winner.point);
-        let pipeline = &witnessed(result, self.output.json).with_context(winner)?;
+        let mut pipeline = witnessed(result, self.output.json).with_context(winner)?;
         // A test set that cannot be scored must not cost the user the model.
         let test = tuning.test(&tuned, dataset, &control).map_err(output::warn).ok().flatten();
-        let fit_seconds = started.elapsed().as_secs_f64();
+        let fit_seconds = started.elapsed().as_secs_f64() - pipeline.validation_seconds();
+        let after = watch::cancellable(control.clone());
+        if self.validate {
+            tuning.validate(&tuned, &mut pipeline, dataset, &after).unwrap_or_else(unvalidated);
+        } else if self.output.output.is_some() && tuned.stopped.is_none() {
+            // If this fails, `predict --interval` names --validate, which then says why.
+            let _ = tuning.prepare_intervals(&tuned, &mut pipeline, dataset, &after);
+        }
+        let pipeline = &pipeline;
 
         let leaders = tuned.leaderboard().take(LEADERS).map(|trial| entry(trial, tuned.metric));
         let extra = describe::entries(json!({
@@ -165,7 +179,7 @@ impl Args {
             "leaderboard": leaders.collect::<Vec<_>>(),
             "notes": dataset.notes().iter().chain(&tuned.notes).chain(pipeline.notes()).collect::<Vec<_>>(),
         }));
-        let heading = leaderboard(&tuned) + &summary(&tuning, &tuned, test);
+        let heading = leaderboard(&tuned) + &summary(&tuning, &tuned, pipeline, test);
         let tuned = Some(&tuned);
         Fitted {
             pipeline,
@@ -262,7 +276,7 @@ fn leaderboard(tuned: &Tuned) -> String {
     lines.collect::<String>() + "\n"
 }
 
-fn summary(tuning: &Tuning, tuned: &Tuned, test: Option<f64>) -> String {
+fn summary(tuning: &Tuning, tuned: &Tuned, pipeline: &Pipeline, test: Option<f64>) -> String {
     let (metric, trials) = (tuned.metric, tuned.study.trials().len());
     let rule =
         if tuning.one_standard_error { ", the simplest within one standard error" } else { "" };
@@ -275,7 +289,10 @@ fn summary(tuning: &Tuning, tuned: &Tuned, test: Option<f64>) -> String {
         stopped.unwrap_or_default()
     );
     let mut text = describe::line("search", search);
-    text += &describe::line("validated", format!("{metric} {}{rule}", significant(tuned.score())));
+    let class = describe::positive_class(pipeline).filter(|_| metric.has_positive_class());
+    let (score, of) = (significant(tuned.score()), class.map(|name| format!(" for {name}")));
+    text +=
+        &describe::line("validated", format!("{metric} {score}{}{rule}", of.unwrap_or_default()));
     text.extend(
         test.map(|score| describe::line("tested", format!("{metric} {}", significant(score)))),
     );

@@ -7,6 +7,7 @@ pub(crate) mod fingerprint;
 mod origin;
 mod read;
 mod response;
+mod select;
 mod source;
 mod target;
 
@@ -18,6 +19,7 @@ pub(crate) use columns::exposures;
 pub(crate) use digest::digest;
 pub(crate) use origin::Origin;
 pub(crate) use read::ignored_entries;
+pub(crate) use response::find_class;
 pub use response::{Response, Target};
 pub use source::{Format, Source};
 pub(crate) use target::Wanted;

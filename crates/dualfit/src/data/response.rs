@@ -197,14 +197,16 @@ fn balanced(totals: &[f64]) -> Vec<f64> {
 fn named(given: &[(String, f64)], classes: &[String]) -> Result<Vec<f64>, Error> {
     let mut factors = vec![1.0; classes.len()];
     for (name, factor) in given {
-        // `+1` names the class `1`.
-        let value = name.parse::<f64>().ok();
-        let by_value = || classes.iter().position(|c| value.is_some() && c.parse().ok() == value);
-        let Some(class) = classes.iter().position(|class| class == name).or_else(by_value) else {
-            let known: Vec<&str> = classes.iter().map(String::as_str).collect();
-            return Err(Error::unknown("class", name, &known));
-        };
-        factors[class] = *factor;
+        factors[find_class(classes, name)?] = *factor;
     }
     Ok(factors)
+}
+
+/// The position of the class that a user names. `+1` names the class `1`.
+pub(crate) fn find_class(classes: &[String], name: &str) -> Result<usize, Error> {
+    let value = name.parse::<f64>().ok();
+    let by_value = || classes.iter().position(|c| value.is_some() && c.parse().ok() == value);
+    let found = classes.iter().position(|class| class == name).or_else(by_value);
+    let known = || Vec::from_iter(classes.iter().map(String::as_str));
+    found.ok_or_else(|| Error::unknown("class", name, &known()))
 }

@@ -3,6 +3,7 @@
 mod doubt;
 mod fit;
 mod predicted;
+mod rankings;
 mod solver;
 
 use dualfit_bayes::DiscriminantModel;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Family, Response, Settings};
 pub use predicted::Predicted;
+pub(crate) use rankings::widened;
 pub(crate) use solver::Solver;
 
 /// A fitted model of any [`Family`]. A classifier's labels are positions in the

@@ -57,6 +57,25 @@ impl Predicted {
         }
     }
 
+    /// The rows of predictions of one kind, end to end.
+    pub(crate) fn joined<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Result<Self, Error> {
+        let (mut values, mut classes, mut last) = (Vec::new(), Vec::new(), None);
+        for part in parts {
+            match *last.insert(part) {
+                Self::Values(own) => values.extend(own),
+                Self::Several(own) => values.extend(own.values()),
+                Self::Classes(own) => classes.extend(own),
+            }
+        }
+        Ok(match last {
+            Some(Self::Several(own)) => {
+                Self::Several(Matrix::dense(values.len() / own.ncols(), own.ncols(), values)?)
+            }
+            Some(Self::Classes(_)) => Self::Classes(classes),
+            _ => Self::Values(values),
+        })
+    }
+
     /// Puts the numbers that were predicted for each target side by side.
     pub(crate) fn several(parts: &[Self]) -> Result<Self, Error> {
         let columns = Vec::from_iter(parts.iter().flat_map(Self::columns));

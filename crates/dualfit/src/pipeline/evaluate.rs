@@ -3,12 +3,14 @@
 use std::time::Instant;
 
 use dualfit_datasets::metrics::{self, Confusion};
-use dualfit_matrix::{MatrixView, Targets};
+use dualfit_matrix::{Matrix, Targets};
 use serde::Serialize;
 
 use super::{LossScores, Pipeline};
-use crate::data::Wanted;
-use crate::{Columns, Dataset, Error, Model, Note, Predicted, Response, Source, Target, Task};
+use crate::data::{Wanted, find_class};
+use crate::{
+    Columns, Dataset, Error, HeldOut, Model, Note, Predicted, Response, Source, Target, Task,
+};
 
 /// How well a model does on some rows.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -48,16 +50,21 @@ pub enum Scores {
         r2: f64,
         targets: Vec<TargetScores>,
     },
-    /// Precision, recall and F1 are the later class's if there are two, and else means over the
-    /// classes. `confusion` has a row for each true class and a column for each predicted one.
+    /// Precision, recall, F1 and average precision are the positive class's if there is one, and
+    /// else means over the classes. `cost` is the mean over the rows, for a model that was fitted
+    /// with costs. `confusion` has a row for each true class and a column for each predicted one.
     Classification {
         accuracy: f64,
         balanced_accuracy: f64,
+        positive_class: Option<String>,
         precision: f64,
         recall: f64,
         f1: f64,
         auc: Option<f64>,
+        average_precision: Option<f64>,
         log_loss: Option<f64>,
+        brier: Option<f64>,
+        cost: Option<f64>,
         classes: Vec<ClassScores>,
         confusion: Vec<Vec<f64>>,
     },
@@ -120,22 +127,61 @@ impl Pipeline {
 
     /// Predicts the rows and scores the predictions.
     pub fn evaluate(&self, dataset: &Dataset) -> Result<Evaluation, Error> {
+        self.evaluate_with(dataset, self.positive_class())
+    }
+
+    /// The same, with the precision, recall and F1 of this class. The predictions do not change.
+    pub fn evaluate_for(&self, dataset: &Dataset, class: &str) -> Result<Evaluation, Error> {
+        if self.classes.is_empty() {
+            return Err(Error::TwoClasses(0));
+        }
+        self.evaluate_with(dataset, Some(find_class(&self.classes, class)?))
+    }
+
+    /// Scores what this pipeline's folds said of their held-out rows.
+    pub fn evaluate_held_out(&self, held: &HeldOut) -> Result<Evaluation, Error> {
+        let (decision, probabilities) = (held.decision.as_ref(), held.probabilities.as_ref());
+        self.model.check_targets(&held.truth)?;
+        let truth = self.aligned(&held.truth);
+        self.score(&truth, &held.predicted, decision, probabilities, self.positive_class())
+    }
+
+    fn evaluate_with(
+        &self,
+        dataset: &Dataset,
+        positive: Option<usize>,
+    ) -> Result<Evaluation, Error> {
         self.model.check_targets(dataset.response())?;
         dataset.check_domain(&self.settings)?;
         let started = Instant::now();
         let prepared = self.preprocessing.transform(dataset, None)?;
-        let exposure = dataset.response().exposure.as_deref();
-        let predicted = self.model.predict(prepared.x.view())?.exposed(exposure)?;
+        let (x, truth) = (prepared.x.view(), self.aligned(dataset.response()));
+        let predicted = self.predict_prepared(x, truth.exposure.as_deref())?;
         let predict_seconds = started.elapsed().as_secs_f64();
 
-        let mut notes = Note::of_counts(&prepared.counts);
-        let response = self.aligned(dataset.response());
+        let is_labelled = truth.labels().is_some();
+        let (decision, likely) = if is_labelled { self.model.rankings(x)? } else { (None, None) };
+        let found = self.score(&truth, &predicted, decision.as_ref(), likely.as_ref(), positive)?;
+        let notes = [Note::of_counts(&prepared.counts), found.notes].concat();
+        Ok(Evaluation { predict_seconds, notes, ..found })
+    }
+
+    /// Scores predictions against a truth that is [aligned](Self::aligned).
+    pub(crate) fn score(
+        &self,
+        response: &Response,
+        predicted: &Predicted,
+        decision: Option<&Matrix>,
+        probabilities: Option<&Matrix>,
+        positive: Option<usize>,
+    ) -> Result<Evaluation, Error> {
+        let mut notes = Vec::new();
         let known = |labels: &dualfit_datasets::Labels| labels.classes.len() == self.classes.len();
         let mut losses = Vec::new();
         let scores = match predicted {
             Predicted::Values(predicted) => {
                 let TargetScores { r2, mse, rmse, mae, loss, .. } =
-                    TargetScores::new(String::new(), &self.model, &response, &predicted)?;
+                    TargetScores::new(String::new(), &self.model, response, predicted)?;
                 losses.extend(loss);
                 Scores::Regression { r2, mse, rmse, mae }
             }
@@ -158,7 +204,7 @@ impl Pipeline {
                     values: &vec![1; predicted.len()],
                     weights: response.weights.as_deref(),
                 };
-                Scores::Novelty { inliers: metrics::accuracy(all, &predicted)? }
+                Scores::Novelty { inliers: metrics::accuracy(all, predicted)? }
             }
             Predicted::Classes(predicted) => {
                 let names = &response.labels().ok_or(Error::Target("classes"))?.classes;
@@ -169,7 +215,8 @@ impl Pipeline {
                         "the model has no class {unseen}; those rows count as errors"
                     )));
                 }
-                self.classification(prepared.x.view(), response.classes()?, &predicted, names)?
+                let truth = response.classes()?;
+                self.classification(truth, predicted, decision, probabilities, names, positive)?
             }
         };
         let (Scores::Regression { r2: score, .. }
@@ -178,7 +225,7 @@ impl Pipeline {
         | Scores::Novelty { inliers: score }) = scores;
         let loss = LossScores::mean(&losses);
         let score = loss.map_or(score, |loss| loss.d2);
-        Ok(Evaluation { score, scores, loss, rows: dataset.rows(), predict_seconds, notes })
+        Ok(Evaluation { score, scores, loss, rows: predicted.rows(), predict_seconds: 0.0, notes })
     }
 
     /// The same targets, with classes numbered as this pipeline numbers them. Several targets
@@ -200,10 +247,12 @@ impl Pipeline {
 
     fn classification(
         &self,
-        x: MatrixView<'_>,
         truth: Targets<'_, usize>,
         predicted: &[usize],
+        decision: Option<&Matrix>,
+        probabilities: Option<&Matrix>,
         names: &[String],
+        positive: Option<usize>,
     ) -> Result<Scores, Error> {
         let counts = Confusion::new(truth, predicted, names.len())?;
         let class_scores = |(k, name): (usize, &String)| ClassScores {
@@ -213,35 +262,42 @@ impl Pipeline {
             f1: counts.f1(k),
             support: counts.support(k),
         };
-        let (precision, recall, f1) = match *self.model.classes() {
-            [_, later] => (counts.precision(later), counts.recall(later), counts.f1(later)),
-            _ => (counts.macro_precision(), counts.macro_recall(), counts.macro_f1()),
+        let (precision, recall, f1) = match positive {
+            Some(class) => (counts.precision(class), counts.recall(class), counts.f1(class)),
+            None => (counts.macro_precision(), counts.macro_recall(), counts.macro_f1()),
         };
+        let all = 0..names.len();
+        let cost = self.settings.cost.zip(self.positive).map(|(costs, own)| {
+            let others = || all.clone().filter(|&class| class != own);
+            let false_positives = others().map(|class| counts.count(class, own)).sum();
+            let false_negatives = others().map(|class| counts.count(own, class)).sum();
+            let rows: f64 = all.clone().map(|class| counts.support(class)).sum();
+            costs.total(false_positives, false_negatives) / rows
+        });
 
         // Scores have a column for each class of the model; any other class lies beyond them.
         let own = self.model.classes();
         let column = |class| own.binary_search(class).unwrap_or(own.len());
         let columns: Vec<usize> = truth.values.iter().map(column).collect();
         let by_column = Targets { values: &columns, ..truth };
-        let probabilities = match self.model.probabilities(x) {
-            Err(Error::NoOutput { .. }) => None,
-            other => Some(other?),
-        };
-        let log_loss =
-            probabilities.as_ref().map(|p| metrics::log_loss(by_column, p.view())).transpose()?;
         // Probabilities compare across rows, but round to 0 and 1 where two classes' scores do not.
-        let ranking =
-            probabilities.filter(|_| own.len() > 2).map_or_else(|| self.model.decision(x), Ok)?;
+        let ranking = probabilities.filter(|_| own.len() > 2).or(decision).map(Matrix::view);
+        let (probabilities, of) = (probabilities.map(Matrix::view), positive.as_ref().map(column));
+        let auc = ranking.map(|scores| metrics::auc(by_column, scores));
+        let average = ranking.map(|scores| metrics::average_precision(by_column, scores, of));
 
-        let all = 0..names.len();
         Ok(Scores::Classification {
             accuracy: counts.accuracy(),
             balanced_accuracy: counts.balanced_accuracy(),
+            positive_class: positive.map(|class| names[class].clone()),
             precision,
             recall,
             f1,
-            auc: metrics::auc(by_column, ranking.view())?,
-            log_loss,
+            auc: auc.transpose()?.flatten(),
+            average_precision: average.transpose()?.flatten(),
+            log_loss: probabilities.map(|p| metrics::log_loss(by_column, p)).transpose()?,
+            brier: probabilities.map(|p| metrics::brier(by_column, p)).transpose()?,
+            cost,
             classes: names.iter().enumerate().map(class_scores).collect(),
             confusion: all
                 .clone()

@@ -49,7 +49,7 @@ impl<'de> Deserialize<'de> for Pipeline {
 
 impl Pipeline {
     /// The version of the model file that is written, and the newest that is read.
-    pub const VERSION: u64 = 3;
+    pub const VERSION: u64 = 4;
 
     /// Writes the model file, whole or not at all. It is no more open than the files that the
     /// pipeline was fitted to, resumed from or loaded from.
@@ -123,6 +123,15 @@ impl Pipeline {
             "its targets do not match its model",
         )?;
 
+        require(
+            self.positive.is_none_or(|class| labels.contains(&class)),
+            "its positive class is none of its model's",
+        )?;
+        require(
+            [0, self.model.parts().len()].contains(&self.intervals.len()),
+            "its intervals do not match its model",
+        )?;
+
         let is_table = matches!(self.input, Origin::Table { .. });
         require(
             is_table == self.preprocessing.encoder.is_some(),
@@ -136,6 +145,6 @@ impl Pipeline {
         let inputs = self.input.features(self.preprocessing.encoder.as_ref());
         let x = self.preprocessing.apply(Matrix::csr(inputs, vec![0], Vec::new(), Vec::new())?)?;
         x.view().expect_features(self.training.features)?;
-        self.model.predict(x.view()).map(drop)
+        self.predict_prepared(x.view(), None).map(drop)
     }
 }

@@ -21,8 +21,16 @@ impl Pipeline {
             fingerprint::of_settings(&self.settings),
             contents,
             digest(&self.targets),
+            self.digest_of_judgement(),
         ];
         format!("{:016x}", parts.into_iter().fold(0, u64::wrapping_add))
+    }
+
+    /// Of the parts that may be added after the fit. It is 0 if there are none, as before version 4.
+    pub(super) fn digest_of_judgement(&self) -> u64 {
+        // The digest passes over a 0, which is a class here.
+        let positive = self.positive.map(|class| class + 1);
+        digest(&(positive, self.cut, &self.validation, &self.intervals))
     }
 
     /// Version 1 covers only those numbers that the certificate may not depend on.

@@ -2,20 +2,24 @@
 
 mod claims;
 mod coefficients;
+mod cut;
 mod evaluate;
 mod explain;
 mod file;
 mod fingerprint;
+mod intervals;
 mod loss;
 mod predict;
 mod statistics;
 mod targets;
+mod validate;
 mod verify;
 
 use dualfit_datasets::{Counts, Encoder};
 use dualfit_opt_core::{Certificate, Control, Fit, Status};
 use serde::{Deserialize, Serialize};
 
+pub use cut::Cut;
 pub use evaluate::{ClassScores, Evaluation, Scores, TargetScores};
 pub use loss::LossScores;
 pub use predict::{Outputs, Predictions};
@@ -25,9 +29,11 @@ pub use verify::Verification;
 
 use crate::data::Origin;
 use crate::{
-    Access, Columns, Dataset, Error, Family, KernelKind, Model, Note, Prepared, Preprocessing,
-    Response, Settings, Source, Task,
+    Access, Columns, Dataset, Error, Family, HeldOutScore, KernelKind, Model, Note, Prepared,
+    Preprocessing, Response, Settings, Source, Task, Threshold,
 };
+use intervals::Intervals;
+use validate::Fresh;
 
 /// A fitted model with its schema, preprocessing, classes and certificate: all of a model file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -40,12 +46,23 @@ pub struct Pipeline {
     status: Status,
     certificate: Certificate,
     training: Training,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    validation: Option<HeldOutScore>,
     input: Origin,
     classes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    positive: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cut: Option<Cut>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     targets: Vec<FittedTarget>,
     preprocessing: Preprocessing,
     model: Model,
+    /// For each target, if there are any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    intervals: Vec<Intervals>,
+    #[serde(skip)]
+    fresh: Fresh,
     #[serde(skip)]
     notes: Vec<Note>,
     #[serde(skip)]
@@ -136,7 +153,7 @@ impl<'a> Fitting<'a> {
 
 /// The settings with a model. Where least squares would be chosen and a mistyped target would
 /// ruin it, that is the plane of a loss that grows only linearly.
-fn with_model(dataset: &Dataset, settings: &Settings) -> Settings {
+pub(crate) fn with_model(dataset: &Dataset, settings: &Settings) -> Settings {
     let model = settings.model.unwrap_or_else(|| dataset.choose_model(settings));
     let robust =
         Settings { model: Some(Family::Svr), kernel: Some(KernelKind::Linear), ..settings.clone() };
@@ -160,9 +177,11 @@ impl Note {
 impl Pipeline {
     /// Fits the preprocessing and then the model.
     ///
+    /// If no model is named, or a threshold is to be chosen, it is also [validated](Self::validate).
     /// Stopping short of the gap is no error: see [`status`](Self::status).
     pub fn fit(dataset: &Dataset, settings: &Settings, control: &Control) -> Result<Self, Error> {
-        Self::fit_from(None, dataset, settings, control)
+        let (control, named) = (&control.start()?, settings.model.is_some());
+        Self::fit_from(None, dataset, settings, control)?.judged(named, dataset, control)
     }
 
     /// Fits, starting from this pipeline's model. What `settings` leaves out stays as it was.
@@ -172,7 +191,8 @@ impl Pipeline {
         settings: &Settings,
         control: &Control,
     ) -> Result<Self, Error> {
-        Self::fit_from(Some(self), dataset, &self.resumed_settings(settings)?, control)
+        let (control, settings) = (&control.start()?, &self.resumed_settings(settings)?);
+        Self::fit_from(Some(self), dataset, settings, control)?.judged(true, dataset, control)
     }
 
     /// The settings that [`resume`](Self::resume) works with.
@@ -184,14 +204,22 @@ impl Pipeline {
         }
     }
 
-    fn fit_from(
+    /// The fit alone, without any folds.
+    pub(crate) fn fit_from(
         earlier: Option<&Self>,
         dataset: &Dataset,
         settings: &Settings,
         control: &Control,
     ) -> Result<Self, Error> {
         let control = control.start()?;
-        let mut fitting = Fitting::new(dataset, settings, &control)?;
+        let mut asked = with_model(dataset, settings);
+        let cut = match asked.threshold {
+            Some(Threshold::Probability(least)) => Some(Cut::Probability(least)),
+            _ => None,
+        };
+        asked.probability |= cut.is_some() && asked.uses("probability");
+        let mut fitting = Fitting::new(dataset, &asked, &control)?;
+        let positive = asked.positive_for(dataset.response())?;
         let several = dataset.response().several().unwrap_or_default();
         let names = Vec::from_iter(several.iter().map(|(name, _)| name.clone()));
         // Other columns in use give the coefficients another meaning.
@@ -231,14 +259,23 @@ impl Pipeline {
             status,
             certificate,
             training,
+            validation: None,
             input,
             classes,
+            positive: positive.filter(|_| asked.model != Some(Family::OneClass)),
+            cut,
             targets,
             preprocessing,
             model,
+            intervals: Vec::new(),
+            fresh: Fresh::new(asked),
             notes,
             access: dataset.access.and(earlier.map(|earlier| earlier.access).unwrap_or_default()),
         };
+        if cut.is_some() {
+            // A model without probabilities is refused now, not when it predicts.
+            pipeline.predict_prepared(prepared.x.select_rows(&[]).view(), None)?;
+        }
         pipeline.training.fingerprint = pipeline.fingerprint(&prepared, dataset.response());
         Ok(pipeline)
     }

@@ -12,12 +12,14 @@ use crate::data::{Origin, exposures, ignored_entries};
 use crate::{Columns, Error, Note, Predicted, Source};
 
 /// What to work out beside the predictions.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct Outputs {
     /// A classifier's scores.
     pub decision: bool,
     /// The classes' probabilities.
     pub probabilities: bool,
+    /// For a regression, intervals that cover a new target with this probability.
+    pub interval: Option<f64>,
 }
 
 /// The results for some rows, in their order.
@@ -30,6 +32,8 @@ pub struct Predictions {
     pub decision: Option<Matrix>,
     /// A column for each of [`Pipeline::predicted_classes`].
     pub probabilities: Option<Matrix>,
+    /// The lower and the upper end of the interval, in two columns for each target.
+    pub intervals: Option<Matrix>,
     /// The cells that were missing or held an unseen category.
     pub counts: Counts,
     /// The name and the cells of each column that was kept, as the input has them.
@@ -173,10 +177,11 @@ impl Pipeline {
     ) -> Result<Predictions, Error> {
         let x = self.preprocessing.apply(x)?;
         let (model, x) = (&self.model, x.view());
-        let predicted = model.predict(x)?.exposed(exposure)?;
+        let predicted = self.predict_prepared(x, exposure)?;
         Ok(Predictions {
             probabilities: outputs.probabilities.then(|| model.probabilities(x)).transpose()?,
             decision: outputs.decision.then(|| model.decision(x)).transpose()?,
+            intervals: outputs.interval.map(|at| self.bounds(x, &predicted, at)).transpose()?,
             predicted,
             counts: Counts::default(),
             kept: Vec::new(),

@@ -168,7 +168,9 @@ impl Family {
         match option {
             "model" | "scale" | "pca" | "features" => true,
             "gamma" | "degree" | "coef0" => options.contains(&"kernel"),
-            "class-weight" => task.is_none_or(|task| task == Task::Classification),
+            "class-weight" | "positive-class" | "threshold" | "cost" => {
+                task.is_none_or(|task| task == Task::Classification)
+            }
             "penalty" => penalties.len() > 1,
             "l1-ratio" => penalties.contains(&PenaltyKind::ElasticNet),
             "penalty-group" => penalties.contains(&Group),

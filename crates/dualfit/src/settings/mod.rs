@@ -1,6 +1,7 @@
 //! What to fit: the model, its hyperparameters and the preprocessing.
 
 mod choices;
+mod decisions;
 mod estimators;
 mod family;
 mod losses;
@@ -16,6 +17,7 @@ use serde_json::{Map, Value};
 
 pub(crate) use choices::choice;
 pub use choices::{ClassWeight, FeatureMap, KernelKind, LossKind, PenaltyKind, Scale};
+pub use decisions::{Costs, Threshold};
 pub use family::{Family, Task};
 pub(crate) use losses::scoring;
 pub use options::{OptionInfo, Settings};
@@ -50,6 +52,9 @@ impl Settings {
     pub(crate) fn or(&self, earlier: &Self) -> Self {
         let settings = |options| serde_json::from_value(Value::Object(options)).unwrap_or_default();
         let (given, mut all) = (self.given(), earlier.given());
+        if self.threshold.is_some() || self.cost.is_some() {
+            all.retain(|name, _| name != "threshold" && name != "cost");
+        }
         all.extend(given.clone());
         let merged: Self = settings(all.clone());
         all.retain(|name, _| given.contains_key(name) || merged.uses(name));
@@ -129,6 +134,7 @@ impl Settings {
             });
         }
         self.given().keys().try_for_each(|option| self.check_used(option))?;
+        self.check_decisions()?;
         self.check_structure()
     }
 

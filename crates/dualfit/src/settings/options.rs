@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::typed::Typed;
 use super::{Bound, ClassWeight, Family, FeatureMap, KernelKind, LossKind, PenaltyKind, Scale};
-use crate::Error;
+use crate::{Costs, Error, Threshold};
 
 /// One of [`Settings::OPTIONS`], described for a front that takes options as text.
 #[derive(Debug, Clone, Copy)]
@@ -126,6 +126,17 @@ options! {
         no_intercept: bool = "no-intercept",
         /// Weigh the classes: balanced, or like yes=5,no=1.
         class_weight: Option<ClassWeight> = "class-weight" "WEIGHTS",
+    }
+    "Decisions" {
+        /// The class whose precision, recall and F1 count. Default: the yes of a yes and a no, or
+        /// the rarer of two.
+        positive_class: Option<String> = "positive-class" "NAME",
+        /// Predict the positive class from this probability on, or from where F1 or balanced
+        /// accuracy is best on held-out rows. Default: the likelier class is predicted.
+        threshold: Option<Threshold> = "threshold" "P|f1|balanced",
+        /// Choose the threshold at which false positives and false negatives cost least on held-out
+        /// rows.
+        cost: Option<Costs> = "cost" "FP=COST,FN=COST",
     }
     "Coefficients of linear models" {
         /// Keep every coefficient at 0 or above.

@@ -1,6 +1,6 @@
 //! The types of the options' values, and how each is read from text.
 
-use super::{ClassWeight, FeatureMap};
+use super::{ClassWeight, Costs, FeatureMap, Threshold};
 use crate::Error;
 
 pub(crate) trait Typed: Sized {
@@ -42,6 +42,8 @@ typed! {
     String => |_, text| Ok(text.trim().to_owned()),
     ClassWeight => |_, text| text.parse(),
     FeatureMap => |_, text| text.parse(),
+    Threshold => |_, text| text.parse(),
+    Costs => |_, text| text.parse(),
 }
 
 impl Typed for f64 {

@@ -51,13 +51,7 @@ impl Design<'_> {
                 self.weighted.select(train),
             );
         }
-        let masked = |response: &Response| {
-            let mut weights = vec![0.0; self.rows.len()];
-            train
-                .iter()
-                .for_each(|&i| weights[i] = response.weights.as_ref().map_or(1.0, |w| w[i]));
-            Response { weights: Some(weights), ..response.clone() }
-        };
+        let masked = |response: &Response| response.masked(train, self.rows.len());
         (self.x.clone().into_owned(), masked(&self.response), masked(&self.weighted))
     }
 

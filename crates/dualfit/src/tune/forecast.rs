@@ -7,7 +7,8 @@ use dualfit_svm::Grid;
 
 use super::design::Design;
 use super::sweep::Evaluator;
-use super::{Halt, Metric, slope};
+use super::{Halt, slope};
+use crate::model::widened;
 use crate::{Error, Family, KernelKind, Model, Predicted, Preprocessing, Response, Settings};
 
 /// What one fit says of its validation rows.
@@ -29,21 +30,7 @@ impl Forecast {
     /// The folds, end to end.
     pub fn join(folds: &[Self]) -> Result<Self, Error> {
         let rows: Vec<usize> = folds.iter().flat_map(|fold| &fold.rows).copied().collect();
-        let (mut values, mut classes) = (Vec::new(), Vec::new());
-        for fold in folds {
-            match &fold.predicted {
-                Predicted::Values(own) => values.extend(own),
-                Predicted::Several(own) => values.extend(own.values()),
-                Predicted::Classes(own) => classes.extend(own),
-            }
-        }
-        let predicted = match folds.first().map(|fold| &fold.predicted) {
-            Some(Predicted::Several(first)) => {
-                Predicted::Several(Matrix::dense(rows.len(), first.ncols(), values)?)
-            }
-            Some(Predicted::Classes(_)) => Predicted::Classes(classes),
-            _ => Predicted::Values(values),
-        };
+        let predicted = Predicted::joined(folds.iter().map(|fold| &fold.predicted))?;
         let scores = folds.iter().flat_map(|fold| &fold.scores).copied().collect();
         Ok(Self { rows, predicted, scores, slope: None })
     }
@@ -153,12 +140,12 @@ impl Evaluator<'_> {
     /// The probabilities or the ranking that the metric needs, if it needs any.
     fn scores(&self, model: &Model, x: MatrixView<'_>) -> Result<Vec<f64>, Error> {
         let scores = match self.metric {
-            Metric::LogLoss => model.probabilities(x)?,
+            metric if metric.needs_probabilities() => model.probabilities(x)?,
             // As in `evaluate`, probabilities rank the rows where there are several classes.
-            Metric::Auc if self.classes() > 2 => {
+            metric if metric.ranks() && self.classes() > 2 => {
                 model.probabilities(x).or_else(|_| model.decision(x))?
             }
-            Metric::Auc => model.decision(x)?,
+            metric if metric.ranks() => model.decision(x)?,
             _ => return Ok(Vec::new()),
         };
         Ok(self.widened(scores, model.classes()))
@@ -182,7 +169,7 @@ impl Evaluator<'_> {
         let totals = y.class_totals();
         let present: Vec<usize> = (0..totals.len()).filter(|&class| totals[class] > 0.0).collect();
         each(grid.classify(&first.svc(), y.classes()?, &cs)?, |split, found| Forecast {
-            scores: if self.metric == Metric::Auc {
+            scores: if self.metric.ranks() {
                 self.widened(found.decision, &present)
             } else {
                 Vec::new()
@@ -244,17 +231,8 @@ impl Evaluator<'_> {
 
     /// A model's scores for its own classes, with a column added for each that its fold lacks.
     fn widened(&self, scores: Matrix, own: &[usize]) -> Vec<f64> {
-        if own.len() == self.classes() {
-            return scores.into_values();
-        }
-        let absent = if self.metric == Metric::LogLoss { 0.0 } else { f64::MIN };
-        let row = |row: &[f64]| {
-            let (mut wide, both) = (vec![absent; self.classes()], [-row[0], row[0]]);
-            let values = if row.len() == 1 { &both } else { row };
-            own.iter().zip(values).for_each(|(&class, &value)| wide[class] = value);
-            wide
-        };
-        scores.values().chunks(scores.ncols()).flat_map(row).collect()
+        let absent = if self.metric.needs_probabilities() { 0.0 } else { f64::MIN };
+        widened(scores, own, &Vec::from_iter(0..self.classes()), absent)
     }
 }
 

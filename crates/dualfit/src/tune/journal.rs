@@ -6,7 +6,7 @@ use dualfit_datasets::{Coding, Feature, Reason};
 use dualfit_hpo::{Record, Search, Study};
 
 use super::sweep::Evaluator;
-use super::{Metric, Tuning};
+use super::{Metric, Order, Scheme, Tuning};
 use crate::data::{Inputs, fingerprint};
 use crate::output::cannot_write;
 use crate::preprocessing::coding;
@@ -26,9 +26,16 @@ impl Tuning {
         evaluator: &Evaluator<'_>,
     ) -> Result<Study, Error> {
         let mut identity = self.identity(fixed, evaluator);
+        let (meaning, cause) = self.meaning(evaluator);
         if evaluator.dataset.table().is_some() && !self.adopts(journal, &identity, evaluator)? {
             identity += PREPARATION;
         }
+        // The same search, from when its words meant something else.
+        let is_earlier = |record: &Record| record.objective == identity && !meaning.is_empty();
+        if let Some(record) = Record::read(journal).ok().filter(is_earlier) {
+            return Err(outdated(journal, &cause, &record));
+        }
+        identity += &meaning;
         let (access, named) =
             (evaluator.dataset.access, |error| cannot_write(journal.display(), error));
         access.create(journal).map_err(named)?;
@@ -40,11 +47,35 @@ impl Tuning {
     /// All that a trial's score depends on, beside its point and the seed.
     fn identity(&self, fixed: &Settings, evaluator: &Evaluator<'_>) -> String {
         let Evaluator { dataset, metric, control, .. } = evaluator;
-        let (data, options) = (dataset.fingerprint(), fingerprint::of_settings(fixed));
+        let (data, options) =
+            (dataset.fingerprint(), fingerprint::of_settings(&fixed.without_decisions()));
         let (folds, gap) = (self.validation.identity(), control.gap);
         let limit = control.iteration_limit.map(|limit| format!(", at most {limit} iterations"));
         let limit = limit.unwrap_or_default();
         format!("{metric} on data {data:016x}, options {options:016x}, {folds}, gap {gap:e}{limit}")
+    }
+
+    /// What ends the identity of a search that dualfit 0.1.0 would have scored in another way, and
+    /// how that way differs.
+    fn meaning(&self, evaluator: &Evaluator<'_>) -> (String, String) {
+        let Some(labels) = evaluator.dataset.response().labels() else { return Default::default() };
+        let (mut meaning, mut causes, metric) = (String::new(), Vec::new(), evaluator.metric);
+        let earlier = (labels.classes.len() == 2).then_some(1);
+        if let Some(class) = evaluator.positive.filter(|_| metric.has_positive_class())
+            && Some(class) != earlier
+        {
+            meaning += &format!(", positive class {class}");
+            causes.push(match earlier.map(|class| &labels.classes[class]) {
+                Some(name) => format!("its {metric} is that of --positive-class {name}"),
+                None => format!("its {metric} is the mean over the classes"),
+            });
+        }
+        let is_dealt = self.validation.scheme != Scheme::LeaveOneOut || self.validation.test > 0.0;
+        if is_dealt && matches!(self.validation.order, Order::Grouped(_)) {
+            meaning += ", groups stratified";
+            causes.push("its groups were dealt into folds without regard to the classes".into());
+        }
+        (meaning, causes.join(", and "))
     }
 
     /// Whether the journal is one of dualfit 0.1.0 whose scores still hold. If they are for this
@@ -58,16 +89,17 @@ impl Tuning {
         // The search itself says what is wrong with any other file.
         let Ok(record) = Record::read(journal) else { return Ok(false) };
         let after_data = |identity: &str| Some(identity.split_once(", options")?.1.to_owned());
-        let outdated = match record.objective == identity {
+        let is_outdated = match record.objective == identity {
             true => self.differs_in_folds(evaluator)?,
             false => {
                 after_data(&record.objective) == after_data(identity)
                     && may_differ(evaluator.dataset)?
             }
         };
-        if outdated && !record.trials.is_empty() {
-            let (journal, trials) = (journal.display().to_string(), show(&record));
-            return Err(Error::OutdatedJournal { journal, trials });
+        if is_outdated && !record.trials.is_empty() {
+            let cause = "dualfit 0.1.0 wrote this journal, and this table's columns are now \
+                         prepared differently";
+            return Err(outdated(journal, cause, &record));
         }
         Ok(record.objective == identity)
     }
@@ -117,6 +149,11 @@ fn may_differ(dataset: &Dataset) -> Result<bool, Error> {
     let counts = response.task() == Task::Regression
         && response.values().is_ok_and(|y| y.values.iter().all(|y| y.fract() == 0.0));
     Ok(counts || schema.notes().iter().any(changed) || has_unscaled_features(dataset)?)
+}
+
+fn outdated(journal: &Path, cause: &str, record: &Record) -> Error {
+    let (journal, cause) = (journal.display().to_string(), cause.into());
+    Error::OutdatedJournal { journal, cause, trials: show(record) }
 }
 
 /// A line for each trial, the best first.

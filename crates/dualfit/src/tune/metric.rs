@@ -4,6 +4,7 @@ use dualfit_datasets::metrics::{self, Confusion};
 use dualfit_hpo::Score;
 use dualfit_matrix::{Matrix, Targets};
 
+use super::Plan;
 use super::forecast::Forecast;
 use crate::settings::choice;
 use crate::{Error, Family, Predicted, Response, Task};
@@ -18,7 +19,7 @@ choice! {
         Accuracy = "accuracy",
         /// The mean recall of the classes.
         BalancedAccuracy = "balanced-accuracy",
-        /// F1 of the later of two classes, or its mean over more.
+        /// F1 of the positive class, or its mean over more than two.
         F1 = "f1",
         /// The area under the ROC curve, or its mean over more than two classes.
         Auc = "auc",
@@ -38,6 +39,10 @@ choice! {
         Pinball = "pinball",
         /// The mean Huber loss, at the model's δ.
         Huber = "huber",
+        /// The average precision of the positive class, or its mean over more than two.
+        AveragePrecision = "average-precision",
+        /// The mean squared error of the probabilities.
+        Brier = "brier",
     }
 }
 
@@ -45,13 +50,45 @@ impl Metric {
     /// Whether it scores numbers or classes.
     pub fn task(self) -> Task {
         use Metric::*;
-        let of_classes = matches!(self, Accuracy | BalancedAccuracy | F1 | Auc | LogLoss);
+        let of_classes = matches!(self, Accuracy | BalancedAccuracy | F1)
+            || self.ranks()
+            || self.needs_probabilities();
         if of_classes { Task::Classification } else { Task::Regression }
     }
 
     /// Whether a higher score is better.
     pub fn is_maximised(self) -> bool {
-        self == Self::R2 || (self.task() == Task::Classification && self != Self::LogLoss)
+        self == Self::R2 || (self.task() == Task::Classification && !self.needs_probabilities())
+    }
+
+    /// Whether it is about the positive class.
+    pub fn has_positive_class(self) -> bool {
+        matches!(self, Self::F1 | Self::AveragePrecision)
+    }
+
+    /// Whether it scores the order of the rows.
+    pub(super) fn ranks(self) -> bool {
+        matches!(self, Self::Auc | Self::AveragePrecision)
+    }
+
+    pub(super) fn needs_probabilities(self) -> bool {
+        matches!(self, Self::LogLoss | Self::Brier)
+    }
+
+    /// Refuses to rank where no fold holds out two classes. The scores of different folds cannot
+    /// stand in for that: to leave a row out moves the model against that row's class.
+    pub(super) fn check_folds(self, plan: &Plan, response: &Response) -> Result<(), Error> {
+        let Some(labels) = response.labels().filter(|_| self.ranks()) else { return Ok(()) };
+        let is_mixed = |k: usize| {
+            plan.fold(k).test.windows(2).any(|two| labels.indices[two[0]] != labels.indices[two[1]])
+        };
+        if !plan.by_row && (0..plan.len()).any(is_mixed) {
+            return Ok(());
+        }
+        Err(Error::Described(format!(
+            "{self} needs two classes to score on, and no fold holds out more than one; give fewer \
+             --folds, or another --metric such as brier"
+        )))
     }
 
     /// The option that completes it, and the model that minimises it, if it is a model's own loss.
@@ -88,32 +125,41 @@ impl Metric {
     }
 
     /// Scores the folds' predictions together, so that a class too rare to be in every fold counts
-    /// as it does in the data. Only AUC is a mean over folds, whose scores need not be comparable.
+    /// as it does in the data. Only a metric that ranks is a mean over folds, whose scores need not
+    /// be comparable.
     ///
     /// The standard error is the jackknife's, over folds. For a metric that is a mean over rows,
     /// that is the usual one of the folds' scores.
     pub(super) fn judge(
         self,
         parameters: &[f64],
+        positive: Option<usize>,
         response: &Response,
         folds: &[Forecast],
     ) -> Result<Score, Error> {
         let score =
             |value, standard_error| Score { standard_error, ..Score::new(self.score(value)) };
-        if self == Self::Auc {
-            let area = |fold: &Forecast| {
-                self.of(parameters, &response.select(&fold.rows), fold).transpose()
-            };
-            let areas: Vec<f64> = folds.iter().filter_map(area).collect::<Result<_, _>>()?;
+        let of = |metric: Self, truth: &Response, forecast: &Forecast| {
+            metric.of(parameters, positive, truth, forecast)
+        };
+        let mut folds = folds;
+        if self.ranks() {
+            let mut scored = Vec::new();
+            for (k, fold) in folds.iter().enumerate() {
+                scored.extend(of(self, &response.select(&fold.rows), fold)?.map(|area| (k, area)));
+            }
+            let areas = Vec::from_iter(scored.iter().map(|&(_, area)| area));
             if let Some((mean, squares)) = spread(&areas) {
                 let count = areas.len() as f64;
                 return Ok(score(mean, Some((squares / (count * (count - 1.0))).sqrt())));
             }
+            let only = scored.first().map_or(0, |&(k, _)| k);
+            folds = &folds[only..=only];
         }
         let all = Forecast::join(folds)?;
         let mut truth = response.select(&all.rows);
         let undefined = || Error::Described(format!("{self} needs two classes to score on"));
-        let value = self.of(parameters, &truth, &all)?.ok_or_else(undefined)?;
+        let value = of(self, &truth, &all)?.ok_or_else(undefined)?;
 
         let blocks: Vec<usize> = match folds.len() {
             1 => (0..all.rows.len()).map(|row| row % BLOCKS).collect(),
@@ -124,7 +170,7 @@ impl Metric {
         // R² is the mean squared error in units of the variance, and so is its standard error.
         // Several targets have no one variance.
         let scaled = self == Self::R2 && response.several().is_none();
-        let mse = if scaled { Self::Mse.of(parameters, &truth, &all)? } else { None };
+        let mse = if scaled { of(Self::Mse, &truth, &all)? } else { None };
         let (varied, unit) = mse
             .filter(|&mse| mse > 0.0)
             .map_or((self, 1.0), |mse| (Self::Mse, (1.0 - value) / mse));
@@ -132,7 +178,7 @@ impl Metric {
         let without = |left_out: usize| {
             let kept = |(&block, &weight)| if block == left_out { 0.0 } else { weight };
             truth.weights = Some(blocks.iter().zip(&weights).map(kept).collect());
-            varied.of(parameters, &truth, &all).ok().flatten().map(|value| unit * value)
+            of(varied, &truth, &all).ok().flatten().map(|value| unit * value)
         };
         let count = blocks.iter().max().map_or(0, |last| last + 1);
         let values: Vec<f64> = (0..count).filter_map(without).collect();
@@ -141,10 +187,11 @@ impl Metric {
         Ok(score(value, error))
     }
 
-    /// The metric of some rows, or its mean over several targets; `None` for AUC on one class.
+    /// The metric of some rows, or its mean over several targets; `None` for ranks of one class.
     fn of(
         self,
         parameters: &[f64],
+        positive: Option<usize>,
         truth: &Response,
         forecast: &Forecast,
     ) -> Result<Option<f64>, Error> {
@@ -167,9 +214,13 @@ impl Metric {
         };
         Ok(Some(match self {
             Self::Auc => return Ok(metrics::auc(truth, scores()?.view())?),
+            Self::AveragePrecision => {
+                return Ok(metrics::average_precision(truth, scores()?.view(), positive)?);
+            }
+            Self::Brier => metrics::brier(truth, scores()?.view())?,
             Self::LogLoss => metrics::log_loss(truth, scores()?.view())?,
             Self::BalancedAccuracy => confusion()?.balanced_accuracy(),
-            Self::F1 if classes == 2 => confusion()?.f1(1),
+            Self::F1 if let Some(class) = positive => confusion()?.f1(class),
             Self::F1 => confusion()?.macro_f1(),
             _ => metrics::accuracy(truth, predicted)?,
         }))

@@ -3,7 +3,7 @@
 //!
 //! ```
 //! use dualfit::tune::Tuning;
-//! use dualfit::{Control, Dataset, Family, Pipeline, Target, datasets};
+//! use dualfit::{Control, Dataset, Family, Target, datasets};
 //!
 //! let (x, species) = datasets::iris();
 //! let iris = Dataset::from_matrix(x, Target::Classes(species))?;
@@ -13,10 +13,11 @@
 //! let tuned = tuning.search(&iris, &Control::default(), |_| ())?;
 //! assert_eq!(tuned.study.trials().len(), 12);
 //! assert!(tuned.score() > 0.95);
-//! let pipeline = Pipeline::fit(&iris, &tuned.settings, &Control::default())?;
+//! let pipeline = tuning.fit(&tuned, &iris, &Control::default())?;
 //! # Ok::<(), dualfit::Error>(())
 //! ```
 
+mod chronology;
 mod defaults;
 mod design;
 mod forecast;
@@ -29,16 +30,19 @@ mod space;
 mod sweep;
 mod tuned;
 mod validation;
+mod winner;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use dualfit_hpo::{Sampler, Search, Study};
+use dualfit_matrix::Stopped;
 use dualfit_opt_core::{Control, Status};
 
 pub use metric::Metric;
 pub use param::Param;
 pub use tuned::Tuned;
+pub(crate) use validation::Plan;
 pub use validation::{Order, Scheme, Validation};
 
 use crate::{Dataset, Error, Family, Settings, Task};
@@ -92,6 +96,7 @@ impl Tuning {
     ) -> Result<Tuned, Error> {
         let (control, metric) = (control.start()?, self.metric_for(dataset)?);
         let plan = self.validation.plan(dataset, control.seed)?;
+        metric.check_folds(&plan, dataset.response())?;
         let candidates = self.candidates(dataset, &plan, metric, &control.monitor())?;
         let sampler = self.sampler();
         if sampler == Sampler::Gradient {
@@ -106,8 +111,9 @@ impl Tuning {
         }
         let slopes = sampler == Sampler::Gradient;
         let parameters = &self.parameters(metric, dataset)?;
+        let (plan, positive) = (&plan, self.settings.positive_for(dataset.response())?);
         let evaluator =
-            Evaluator { dataset, plan: &plan, metric, parameters, slopes, control: &control };
+            Evaluator { dataset, plan, metric, parameters, positive, slopes, control: &control };
         let mut study = match &self.journal {
             Some(path) => self.start_recorded(search, path, &candidates.fixed, &evaluator)?,
             None => search.start()?,
@@ -159,6 +165,15 @@ impl Tuning {
         let named = || self.settings.model.iter().chain(&self.models);
         let first = |&(k, model): &(usize, &Family)| !named().take(k).any(|other| other == model);
         named().enumerate().filter(first).map(|(_, &model)| model).collect()
+    }
+}
+
+/// Refuses the result of work that the clock or the user cut short.
+pub(crate) fn not_stopped(status: Status) -> Result<(), Error> {
+    match status {
+        Status::TimeLimit => Err(Stopped::TimeLimit.into()),
+        Status::Cancelled => Err(Stopped::Cancelled.into()),
+        _ => Ok(()),
     }
 }
 

@@ -55,7 +55,7 @@ impl Tuning {
             models.push(Family::Svr);
             fixed.kernel = Some(KernelKind::Linear);
         }
-        fixed.probability |= metric == Metric::LogLoss;
+        fixed.probability |= metric.needs_probabilities();
 
         let (mut space, mut branches) = (Space::new(), Vec::new());
         let names: Vec<Value> = models.iter().map(|model| Value::Text(model.to_string())).collect();
@@ -114,6 +114,10 @@ impl Tuning {
         for Param { name, .. } in &self.params {
             if name == "model" {
                 return Err(Error::Tuning("to choose between models, repeat --model".into()));
+            } else if Settings::DECISIONS.contains(&name.as_str()) {
+                return Err(Error::Tuning(format!(
+                    "{name} changes no fit, and cannot be searched"
+                )));
             } else if given.contains_key(name) {
                 return Err(Error::Tuning(format!("{name} is both fixed and searched")));
             }

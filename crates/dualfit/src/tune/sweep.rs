@@ -93,6 +93,8 @@ pub(super) struct Evaluator<'a> {
     pub metric: Metric,
     /// The metric's power, quantile or δ, for each target.
     pub parameters: &'a [f64],
+    /// The class whose F1 or average precision counts, unless it is their mean.
+    pub positive: Option<usize>,
     /// Whether hypergradients are wanted.
     pub slopes: bool,
     pub control: &'a Control,
@@ -142,7 +144,7 @@ impl Evaluator<'_> {
         let response = self.dataset.response();
         Ok(Score {
             slope: slope::mean(folds, response),
-            ..self.metric.judge(self.parameters, response, folds)?
+            ..self.metric.judge(self.parameters, self.positive, response, folds)?
         })
     }
 }

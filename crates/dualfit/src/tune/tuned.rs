@@ -113,8 +113,9 @@ impl Tuning {
         let (plan, control) =
             (&self.validation.plan(dataset, control.seed)?.for_test(), &control.start()?);
         let parameters = &self.parameters(tuned.metric, dataset)?;
+        let (metric, positive) = (tuned.metric, self.settings.positive_for(dataset.response())?);
         let evaluator =
-            Evaluator { dataset, plan, metric: tuned.metric, parameters, slopes: false, control };
+            Evaluator { dataset, plan, metric, parameters, positive, slopes: false, control };
         let designs = Designs::new(&evaluator, &tuned.settings);
         let outcomes = evaluator.outcomes(&designs, &[], std::slice::from_ref(&tuned.settings));
         match outcomes.as_deref() {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use dualfit_datasets::{Fold, Folds, Split};
 
+use super::chronology;
 use crate::data::fingerprint;
 use crate::{Dataset, Error, Note, Target};
 
@@ -45,14 +46,29 @@ pub enum Order {
     Stratified,
     /// At random.
     Shuffled,
-    /// The group of each row. No group is both fitted to and scored on.
+    /// The group of each row. No group is both fitted to and scored on, and each class is
+    /// spread as evenly as that allows.
     Grouped(Vec<usize>),
-    /// The rows are in order of time, and a fit is scored on later rows only.
+    /// The rows are in order of time, and a fit is scored on later rows only. A table whose dates
+    /// say otherwise is refused.
     TimeOrdered,
+    /// The same, in the order of these times, one for each row.
+    Timed(Vec<f64>),
+}
+
+impl Order {
+    /// That of some of the rows.
+    pub(super) fn select(&self, rows: &[usize]) -> Self {
+        match self {
+            Self::Grouped(groups) => Self::Grouped(pick(groups, rows)),
+            Self::Timed(times) => Self::Timed(pick(times, rows)),
+            other => other.clone(),
+        }
+    }
 }
 
 /// A [`Validation`] applied to a dataset. Rows of weight 0 have no part in it.
-pub(super) struct Plan {
+pub(crate) struct Plan {
     /// The rows that the search sees, rising.
     pub rows: Vec<usize>,
     /// The rows that it does not.
@@ -66,23 +82,23 @@ pub(super) struct Plan {
 }
 
 enum Division {
-    /// Of positions in [`Plan::rows`].
-    Folds(Folds),
+    /// Of positions in a list of rows.
+    Folds(Folds, Vec<usize>),
     HoldOut(Fold),
 }
 
 impl Plan {
     pub fn len(&self) -> usize {
-        if let Division::Folds(folds) = &self.division { folds.len() } else { 1 }
+        if let Division::Folds(folds, _) = &self.division { folds.len() } else { 1 }
     }
 
     /// A fold, in the dataset's row numbers.
     pub fn fold(&self, index: usize) -> Fold {
         let mut fold = match &self.division {
             Division::HoldOut(fold) => fold.clone(),
-            Division::Folds(folds) => {
+            Division::Folds(folds, rows) => {
                 let Fold { train, test } = folds.get(index);
-                Fold { train: pick(&self.rows, &train), test: pick(&self.rows, &test) }
+                Fold { train: rising(rows, &train), test: rising(rows, &test) }
             }
         };
         let scored = |row: &usize| self.unscored.binary_search(row).is_err();
@@ -109,19 +125,24 @@ impl Plan {
 }
 
 impl Validation {
-    pub(super) fn plan(&self, dataset: &Dataset, seed: u64) -> Result<Plan, Error> {
+    pub(crate) fn plan(&self, dataset: &Dataset, seed: u64) -> Result<Plan, Error> {
         let (response, all) = (dataset.response(), dataset.rows());
-        let weighs =
-            |&row: &usize| response.weights.as_ref().is_none_or(|weights| weights[row] > 0.0);
-        let counted: Vec<usize> = (0..all).filter(weighs).collect();
-        // The class or the group of each row.
-        let keys = match (&self.order, response.labels()) {
-            (Order::Grouped(groups), _) if groups.len() != all => {
-                let (what, found) = ("groups", groups.len());
-                return Err(dualfit_matrix::Error::Length { what, rows: all, found }.into());
+        let (mut counted, mut notes) = (response.counted(all), Vec::new());
+        let check = |what, found| match found == all {
+            true => Ok(()),
+            false => Err(dualfit_matrix::Error::Length { what, rows: all, found }),
+        };
+        match &self.order {
+            Order::Grouped(groups) => check("groups", groups.len())?,
+            Order::TimeOrdered => notes.extend(chronology::check(dataset)?),
+            Order::Timed(times) => {
+                check("times", times.len())?;
+                counted.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
             }
-            (Order::Grouped(groups), _) => groups,
-            (Order::Stratified, Some(labels)) => &labels.indices,
+            Order::Stratified | Order::Shuffled => {}
+        }
+        let classes = match response.labels() {
+            Some(labels) if self.order != Order::Shuffled => &labels.indices,
             _ => &vec![0; all],
         };
         let held_out = match self.scheme {
@@ -129,16 +150,26 @@ impl Validation {
             Scheme::HoldOut(share) => share,
             _ => 0.0,
         };
-        let split = match self.order {
-            Order::Grouped(_) => Split::grouped(&pick(keys, &counted), held_out, self.test, seed),
-            Order::TimeOrdered => Split::time_ordered(counted.len(), held_out, self.test),
-            _ => Split::stratified(&pick(keys, &counted), held_out, self.test, seed),
+        let strata = pick(classes, &counted);
+        let split = match &self.order {
+            Order::Grouped(groups) => Split::stratified_groups(
+                &pick(groups, &counted),
+                &strata,
+                held_out,
+                self.test,
+                seed,
+            ),
+            Order::TimeOrdered | Order::Timed(_) => {
+                Split::time_ordered(counted.len(), held_out, self.test)
+            }
+            _ => Split::stratified(&strata, held_out, self.test, seed),
         }?;
+        // The rows that the search sees, in the order in which folds are cut from them.
+        let seen = pick(&counted, &sorted(&split.train, &split.validation));
         let [train, held, test] =
-            [split.train, split.validation, split.test].map(|part| pick(&counted, &part));
-        let rows = sorted(&train, &held);
+            [split.train, split.validation, split.test].map(|part| rising(&counted, &part));
+        let (rows, strata) = (sorted(&train, &held), pick(classes, &seen));
 
-        let (keys, mut notes) = (pick(keys, &rows), Vec::new());
         let unscored =
             if self.scheme == Scheme::LeaveOneOut { Vec::new() } else { response.slips() };
         notes.extend((!unscored.is_empty()).then(|| {
@@ -152,23 +183,28 @@ impl Validation {
                 let division = Division::HoldOut(Fold { train, test: held });
                 return Ok(Plan { rows, test, by_row: false, notes, division, unscored });
             }
-            (Scheme::Folds(folds), Order::Grouped(_)) => Folds::grouped(&keys, folds, seed),
-            (Scheme::Folds(folds), Order::TimeOrdered) => Folds::time_ordered(rows.len(), folds),
-            (Scheme::Folds(folds), _) => Folds::stratified(&keys, folds, seed),
-            (Scheme::LeaveOneOut, Order::Grouped(_)) => {
-                let groups = keys.iter().collect::<std::collections::HashSet<_>>().len();
-                Folds::grouped(&keys, groups.max(2), seed)
+            (Scheme::Folds(folds), Order::Grouped(groups)) => {
+                Folds::stratified_groups(&pick(groups, &seen), &strata, folds, seed)
             }
-            (Scheme::LeaveOneOut, Order::TimeOrdered) => {
+            (Scheme::Folds(folds), Order::TimeOrdered | Order::Timed(_)) => {
+                Folds::time_ordered(rows.len(), folds)
+            }
+            (Scheme::Folds(folds), _) => Folds::stratified(&strata, folds, seed),
+            (Scheme::LeaveOneOut, Order::Grouped(groups)) => {
+                let groups = pick(groups, &seen);
+                let count = groups.iter().collect::<std::collections::HashSet<_>>().len();
+                Folds::grouped(&groups, count.max(2), seed)
+            }
+            (Scheme::LeaveOneOut, Order::TimeOrdered | Order::Timed(_)) => {
                 return Err(Error::value("folds", "loo", "a number for rows in order of time"));
             }
             (Scheme::LeaveOneOut, _) => Folds::leave_one_out(rows.len()),
         }?;
-        if let Some(labels) = response.select(&rows).labels() {
-            notes = Note::all(&folds.check_classes(labels)?);
+        if let Some(labels) = response.select(&seen).labels() {
+            notes.extend(Note::all(&folds.check_classes(labels)?));
         }
         let by_row = self.scheme == Scheme::LeaveOneOut && folds.len() == rows.len();
-        Ok(Plan { rows, test, by_row, notes, division: Division::Folds(folds), unscored })
+        Ok(Plan { rows, test, by_row, notes, division: Division::Folds(folds, seen), unscored })
     }
 
     /// Text that differs where the folds do. Journals hold it, so it may never change.
@@ -182,6 +218,10 @@ impl Validation {
             Order::Stratified => "stratified".into(),
             Order::Shuffled => "shuffled".into(),
             Order::TimeOrdered => "time-ordered".into(),
+            Order::Timed(times) => {
+                let times = Target::Values(times.clone());
+                format!("times {:016x}", fingerprint::of_response(&times.into()))
+            }
             Order::Grouped(groups) => {
                 let groups = Target::Values(groups.iter().map(|&group| group as f64).collect());
                 format!("groups {:016x}", fingerprint::of_response(&groups.into()))
@@ -201,13 +241,17 @@ impl fmt::Display for Validation {
         f.write_str(match self.order {
             Order::Stratified | Order::Shuffled => "",
             Order::Grouped(_) => " by group",
-            Order::TimeOrdered => " in order of time",
+            Order::TimeOrdered | Order::Timed(_) => " in order of time",
         })
     }
 }
 
-fn pick(all: &[usize], positions: &[usize]) -> Vec<usize> {
+fn pick<T: Copy>(all: &[T], positions: &[usize]) -> Vec<T> {
     positions.iter().map(|&position| all[position]).collect()
+}
+
+fn rising(rows: &[usize], positions: &[usize]) -> Vec<usize> {
+    sorted(&pick(rows, positions), &[])
 }
 
 /// The rows of both lists, rising.

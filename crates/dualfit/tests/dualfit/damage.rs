@@ -27,8 +27,8 @@ fn saved() -> Vec<(Vec<u8>, Source)> {
 /// Does all that can be done with a file. Returns whether it loaded.
 fn exercise(file: &[u8], data: &Source) -> bool {
     let Ok(pipeline) = Pipeline::from_json(file, "damaged.json") else { return false };
-    for asked in [false, true] {
-        let outputs = Outputs { decision: asked, probabilities: asked };
+    for (asked, interval) in [(false, None), (true, None), (false, Some(0.5))] {
+        let outputs = Outputs { decision: asked, probabilities: asked, interval };
         let _ = pipeline.predict_file(data, outputs, |_| Ok::<_, dualfit::Error>(()));
     }
     if let Ok(dataset) = pipeline.read_training(data) {
@@ -144,7 +144,7 @@ fn a_newer_foreign_or_inconsistent_file_says_so() {
         file[key] = value;
         message(file)
     };
-    assert!(changed("version", json!(4)).contains("version 4"));
+    assert!(changed("version", json!(5)).contains("version 5"));
     assert!(
         message(json!({"format": "dualfit-model", "version": 7, "other": []})).contains("newer")
     );

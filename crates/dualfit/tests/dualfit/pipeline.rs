@@ -28,8 +28,11 @@ fn every_model_predicts_the_same_bits_after_reloading() {
         fitted.save(&path).unwrap();
         let loaded = Pipeline::load(&path).unwrap();
 
-        let outputs =
-            Outputs { decision: !fitted.classes().is_empty(), probabilities: settings.probability };
+        let outputs = Outputs {
+            decision: !fitted.classes().is_empty(),
+            probabilities: settings.probability,
+            interval: None,
+        };
         let predict = |pipeline: &Pipeline| pipeline.predict_table(&table, outputs).unwrap();
         assert!(predict(&loaded) == predict(&fitted), "{family}");
         assert_eq!(loaded.verify(&dataset).unwrap().faults, [""; 0], "{family}");
