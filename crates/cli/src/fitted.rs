@@ -38,10 +38,17 @@ pub struct Fitted<'a> {
 }
 
 impl Fitted<'_> {
-    /// The worse of the fit's status and the search's.
+    /// The worst of the fit's status, the search's and that of the choice of a threshold.
     pub fn status(&self) -> Status {
         let stopped = self.tuned.and_then(|tuned| tuned.stopped);
-        self.pipeline.status().max(stopped.unwrap_or(Status::Optimal))
+        let status = self.pipeline.status().max(stopped.unwrap_or(Status::Optimal));
+        let settings = self.pipeline.settings();
+        let wants_cut = settings.threshold.is_some() || settings.cost.is_some();
+        match wants_cut && self.pipeline.cut().is_none() {
+            true if watch::cancelled() => status.max(Status::Cancelled),
+            true => status.max(Status::TimeLimit),
+            false => status,
+        }
     }
 
     /// Saves the model and the report, prints the summary or the JSON, and gives the exit code.

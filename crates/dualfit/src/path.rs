@@ -109,7 +109,9 @@ fn check(settings: &Settings, family: Family, points: usize, min_ratio: f64) -> 
     } else if !family.has_path() || settings.penalty == Some(PenaltyKind::None) {
         return Err(Error::NoPath(family));
     }
-    if let Some(option) = settings.alpha.map(|_| "alpha").or(settings.c.map(|_| "c")) {
+    let (given, mut idle) =
+        (settings.given(), ["alpha", "c"].into_iter().chain(Settings::DECISIONS));
+    if let Some(option) = idle.find(|&option| given.contains_key(option)) {
         return Err(Error::Unused { option: option.into(), by: "a path".into() });
     }
     if !(1..=RegularisationPath::MAX_POINTS).contains(&points) {

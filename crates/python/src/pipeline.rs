@@ -21,6 +21,7 @@ struct Results {
     predicted: Predicted,
     decision: Option<Dense>,
     probabilities: Option<Dense>,
+    intervals: Option<Dense>,
     warnings: Vec<String>,
 }
 
@@ -33,6 +34,7 @@ impl TryFrom<Predictions> for Results {
             predicted: all.predicted.try_into()?,
             decision: all.decision.map(Dense),
             probabilities: all.probabilities.map(Dense),
+            intervals: all.intervals.map(Dense),
             warnings: warnings.map(|note| note.text).collect(),
         })
     }
@@ -92,8 +94,9 @@ impl Pipeline {
         rows: Rows<'_>,
         decision: bool,
         probabilities: bool,
+        interval: Option<f64>,
     ) -> PyResult<Results> {
-        let outputs = Outputs { decision, probabilities, interval: None };
+        let outputs = Outputs { decision, probabilities, interval };
         match rows {
             Rows::Matrix(x) => x.read(|x| self.0.predict(x, outputs)?.try_into()),
             Rows::Table(columns) => run(py, Control::default(), |_| {

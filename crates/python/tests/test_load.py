@@ -107,3 +107,10 @@ def test_a_file_that_is_no_model_is_refused_by_name(tmp_path: Path) -> None:
         dualfit.load(PENGUINS)
     with pytest.raises(FileNotFoundError):
         dualfit.load(tmp_path / "absent")
+
+
+def test_intervals_are_those_of_the_command_line(tmp_path: Path) -> None:
+    options = "--target body_mass_g --model svr"
+    expected = fit_and_predict(PENGUINS, tmp_path / "m", options, "--interval 0.8")
+    found = dualfit.load(tmp_path / "m").predict_interval(pd.read_csv(PENGUINS), 0.8)
+    assert_allclose(found, expected[["lower", "upper"]], rtol=1e-9)

@@ -61,7 +61,7 @@ pub struct Args {
     #[arg(long, help_heading = VALIDATION)]
     one_se: bool,
     /// Score the whole search on held-out rows, by repeating it without them, and prepare prediction
-    /// intervals [default: only if no model is named, or with --test]
+    /// intervals [default: only if no model is named]
     #[arg(long, help_heading = VALIDATION)]
     validate: bool,
     #[command(flatten)]

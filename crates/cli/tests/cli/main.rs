@@ -7,6 +7,7 @@ mod evaluate;
 mod features;
 mod fit;
 mod formats;
+mod judging;
 mod keep;
 mod libsvm;
 mod losses;

@@ -38,7 +38,8 @@ fn every_saved_model_opens_verifies_and_predicts_as_it_did() {
             |column: &str, flag: &'static str| if header.contains(column) { flag } else { "" };
         let (decision, probability) =
             (flag(",decision", "--decision"), flag(",p_", "--probability"));
-        let now = sandbox.ok(&format!("predict {name}.json new.{ending} {decision} {probability}"));
+        let outputs = format!("{decision} {probability} {}", flag(",lower", "--interval 0.8"));
+        let now = sandbox.ok(&format!("predict {name}.json new.{ending} {outputs}"));
         for column in header.split(',') {
             if column == "prediction" && !decision.is_empty() {
                 assert_eq!(now.column(column), kept.column(column), "{name}");

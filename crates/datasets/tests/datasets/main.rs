@@ -10,6 +10,7 @@ mod formats;
 mod libsvm;
 mod numerics;
 mod preprocessing;
+mod rankings;
 mod validation;
 
 use dualfit_datasets::{

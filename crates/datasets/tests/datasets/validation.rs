@@ -58,6 +58,19 @@ fn classes_are_spread_evenly_and_groups_never_parted() {
 }
 
 #[test]
+fn the_groups_of_a_rare_class_go_to_different_folds() {
+    let groups = Vec::from_iter((0..100).map(|i| i / 5));
+    let classes = Vec::from_iter(groups.iter().map(|&group| usize::from(group % 7 == 3)));
+    let rare = |rows: &[usize]| rows.iter().map(|&row| classes[row]).sum::<usize>();
+    for seed in 0..20 {
+        let folds = Folds::stratified_groups(&groups, &classes, 3, seed).unwrap();
+        assert!(folds.iter().all(|fold| rare(&fold.test) == 5 && fold.test.len() >= 30));
+        let split = Split::stratified_groups(&groups, &classes, 0.0, 0.3, seed).unwrap();
+        assert_eq!((rare(&split.test), split.test.len()), (5, 30));
+    }
+}
+
+#[test]
 fn time_ordered_folds_train_on_the_past() {
     let folds = Vec::from_iter(
         Folds::time_ordered(7, 2).unwrap().iter().map(|fold| (fold.train, fold.test)),

@@ -10,7 +10,7 @@ pub use score::HeldOutScore;
 
 use crate::model::widened;
 use crate::pipeline::with_model;
-use crate::tune::{Order, Plan, Scheme, Validation};
+use crate::tune::{Dealing, Order, Plan, Scheme, Validation};
 use crate::{Dataset, Error, KernelKind, Pipeline, Predicted, Response, Settings, Task};
 
 const FOLDS: usize = 5;
@@ -162,7 +162,11 @@ pub(crate) fn plan(dataset: &Dataset, order: &Order, seed: u64) -> Result<Plan, 
         let counted = rows.iter().filter_map(|&row| groups.get(row));
         folds = folds.min(std::collections::HashSet::<_>::from_iter(counted).len().max(2));
     }
-    Validation { scheme: Scheme::Folds(folds), order: order.clone(), test: 0.0 }.plan(dataset, seed)
+    Validation { scheme: Scheme::Folds(folds), order: order.clone(), test: 0.0 }.plan(
+        dataset,
+        seed,
+        Dealing::ByClass,
+    )
 }
 
 fn is_enough(response: &Response, rows: &[usize]) -> bool {

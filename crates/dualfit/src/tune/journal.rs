@@ -6,7 +6,7 @@ use dualfit_datasets::{Coding, Feature, Reason};
 use dualfit_hpo::{Record, Search, Study};
 
 use super::sweep::Evaluator;
-use super::{Metric, Order, Scheme, Tuning};
+use super::{Dealing, Metric, Order, Scheme, Tuning};
 use crate::data::{Inputs, fingerprint};
 use crate::output::cannot_write;
 use crate::preprocessing::coding;
@@ -14,8 +14,24 @@ use crate::{Dataset, Error, Family, Scale, Settings, Task, significant};
 
 /// It ends the identity of a search on a table. Those of dualfit 0.1.0 lack it.
 const PREPARATION: &str = ", columns prepared as in model files of version 3";
+/// It marks a search whose groups are dealt by class. Those of dualfit 0.1.0 lack it.
+const STRATIFIED: &str = ", groups stratified";
 
 impl Tuning {
+    /// A search that carries on keeps the folds of its journal.
+    pub(super) fn dealing(&self) -> Dealing {
+        let record = self.journal.as_ref().filter(|_| self.deals_groups()).map(Record::read);
+        match record {
+            Some(Ok(record)) if !record.objective.contains(STRATIFIED) => Dealing::BySize,
+            _ => Dealing::ByClass,
+        }
+    }
+
+    fn deals_groups(&self) -> bool {
+        let is_dealt = self.validation.scheme != Scheme::LeaveOneOut || self.validation.test > 0.0;
+        is_dealt && matches!(self.validation.order, Order::Grouped(_))
+    }
+
     /// Starts a search whose journal is no more open than its data. A file that the search refuses
     /// stays as it was.
     pub(super) fn start_recorded(
@@ -26,16 +42,19 @@ impl Tuning {
         evaluator: &Evaluator<'_>,
     ) -> Result<Study, Error> {
         let mut identity = self.identity(fixed, evaluator);
-        let (meaning, cause) = self.meaning(evaluator);
         if evaluator.dataset.table().is_some() && !self.adopts(journal, &identity, evaluator)? {
             identity += PREPARATION;
         }
-        // The same search, from when its words meant something else.
-        let is_earlier = |record: &Record| record.objective == identity && !meaning.is_empty();
-        if let Some(record) = Record::read(journal).ok().filter(is_earlier) {
-            return Err(outdated(journal, &cause, &record));
+        let has_classes = evaluator.dataset.response().labels().is_some();
+        if has_classes && self.deals_groups() && evaluator.plan.dealing == Dealing::ByClass {
+            identity += STRATIFIED;
         }
-        identity += &meaning;
+        if let Some((class, cause)) = other_positive_class(evaluator) {
+            if let Some(record) = Record::read(journal).ok().filter(|r| r.objective == identity) {
+                return Err(outdated(journal, &cause, &record));
+            }
+            identity += &format!(", positive class {class}");
+        }
         let (access, named) =
             (evaluator.dataset.access, |error| cannot_write(journal.display(), error));
         access.create(journal).map_err(named)?;
@@ -53,29 +72,6 @@ impl Tuning {
         let limit = control.iteration_limit.map(|limit| format!(", at most {limit} iterations"));
         let limit = limit.unwrap_or_default();
         format!("{metric} on data {data:016x}, options {options:016x}, {folds}, gap {gap:e}{limit}")
-    }
-
-    /// What ends the identity of a search that dualfit 0.1.0 would have scored in another way, and
-    /// how that way differs.
-    fn meaning(&self, evaluator: &Evaluator<'_>) -> (String, String) {
-        let Some(labels) = evaluator.dataset.response().labels() else { return Default::default() };
-        let (mut meaning, mut causes, metric) = (String::new(), Vec::new(), evaluator.metric);
-        let earlier = (labels.classes.len() == 2).then_some(1);
-        if let Some(class) = evaluator.positive.filter(|_| metric.has_positive_class())
-            && Some(class) != earlier
-        {
-            meaning += &format!(", positive class {class}");
-            causes.push(match earlier.map(|class| &labels.classes[class]) {
-                Some(name) => format!("its {metric} is that of --positive-class {name}"),
-                None => format!("its {metric} is the mean over the classes"),
-            });
-        }
-        let is_dealt = self.validation.scheme != Scheme::LeaveOneOut || self.validation.test > 0.0;
-        if is_dealt && matches!(self.validation.order, Order::Grouped(_)) {
-            meaning += ", groups stratified";
-            causes.push("its groups were dealt into folds without regard to the classes".into());
-        }
-        (meaning, causes.join(", and "))
     }
 
     /// Whether the journal is one of dualfit 0.1.0 whose scores still hold. If they are for this
@@ -149,6 +145,21 @@ fn may_differ(dataset: &Dataset) -> Result<bool, Error> {
     let counts = response.task() == Task::Regression
         && response.values().is_ok_and(|y| y.values.iter().all(|y| y.fract() == 0.0));
     Ok(counts || schema.notes().iter().any(changed) || has_unscaled_features(dataset)?)
+}
+
+/// The positive class, if it matters and is not what a journal means that names none: the later of
+/// two, as in dualfit 0.1.0. With it comes what is to be said of such a journal.
+fn other_positive_class(evaluator: &Evaluator<'_>) -> Option<(usize, String)> {
+    let (metric, labels) = (evaluator.metric, evaluator.dataset.response().labels()?);
+    let class = evaluator.positive.filter(|_| metric.has_positive_class())?;
+    let cause = match &labels.classes[..] {
+        [_, _] if class == 1 => return None,
+        [own, later] => format!(
+            "its {metric} is that of {later:?}, not {own:?} (--positive-class {later} carries it on)"
+        ),
+        _ => format!("its {metric} is the mean over the classes"),
+    };
+    Some((class, cause))
 }
 
 fn outdated(journal: &Path, cause: &str, record: &Record) -> Error {

@@ -42,7 +42,7 @@ use dualfit_opt_core::{Control, Status};
 pub use metric::Metric;
 pub use param::Param;
 pub use tuned::Tuned;
-pub(crate) use validation::Plan;
+pub(crate) use validation::{Dealing, Plan};
 pub use validation::{Order, Scheme, Validation};
 
 use crate::{Dataset, Error, Family, Settings, Task};
@@ -95,7 +95,7 @@ impl Tuning {
         mut watch: impl FnMut(&Study),
     ) -> Result<Tuned, Error> {
         let (control, metric) = (control.start()?, self.metric_for(dataset)?);
-        let plan = self.validation.plan(dataset, control.seed)?;
+        let plan = self.validation.plan(dataset, control.seed, self.dealing())?;
         metric.check_folds(&plan, dataset.response())?;
         let candidates = self.candidates(dataset, &plan, metric, &control.monitor())?;
         let sampler = self.sampler();

@@ -7,7 +7,7 @@ use dualfit_opt_core::{Control, Status};
 use super::design::Designs;
 use super::space::Candidates;
 use super::sweep::Evaluator;
-use super::{Metric, Tuning};
+use super::{Dealing, Metric, Tuning};
 use crate::{Dataset, Error, Family, KernelKind, Note, Settings};
 
 /// The result of a search.
@@ -27,6 +27,7 @@ pub struct Tuned {
     pub notes: Vec<Note>,
     /// The numbers of the trials that succeeded, the best first.
     ranking: Vec<usize>,
+    pub(super) dealing: Dealing,
 }
 
 impl Tuned {
@@ -77,6 +78,7 @@ impl Tuned {
                 .chain(warnings.into_iter().map(Note::warning))
                 .collect(),
             ranking: ranked.iter().map(|(.., trial)| trial.number).collect(),
+            dealing: evaluator.plan.dealing,
             winner,
             stopped,
             study,
@@ -110,8 +112,10 @@ impl Tuning {
         if self.validation.test == 0.0 {
             return Ok(None);
         }
-        let (plan, control) =
-            (&self.validation.plan(dataset, control.seed)?.for_test(), &control.start()?);
+        let (plan, control) = (
+            &self.validation.plan(dataset, control.seed, tuned.dealing)?.for_test(),
+            &control.start()?,
+        );
         let parameters = &self.parameters(tuned.metric, dataset)?;
         let (metric, positive) = (tuned.metric, self.settings.positive_for(dataset.response())?);
         let evaluator =

@@ -67,6 +67,14 @@ impl Order {
     }
 }
 
+/// How groups are dealt into folds.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Dealing {
+    ByClass,
+    /// As in dualfit 0.1.0, for a journal whose trials were scored so.
+    BySize,
+}
+
 /// A [`Validation`] applied to a dataset. Rows of weight 0 have no part in it.
 pub(crate) struct Plan {
     /// The rows that the search sees, rising.
@@ -76,6 +84,7 @@ pub(crate) struct Plan {
     /// Whether each fold leaves out one row.
     pub by_row: bool,
     pub notes: Vec<Note>,
+    pub dealing: Dealing,
     division: Division,
     /// The rows whose targets look mistyped. A model has to cope with them, but not to predict them.
     unscored: Vec<usize>,
@@ -118,6 +127,7 @@ impl Plan {
             test: Vec::new(),
             by_row: false,
             notes: Vec::new(),
+            dealing: self.dealing,
             division,
             unscored: self.unscored.clone(),
         }
@@ -125,7 +135,12 @@ impl Plan {
 }
 
 impl Validation {
-    pub(crate) fn plan(&self, dataset: &Dataset, seed: u64) -> Result<Plan, Error> {
+    pub(crate) fn plan(
+        &self,
+        dataset: &Dataset,
+        seed: u64,
+        dealing: Dealing,
+    ) -> Result<Plan, Error> {
         let (response, all) = (dataset.response(), dataset.rows());
         let (mut counted, mut notes) = (response.counted(all), Vec::new());
         let check = |what, found| match found == all {
@@ -142,6 +157,12 @@ impl Validation {
             Order::Stratified | Order::Shuffled => {}
         }
         let classes = match response.labels() {
+            Some(_) if dealing == Dealing::BySize => {
+                let text = "this journal's groups were dealt into folds without regard to the \
+                            classes, and stay so; a new journal spreads the classes";
+                notes.push(Note::warning(text.into()));
+                &vec![0; all]
+            }
             Some(labels) if self.order != Order::Shuffled => &labels.indices,
             _ => &vec![0; all],
         };
@@ -181,7 +202,7 @@ impl Validation {
         let folds = match (self.scheme, &self.order) {
             (Scheme::HoldOut(_), _) => {
                 let division = Division::HoldOut(Fold { train, test: held });
-                return Ok(Plan { rows, test, by_row: false, notes, division, unscored });
+                return Ok(Plan { rows, test, by_row: false, notes, dealing, division, unscored });
             }
             (Scheme::Folds(folds), Order::Grouped(groups)) => {
                 Folds::stratified_groups(&pick(groups, &seen), &strata, folds, seed)
@@ -204,7 +225,15 @@ impl Validation {
             notes.extend(Note::all(&folds.check_classes(labels)?));
         }
         let by_row = self.scheme == Scheme::LeaveOneOut && folds.len() == rows.len();
-        Ok(Plan { rows, test, by_row, notes, division: Division::Folds(folds, seen), unscored })
+        Ok(Plan {
+            rows,
+            test,
+            by_row,
+            notes,
+            dealing,
+            division: Division::Folds(folds, seen),
+            unscored,
+        })
     }
 
     /// Text that differs where the folds do. Journals hold it, so it may never change.

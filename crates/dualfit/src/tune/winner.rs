@@ -12,7 +12,7 @@ const INNER_SHARE: f64 = 0.2;
 impl Tuning {
     /// Fits the winner to all rows, and chooses any threshold on folds of the search's order.
     ///
-    /// It is [validated](Self::validate) if no model was named, or if there is a test set.
+    /// It is [validated](Self::validate) if no model was named.
     pub fn fit(
         &self,
         tuned: &Tuned,
@@ -26,7 +26,7 @@ impl Tuning {
             let result = pipeline.revise(|own| own.hold_out(dataset, order, control).map(drop));
             pipeline.check_threshold(result)?;
         }
-        let wanted = self.named_models().is_empty() || self.validation.test > 0.0;
+        let wanted = self.named_models().is_empty();
         if wanted && tuned.stopped.is_none() && !pipeline.status().is_interrupted() {
             let result = self.validate(tuned, &mut pipeline, dataset, control);
             pipeline.note_unscored(result);
@@ -77,7 +77,7 @@ impl Tuning {
         };
         pipeline.revise(|pipeline| {
             let plan = match has_test {
-                true => self.validation.plan(dataset, control.seed)?.for_test(),
+                true => self.validation.plan(dataset, control.seed, tuned.dealing)?.for_test(),
                 false => held_out::plan(dataset, order, control.seed)?,
             };
             pipeline.adopt(HeldOut::of(dataset, &plan, &winner, control, fit)?, dataset, control)

@@ -5,6 +5,7 @@ mod damage;
 mod exact;
 mod hard;
 mod invariance;
+mod judging;
 mod pipeline;
 mod targets;
 mod tune;

@@ -21,6 +21,7 @@ class Results(TypedDict):
     predicted: Floats | Indices
     decision: Floats | None
     probabilities: Floats | None
+    intervals: Floats | None
     warnings: list[str]
 
 @final
@@ -59,7 +60,11 @@ class Pipeline:
     @property
     def takes_tables(self) -> bool: ...
     def apply(
-        self, rows: Matrix | list[tuple[str, list[str]]], decision: bool, probabilities: bool
+        self,
+        rows: Matrix | list[tuple[str, list[str]]],
+        decision: bool,
+        probabilities: bool,
+        interval: float | None,
     ) -> Results: ...
 
 @final

@@ -59,14 +59,23 @@ class SavedModel:
         """The probability of each of `classes_`."""
         return np.asarray(self._apply(X, probabilities=True)["probabilities"])
 
+    def predict_interval(self, X: Data, level: float = 0.9) -> Floats:
+        """The lower and the upper end of an interval that holds a row's target with probability
+        `level`. A model of several targets gives two such columns for each."""
+        return np.asarray(self._apply(X, interval=level)["intervals"])
+
     def _apply(
-        self, X: Data, decision: bool = False, probabilities: bool = False
+        self,
+        X: Data,
+        decision: bool = False,
+        probabilities: bool = False,
+        interval: float | None = None,
     ) -> "_dualfit.Results":
         named = self._pipeline.takes_tables and any(
             isinstance(name, str) for name in getattr(X, "columns", ())
         )
         rows = _cells(X) if named else _bridge.matrix(check_array(X, **CHECKS))
-        results = self._pipeline.apply(rows, decision, probabilities)
+        results = self._pipeline.apply(rows, decision, probabilities, interval)
         for warning in results["warnings"]:
             warnings.warn(warning, stacklevel=3)
         return results

@@ -44,7 +44,12 @@ impl Predictive {
         x.expect_features(self.shifts.len())?;
         let ones = usize::from(self.root.ncols() > self.shifts.len());
         self.root.view().expect_features(ones + self.shifts.len())?;
-        let freedom = self.degrees_of_freedom.map_or(f64::INFINITY, |count| count as f64);
+        /// From here on the t law is normal to eight digits, and its own tail begins to lose them.
+        const NORMAL: usize = 1 << 28;
+        let freedom = self
+            .degrees_of_freedom
+            .filter(|&count| count < NORMAL)
+            .map_or(f64::INFINITY, |count| count as f64);
         let law = StudentsT::new(0.0, 1.0, freedom).map_err(|_| Error::Overflow)?;
         let (t, root) = (critical_value(&law, level)?, self.root.view().by_rows());
         let (x, mut form) = (x.by_rows(), vec![1.0; root.ncols()]);
