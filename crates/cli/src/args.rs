@@ -131,7 +131,7 @@ pub struct OutputArgs {
     /// Save the model to this file
     #[arg(short, long, value_name = "MODEL")]
     pub output: Option<PathBuf>,
-    /// Write one self-contained page with plots; it shows training rows
+    /// Write one self-contained page that judges the model on held-out rows; it shows rows of the data
     #[arg(long, value_name = "FILE.html")]
     pub report: Option<PathBuf>,
     /// Print one JSON object, and nothing else, on standard output

@@ -56,7 +56,7 @@ mod text;
 
 pub use counts::Counts;
 pub use dualfit_matrix::{Matrix, MatrixView, Monitor, Targets};
-pub use encoder::{Coding, Encoded, Encoder, Feature};
+pub use encoder::{Coding, Content, Encoded, Encoder, Feature};
 pub use error::{Error, Fault, Place};
 pub use file::DataFile;
 pub use folds::{Fold, Folds};

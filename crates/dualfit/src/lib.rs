@@ -79,6 +79,7 @@ mod output;
 mod path;
 mod pipeline;
 mod preprocessing;
+mod review;
 mod settings;
 mod text;
 pub mod tune;
@@ -97,7 +98,7 @@ pub use dualfit_opt_core::{Certificate, Control, Estimator, Fit, Kkt, Predict, P
 pub use dualfit_regress as regress;
 pub use dualfit_svm as svm;
 pub use error::Error;
-pub use held_out::{HeldOut, HeldOutFold, HeldOutScore};
+pub use held_out::{HeldOut, HeldOutFold, HeldOutScore, Skill};
 pub use model::{Model, Plane, Predicted};
 pub use output::{Access, NamedWriter, replaces_file, write_atomic};
 pub use path::{PathPoint, RegularisationPath};
@@ -106,6 +107,9 @@ pub use pipeline::{
     Statistics, TargetScores, TermInterval, Training, Verification,
 };
 pub use preprocessing::{Prepared, Preprocessing};
+pub use review::{
+    Direction, Effect, EffectPoint, Importance, Influence, Miss, Provenance, Reading, Review,
+};
 pub use settings::{
     Bound, ClassWeight, Costs, Family, FeatureMap, KernelKind, LossKind, OptionInfo, PenaltyKind,
     Scale, Settings, Task, Threshold,

@@ -25,6 +25,21 @@ impl Page {
         self.push(element("p", text))
     }
 
+    /// Adds a paragraph that stands out, as the answer that a section gives.
+    pub fn lead(self, text: &str) -> Self {
+        self.paragraph("lead", text)
+    }
+
+    /// Adds a paragraph that warns.
+    pub fn alert(self, text: &str) -> Self {
+        self.paragraph("alert", text)
+    }
+
+    /// Adds a paragraph in small type, such as how a figure was made.
+    pub fn aside(self, text: &str) -> Self {
+        self.paragraph("aside", text)
+    }
+
     /// Adds text whose lines and spaces are kept.
     pub fn verbatim(self, text: &str) -> Self {
         self.push(element("pre", text))
@@ -74,6 +89,10 @@ impl Page {
 </html>
 "#
         )
+    }
+
+    fn paragraph(self, class: &'static str, text: &str) -> Self {
+        self.push(format!("<p class=\"{class}\">{}</p>", escape(text)))
     }
 
     fn push(mut self, html: String) -> Self {

@@ -1,11 +1,13 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use dualfit::{ClassScores, Columns, Evaluation, Pipeline, Scores, Task, significant};
+use dualfit::{
+    ClassScores, Columns, Evaluation, Pipeline, Review, Scores, Status, Task, significant,
+};
 
 use crate::describe::{self, columns};
-use crate::output;
 use crate::source::SourceArgs;
+use crate::{output, report};
 
 /// Score a model on rows whose targets are known
 #[derive(clap::Args)]
@@ -27,6 +29,9 @@ pub struct Args {
     /// The class whose precision, recall and F1 are given [default: as in training]
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     positive_class: Option<String>,
+    /// Write one self-contained page that judges the model on these rows, and shows some of them
+    #[arg(long, value_name = "FILE.html", conflicts_with = "positive_class")]
+    report: Option<PathBuf>,
     /// Print one JSON object, and nothing else, on standard output
     #[arg(long)]
     json: bool,
@@ -34,6 +39,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
+        let access = output::check_paths([&*self.model, &*self.data.path], self.report.as_deref())?;
         let pipeline = Pipeline::load(&self.model)?;
         // A one-class model was only told to leave its target column out.
         let trained = pipeline.columns().target.filter(|_| pipeline.task() != Task::Novelty);
@@ -49,6 +55,12 @@ impl Args {
             None => pipeline.evaluate(&dataset),
         }?;
         output::notes(dataset.notes().iter().chain(&evaluation.notes));
+        if let Some(path) = &self.report {
+            let (review, notes) =
+                (Review::of_rows(&pipeline, &dataset)?, Vec::from_iter(dataset.notes()));
+            let page = report::evaluation(&review, &notes, &summary(&evaluation))?;
+            output::save(path, access, Status::Optimal, |file| file.write_all(page.as_bytes()))?;
+        }
         if self.json { output::json(&evaluation) } else { output::text(summary(&evaluation)) }?;
         Ok(ExitCode::SUCCESS)
     }

@@ -11,7 +11,7 @@ use crate::errors::ErrorsArgs;
 use crate::fitted::{Fitted, follow_up, unvalidated, witnessed};
 use crate::full_gap::FullGapArgs;
 use crate::watch::{self, Watch};
-use crate::{describe, output};
+use crate::{describe, output, report};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -92,7 +92,10 @@ impl Args {
         let after = watch::cancellable(control.clone());
         if self.validate {
             pipeline.validate(&dataset, &after).unwrap_or_else(unvalidated);
-        } else if self.output.output.is_some() {
+        } else if self.output.report.is_some() {
+            report::hold_out(&mut pipeline, |own| own.validate(&dataset, &after));
+        }
+        if self.output.output.is_some() && !self.validate {
             // If this fails, `predict --interval` names --validate, which then says why.
             let _ = pipeline.prepare_intervals(&dataset, &after);
         }

@@ -13,7 +13,7 @@ use crate::choice::choice;
 use crate::control::ControlArgs;
 use crate::fitted::{Fitted, unvalidated, witnessed};
 use crate::watch::{self, Watch};
-use crate::{describe, output};
+use crate::{describe, output, report};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -160,7 +160,10 @@ impl Args {
         let after = watch::cancellable(control.clone());
         if self.validate {
             tuning.validate(&tuned, &mut pipeline, dataset, &after).unwrap_or_else(unvalidated);
-        } else if self.output.output.is_some() && tuned.stopped.is_none() {
+        } else if self.output.report.is_some() && tuned.stopped.is_none() {
+            report::hold_out(&mut pipeline, |own| tuning.validate(&tuned, own, dataset, &after));
+        }
+        if self.output.output.is_some() && !self.validate && tuned.stopped.is_none() {
             // If this fails, `predict --interval` names --validate, which then says why.
             let _ = tuning.prepare_intervals(&tuned, &mut pipeline, dataset, &after);
         }

@@ -1,189 +1,112 @@
-//! How a classifier, or a one-class model, divides its rows.
+//! How well a classifier ranks its rows, whether its probabilities come true, and what it confuses.
 
-use anyhow::{Result, bail, ensure};
-use dualfit::datasets::Pca;
-use dualfit::matrix::vector;
-use dualfit::{KernelKind, Matrix, Predicted, Scores, Task, significant};
-use dualfit_plot::{Axis, Chart, Grid, Page, Style};
+use anyhow::Result;
+use dualfit::datasets::metrics::{calibration_curve, precision_recall_curve, roc_curve};
+use dualfit::{ClassScores, Review, Scores};
+use dualfit_plot::{Axis, Chart, Page, Style};
 
-use super::sample::{Sample, points};
+use super::{figure, verdict};
+use crate::describe;
 
-/// The palette's size. More classes than this cannot be told apart by colour.
-const CLASSES: usize = 10;
-/// The most features of which principal components are taken, and a grid of rows predicted.
-const FEATURES: usize = 2000;
-/// The most samples along each side of the plane, and the most values in all of their rows.
-const RESOLUTION: usize = 240;
-const VALUES: usize = 1 << 22;
-/// The weight of a row's distance from its class's mean in choosing the plane. It is small, so
-/// that it decides only the directions which the means leave open.
-const SPREAD: f64 = 0.02;
+/// The most classes that get curves, the commonest first.
+const CURVES: usize = 6;
+/// The most mistakes that stand in for a confusion matrix too wide to read.
+const PAIRS: usize = 10;
+/// A point of a calibration curve stands for about this many rows, within these numbers of points.
+const BIN: usize = 40;
+const BINS: [usize; 2] = [3, 10];
 
-pub fn add(mut page: Page, sample: &Sample<'_>) -> Result<Page> {
-    page = page.heading("Decision boundary").text(&sample.caption());
-    let mut confusion_table = Vec::new();
-    match sample.pipeline.evaluate(sample.dataset)?.scores {
-        Scores::Classification {
-            accuracy, balanced_accuracy, f1, auc, classes, confusion, ..
-        } => {
-            let scores = [("accuracy", accuracy), ("balanced", balanced_accuracy), ("F1", f1)];
-            let scores = scores.into_iter().chain(auc.map(|auc| ("AUC", auc)));
-            page = page.facts(scores.map(|(name, score)| (name, format!("{score:.4}"))));
-            confusion_table = crate::describe::confusion(&classes, &confusion).unwrap_or_default();
+pub fn add(page: Page, review: &Review<'_>, scores: &Scores) -> Result<Page> {
+    let Scores::Classification { classes, confusion, .. } = scores else { return Ok(page) };
+    let mut shown = Vec::from_iter((0..classes.len()).filter(|&k| classes[k].support > 0.0));
+    shown.sort_by(|&a, &b| classes[b].support.total_cmp(&classes[a].support));
+    let mut text =
+        format!("On the {}. Grey lines show what chance would give.", verdict::rows(review));
+    match review.pipeline().positive_class() {
+        Some(positive) => shown = vec![positive],
+        None if shown.len() > CURVES => {
+            shown.truncate(CURVES);
+            text += &format!(" Each of the {CURVES} commonest classes is set against the rest.");
         }
-        Scores::Novelty { inliers } => {
-            page = page.facts([("share of inliers", significant(inliers))])
-        }
-        _ => {}
+        None => text += " Each class is set against the rest.",
     }
-
-    let rows = Rows::new(sample)?;
-    let mut charts = Vec::new();
-    match Plane::new(sample, &rows).and_then(|plane| Ok((plane.chart(sample, &rows)?, plane))) {
-        Ok((chart, plane)) => {
-            charts.push(chart);
-            if plane.pca.is_some() {
-                page = page.text(
-                    "The regions are a slice through the features, along the two directions in \
-                     which the classes differ most. Rows lie off that slice, so only a ring marks an error.",
-                );
-            }
-        }
-        Err(reason) => page = page.text(&format!("No regions are drawn: {reason}.")),
-    }
-    if rows.names.len() == 2 {
-        charts.push(decision_values(sample, &rows)?);
-    }
-    page = page.charts(&charts);
-    Ok(if confusion_table.is_empty() { page } else { page.table(&confusion_table) })
+    shown.sort_unstable();
+    text += match review.predictions().probabilities {
+        Some(_) => " In the last chart, probabilities that come true lie on the diagonal.",
+        None => " The model has no probabilities, so there is no calibration curve.",
+    };
+    let page = page.heading("Ranking and calibration");
+    let page = page.charts(&curves(review, classes, &shown)?).aside(&text).heading("Confusion");
+    Ok(page.table(
+        &describe::confusion(classes, confusion).unwrap_or_else(|| mistakes(classes, confusion)),
+    ))
 }
 
-/// The sample's classes, as positions in `names`.
-struct Rows<'a> {
-    names: Vec<&'a str>,
-    truth: Vec<Option<usize>>,
-    wrong: Vec<bool>,
+fn curves(review: &Review<'_>, classes: &[ClassScores], shown: &[usize]) -> Result<Vec<Chart>> {
+    let truth = review.predictions().truth.classes()?;
+    let chart = |title: &str, x: &str, y: &str| {
+        let [x, y] = [x, y].map(|label| Axis::linear(label).range([-0.02, 1.02]));
+        Chart::new(title, x, y).size(314, 330)
+    };
+    let diagonal = |chart: Chart| chart.line([[0.0, 0.0], [1.0, 1.0]], Style::guide());
+    let mut roc = diagonal(chart("ROC curve", "false positive rate", "recall"));
+    let mut recall = chart("Precision against recall", "recall", "precision");
+    let (mut bins, total) = (Vec::new(), classes.iter().map(|own| own.support).sum::<f64>());
+    for (rank, &class) in shown.iter().enumerate() {
+        let (Some(evidence), own) = (review.evidence(class), &classes[class]) else { continue };
+        let style = Style::series(rank).label(&own.class);
+        if shown.len() == 1 {
+            recall = recall.line([0.0, 1.0].map(|x| [x, own.support / total]), Style::guide());
+        }
+        roc = roc.line(thinned(roc_curve(truth, class, &evidence)?), style.clone());
+        recall =
+            recall.line(thinned(precision_recall_curve(truth, class, &evidence)?), style.clone());
+        if shown.len() == 1 {
+            let mark = Style::series(1).weight(1.5).label("as it predicts");
+            recall = recall.points((own.recall > 0.0).then_some([own.recall, own.precision]), mark);
+        }
+        if let Some(p) = review.probabilities(class) {
+            let curve =
+                calibration_curve(truth, class, &p, (p.len() / BIN).clamp(BINS[0], BINS[1]))?;
+            bins.push((
+                rank,
+                style,
+                Vec::from_iter(curve.iter().map(|at| [at.predicted, at.observed])),
+            ));
+        }
+    }
+    // A rare class's probabilities would all lie in one corner.
+    let top = bins
+        .iter()
+        .flat_map(|(.., points)| points.iter().flatten())
+        .fold(0.0, |a: f64, &b| a.max(b));
+    let axis = |label| Axis::linear(label).range([-0.02 * top, 1.05 * top]);
+    let calibration = (!bins.is_empty()).then(|| {
+        let chart =
+            Chart::new("Calibration", axis("predicted probability"), axis("observed share"));
+        bins.into_iter().fold(diagonal(chart.size(314, 330)), |chart, (rank, style, points)| {
+            chart.line(points.clone(), style).points(points, Style::series(rank))
+        })
+    });
+    Ok([roc, recall].into_iter().chain(calibration).collect())
 }
 
-impl<'a> Rows<'a> {
-    fn new(Sample { pipeline, features, response, .. }: &Sample<'a>) -> Result<Self> {
-        let Predicted::Classes(predicted) = pipeline.model().predict(features.view())? else {
-            bail!("a classifier predicts classes")
-        };
-        let (names, truth) = match response.labels().filter(|_| pipeline.task() != Task::Novelty) {
-            Some(labels) => (pipeline.predicted_classes(), &labels.indices),
-            None => (vec!["outlier", "inlier"], &predicted),
-        };
-        let position = |class| pipeline.model().classes().iter().position(|known| known == class);
-        let wrong = truth.iter().zip(&predicted).map(|(a, b)| a != b).collect();
-        Ok(Self { names, truth: truth.iter().map(position).collect(), wrong })
-    }
-
-    /// The rows, each moved nearly all the way to its class's mean.
-    fn drawn_together(&self, features: &Matrix) -> Result<Matrix> {
-        let (all, width) = (Vec::from_iter(0..features.nrows()), features.ncols());
-        let mut values = vec![0.0; all.len() * width];
-        for members in (0..self.names.len()).map(|class| self.of(class, &all)) {
-            let mut mean = vec![0.0; width];
-            members
-                .iter()
-                .for_each(|&i| features.row(i).add_to(1.0 / members.len() as f64, &mut mean));
-            for i in members {
-                let row = &mut values[i * width..][..width];
-                vector::axpy(1.0 - SPREAD, &mean, row);
-                features.row(i).add_to(SPREAD, row);
-            }
-        }
-        Ok(Matrix::dense(all.len(), width, values)?)
-    }
-
-    fn of<T: Copy>(&self, class: usize, values: &[T]) -> Vec<T> {
-        let members = values.iter().zip(&self.truth).filter(|(_, own)| **own == Some(class));
-        members.map(|(value, _)| *value).collect()
-    }
+/// A curve in the unit square, without the points that lie within a pixel of the one before.
+fn thinned(mut curve: Vec<[f64; 2]>) -> Vec<[f64; 2]> {
+    const PIXEL: f64 = 0.004;
+    let last = curve.last().copied();
+    curve.dedup_by(|next, kept| (next[0] - kept[0]).hypot(next[1] - kept[1]) < PIXEL);
+    curve.extend(last);
+    curve
 }
 
-/// The two inputs themselves, or else the plane that comes closest to the classes' means.
-struct Plane {
-    pca: Option<Pca>,
-    names: Vec<String>,
-    points: Vec<[f64; 2]>,
-}
-
-impl Plane {
-    fn new(
-        Sample { pipeline, inputs, features, .. }: &Sample<'_>,
-        rows: &Rows<'_>,
-    ) -> Result<Self> {
-        ensure!(pipeline.model().classes().len() <= CLASSES, "there are over {CLASSES} classes");
-        ensure!(
-            pipeline.settings().kernel != Some(KernelKind::Precomputed),
-            "the kernel is precomputed"
-        );
-        if inputs.ncols() == 2 {
-            return Ok(Self { pca: None, names: pipeline.input_names(), points: points(inputs) });
-        }
-        ensure!((2..=FEATURES).contains(&features.ncols()), "that takes 2 to {FEATURES} features");
-        let pca = Pca::fit(rows.drawn_together(features)?.view(), 2, None)?;
-        let points = points(&pca.transform(features.view())?);
-        let names = ["first", "second"].map(|which| format!("{which} direction")).into();
-        Ok(Self { pca: Some(pca), names, points })
-    }
-
-    /// The features at each point of a grid.
-    fn features(&self, sample: &Sample<'_>, grid: &Grid) -> Result<Matrix> {
-        let Some(pca) = &self.pca else {
-            return Ok(sample
-                .pipeline
-                .preprocessing()
-                .apply(Matrix::from_rows(&grid.points())?)?);
-        };
-        let lift = |point: [f64; 2]| {
-            let mut row = pca.mean().to_vec();
-            pca.components().rows().zip(point).for_each(|(axis, t)| axis.add_to(t, &mut row));
-            row
-        };
-        let values = grid.points().into_iter().flat_map(lift).collect();
-        Ok(Matrix::dense(grid.points().len(), pca.mean().len(), values)?)
-    }
-
-    fn chart(&self, sample: &Sample<'_>, rows: &Rows<'_>) -> Result<Chart> {
-        let resolution = (VALUES / sample.features.ncols().max(1)).isqrt().clamp(2, RESOLUTION);
-        let (grid, model) = (Grid::around(&self.points, resolution), sample.pipeline.model());
-        let x = self.features(sample, &grid)?;
-        // A model with probabilities predicts the most probable class.
-        let scores = model.probabilities(x.view()).or_else(|_| model.decision(x.view()))?;
-        let (x, y) = (Axis::linear(&self.names[0]), Axis::linear(&self.names[1]));
-        let mut chart = Chart::new("Decision regions", x, y).regions(&grid, scores.values());
-        if rows.names.len() > 2 {
-            chart = chart.size(720, 480);
-        }
-        for (class, name) in rows.names.iter().enumerate() {
-            let style = Style::series(class).weight(0.8).label(*name);
-            chart = chart.points(rows.of(class, &self.points), style);
-        }
-        if rows.wrong.contains(&true) {
-            let wrong = self.points.iter().zip(&rows.wrong).filter(|(_, wrong)| **wrong);
-            let ring = Style::ink().hollow().weight(1.3).label("misclassified");
-            chart = chart.points(wrong.map(|(point, _)| *point), ring);
-        }
-        Ok(chart)
-    }
-}
-
-/// Each class's distribution of f(x). Unlike a slice, it leaves nothing out.
-fn decision_values(sample: &Sample<'_>, rows: &Rows<'_>) -> Result<Chart> {
-    let f = sample.pipeline.model().decision(sample.features.view())?;
-    let (x, y) = (Axis::linear("decision value"), Axis::linear("share of the class at or below"));
-    let mut chart =
-        Chart::new("Decision values", x, y).line([[0.0, 0.0], [0.0, 1.0]], Style::guide());
-    for (class, name) in rows.names.iter().enumerate() {
-        let mut values = rows.of(class, f.values());
-        values.sort_by(f64::total_cmp);
-        let share = |i: usize| i as f64 / values.len() as f64;
-        let steps =
-            values.iter().enumerate().flat_map(|(i, &f)| [[f, share(i)], [f, share(i + 1)]]);
-        chart = chart.line(steps, Style::series(class).label(*name));
-    }
-    Ok(chart)
+fn mistakes(classes: &[ClassScores], confusion: &[Vec<f64>]) -> Vec<Vec<String>> {
+    let all = (0..classes.len()).flat_map(|a| (0..classes.len()).map(move |b| (a, b)));
+    let mut pairs = Vec::from_iter(all.filter(|&(a, b)| a != b && confusion[a][b] > 0.0));
+    pairs.sort_by(|&(a, b), &(c, d)| confusion[c][d].total_cmp(&confusion[a][b]));
+    let row = |(a, b): (usize, usize)| {
+        vec![classes[a].class.clone(), classes[b].class.clone(), figure(confusion[a][b])]
+    };
+    let head = ["true class", "most often mistaken for", "rows"].map(String::from).to_vec();
+    [head].into_iter().chain(pairs.into_iter().take(PAIRS).map(row)).collect()
 }

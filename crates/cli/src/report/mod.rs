@@ -1,50 +1,57 @@
-//! `--report`: one self-contained HTML page about a fit, a path or a search.
+//! `--report`: one self-contained HTML page about a fit, a path, a search or a saved model.
 
+mod boundary;
 mod classes;
 mod coefficients;
+mod curve;
+mod effects;
+mod importance;
 mod path;
 mod residuals;
 mod sample;
 mod search;
+mod solver;
+mod verdict;
+mod worst;
 
 use std::time::Duration;
 
 use anyhow::Result;
-use dualfit::{
-    Control, Family, Note, Pipeline, Progress, RegularisationPath, Settings, Task, significant,
-};
-use dualfit_plot::{Axis, Chart, Page, Style, number};
+use dualfit::{Control, Family, Note, Pipeline, RegularisationPath, Review, Settings, Task};
+use dualfit_plot::{Page, number};
 
 use crate::fitted::Fitted;
-use crate::watch;
-use sample::Sample;
+use crate::{output, watch};
 
 /// Where a gap of zero is drawn on a logarithmic axis: below anything that `f64` resolves.
 const NO_GAP: f64 = 1e-17;
 
+/// Has `validate` hold rows out for the page, where that can be done. Otherwise it shows training rows.
+pub fn hold_out(
+    pipeline: &mut Pipeline,
+    validate: impl FnOnce(&mut Pipeline) -> Result<(), dualfit::Error>,
+) {
+    if pipeline.task() == Task::Novelty || pipeline.status().is_interrupted() {
+        return;
+    }
+    if let Err(error) = validate(pipeline) {
+        output::warn(format!("the report shows training rows: {}", reason(&error)));
+    }
+}
+
 /// The page of a fit, and of the search that chose it if there was one.
 pub fn fit(fitted: &Fitted<'_>, summary: &str) -> Result<String> {
-    let Fitted { pipeline, dataset, .. } = fitted;
-    let (certificate, training) = (pipeline.certificate(), pipeline.training());
-    let target = pipeline.columns().target.map(|name| format!(" for {name}"));
-    let mut page = Page::new(&format!("{}{}", pipeline.family(), target.unwrap_or_default()))
-        .facts([
-            ("status", pipeline.status().to_string()),
-            ("relative gap", gap(certificate.relative_gap())),
-            ("primal", significant(certificate.primal)),
-            ("dual", certificate.dual.map_or("none".into(), significant)),
-            ("rows", training.rows.to_string()),
-            ("features", training.features.to_string()),
-            ("time to fit", format!("{} s", number(fitted.fit_seconds, 2))),
-        ]);
-    page = warnings(page, dataset.notes().iter().chain(pipeline.notes()));
-    if let Some(tuned) = fitted.tuned {
-        page = search::add(page, tuned);
+    let Fitted { pipeline, dataset, control, .. } = fitted;
+    let notes = Vec::from_iter(dataset.notes().iter().chain(pipeline.notes()));
+    let mut page = title(pipeline);
+    if !fitted.status().converged() {
+        let status = fitted.status();
+        page = page.alert(&format!("The work stopped with {status}, so a better model may exist."));
     }
-    let sample = Sample::new(pipeline, dataset)?;
+    page = judgement(page, &Review::of_fit(pipeline, dataset)?, &notes, control.seed)?;
     page = match pipeline.task() {
-        Task::Regression => residuals::add(page, &sample)?,
-        _ => classes::add(page, &sample)?,
+        Task::Regression => curve::add(page, pipeline, dataset)?,
+        _ => boundary::add(page, &sample::Sample::new(pipeline, dataset)?)?,
     };
     page = coefficients::add(page, pipeline);
     if matches!(pipeline.family(), Family::Lasso | Family::ElasticNet)
@@ -52,8 +59,41 @@ pub fn fit(fitted: &Fitted<'_>, summary: &str) -> Result<String> {
     {
         page = own_path(page, fitted);
     }
-    page = convergence(page, pipeline, &fitted.history);
-    Ok(page.heading("Summary").verbatim(summary).to_html())
+    if let Some(tuned) = fitted.tuned {
+        page = search::add(page, tuned);
+    }
+    Ok(solver::add(page, fitted).heading("Summary").verbatim(summary).to_html())
+}
+
+/// The page of a saved model on the rows of a file.
+pub fn evaluation(review: &Review<'_>, notes: &[&Note], summary: &str) -> Result<String> {
+    let page = judgement(title(review.pipeline()), review, notes, Control::default().seed)?;
+    Ok(coefficients::add(page, review.pipeline()).heading("Summary").verbatim(summary).to_html())
+}
+
+fn title(pipeline: &Pipeline) -> Page {
+    let target = pipeline.columns().target.map(|name| format!(" for {name}"));
+    Page::new(&format!("{}{}", pipeline.family(), target.unwrap_or_default()))
+}
+
+/// What an analyst asks first: how good it is, which columns matter, and where it goes wrong.
+fn judgement(page: Page, review: &Review<'_>, notes: &[&Note], seed: u64) -> Result<Page> {
+    /// The work is bounded by its size, so only a model that is far dearer than it looks meets this.
+    const PATIENCE: Duration = Duration::from_secs(60);
+    let evaluation = review.evaluate()?;
+    let notes = Vec::from_iter(notes.iter().copied().chain(&evaluation.notes));
+    let page = verdict::add(page, review, &evaluation, &notes)?.heading("Which columns matter?");
+    let control = watch::cancellable(Control::default().time_limit(PATIENCE).seed(seed));
+    let influence = review.influence(&control);
+    let page = match &influence {
+        Ok(influence) => effects::add(importance::add(page, review, influence), influence),
+        Err(error) => page.text(&format!("That was not measured: {}.", reason(error))),
+    };
+    let page = match review.pipeline().task() {
+        Task::Regression => residuals::add(page, review)?,
+        _ => classes::add(page, review, &evaluation.scores)?,
+    };
+    worst::add(page, review, influence.as_ref().ok())
 }
 
 /// The page of a regularisation path.
@@ -69,7 +109,29 @@ pub fn path(path: &RegularisationPath, summary: &str) -> String {
 
 fn warnings<'a>(page: Page, notes: impl IntoIterator<Item = &'a Note>) -> Page {
     let warnings = notes.into_iter().filter(|note| note.warning);
-    warnings.fold(page, |page, note| page.text(&format!("Warning: {}", note.text)))
+    warnings.fold(page, |page, note| page.alert(&format!("Warning: {}", note.text)))
+}
+
+/// The solvers' own words for a stop would say that there is no model.
+fn reason(error: &dualfit::Error) -> String {
+    let stopped = |why| format!("the work stopped with {}", dualfit::Status::from(why));
+    error.stopped().map_or_else(|| error.to_string(), stopped)
+}
+
+/// A number to as many digits as a sample of rows can tell, and with all those before the point.
+fn figure(value: f64) -> String {
+    if (100.0..1e9).contains(&value.abs()) { format!("{value:.0}") } else { number(value, 3) }
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+/// The start of a cell, which may hold a whole essay.
+fn clipped(text: &str) -> String {
+    const LETTERS: usize = 40;
+    let cut = text.char_indices().nth(LETTERS);
+    cut.map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 fn gap(gap: Option<f64>) -> String {
@@ -89,37 +151,5 @@ fn own_path(page: Page, Fitted { pipeline, dataset, control, .. }: &Fitted<'_>) 
             path::add(page, &path, pipeline.settings().alpha)
         }
         Err(error) => page.text(&format!("There is no path to draw: {error}")),
-    }
-}
-
-fn convergence(page: Page, pipeline: &Pipeline, history: &[Progress]) -> Page {
-    let (page, training) = (page.heading("Convergence"), pipeline.training());
-    let last = Progress::new(training.iterations, pipeline.certificate());
-    let has_gap = last.relative_gap.is_some();
-    let place = |at: &Progress| {
-        let gap = at.relative_gap.map_or(f64::NAN, |gap| gap.abs().max(NO_GAP));
-        [at.iteration as f64, if has_gap { gap } else { at.primal }]
-    };
-    let points: Vec<_> = history.iter().map(place).collect();
-    if points.len() < 2 {
-        return page.text("The solver finished in one step, so there is no history to draw.");
-    }
-    let y = if has_gap { Axis::log("relative gap") } else { Axis::linear("objective") };
-    let title = if has_gap { "The duality gap" } else { "The objective; no gap bounds it" };
-    let mut chart = Chart::new(title, Axis::count("iteration"), y);
-    if has_gap {
-        let end = history.iter().map(|at| at.iteration).max().unwrap_or(0) as f64;
-        let target = [0.0, end].map(|iteration| [iteration, training.target_gap]);
-        chart = chart.line(target, Style::series(1).weight(0.75).label("target"));
-    }
-    // Problems that were solved side by side, such as class pairs, each count from the start.
-    if history.is_sorted_by_key(|at| at.iteration) {
-        let runs = points.chunk_by(|a, b| a[0] == b[0]);
-        let latest = runs.filter_map(|run| run.last().copied());
-        let chart = chart.line(latest.clone(), Style::series(0));
-        page.charts([&chart.points(latest.rev().take(1), Style::series(0))])
-    } else {
-        page.text("Several problems or phases were solved, and each counts its own iterations.")
-            .charts([&chart.points(points, Style::series(0).weight(0.8))])
     }
 }

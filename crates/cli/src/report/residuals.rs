@@ -1,73 +1,50 @@
 //! How a regression meets its rows.
 
 use anyhow::Result;
-use dualfit::{Matrix, Model, Scores, significant};
-use dualfit_plot::{Axis, Chart, Grid, Page, Style, linspace};
+use dualfit::{Pipeline, Review};
+use dualfit_plot::{Axis, Chart, Grid, Page, Style};
 
-use super::sample::Sample;
-use crate::describe;
+use super::sample::MOST;
+use super::verdict;
 
 /// The most targets that get charts. Each adds some thousands of points to the page.
-const TARGETS: usize = 10;
+pub const TARGETS: usize = 10;
 
-pub fn add(mut page: Page, sample: &Sample<'_>) -> Result<Page> {
-    let Sample { pipeline, dataset, response, .. } = sample;
-    page = page.heading("Residuals").text(&sample.caption());
-    let mut names = vec![pipeline.columns().target.unwrap_or("target".into())];
-    let evaluation = pipeline.evaluate(dataset)?;
-    match evaluation.scores {
-        Scores::Regression { r2, rmse, mae, .. } => {
-            let facts = [("R²", r2), ("RMSE", rmse), ("MAE", mae)];
-            let own = Vec::from_iter(describe::loss(evaluation.loss));
-            let own = own.iter().map(|(name, value)| (name.as_str(), value.clone()));
-            page = page.facts(own.chain(facts.map(|(name, value)| (name, significant(value)))));
-        }
-        Scores::Several { r2, targets } => {
-            page = page.facts([("mean R²", significant(r2))]);
-            page = page.table(&describe::scores(&targets));
-            names = targets.into_iter().map(|scores| scores.target).collect();
-        }
-        _ => {}
+pub fn add(mut page: Page, review: &Review<'_>) -> Result<Page> {
+    let (held, names) = (review.predictions(), target_names(review.pipeline()));
+    let step = held.rows.len().div_ceil(MOST).max(1);
+    let each = held.truth.parts().zip(held.predicted.columns());
+    for (name, (truth, predicted)) in names.iter().zip(each).take(TARGETS) {
+        let of = if names.len() > 1 { format!(" of {name}") } else { String::new() };
+        let points = predicted.iter().zip(truth.values()?.values).map(|(&f, &y)| [f, y]);
+        let charts = charts(name, &Vec::from_iter(points.step_by(step)));
+        page = page.heading(&format!("Residuals{of}")).charts(&charts);
     }
-    let each = pipeline.model().parts().iter().zip(response.parts());
-    for (name, (model, y)) in names.iter().zip(each).take(TARGETS) {
-        if names.len() > 1 {
-            page = page.heading(&format!("Residuals of {name}"));
-        }
-        // The model's own predictions are for an exposure of 1, so it is rates that they meet.
-        let (mut name, mut rates) = (name.clone(), y.values()?.values.to_vec());
-        rates.iter_mut().zip(y.exposure.iter().flatten()).for_each(|(y, exposure)| *y /= exposure);
-        name.extend(pipeline.columns().exposure.map(|exposure| format!(" / {exposure}")));
-        page = page.charts(&charts(sample, &name, model, &rates)?);
-    }
-    Ok(page)
+    let drawn = held.rows.len().div_ceil(step);
+    let part = if step > 1 { format!("{drawn} of the") } else { "The".into() };
+    Ok(page.aside(&format!(
+        "{part} {} are drawn. A bend in the residuals is a pattern that the model misses, and a \
+         fan means that its errors grow with the prediction.",
+        verdict::rows(review)
+    )))
 }
 
-fn charts(sample: &Sample<'_>, target: &str, model: &Model, y: &[f64]) -> Result<[Chart; 2]> {
-    let Sample { pipeline, inputs, features, .. } = sample;
-    let predict = |x: &Matrix| anyhow::Ok(model.predict(x.view())?.columns().concat());
-    let against = |x: &[f64], y: &[f64]| Vec::from_iter(x.iter().zip(y).map(|(&x, &y)| [x, y]));
-    let dots = Style::series(0).weight(0.8);
+pub fn target_names(pipeline: &Pipeline) -> Vec<String> {
+    match pipeline.targets() {
+        [] => vec![pipeline.columns().target.unwrap_or("target".into())],
+        several => several.iter().map(|target| target.name.clone()).collect(),
+    }
+}
 
-    let observed = against(&predict(features)?, y);
-    let [range, _] = Grid::around(&observed, 2).ranges();
-    let predicted = Axis::linear("prediction").range(range);
-    let fit = if let [input] = &pipeline.input_names()[..] {
-        let data = against(inputs.to_dense().values(), y);
-        let x = linspace(Grid::around(&data, 2).ranges()[0], 400);
-        let curve =
-            predict(&pipeline.preprocessing().apply(Matrix::dense(x.len(), 1, x.clone())?)?)?;
-        let y = Axis::linear(target).range(Grid::around(&data, 2).ranges()[1]);
-        Chart::new("The fitted curve", Axis::linear(input), y)
-            .points(data, dots.clone())
-            .line(against(&x, &curve), Style::series(1))
-    } else {
+fn charts(target: &str, observed: &[[f64; 2]]) -> [Chart; 2] {
+    let [range, _] = Grid::around(observed, 2).ranges();
+    let (predicted, dots) = (Axis::linear("prediction").range(range), Style::series(0).weight(0.8));
+    [
         Chart::new("Observed against predicted", predicted.clone(), Axis::linear(target))
-            .line(range.map(|f| [f, f]), Style::guide())
-            .points(observed.clone(), dots.clone())
-    };
-    let residuals = Chart::new("Residuals", predicted, Axis::linear("observed − predicted"))
-        .line(range.map(|f| [f, 0.0]), Style::guide())
-        .points(observed.iter().map(|&[f, y]| [f, y - f]), dots);
-    Ok([fit, residuals])
+            .points(observed.iter().copied(), dots.clone())
+            .line(range.map(|f| [f, f]), Style::guide()),
+        Chart::new("Residuals", predicted, Axis::linear("observed − predicted"))
+            .points(observed.iter().map(|&[f, y]| [f, y - f]), dots)
+            .line(range.map(|f| [f, 0.0]), Style::guide()),
+    ]
 }

@@ -5,7 +5,7 @@ use dualfit::datasets::Folds;
 use dualfit::{Dataset, Matrix, Pipeline, Response};
 
 /// More points than this hide one another, and make the page heavy.
-const MOST: usize = 1500;
+pub const MOST: usize = 1500;
 
 /// A seeded choice among the rows whose weight is above zero.
 pub struct Sample<'a> {
@@ -35,11 +35,8 @@ impl<'a> Sample<'a> {
     /// A sentence on what the reader is looking at.
     pub fn caption(&self) -> String {
         let (shown, all) = (self.inputs.nrows(), self.dataset.rows());
-        let part =
-            if shown < all { format!(" {shown} of the {all} are drawn.") } else { String::new() };
-        format!(
-            "These are the rows that the model was fitted to, so new rows may well score worse.{part}"
-        )
+        let part = if shown < all { format!("{shown} of the {all}") } else { "the".into() };
+        format!("This is the final model, on {part} rows that it was fitted to.")
     }
 }
 

@@ -48,6 +48,22 @@ pub enum Feature {
     Term,
 }
 
+/// What an encoder takes a column to hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Content {
+    /// Numbers. They are the column's first feature.
+    Number,
+    /// Dates, clock times or durations. The first feature rises with them.
+    Time,
+    /// Categories.
+    Category,
+    /// Free text.
+    Text,
+    /// Nothing of use but whether a cell is blank.
+    Presence,
+}
+
 /// Turns the columns of a table into features, with what it learnt from the training rows.
 ///
 /// A missing number, date or time becomes the training mean, and sets an indicator. A blank is a
@@ -139,6 +155,17 @@ impl Encoder {
         })
     }
 
+    /// What each of the [`columns`](Self::columns) holds.
+    pub fn contents(&self) -> impl Iterator<Item = Content> {
+        self.0.columns.iter().map(|input| match input.encoding {
+            Encoding::Number(_) => Content::Number,
+            Encoding::Date(_) | Encoding::Time(_) => Content::Time,
+            Encoding::Category(_) => Content::Category,
+            Encoding::Text(_) => Content::Text,
+            Encoding::Presence => Content::Presence,
+        })
+    }
+
     /// What each feature is.
     pub fn kinds(&self) -> impl Iterator<Item = Feature> {
         let runs = self.0.columns.iter().flat_map(|input| input.encoding.layout(self.0.coding));
@@ -212,8 +239,8 @@ impl Encoder {
         Ok(Encoded { x: assembly.matrix()?, counts })
     }
 
-    /// Where each input is in a table.
-    fn locate(&self, table: &Table) -> Result<Vec<usize>, Error> {
+    /// Where each of the [`columns`](Self::columns) is in a table.
+    pub fn locate(&self, table: &Table) -> Result<Vec<usize>, Error> {
         let mut names: Vec<String> = self.0.columns.iter().map(|c| c.name.clone()).collect();
         if let Some(Positions { width, target }) = self.0.headerless.filter(|_| !table.has_header())
         {

@@ -162,6 +162,19 @@ impl Table {
         self.lines[row]
     }
 
+    /// A cell in words, if there is such a cell. A missing value is its mark, such as `NA`, or empty.
+    pub fn text(&self, row: usize, column: usize) -> Option<String> {
+        let column = self.columns.get(column)?;
+        let cell = *column.cells.get(row)?;
+        Some(cell.marker().map_or_else(|| column.text(cell), String::from))
+    }
+
+    /// Whether there is no value in this row and column.
+    pub fn is_missing(&self, row: usize, column: usize) -> bool {
+        let cell = self.columns.get(column).and_then(|column| column.cells.get(row));
+        cell.is_none_or(|cell| cell.is_missing())
+    }
+
     /// Where a row, or its cell in the column of this name, stands in the file.
     ///
     /// # Panics

@@ -46,6 +46,13 @@ impl Dataset {
         Ok(())
     }
 
+    /// The line of the file on which a row starts, if there is such a row and it came from a file.
+    pub fn line(&self, row: usize) -> Option<u64> {
+        let row = Some(row).filter(|&row| row < self.rows())?;
+        let of_libsvm = || self.lines.as_ref().map(|(_, lines)| lines.of(row));
+        self.table().map(|table| table.line(row)).or_else(of_libsvm)
+    }
+
     /// The file, the line and the column of a cell, as far as the rows have them.
     pub(crate) fn place(&self, row: usize, column: Option<&String>) -> String {
         match (self.table(), &self.lines) {

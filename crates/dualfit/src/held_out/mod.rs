@@ -6,7 +6,8 @@ use dualfit_datasets::Fold;
 use dualfit_matrix::Matrix;
 use dualfit_opt_core::{Control, Progress};
 
-pub use score::HeldOutScore;
+pub(crate) use score::{CLEAR, jackknife};
+pub use score::{HeldOutScore, Skill};
 
 use crate::model::widened;
 use crate::pipeline::with_model;
@@ -124,18 +125,29 @@ impl HeldOut {
 
         let totals = response.class_weighted(settings)?.class_totals();
         let classes = Vec::from_iter((0..totals.len()).filter(|&class| totals[class] > 0.0));
+        Self::gather(dataset, response, folds, &classes)
+    }
+
+    /// Has each fold predict its rows, with scores in a column for each of `classes`.
+    pub(crate) fn gather(
+        dataset: &Dataset,
+        response: &Response,
+        folds: Vec<HeldOutFold>,
+        classes: &[usize],
+    ) -> Result<Self, Error> {
+        let rows = Vec::from_iter(folds.iter().flat_map(|fold| &fold.rows).copied());
         let (mut predicted, mut decision, mut probabilities) = (Vec::new(), Vec::new(), Vec::new());
         for HeldOutFold { pipeline, rows } in &folds {
             let x = pipeline.preprocessing().transform(dataset, Some(rows))?.x;
             let (model, exposure) = (pipeline.model(), response.select(rows).exposure);
             predicted.push(pipeline.predict_prepared(x.view(), exposure.as_deref())?);
             let (own, likely) = model.rankings(x.view())?;
-            decision.push(own.map(|own| widened(own, model.classes(), &classes, f64::MIN)));
-            probabilities.push(likely.map(|own| widened(own, model.classes(), &classes, 0.0)));
+            decision.push(own.map(|own| widened(own, model.classes(), classes, f64::MIN)));
+            probabilities.push(likely.map(|own| widened(own, model.classes(), classes, 0.0)));
         }
         let stacked = |parts: Vec<Option<Vec<f64>>>| {
             let values = parts.into_iter().collect::<Option<Vec<_>>>()?.concat();
-            Some(Matrix::dense(rows.len(), values.len() / rows.len(), values))
+            Some(Matrix::dense(rows.len(), values.len() / rows.len().max(1), values))
         };
         Ok(Self {
             truth: response.select(&rows),

@@ -10,7 +10,7 @@ use crate::{Error, Note, Pipeline, Predicted, Response, Scores, Threshold, signi
 /// The standard error of the gain over guessing is the jackknife's, over this many blocks of rows.
 const BLOCKS: usize = 20;
 /// A gain of fewer standard errors than this may well be chance.
-const CLEAR: f64 = 2.0;
+pub(crate) const CLEAR: f64 = 2.0;
 
 /// How well a model did on rows that it did not see.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -25,6 +25,36 @@ pub struct HeldOutScore {
     pub baseline: f64,
     /// The rows that were held out.
     pub rows: usize,
+}
+
+/// How a model compares with guessing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Skill {
+    /// It predicts this class for every row.
+    OneClass(usize),
+    /// It scores no better.
+    None,
+    /// It scores better, by less than two standard errors.
+    Doubtful,
+    /// It scores better by more.
+    Clear,
+}
+
+impl Skill {
+    /// What follows "the model" in a sentence about this pipeline.
+    pub fn words(self, pipeline: &Pipeline) -> String {
+        match self {
+            Self::OneClass(class) => {
+                let class = pipeline.classes().get(class).map_or("", String::as_str);
+                format!("predicts only one class, {class:?}, and so is no better than guessing")
+            }
+            Self::None => "is no better than guessing".into(),
+            Self::Doubtful => {
+                "is no better than guessing, but for a gain that may be chance".into()
+            }
+            Self::Clear => "is better than guessing".into(),
+        }
+    }
 }
 
 impl HeldOutScore {
@@ -82,41 +112,35 @@ fn rounded(value: f64) -> String {
 }
 
 impl HeldOut {
-    /// The score of `pipeline`'s folds, with a warning if they have learnt nothing of use.
-    pub(crate) fn judge(&self, pipeline: &Pipeline) -> Result<(HeldOutScore, Option<Note>), Error> {
-        let score = HeldOutScore::new(pipeline, &self.truth, &self.predicted)?;
+    /// The score of `pipeline`'s folds, and whether it is better than guessing.
+    pub(crate) fn skill(&self, pipeline: &Pipeline) -> Result<(HeldOutScore, Skill), Error> {
+        let of = |truth: &Response| HeldOutScore::new(pipeline, truth, &self.predicted);
+        let score = of(&self.truth)?;
         if !(score.score.is_finite() && score.baseline.is_finite()) {
             return Err(dualfit_datasets::Error::Overflow.into());
         }
-        let fault = match &self.predicted {
+        let ranks = Vec::from_iter(0..self.rows.len());
+        let error = || jackknife(&self.truth, &ranks, |truth| Some(of(truth).ok()?.gain()));
+        let skill = match &self.predicted {
             Predicted::Classes(all) if all.iter().all(|&class| class == all[0]) => {
-                let class = &pipeline.classes()[all[0]];
-                format!("predicts only one class, {class:?}, and so is no better than guessing")
+                Skill::OneClass(all[0])
             }
-            _ if score.gain() <= 0.0 => "is no better than guessing".into(),
-            _ if score.gain() < CLEAR * self.standard_error(pipeline) => {
-                "is no better than guessing, but for a gain that may be chance".into()
-            }
-            _ => return Ok((score, None)),
+            _ if score.gain() <= 0.0 => Skill::None,
+            _ if score.gain() < CLEAR * error() => Skill::Doubtful,
+            _ => Skill::Clear,
         };
-        let advice = self.advice(pipeline, &score).unwrap_or_default();
-        let warning = Note::warning(format!("on held-out rows the model {fault}{advice}"));
-        Ok((score, Some(warning)))
+        Ok((score, skill))
     }
 
-    /// Of the gain over guessing.
-    fn standard_error(&self, pipeline: &Pipeline) -> f64 {
-        let (mut truth, rows) = (self.truth.clone(), self.rows.len());
-        let weights = truth.weights.take().unwrap_or_else(|| vec![1.0; rows]);
-        let without = |block: usize| {
-            let kept = |row: usize| if row % BLOCKS == block { 0.0 } else { weights[row] };
-            truth.weights = Some((0..rows).map(kept).collect());
-            Some(HeldOutScore::new(pipeline, &truth, &self.predicted).ok()?.gain())
-        };
-        let gains = Vec::from_iter((0..BLOCKS.min(rows)).filter_map(without));
-        let count = gains.len() as f64;
-        let mean = gains.iter().sum::<f64>() / count;
-        (gains.iter().map(|gain| (gain - mean).powi(2)).sum::<f64>() * (1.0 - 1.0 / count)).sqrt()
+    /// The same score, with a warning if the folds have learnt nothing of use.
+    pub(crate) fn judge(&self, pipeline: &Pipeline) -> Result<(HeldOutScore, Option<Note>), Error> {
+        let (score, skill) = self.skill(pipeline)?;
+        if skill == Skill::Clear {
+            return Ok((score, None));
+        }
+        let (fault, advice) = (skill.words(pipeline), self.advice(pipeline, &score));
+        let text = format!("on held-out rows the model {fault}{}", advice.unwrap_or_default());
+        Ok((score, Some(Note::warning(text))))
     }
 
     /// A rare class may be ranked well, and yet hardly ever be the likelier one.
@@ -133,4 +157,25 @@ impl HeldOut {
             format!("; it does rank the rows (AUC {auc:.2}), so try --threshold or --cost")
         })
     }
+}
+
+/// The standard error of a statistic of rows, which are dealt into blocks by their `ranks`.
+pub(crate) fn jackknife(
+    truth: &Response,
+    ranks: &[usize],
+    statistic: impl Fn(&Response) -> Option<f64>,
+) -> f64 {
+    let mut truth = truth.clone();
+    let weights = truth.weights.take().unwrap_or_else(|| vec![1.0; ranks.len()]);
+    let without = |block: usize| {
+        let kept =
+            |(rank, &weight): (&usize, &f64)| if rank % BLOCKS == block { 0.0 } else { weight };
+        truth.weights = Some(ranks.iter().zip(&weights).map(kept).collect());
+        statistic(&truth)
+    };
+    let blocks = (0..BLOCKS).filter(|&block| ranks.iter().any(|rank| rank % BLOCKS == block));
+    let values = Vec::from_iter(blocks.filter_map(without));
+    let count = values.len().max(1) as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() * (1.0 - 1.0 / count)).sqrt()
 }

@@ -230,7 +230,7 @@ impl Pipeline {
 
     /// The same targets, with classes numbered as this pipeline numbers them. Several targets
     /// that all have its own names are put in its order.
-    pub(super) fn aligned(&self, response: &Response) -> Response {
+    pub(crate) fn aligned(&self, response: &Response) -> Response {
         let mut target = response.target.clone();
         match &mut target {
             Target::Classes(labels) => *labels = labels.align(&self.classes),

@@ -2,7 +2,7 @@
 
 use super::Pipeline;
 use crate::data::{digest, fingerprint};
-use crate::{Model, Prepared, Preprocessing, Response};
+use crate::{Dataset, Error, Model, Prepared, Preprocessing, Response, Target, Task};
 
 impl Pipeline {
     /// Of the training data, and of all in the file but the claims that `verify` can recompute.
@@ -24,6 +24,23 @@ impl Pipeline {
             self.digest_of_judgement(),
         ];
         format!("{:016x}", parts.into_iter().fold(0, u64::wrapping_add))
+    }
+
+    /// Whether these are the very rows, targets and weights of the fit.
+    pub(crate) fn was_fitted_to(&self, dataset: &Dataset) -> Result<bool, Error> {
+        if dataset.rows() != self.training.rows {
+            return Ok(false);
+        }
+        let encoded = self.preprocessing.encode(dataset, None)?;
+        Ok(self.fingerprint(&encoded, &self.as_fitted(dataset)) == self.training.fingerprint)
+    }
+
+    /// The response as a fit to this data would have seen it.
+    pub(super) fn as_fitted(&self, dataset: &Dataset) -> Response {
+        match self.task() {
+            Task::Novelty => dataset.response().with_target(Target::None),
+            _ => self.aligned(dataset.response()),
+        }
     }
 
     /// Of the parts that may be added after the fit. It is 0 if there are none, as before version 4.

@@ -5,7 +5,7 @@ use dualfit_opt_core::{Certificate, Control};
 
 use super::Pipeline;
 use crate::data::Wanted;
-use crate::{Columns, Dataset, Error, Model, Response, Source, Target, Task};
+use crate::{Columns, Dataset, Error, Model, Response, Source, Task};
 
 /// What a model and its training data show, beside what its file claims.
 #[derive(Debug, Clone, PartialEq)]
@@ -41,10 +41,7 @@ impl Pipeline {
     /// claims is true. It may claim less than the data shows.
     pub fn verify(&self, dataset: &Dataset) -> Result<Verification, Error> {
         let prepared = self.preprocessing.transform(dataset, None)?;
-        let mut response = self.aligned(dataset.response());
-        if self.task() == Task::Novelty {
-            response.target = Target::None;
-        }
+        let response = self.as_fitted(dataset);
         let mut faults = Vec::new();
         if dataset.rows() != self.training.rows {
             let (found, claimed) = (dataset.rows(), self.training.rows);
