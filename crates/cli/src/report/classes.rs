@@ -20,8 +20,10 @@ pub fn add(page: Page, review: &Review<'_>, scores: &Scores) -> Result<Page> {
     let Scores::Classification { classes, confusion, .. } = scores else { return Ok(page) };
     let mut shown = Vec::from_iter((0..classes.len()).filter(|&k| classes[k].support > 0.0));
     shown.sort_by(|&a, &b| classes[b].support.total_cmp(&classes[a].support));
-    let mut text =
-        format!("On the {}. Grey lines show what chance would give.", verdict::rows(review));
+    let mut text = format!(
+        "On the {}. Chance would have the diagonal as its ROC curve.",
+        verdict::rows(review)
+    );
     match review.pipeline().positive_class() {
         Some(positive) => shown = vec![positive],
         None if shown.len() > CURVES => {
@@ -32,7 +34,7 @@ pub fn add(page: Page, review: &Review<'_>, scores: &Scores) -> Result<Page> {
     }
     shown.sort_unstable();
     text += match review.predictions().probabilities {
-        Some(_) => " In the last chart, probabilities that come true lie on the diagonal.",
+        Some(_) => " Probabilities that come true lie on the diagonal of the last chart.",
         None => " The model has no probabilities, so there is no calibration curve.",
     };
     let page = page.heading("Ranking and calibration");

@@ -2,9 +2,9 @@
 
 use dualfit::datasets::Content;
 use dualfit::{Direction, Effect, EffectPoint, Importance, Influence, Reading};
-use dualfit_plot::{Axis, Chart, Page, Style, number};
+use dualfit_plot::{Axis, Chart, Page, Style};
 
-use super::{figure, percent};
+use super::{clipped, figure, percent};
 
 /// The most columns whose direction is put in words.
 pub const DESCRIBED: usize = 10;
@@ -40,8 +40,8 @@ pub fn add(page: Page, influence: &Influence) -> Page {
     }
     page.aside(
         "The mean prediction when every row is given the same value of one column, and keeps its \
-         others. Numbers are tried at even steps through the rows, and bars start from the overall \
-         mean. This is what the model does; it does not show that the column is a cause.",
+         others. Numbers are tried at even steps through the rows, and of many categories the commonest. \
+         Bars start from the mean prediction. This is what the model does; it does not show that the column is a cause.",
     )
 }
 
@@ -86,16 +86,17 @@ fn course(influence: &Influence, effect: &Effect, k: usize) -> Option<String> {
             Reading::Probability | Reading::Share => percent(point.means[k]),
             _ => figure(point.means[k]),
         };
-        let number =
-            point.value.filter(|_| effect.content == Content::Number).map(|x| number(x, 6));
-        let word = if point.value.is_some() { "at" } else { "for" };
-        format!("{mean} {word} {}", number.unwrap_or_else(|| super::clipped(&point.label)))
+        match (point.value, clipped(&point.label)) {
+            (Some(_), value) => format!("{mean} at {value}"),
+            (None, level) => format!("{mean} for “{level}”"),
+        }
     };
     let ordered = Vec::from_iter(effect.points.iter().filter(|point| point.value.is_some()));
     let ends = || Some(format!("{} to {}", at(ordered.first()?), at(ordered.last()?)));
     let [low, high] = effect.extremes(k)?;
     let extremes = format!("{} and {}", at(low), at(high));
-    let what = quantity(influence, k);
+    let is_alone = influence.reading == Reading::Prediction && influence.outputs.len() == 1;
+    let what = if is_alone { "the prediction".into() } else { quantity(influence, k) };
     Some(match effect.direction(k) {
         Some(Direction::Rises) => format!("↗ {what} rises, from {}", ends()?),
         Some(Direction::Falls) => format!("↘ {what} falls, from {}", ends()?),
@@ -120,10 +121,11 @@ fn curves(
     };
     let mut chart =
         Chart::new(name, Axis::linear(name), Axis::linear(label).range(range)).size(480, 280);
-    for &k in outputs {
+    for (rank, &k) in outputs.iter().enumerate() {
         let place = |point: &EffectPoint| Some([point.value?, point.means[k]]);
         let points = Vec::from_iter(effect.points.iter().filter_map(place));
-        let style = Style::series(if outputs.len() > 1 { k } else { 0 });
+        // A class keeps its colour from chart to chart, if all of them are drawn.
+        let style = Style::series(if outputs.len() == influence.outputs.len() { k } else { rank });
         let named = if outputs.len() > 1 {
             style.clone().label(&influence.outputs[k])
         } else {

@@ -68,8 +68,9 @@ fn outcomes(
                 .probabilities(found[miss.position])
                 .map_or(String::new(), |p| percent(p[miss.position]))
         };
-        columns
-            .extend(held.probabilities.is_some().then(|| column("probability", misses, sureness)));
+        columns.extend(
+            held.probabilities.is_some().then(|| column("its probability", misses, sureness)),
+        );
         return Ok(columns);
     }
     let each = held.truth.parts().zip(held.predicted.columns()).nth(target);

@@ -41,6 +41,63 @@ fn every_kind_of_model_gets_its_pictures() {
 }
 
 #[test]
+fn the_analysts_questions_come_first_and_the_solver_last() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", noisy_table(120));
+    let call = "tune t.csv --target class --ignore value --model logistic --param c=1,10";
+    let html = page(&sandbox, call, &["On 120 held-out rows", "↗ probability of yes rises"]);
+    let places = [
+        "How good is it?",
+        "Which columns matter?",
+        "The effect of each",
+        "ROC curve",
+        "Precision against recall",
+        "\nCalibration",
+        "<h2>Confusion",
+        "The worst errors",
+        "<h2>Coefficients",
+        "<h2>Search",
+        "relative gap",
+    ];
+    assert!(places.map(|words| html.find(words).expect(words)).is_sorted());
+}
+
+#[test]
+fn a_model_without_skill_is_called_so_once() {
+    let sandbox = Sandbox::new();
+    let row = |i: usize| format!("{},{}\n", i % 2, [0.5, 1.5, 4.5][i % 3]);
+    sandbox.write("t.csv", "a,y\n".to_owned() + &String::from_iter((0..120).map(row)));
+    let html = page(&sandbox, "fit t.csv --target y --model ridge", &["No column makes a clear"]);
+    assert_eq!(html.matches("no better than guessing").count(), 1);
+}
+
+#[test]
+fn the_page_says_whether_the_model_has_seen_the_rows() {
+    let (sandbox, table) = (Sandbox::new(), noisy_table(90));
+    let lines = Vec::from_iter(table.lines());
+    sandbox.write("few.csv", lines[..8].join("\n"));
+    sandbox.write("new.csv", [&lines[..1], &lines[8..]].concat().join("\n"));
+    let fit = "fit few.csv --target value --ignore class --model ridge -o m.json";
+    page(&sandbox, fit, &["On 7 training rows", "new rows may well score worse"]);
+    page(&sandbox, "evaluate m.json few.csv", &["On 7 training rows"]);
+    page(
+        &sandbox,
+        "evaluate m.json new.csv",
+        &["On 83 rows of this file", "not the training data"],
+    );
+    sandbox.fails("evaluate m.json new.csv --report m.json", 1, &["is an input"]);
+}
+
+#[test]
+fn the_worst_error_is_given_with_its_line() {
+    let sandbox = Sandbox::new();
+    let row = |i: i32| format!("{} 3:{}\n", u8::from(i >= 30 || i == 1), i - 29);
+    sandbox.write("t.svm", "# a comment\n".to_owned() + &String::from_iter((0..60).map(row)));
+    let first = "</tr>\n<tr><td>3</td><td>1</td><td>0</td>";
+    page(&sandbox, "fit t.svm --model logistic", &[first, "<td>-28</td>", "Only x3 makes"]);
+}
+
+#[test]
 fn the_rings_are_the_rows_that_predict_gets_wrong() {
     let (sandbox, table) = (Sandbox::new(), noisy_table(120));
     sandbox.write("t.csv", &table);
@@ -67,7 +124,8 @@ fn names_and_labels_stay_text() {
 fn many_rows_make_no_heavy_page() {
     let sandbox = Sandbox::new();
     sandbox.write("t.csv", noisy_table(30_000));
-    let html = page(&sandbox, "fit t.csv --target value --model ridge", &["1500 of the 30000"]);
+    let html =
+        page(&sandbox, "fit t.csv --target value --model ridge", &["1500 of the 6000 held-out"]);
     assert!(html.len() < 300_000);
 }
 

@@ -9,7 +9,7 @@ mod worst;
 use std::borrow::Cow;
 
 use dualfit_datasets::Content;
-use dualfit_matrix::Matrix;
+use dualfit_matrix::{Matrix, Row};
 use rand::prelude::*;
 use rand_chacha::ChaCha8Rng;
 
@@ -20,6 +20,7 @@ pub use worst::Miss;
 
 use crate::{
     Dataset, Error, Evaluation, HeldOut, HeldOutFold, HeldOutScore, Pipeline, Response, Skill,
+    significant,
 };
 
 /// More rows than this tell little more, and take long to predict.
@@ -162,14 +163,19 @@ impl<'a> Review<'a> {
     }
 
     /// The value that a row of the dataset has in one of the input's columns, as
-    /// [`Importance::column`] numbers them. It is `None` if there is no such row or column.
+    /// [`Importance::column`] numbers them, with fractions to six digits. It is `None` if there is
+    /// no such row or column.
     pub fn cell(&self, row: usize, column: usize) -> Option<String> {
-        let place = self.columns.get(column).filter(|_| row < self.dataset.rows())?.place;
+        let Column { place, content, .. } =
+            *self.columns.get(column).filter(|_| row < self.dataset.rows())?;
         match self.dataset.table() {
-            Some(table) => table.text(row, place),
+            Some(table) => table.text(row, place).map(|text| match text.parse::<f64>() {
+                Ok(x) if content == Content::Number && x.fract() != 0.0 => significant(x),
+                _ => text,
+            }),
             None => {
                 let x = self.pipeline.preprocessing().encode(self.dataset, Some(&[row])).ok()?.x;
-                Some(crate::significant(entry(x.row(0), place)))
+                Some(significant(entry(x.row(0), place)))
             }
         }
     }
@@ -197,9 +203,9 @@ fn score_of(scores: &[f64], k: usize) -> f64 {
     }
 }
 
-fn entry(row: dualfit_matrix::Row<'_>, feature: usize) -> f64 {
+fn entry(row: Row<'_>, feature: usize) -> f64 {
     match row {
-        dualfit_matrix::Row::Dense(values) => values.get(feature).copied(),
+        Row::Dense(values) => values.get(feature).copied(),
         _ => row.iter().find(|&(j, _)| j == feature).map(|(_, value)| value),
     }
     .unwrap_or(0.0)

@@ -7,6 +7,7 @@ mod hard;
 mod invariance;
 mod judging;
 mod pipeline;
+mod review;
 mod targets;
 mod tune;
 
