@@ -4,7 +4,7 @@ use anyhow::Result;
 use dualfit::{Dataset, Matrix, Pipeline};
 use dualfit_plot::{Axis, Chart, Grid, Page, Style, linspace};
 
-use super::residuals::{TARGETS, target_names};
+use super::residuals::{TARGETS, rate_name, rates, target_names};
 use super::sample::Sample;
 
 pub fn add(page: Page, pipeline: &Pipeline, dataset: &Dataset) -> Result<Page> {
@@ -16,13 +16,9 @@ pub fn add(page: Page, pipeline: &Pipeline, dataset: &Dataset) -> Result<Page> {
     }
     let inputs = sample.inputs.to_dense();
     let each = pipeline.model().parts().iter().zip(sample.response.parts());
-    for (mut name, (model, y)) in target_names(pipeline).into_iter().zip(each).take(TARGETS) {
-        // The model's own predictions are for an exposure of 1, so it is rates that they meet.
-        let mut rates = y.values()?.values.to_vec();
-        rates.iter_mut().zip(y.exposure.iter().flatten()).for_each(|(y, exposure)| *y /= exposure);
-        name.extend(pipeline.columns().exposure.map(|exposure| format!(" / {exposure}")));
-
-        let data = against(inputs.values(), &rates);
+    for (name, (model, y)) in target_names(pipeline).into_iter().zip(each).take(TARGETS) {
+        let data = against(inputs.values(), &rates(y.values()?.values, &y));
+        let name = rate_name(pipeline, &name);
         let [across, up] = Grid::around(&data, 2).ranges();
         let x = linspace(across, 400);
         let features = pipeline.preprocessing().apply(Matrix::dense(x.len(), 1, x.clone())?)?;

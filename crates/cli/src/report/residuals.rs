@@ -1,7 +1,7 @@
 //! How a regression meets its rows.
 
 use anyhow::Result;
-use dualfit::{Pipeline, Review};
+use dualfit::{Pipeline, Response, Review};
 use dualfit_plot::{Axis, Chart, Grid, Page, Style};
 
 use super::sample::MOST;
@@ -16,8 +16,11 @@ pub fn add(mut page: Page, review: &Review<'_>) -> Result<Page> {
     let each = held.truth.parts().zip(held.predicted.columns());
     for (name, (truth, predicted)) in names.iter().zip(each).take(TARGETS) {
         let of = if names.len() > 1 { format!(" of {name}") } else { String::new() };
-        let points = predicted.iter().zip(truth.values()?.values).map(|(&f, &y)| [f, y]);
-        let charts = charts(name, &Vec::from_iter(points.step_by(step)));
+        let (observed, predicted) =
+            (rates(truth.values()?.values, &truth), rates(&predicted, &truth));
+        let points = predicted.into_iter().zip(observed).map(|(f, y)| [f, y]);
+        let charts =
+            charts(&rate_name(review.pipeline(), name), &Vec::from_iter(points.step_by(step)));
         page = page.heading(&format!("Residuals{of}")).charts(&charts);
     }
     let drawn = held.rows.len().div_ceil(step);
@@ -34,6 +37,16 @@ pub fn target_names(pipeline: &Pipeline) -> Vec<String> {
         [] => vec![pipeline.columns().target.unwrap_or("target".into())],
         several => several.iter().map(|target| target.name.clone()).collect(),
     }
+}
+
+/// Values for an exposure of 1, at which rows can be compared.
+pub fn rates(values: &[f64], of: &Response) -> Vec<f64> {
+    let exposure = |i: usize| of.exposure.as_ref().map_or(1.0, |all| all[i]);
+    values.iter().enumerate().map(|(i, value)| value / exposure(i)).collect()
+}
+
+pub fn rate_name(pipeline: &Pipeline, target: &str) -> String {
+    pipeline.columns().exposure.map_or(target.into(), |exposure| format!("{target} / {exposure}"))
 }
 
 fn charts(target: &str, observed: &[[f64; 2]]) -> [Chart; 2] {

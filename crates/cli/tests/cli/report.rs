@@ -66,7 +66,7 @@ fn the_analysts_questions_come_first_and_the_solver_last() {
 fn a_model_without_skill_is_called_so_once() {
     let sandbox = Sandbox::new();
     let row = |i: usize| format!("{},{}\n", i % 2, [0.5, 1.5, 4.5][i % 3]);
-    sandbox.write("t.csv", "a,y\n".to_owned() + &String::from_iter((0..120).map(row)));
+    sandbox.write("t.csv", "a,y\n".to_owned() + &String::from_iter((0..121).map(row)));
     let html = page(&sandbox, "fit t.csv --target y --model ridge", &["No column makes a clear"]);
     assert_eq!(html.matches("no better than guessing").count(), 1);
 }
