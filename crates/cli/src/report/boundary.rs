@@ -38,7 +38,7 @@ pub fn add(mut page: Page, sample: &Sample<'_>) -> Result<Page> {
     if rows.names.len() == 2 {
         charts.push(decision_values(sample, &rows)?);
     }
-    Ok(page.charts(&charts).aside(&sample.caption()))
+    Ok(if charts.is_empty() { page } else { page.charts(&charts).aside(&sample.caption()) })
 }
 
 /// The sample's classes, as positions in `names`.

@@ -73,11 +73,11 @@ fn quantity(influence: &Influence, output: usize) -> String {
     }
 }
 
-/// A column's effect in words. Of many classes, it is that on the one which it moves most.
-pub fn direction(influence: &Influence, column: &Importance) -> String {
-    let Some(effect) = &column.effect else { return "no single direction".into() };
+/// A column's effect in words, for each target. Of many classes, it is that on the one which it moves most.
+pub fn directions(influence: &Influence, column: &Importance) -> Vec<String> {
+    let Some(effect) = &column.effect else { return vec!["too few values to tell".into()] };
     let words = |outputs: Vec<usize>| course(influence, effect, most_moved(effect, &outputs)[0]);
-    Vec::from_iter(groups(influence).into_iter().filter_map(words)).join("; ")
+    groups(influence).into_iter().filter_map(words).collect()
 }
 
 fn course(influence: &Influence, effect: &Effect, k: usize) -> Option<String> {
@@ -119,8 +119,9 @@ fn curves(
         (_, Reading::Share) => "share predicted".into(),
         _ => "probability".into(),
     };
-    let mut chart =
-        Chart::new(name, Axis::linear(name), Axis::linear(label).range(range)).size(480, 280);
+    let is_whole = effect.points.iter().filter_map(|point| point.value).all(|x| x.fract() == 0.0);
+    let x = if is_whole { Axis::count(name) } else { Axis::linear(name) };
+    let mut chart = Chart::new(name, x, Axis::linear(label).range(range)).size(480, 280);
     for (rank, &k) in outputs.iter().enumerate() {
         let place = |point: &EffectPoint| Some([point.value?, point.means[k]]);
         let points = Vec::from_iter(effect.points.iter().filter_map(place));
@@ -147,7 +148,11 @@ fn bars(influence: &Influence, name: &str, effect: &Effect, k: usize, range: [f6
         points.sort_by(|a, b| b.means[k].total_cmp(&a.means[k]));
     }
     let x = Axis::linear(quantity(influence, k)).range(range);
-    Chart::new(name, x, Axis::categories("", points.iter().map(|point| &point.label)))
+    let title = match effect.content {
+        Content::Text => format!("{name}, if it is this one word"),
+        _ => name.into(),
+    };
+    Chart::new(title, x, Axis::categories("", points.iter().map(|point| &point.label)))
         .size(480, 280.min(100 + 30 * points.len() as u32))
         .bars(mean, points.iter().map(|point| point.means[k].min(mean)), Style::series(0))
         .bars(mean, points.iter().map(|point| point.means[k].max(mean)), Style::series(1))

@@ -12,17 +12,18 @@ const NAMED: usize = 3;
 
 pub fn add(page: Page, review: &Review<'_>, influence: &Influence) -> Page {
     let clear = Vec::from_iter(influence.columns.iter().filter(|column| column.is_clear));
-    let names = Vec::from_iter(clear.iter().take(NAMED).map(|column| column.name.as_str()));
+    let names = Vec::from_iter(clear.iter().take(NAMED).map(|own| format!("“{}”", own.name)));
+    let has_target = review.pipeline().task() != Task::Novelty;
+    let is_lost = has_target && review.score().is_ok_and(|(_, skill)| skill != Skill::Clear);
     let mut page = page.lead(&match &names[..] {
         [] => "No column makes a clear difference to the score.".into(),
+        _ if is_lost => format!(
+            "The model leans most on {}. It does not clearly beat guessing, so that may be chance.",
+            names.join(", ")
+        ),
         [only] => format!("Only {only} makes a clear difference."),
         [first, rest @ ..] => format!("{first} matters most, then {}.", rest.join(" and ")),
     });
-    let is_lost = |(_, skill)| skill != Skill::Clear;
-    let has_target = review.pipeline().task() != Task::Novelty;
-    if has_target && !clear.is_empty() && review.score().is_ok_and(is_lost) {
-        page = page.text("The model does not clearly beat guessing, so read these with caution.");
-    }
     if influence.columns.is_empty() {
         return page;
     }
@@ -50,7 +51,7 @@ fn chart(influence: &Influence) -> Chart {
     let y = Axis::categories("", shown.iter().map(|own| &own.name));
     let mut chart =
         Chart::new("What is lost when a column is shuffled", Axis::linear(measure(influence)), y)
-            .size(560, 100 + 20 * shown.len() as u32)
+            .size(480, 100 + 20 * shown.len() as u32)
             .bars(0.0, falls(true), Style::series(0));
     if shown.iter().any(|own| !own.is_clear) {
         chart = chart.bars(0.0, falls(false), Style::guide().label("slight, or may be chance"));
@@ -62,11 +63,14 @@ fn chart(influence: &Influence) -> Chart {
 }
 
 fn table(influence: &Influence, columns: &[&Importance]) -> Vec<Vec<String>> {
-    let row = |own: &&Importance| {
-        vec![own.name.clone(), number(own.fall, 2), effects::direction(influence, own)]
+    let rows = |own: &&Importance| {
+        let mut first = Some([own.name.clone(), number(own.fall, 2)]);
+        let row =
+            move |words| first.take().unwrap_or_default().into_iter().chain([words]).collect();
+        effects::directions(influence, own).into_iter().map(row)
     };
     let head = ["column", measure(influence), "direction"].map(String::from).to_vec();
-    [head].into_iter().chain(columns.iter().map(row)).collect()
+    [head].into_iter().chain(columns.iter().flat_map(rows)).collect()
 }
 
 fn method(review: &Review<'_>, Influence { columns, inputs, .. }: &Influence) -> String {

@@ -94,7 +94,7 @@ fn the_worst_error_is_given_with_its_line() {
     let row = |i: i32| format!("{} 3:{}\n", u8::from(i >= 30 || i == 1), i - 29);
     sandbox.write("t.svm", "# a comment\n".to_owned() + &String::from_iter((0..60).map(row)));
     let first = "</tr>\n<tr><td>3</td><td>1</td><td>0</td>";
-    page(&sandbox, "fit t.svm --model logistic", &[first, "<td>-28</td>", "Only x3 makes"]);
+    page(&sandbox, "fit t.svm --model logistic", &[first, "<td>-28</td>", "Only “x3” makes"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use dualfit_datasets::Content;
 
 use super::probe::{Probe, encode};
-use super::{Review, entry, shuffled};
+use super::{Review, entry, shuffled, words};
 use crate::Error;
 
 /// The most values of a column that are tried, beside a missing one.
@@ -23,11 +23,12 @@ const WOBBLE: f64 = 0.12;
 pub struct Effect {
     /// What the column holds.
     pub content: Content,
-    /// Rising numbers or times and then any missing value, or categories from the commonest down.
+    /// Rising numbers or times and then any missing value, categories from the commonest down, or the
+    /// words that go most with the predictions, each as the whole text.
     pub points: Vec<EffectPoint>,
 }
 
-/// A value that the column has in some row.
+/// A value that the column has in some row, or a word of it.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct EffectPoint {
@@ -63,22 +64,36 @@ impl Effect {
         let content = review.columns[column].content;
         let mut rows = shuffled(review.predictions.rows.clone(), seed);
         rows.truncate(ROWS);
-        let sources = match content {
-            Content::Number | Content::Time => quantiles(review, column, &rows)?,
-            Content::Category | Content::Presence => commonest(review, column, &rows),
-            _ => return Ok(None),
+        let point = |label, value, scores| EffectPoint {
+            label,
+            value,
+            means: probe.means(&probe.readings(scores)),
         };
-        let point = |(row, label, value): Source| {
-            let means = probe.means(&probe.readings(probe.fixed(column, row)?));
-            Ok(EffectPoint { label, value, means })
+        let of_row =
+            |(row, label, value): Source| Ok(point(label, value, probe.fixed(column, row)?));
+        let of_word = |feature: &String| {
+            let word = feature.get(review.columns[column].name.len() + 1..).unwrap_or(feature);
+            Ok(point(word.into(), None, probe.worded(column, feature)?))
         };
-        let points: Vec<_> = sources.into_iter().map(point).collect::<Result<_, Error>>()?;
+        let points: Result<Vec<_>, Error> = match content {
+            Content::Number | Content::Time => {
+                quantiles(review, column, &rows)?.into_iter().map(of_row).collect()
+            }
+            Content::Text => words::telling(review, column, POINTS)?.iter().map(of_word).collect(),
+            _ => commonest(review, column, &rows).into_iter().map(of_row).collect(),
+        };
+        let points = points?;
         Ok((points.len() > 1).then_some(Self { content, points }))
     }
 
-    /// The points with the lowest and the highest reading of an output.
+    /// The points with the lowest and the highest reading of an output. A curve's missing value is
+    /// neither, unless there is only one value beside it.
     pub fn extremes(&self, output: usize) -> Option<[&EffectPoint; 2]> {
-        let points = || self.points.iter().filter(|point| output < point.means.len());
+        let is_curve = self.points.get(1).is_some_and(|second| second.value.is_some());
+        let counts = |point: &&EffectPoint| {
+            output < point.means.len() && (point.value.is_some() || !is_curve)
+        };
+        let points = || self.points.iter().filter(counts);
         let order =
             |a: &&EffectPoint, b: &&EffectPoint| a.means[output].total_cmp(&b.means[output]);
         Some([points().min_by(order)?, points().max_by(order)?])

@@ -53,7 +53,7 @@ pub struct Importance {
     pub standard_error: f64,
     /// Whether the fall is above two standard errors, and a thousandth of the greatest.
     pub is_clear: bool,
-    /// Its partial dependence, for the first ten clear columns. Free text has none.
+    /// Its partial dependence, for the first ten clear columns.
     pub effect: Option<Effect>,
 }
 

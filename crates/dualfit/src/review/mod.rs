@@ -4,6 +4,7 @@ mod effect;
 mod influence;
 mod probe;
 mod screen;
+mod words;
 mod worst;
 
 use std::borrow::Cow;

@@ -147,6 +147,18 @@ impl<'a> Probe<'a> {
         })
     }
 
+    /// The scores when every row's text is the one word of this feature. To a fold that never met
+    /// the word, the text is empty.
+    pub fn worded(&self, column: usize, feature: &str) -> Result<Vec<f64>, Error> {
+        self.predict(|part| {
+            let (span, names) = (self.span(part, column), part.pipeline.input_names());
+            let is_word = |j: usize| f64::from(span.contains(&j) && names[j] == feature);
+            let source = Vec::from_iter((0..span.end).map(is_word));
+            let source = Matrix::dense(1, span.end, source)?.to_sparse();
+            spliced(&part.x, span, |_| source.row(0))
+        })
+    }
+
     /// Turns scores into [readings](Reading), which can be averaged.
     pub fn readings(&self, mut scores: Vec<f64>) -> Vec<f64> {
         if self.review.reading() == Reading::Share {

@@ -1,6 +1,7 @@
 //! Choosing which of very many columns are worth measuring. No target is looked at, so the
 //! choice does not flatter the columns that it keeps.
 
+use dualfit_matrix::MatrixView;
 use dualfit_opt_core::Control;
 
 use super::Review;
@@ -50,17 +51,30 @@ fn greatest(columns: &[usize], sizes: &[f64], count: usize) -> Vec<usize> {
     order.into_iter().take(count).map(|k| columns[k]).collect()
 }
 
-/// The values of one output, less their mean.
-fn centred(readings: &[f64], width: usize, output: usize) -> Vec<f64> {
-    let own = readings.iter().skip(output).step_by(width);
-    let mean = own.clone().sum::<f64>() / own.len() as f64;
-    own.map(|value| value - mean).collect()
-}
-
 /// A positive measure of how much each output varies.
 fn spreads(readings: &[f64], width: usize) -> Vec<f64> {
-    let spread = |k| centred(readings, width, k).iter().map(|value| value.abs()).sum::<f64>();
+    let spread = |k: usize| {
+        let own = readings.iter().skip(k).step_by(width);
+        let mean = own.clone().sum::<f64>() / own.len() as f64;
+        own.map(|value| (value - mean).abs()).sum::<f64>()
+    };
     (0..width).map(spread).map(|spread| if spread > 0.0 { spread } else { 1.0 }).collect()
+}
+
+/// Of each feature with `y`. It is 0 where either is constant.
+pub(super) fn squared_correlations(x: MatrixView<'_>, y: &[f64]) -> Vec<f64> {
+    let rows = y.len() as f64;
+    let mean = y.iter().sum::<f64>() / rows;
+    let spread: f64 = y.iter().map(|y| (y - mean).powi(2)).sum();
+    let mut sums = vec![[0.0; 3]; x.ncols()];
+    x.for_each(|i, j, value| {
+        let [sum, square, product] = sums[j];
+        sums[j] = [sum + value, square + value * value, product + value * (y[i] - mean)];
+    });
+    let share = |[sum, square, product]: [f64; 3]| {
+        product * product / (spread * (square - sum * sum / rows))
+    };
+    sums.into_iter().map(share).map(|share| if share.is_finite() { share } else { 0.0 }).collect()
 }
 
 /// For each column, the greatest squared correlation of a feature with an output, summed over the folds.
@@ -71,22 +85,13 @@ fn correlations(review: &Review<'_>, probe: &Probe<'_>) -> Result<Vec<f64>, Erro
         let wide = review.pipeline.preprocessing().wide.as_ref();
         let narrow = wide.map(|wide| wide.stored.select(part.x.view())).transpose()?;
         let x = narrow.as_ref().map_or(part.x.view(), |narrow| narrow.view());
-        let (own, rows) = (&rest[..x.nrows() * width], x.nrows() as f64);
-        rest = &rest[own.len()..];
-
-        let mut moments = vec![[0.0; 2]; x.ncols()];
-        x.for_each(|_, j, value| {
-            moments[j] = [moments[j][0] + value, moments[j][1] + value * value]
-        });
+        let own;
+        (own, rest) = rest.split_at(x.nrows() * width);
         let mut best = vec![0.0_f64; x.ncols()];
-        for y in (0..width.min(OUTPUTS)).map(|k| centred(own, width, k)) {
-            let (mut products, squares) =
-                (vec![0.0; x.ncols()], y.iter().map(|y| y * y).sum::<f64>());
-            x.for_each(|i, j, value| products[j] += value * y[i]);
-            for ((best, product), [sum, square]) in best.iter_mut().zip(products).zip(&moments) {
-                let share = product * product / (squares * (square - sum * sum / rows));
-                *best = best.max(if share.is_finite() { share } else { 0.0 });
-            }
+        for k in 0..width.min(OUTPUTS) {
+            let y = Vec::from_iter(own.iter().copied().skip(k).step_by(width));
+            let each = best.iter_mut().zip(squared_correlations(x, &y));
+            each.for_each(|(most, own)| *most = most.max(own));
         }
         for (k, sum) in sums.iter_mut().enumerate() {
             let span = part.spans.as_ref().map_or(k..k + 1, |spans| spans[k].clone());

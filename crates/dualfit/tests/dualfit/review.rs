@@ -150,6 +150,20 @@ fn each_of_many_classes_and_of_several_targets_has_its_own_direction() {
 }
 
 #[test]
+fn a_text_is_one_column_and_its_telling_words_are_tried() {
+    let row = |i: usize, [a, idle, _]: [f64; 3]| {
+        let word = ["awful", "fair", "superb"][usize::from(a > -0.5) + usize::from(a > 0.5)];
+        format!("the film{} was {word} to guest{},{idle},{a}", i % 17, i % 23)
+    };
+    let columns = Columns { text: vec!["review".into()], ..Columns::target("y") };
+    let found =
+        influence(table("review,idle,y", 300, row), &columns, &Settings::new(Family::Ridge));
+    assert_eq!(clear(&found), ["review"]);
+    let [low, high] = effect(&found, "review").extremes(0).unwrap();
+    assert!(low.label.contains("awful") && high.label.contains("superb"), "{low:?} {high:?}");
+}
+
+#[test]
 fn rows_count_by_their_weights() {
     // The heavy rows follow a, and the light ones b.
     let row = |i: usize, [a, b, _]: [f64; 3]| match i % 2 {
