@@ -1,6 +1,6 @@
 //! Which columns matter, and in which direction.
 
-use dualfit::{Importance, Influence, Review, Skill, Task};
+use dualfit::{Importance, Influence, Review, Task};
 use dualfit_plot::{Axis, Chart, Page, Style, number};
 
 use super::{effects, verdict};
@@ -11,10 +11,11 @@ const BARS: usize = 15;
 const NAMED: usize = 3;
 
 pub fn add(page: Page, review: &Review<'_>, influence: &Influence) -> Page {
-    let clear = Vec::from_iter(influence.columns.iter().filter(|column| column.is_clear));
-    let names = Vec::from_iter(clear.iter().take(NAMED).map(|own| format!("“{}”", own.name)));
+    let is_main = |column: &&Importance| column.is_clear || column.effect.is_some();
+    let main = Vec::from_iter(influence.columns.iter().filter(is_main));
+    let names = Vec::from_iter(main.iter().take(NAMED).map(|own| format!("“{}”", own.name)));
     let has_target = review.pipeline().task() != Task::Novelty;
-    let is_lost = has_target && review.score().is_ok_and(|(_, skill)| skill != Skill::Clear);
+    let is_lost = has_target && review.has_learnt().is_ok_and(|has| !has);
     let mut page = page.lead(&match &names[..] {
         [] => "No column makes a clear difference to the score.".into(),
         _ if is_lost => format!(
@@ -28,8 +29,8 @@ pub fn add(page: Page, review: &Review<'_>, influence: &Influence) -> Page {
         return page;
     }
     page = page.charts([&chart(influence)]);
-    if !clear.is_empty() {
-        page = page.table(&table(influence, &clear[..clear.len().min(effects::DESCRIBED)]));
+    if !main.is_empty() {
+        page = page.table(&table(influence, &main[..main.len().min(effects::DESCRIBED)]));
     }
     page.aside(&method(review, influence))
 }

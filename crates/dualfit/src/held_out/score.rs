@@ -145,6 +145,12 @@ impl HeldOut {
 
     /// A rare class may be ranked well, and yet hardly ever be the likelier one.
     fn advice(&self, pipeline: &Pipeline, score: &HeldOutScore) -> Option<String> {
+        let auc = self.clear_auc(pipeline).filter(|_| score.metric == "accuracy")?;
+        Some(format!("; it does rank the rows (AUC {auc:.2}), so try --threshold or --cost"))
+    }
+
+    /// The AUC of two classes, if it is far above that of chance.
+    pub(crate) fn clear_auc(&self, pipeline: &Pipeline) -> Option<f64> {
         let Scores::Classification { auc: Some(auc), .. } =
             pipeline.evaluate_held_out(self).ok()?.scores
         else {
@@ -153,9 +159,7 @@ impl HeldOut {
         let [m, n] = self.truth.labels()?.counts()[..] else { return None };
         // Mann and Whitney's, for scores that say nothing.
         let deviation = ((m + n + 1) as f64 / (12 * m * n) as f64).sqrt();
-        (score.metric == "accuracy" && auc > 0.5 + 2.0 * CLEAR * deviation).then(|| {
-            format!("; it does rank the rows (AUC {auc:.2}), so try --threshold or --cost")
-        })
+        (auc > 0.5 + 2.0 * CLEAR * deviation).then_some(auc)
     }
 }
 

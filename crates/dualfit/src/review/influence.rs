@@ -19,6 +19,9 @@ const ROWS: usize = 2000;
 const EFFECTS: usize = 10;
 /// A column with less than this share of the greatest importance is not worth a reader's time.
 const SLIGHT: f64 = 1e-3;
+/// One with this share of the greatest clear importance is worth it, even if a few outlying rows
+/// leave its own in doubt.
+const LARGE: f64 = 0.25;
 
 /// How much a model depends on each of the input's columns, and in which way.
 #[derive(Debug, Clone, PartialEq)]
@@ -53,7 +56,8 @@ pub struct Importance {
     pub standard_error: f64,
     /// Whether the fall is above two standard errors, and a thousandth of the greatest.
     pub is_clear: bool,
-    /// Its partial dependence, for the first ten clear columns.
+    /// Its partial dependence, for the first ten columns that are clear, or have a quarter of the
+    /// greatest clear fall.
     pub effect: Option<Effect>,
 }
 
@@ -76,7 +80,9 @@ impl Review<'_> {
         let least = SLIGHT * columns.first().map_or(0.0, |first| first.fall);
         columns.iter_mut().for_each(|column| column.is_clear &= column.fall > least);
 
-        let main = Vec::from_iter(columns.iter_mut().filter(|own| own.is_clear).take(EFFECTS));
+        let large = columns.iter().find(|own| own.is_clear).map(|own| LARGE * own.fall);
+        let is_main = |own: &&mut Importance| own.is_clear || large.is_some_and(|at| own.fall > at);
+        let main = Vec::from_iter(columns.iter_mut().filter(is_main).take(EFFECTS));
         let size = budget / 3 / (effect::POINTS * main.len().max(EFFECTS / 2));
         let probe = Probe::new(self, size, Sampling::AsTheyCome, control)?;
         for own in main {

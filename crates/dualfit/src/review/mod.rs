@@ -146,6 +146,11 @@ impl<'a> Review<'a> {
         self.predictions.skill(self.pipeline)
     }
 
+    /// Whether the model clearly beats guessing, or at least ranks two classes far better than chance.
+    pub fn has_learnt(&self) -> Result<bool, Error> {
+        Ok(self.score()?.1 == Skill::Clear || self.predictions.clear_auc(self.pipeline).is_some())
+    }
+
     /// What speaks for a class in each row: the values that the AUC ranks.
     pub fn evidence(&self, class: usize) -> Option<Vec<f64>> {
         let HeldOut { decision, probabilities, .. } = &*self.predictions;

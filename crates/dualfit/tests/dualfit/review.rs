@@ -106,7 +106,8 @@ fn bends_gaps_and_dates_keep_their_shape() {
     assert_eq!(effect(&found, "b").direction(0), Some(Direction::RisesThenFalls));
 
     let row = |i: usize, [a, ..]: [f64; 3]| {
-        let (cell, term) = if i % 4 == 0 { (String::new(), 10.0) } else { (a.to_string(), a) };
+        let (cell, term) =
+            if i.is_multiple_of(4) { (String::new(), 10.0) } else { (a.to_string(), a) };
         format!("{cell},{}-06-15,{}", 1990 + i % 29, term - (i % 29) as f64)
     };
     let found = of_y(table("a,day,y", 400, row), Family::Ridge);
@@ -212,6 +213,21 @@ fn the_worst_errors_are_the_rows_that_were_spoilt() {
     assert!((worst[0].size - 3.0).abs() < 0.1);
     assert_eq!((review.cell(40, 0).as_deref(), review.cell(200, 0)), (Some("r1"), None));
     assert_eq!(review.score().unwrap().1, Skill::Clear);
+}
+
+#[test]
+fn ranking_a_rare_class_is_learning_though_accuracy_cannot_show_it() {
+    let settings = Settings::new(Family::Logistic);
+    for signal in [1.0, 0.0] {
+        let row = |_, [a, noise, _]: [f64; 3]| format!("{a},{}", signal * a / 2.0 + noise > 2.0);
+        let dataset =
+            Dataset::from_table(table("a,y", 2000, row), &Columns::target("y"), &settings);
+        let dataset = dataset.unwrap();
+        let pipeline = validated(&dataset, &settings);
+        let review = Review::of_fit(&pipeline, &dataset).unwrap();
+        assert_ne!(review.score().unwrap().1, Skill::Clear);
+        assert_eq!(review.has_learnt().unwrap(), signal > 0.0);
+    }
 }
 
 #[test]
