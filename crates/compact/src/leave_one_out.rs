@@ -1,20 +1,59 @@
-//! Exact leave-one-out for squares on fixed centres, at many α from one eigendecomposition.
+//! Exact leave-one-out for squares on fixed centres: at many α from one eigendecomposition, or for
+//! many targets from one Cholesky factor.
 //!
 //! Leaving row i out turns its residual rᵢ into rᵢ/(1 − hᵢ), where hᵢ is its leverage.
 
 use dualfit_matrix::dense::product;
-use dualfit_matrix::factor::{Eigen, solve_upper};
-use dualfit_matrix::{Mat, Stopped, Targets, vector};
+use dualfit_matrix::factor::{Eigen, solve_lower, solve_upper};
+use dualfit_matrix::{Mat, MatMut, Stopped, Targets, vector};
 use dualfit_opt_core::Control;
 use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
-use crate::{Factor, Loss, Problem, Result};
+use crate::{Factor, Loss, Problem, Result, Solution};
 
 /// Rows that are rotated together.
 const PANEL: usize = 256;
 
 impl Factor<'_> {
+    /// For each of some targets, the sum with an intercept that minimises Σ sᵢrᵢ² + α‖f‖² over all
+    /// points, and at each of the points `left_out` its residual without that point.
+    pub fn ridge(
+        &self,
+        targets: &[&[f64]],
+        s: &[f64],
+        alpha: f64,
+        left_out: &[usize],
+        control: &Control,
+    ) -> Result<Vec<(Solution, Vec<f64>)>> {
+        /// The error that the Gram matrix may have, as a share of α.
+        const NOISE: f64 = 1e-4;
+        let (all, monitor) = (Vec::from_iter(0..self.points.count()), control.start()?.monitor());
+        let gram = self.gram(&all, s, [1.0, NOISE * alpha], &monitor)?;
+        let (system, meter) = (self.factorise(&gram, alpha, &monitor)?, monitor.meter());
+        let panel = |rows: &[usize]| {
+            let (order, mut z) = (self.order(), vec![0.0; rows.len() * self.order()]);
+            meter.spend(rows.len() * order * order)?;
+            self.write_features(rows, 1.0, &mut z);
+            let columns = MatMut::from_column_major_slice_mut(&mut z, order, rows.len());
+            solve_lower(system.lower(), columns);
+            Ok(izip!(rows, z.chunks(order)).map(|(&i, z)| s[i] * vector::dot(z, z)).collect_vec())
+        };
+        let panels: Vec<_> =
+            left_out.par_chunks(PANEL).map(panel).collect::<Result<_, Stopped>>()?;
+        let leverages = panels.concat();
+        let fit = |y: &&[f64]| {
+            let weighted = izip!(s, *y).map(|(s, y)| s * y).collect_vec();
+            let mut point = self.pull(&all, &weighted, 1, &monitor)?;
+            system.solve(&mut point);
+            let fitted = izip!(left_out, self.scores(left_out, &point, &monitor)?, &leverages);
+            let residuals = fitted.map(|(&i, f, h)| (y[i] - f) / (1.0 - h)).collect();
+            let (intercepts, weights) = self.split(&point);
+            Ok((Solution { weights, intercepts, margin: Vec::new() }, residuals))
+        };
+        targets.iter().map(fit).collect()
+    }
+
     /// For each α, and for each point: its target less the prediction of the sum that minimises
     /// Σ sᵢrᵢ² + α‖f‖² without it, or 0 if it weighs nothing. Two have to weigh something.
     pub fn leave_one_out(

@@ -8,14 +8,17 @@ use faer::linalg::cholesky::llt::factor::{self as llt, LltError};
 use faer::linalg::triangular_solve;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{ColMut, Mat, MatMut, MatRef, Par};
+use rayon::prelude::*;
 
-use crate::dense::{add_outer_lower_metered, half};
+use crate::dense::{add_outer_lower_metered, half, mirror_lower};
 use crate::monitor::{both, unlimited};
 pub use crate::spectral::{Eigen, NoConvergence, Svd};
-use crate::{Meter, Monitor, Stopped};
+use crate::{Meter, Monitor, Stopped, vector};
 
 /// Blocks up to this order are factorised or solved on one thread.
 const BLOCK: usize = 256;
+/// The columns of an inverse that are found together.
+const COLUMNS: usize = 64;
 /// The pivot of a column that is set aside: so large that the column adds nothing to the later
 /// ones, and small enough to leave no subnormal numbers.
 const ASIDE: f64 = 1e50;
@@ -96,6 +99,22 @@ impl Cholesky {
         solve_upper(self.lower().transpose(), b);
     }
 
+    /// A⁻¹.
+    pub fn inverse(&self) -> Mat<f64> {
+        let n = self.0.nrows();
+        let mut inverse = Mat::identity(n, n);
+        // Rows and columns from j on of A⁻¹ = L⁻ᵀL⁻¹ depend on those of L alone.
+        let blocks = blocks_of_columns(inverse.as_mut());
+        blocks.into_par_iter().enumerate().for_each(|(k, block)| {
+            let first = k * COLUMNS;
+            let (rest, mut b) = (self.0.get(first.., first..), block.get_mut(first.., ..));
+            solve_lower(rest, b.rb_mut());
+            solve_upper(rest.transpose(), b);
+        });
+        mirror_lower(inverse.as_mut());
+        inverse
+    }
+
     /// ln det A.
     pub fn log_determinant(&self) -> f64 {
         2.0 * (0..self.0.nrows()).map(|i| self.0[(i, i)].ln()).sum::<f64>()
@@ -166,6 +185,30 @@ fn set_aside(mut a: MatMut<'_, f64>, floor: f64) -> Result<(), NotPositiveDefini
         a[(j, j)] = root;
     }
     Ok(())
+}
+
+/// The diagonal of (LLᵀ)⁻¹, reading the lower triangle of L: the squared lengths of L⁻¹'s columns.
+pub fn inverse_diagonal(l: MatRef<'_, f64>, meter: &Meter<'_>) -> Result<Vec<f64>, Stopped> {
+    let n = l.nrows();
+    let block = |first: usize| {
+        let mut b = Mat::identity(n - first, BLOCK.min(n - first));
+        solve_lower_metered(l.get(first.., first..), b.as_mut(), meter)?;
+        let squared = |j| vector::dot(b.col_as_slice(j), b.col_as_slice(j));
+        Ok(Vec::from_iter((0..b.ncols()).map(squared)))
+    };
+    let blocks = (0..n).into_par_iter().step_by(BLOCK).with_max_len(1).map(block);
+    Ok(blocks.collect::<Result<Vec<_>, Stopped>>()?.concat())
+}
+
+fn blocks_of_columns(mut a: MatMut<'_, f64>) -> Vec<MatMut<'_, f64>> {
+    let mut blocks = Vec::new();
+    while a.ncols() > COLUMNS {
+        let (block, rest) = a.split_at_col_mut(COLUMNS);
+        blocks.push(block);
+        a = rest;
+    }
+    blocks.push(a);
+    blocks
 }
 
 /// B ← L⁻¹ B, reading the lower triangle of L.

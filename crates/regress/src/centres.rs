@@ -3,7 +3,7 @@
 use dualfit_compact::{Factor, Loss, Problem, Solution};
 use dualfit_kernels::{Kernel, Points};
 use dualfit_linear::Tradeoff;
-use dualfit_matrix::{Monitor, vector};
+use dualfit_matrix::{Monitor, RowMatrix, vector};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -49,7 +49,7 @@ pub(crate) struct Task {
 }
 
 impl Task {
-    fn problem<'a>(
+    pub fn problem<'a>(
         &self,
         factor: &'a Factor<'a>,
         at: Tradeoff,
@@ -85,6 +85,8 @@ pub(crate) fn fold_weights<T>(y: Targets<'_, T>, rows: &[usize]) -> Result<Vec<f
 pub(crate) struct Family<'a> {
     pub kernel: &'a Kernel,
     pub most: usize,
+    /// No more centres are taken once they leave only this share of the kernel's diagonal.
+    pub enough: f64,
     pub intercept: bool,
 }
 
@@ -101,10 +103,11 @@ impl Family<'_> {
         tasks.iter().try_for_each(|y| y.check_finite(x.nrows()))?;
         let rows =
             (0..x.nrows()).filter(|&i| tasks.iter().any(|y| y.weight(i) > 0.0)).collect_vec();
-        work(&Factor::choose(
+        work(&Factor::choose_until(
             &Points::new(self.kernel, x, control.memory)?,
             &rows,
             self.most,
+            self.enough,
             control,
         )?)
     }
@@ -132,13 +135,9 @@ impl Family<'_> {
                         let fit = task
                             .problem(factor, at, self.intercept)?
                             .solve(last.as_ref(), &control)?;
-                        let Solution { weights, intercepts, .. } =
-                            last.insert(fit.model.clone()).clone();
-                        let (kernel, support) = (self.kernel.clone(), factor.centres().to_vec());
-                        let (vectors, has_intercept) = (x.select_rows(&support), self.intercept);
+                        let own = last.insert(fit.model.clone()).clone();
                         let model =
-                            Parts { kernel, support, vectors, weights, intercepts, has_intercept }
-                                .try_into()?;
+                            Centres::new(self.kernel, &x, factor.centres(), own, self.intercept)?;
                         Ok(fit.map(|_| model))
                     };
                     tradeoffs.iter().map(step).collect()
@@ -150,6 +149,17 @@ impl Family<'_> {
 }
 
 impl Centres {
+    pub(crate) fn new(
+        kernel: &Kernel,
+        x: &RowMatrix<'_>,
+        support: &[usize],
+        Solution { weights, intercepts, .. }: Solution,
+        has_intercept: bool,
+    ) -> Result<Self, Error> {
+        let (kernel, support, vectors) = (kernel.clone(), support.to_vec(), x.select_rows(support));
+        Parts { kernel, support, vectors, weights, intercepts, has_intercept }.try_into()
+    }
+
     /// The kernel.
     pub fn kernel(&self) -> &Kernel {
         &self.0.kernel
@@ -189,15 +199,31 @@ impl Centres {
         at: Tradeoff,
         unrestricted: Option<&Control>,
     ) -> Result<Certificate, Error> {
-        let (Parts { kernel, support, vectors, has_intercept, .. }, x) = (&self.0, x.by_rows());
         Targets::from(&task.y).check(x.nrows())?;
+        self.with_factor(x, |factor| {
+            let problem = task.problem(factor, at, self.0.has_intercept)?;
+            Ok(problem.certify(&self.on(factor), unrestricted)?)
+        })
+    }
+
+    /// Refuses rows among which the centres are not in their places.
+    pub(crate) fn check_rows(&self, x: &RowMatrix<'_>) -> Result<(), Error> {
+        let Parts { support, vectors, .. } = &self.0;
         let is_within = support.iter().all(|&i| i < x.nrows());
-        if !is_within || x.select_rows(support).to_sparse() != vectors.to_sparse() {
-            return Err(Error::OtherData);
-        }
-        let points = Points::new(kernel, x.view(), Control::default().memory)?;
-        let factor = Factor::on(&points, support.clone(), &Monitor::default())?;
-        Ok(task.problem(&factor, at, *has_intercept)?.certify(&self.on(&factor), unrestricted)?)
+        let are_there = is_within && x.select_rows(support).to_sparse() == vectors.to_sparse();
+        if are_there { Ok(()) } else { Err(Error::OtherData) }
+    }
+
+    /// Calls `work` on the factor of these centres, among the training rows `x`.
+    pub(crate) fn with_factor<T>(
+        &self,
+        x: MatrixView<'_>,
+        work: impl FnOnce(&Factor<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let x = x.by_rows();
+        self.check_rows(&x)?;
+        let points = Points::new(&self.0.kernel, x.view(), Control::default().memory)?;
+        work(&Factor::on(&points, self.0.support.clone(), &Monitor::default())?)
     }
 
     /// The nearest functions on a factor's centres.

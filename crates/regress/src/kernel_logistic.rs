@@ -150,7 +150,12 @@ impl KernelLogistic {
         let tasks: Vec<_> = izip!(&classes, folds)
             .map(|(classes, &y)| task(classes, y, x.nrows()))
             .try_collect()?;
-        let family = Family { kernel: &self.kernel, most: self.centres, intercept: self.intercept };
+        let family = Family {
+            enough: 0.0,
+            kernel: &self.kernel,
+            most: self.centres,
+            intercept: self.intercept,
+        };
         let models = |(path, classes): (Vec<Fit<Centres>>, Classes<L>)| {
             let model = |sum, c| KernelLogisticModel(Parts { classes: classes.clone(), c, sum });
             izip!(path, cs).map(|(fit, &c)| fit.map(|sum| model(sum, c))).collect()

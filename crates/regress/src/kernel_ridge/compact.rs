@@ -26,7 +26,12 @@ fn one_function<'de, D: serde::Deserializer<'de>>(source: D) -> Result<Centres, 
 
 impl KernelRidge {
     pub(super) fn family(&self) -> Option<Family<'_>> {
-        self.centres.map(|most| Family { kernel: &self.kernel, most, intercept: self.intercept })
+        self.centres.map(|most| Family {
+            enough: 0.0,
+            kernel: &self.kernel,
+            most,
+            intercept: self.intercept,
+        })
     }
 }
 
@@ -64,12 +69,12 @@ impl Compact {
     }
 }
 
-fn task(y: &[f64], weights: Option<Vec<f64>>) -> Task {
+pub(super) fn task(y: &[f64], weights: Option<Vec<f64>>) -> Task {
     Task { loss: Loss::Squares, y: y.to_vec(), weights }
 }
 
 /// The core halves both terms.
-fn tradeoff(alpha: f64) -> Result<Tradeoff, Error> {
+pub(super) fn tradeoff(alpha: f64) -> Result<Tradeoff, Error> {
     check_setting("alpha", alpha, alpha > 0.0, "above 0")?;
     Ok(Tradeoff { cost: 2.0, strength: 2.0 * alpha })
 }

@@ -88,11 +88,7 @@ impl Expansion {
             return Err(Error::OtherData);
         }
         let beta = gather(multipliers, &problem.members);
-        let audit = |product| problem.audit(&beta, &product, self.intercept());
-        let plain = audit(problem.product(&beta)?);
-        let sharpen =
-            plain.calls_for_precision(problem.points.work(&beta), control.map(|own| own.gap));
-        Ok(if sharpen { audit(problem.precise_product(&beta)?) } else { plain }.certificate())
+        Ok(problem.certify(&beta, self.intercept(), control.map(|own| own.gap))?)
     }
 
     /// The model of a problem's multipliers, one for each row of positive weight.

@@ -5,6 +5,7 @@ mod expansion;
 mod explicit;
 mod leave_one_out;
 mod problem;
+mod several;
 mod solver;
 
 use dualfit_kernels::Kernel;
@@ -158,7 +159,7 @@ impl KernelRidge {
             let (control, x) = (control.start()?, x.by_rows());
             let problem = Problem::new(self, &x, y, control.monitor())?;
             let start = start.and_then(KernelRidgeModel::multipliers);
-            solver::solve(&problem, start, &control)?.map(Function::Expansion)
+            solver::solve(&problem, start, None, &control)?.map(Function::Expansion)
         };
         Ok(function.map(KernelRidgeModel))
     }

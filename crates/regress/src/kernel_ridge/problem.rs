@@ -3,7 +3,7 @@
 use dualfit_kernels::{Points, Product};
 use dualfit_matrix::{self as matrix, Monitor, RowMatrix, Stopped, Targets, compensated};
 use dualfit_opt_core::audit::{Audit, FEW_ROUNDINGS};
-use dualfit_opt_core::{Control, Kkt};
+use dualfit_opt_core::{Certificate, Control, Kkt};
 
 use super::KernelRidge;
 use crate::Error;
@@ -61,6 +61,20 @@ impl<'a> Problem<'a> {
             origin + compensated::sum((0..product.len()).map(miss)) / total
         };
         if self.settings.intercept { mean_from(mean_from(0.0)) } else { 0.0 }
+    }
+
+    /// The certificate of (β, b). A long product is not repeated in twice the precision if it
+    /// reaches the `target`.
+    pub fn certify(
+        &self,
+        beta: &[f64],
+        b: f64,
+        target: Option<f64>,
+    ) -> Result<Certificate, Stopped> {
+        let audit = |product| self.audit(beta, &product, b);
+        let plain = audit(self.product(beta)?);
+        let sharpen = plain.calls_for_precision(self.points.work(beta), target);
+        Ok(if sharpen { audit(self.precise_product(beta)?) } else { plain }.certificate())
     }
 
     /// The primal value at (β, b), and the dual value at uᵢ = αβᵢ/sᵢ.

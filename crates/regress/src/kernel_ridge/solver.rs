@@ -3,6 +3,7 @@
 //! The preconditioner is the same matrix with a low-rank factor in place of K. Where that promises
 //! too many steps and the matrix fits in memory, it is its own Cholesky factor, and one step is enough.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 
 use dualfit_compact::Woodbury;
@@ -33,9 +34,18 @@ const TRUSTED: f64 = 1e-5;
 const JITTER: f64 = 16.0 * f64::EPSILON;
 
 /// The Cholesky factor of a symmetric matrix, in the memory that held it.
+#[derive(Clone)]
 pub(super) struct Factor(Vec<f64>, usize);
 
 impl Factor {
+    /// Of K + αS⁻¹.
+    pub fn of(problem: &Problem<'_>) -> Result<Self, Error> {
+        let Problem { points, members, weights, monitor, settings, .. } = problem;
+        let mut gram = zeroed(members.len().pow(2));
+        points.fill_block(members, members, &mut gram, monitor)?;
+        Self::new(problem, gram, |i| settings.alpha / weights[i])
+    }
+
     /// Of `gram` plus a diagonal.
     pub fn new(
         problem: &Problem<'_>,
@@ -55,7 +65,7 @@ impl Factor {
         MatRef::from_column_major_slice(&self.0, self.1, self.1)
     }
 
-    fn solve(&self, b: &mut [f64]) {
+    pub fn solve(&self, b: &mut [f64]) {
         solve_lower(self.lower(), MatMut::from_column_major_slice_mut(b, self.1, 1));
         solve_upper(self.lower().transpose(), MatMut::from_column_major_slice_mut(b, self.1, 1));
     }
@@ -63,7 +73,7 @@ impl Factor {
 
 /// An approximation M of K + αS⁻¹.
 enum Preconditioner<'a> {
-    Exact(Factor),
+    Exact(Cow<'a, Factor>),
     LowRank(Box<Woodbury<'a>>),
 }
 
@@ -71,13 +81,9 @@ impl<'a> Preconditioner<'a> {
     fn new(problem: &'a Problem<'a>, control: &Control) -> Result<Self, Error> {
         /// A factor always gets this many bytes.
         const LEAST_MEMORY: usize = 1 << 16;
-        let Problem { points, members, weights, monitor, .. } = problem;
+        let Problem { points, members, weights, .. } = problem;
         let (n, alpha) = (members.len(), problem.settings.alpha);
-        let exact = || {
-            let mut gram = zeroed(n * n);
-            points.fill_block(members, members, &mut gram, monitor)?;
-            Ok(Self::Exact(Factor::new(problem, gram, |i| alpha / weights[i])?))
-        };
+        let exact = || Ok(Self::Exact(Cow::Owned(Factor::of(problem)?)));
         let fits = n.saturating_mul(n) <= control.memory / size_of::<f64>();
         // Cholesky's method takes n³/6 multiply-adds, and a step n²/2 kernel values.
         let steps = |condition: f64| 0.25 * condition.sqrt() * (4.0 / control.gap).ln();
@@ -171,16 +177,18 @@ impl Iterate {
     }
 }
 
+/// Fits, with the problem's own `factor` if the caller has it.
 pub(super) fn solve(
     problem: &Problem<'_>,
     start: Option<&[f64]>,
+    factor: Option<&Factor>,
     control: &Control,
 ) -> Result<Fit<Expansion>, Error> {
     start.map_or(Ok(()), |start| problem.check_length(start))?;
     let zeros = vec![0.0; problem.members.len()];
     let start = start.map(|start| vector::gather(start, &problem.members));
     let (mut best, mut iterations) = (Iterate::new(problem, &zeros, control.gap)?, 0);
-    let status = match descend(problem, start, control, &mut best, &mut iterations) {
+    let status = match descend(problem, start, factor, control, &mut best, &mut iterations) {
         Err(Error::Data(matrix::Error::Stopped(reason))) => reason.into(),
         other => other?,
     };
@@ -196,12 +204,16 @@ pub(super) fn solve(
 fn descend(
     problem: &Problem<'_>,
     start: Option<Vec<f64>>,
+    factor: Option<&Factor>,
     control: &Control,
     best: &mut Iterate,
     iterations: &mut usize,
 ) -> Result<Status, Error> {
     let (n, s, alpha) = (problem.members.len(), &problem.weights, problem.settings.alpha);
-    let preconditioner = Preconditioner::new(problem, control)?;
+    let preconditioner = match factor {
+        Some(factor) => Preconditioner::Exact(Cow::Borrowed(factor)),
+        None => Preconditioner::new(problem, control)?,
+    };
     let stand_in = preconditioner.stand_in(problem)?;
     let is_long = stand_in.is_some();
     if let Some(own) = stand_in.filter(|own| own.audit.primal < best.audit.primal) {

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use dualfit_regress::{
-    Control, Error, Kernel, KernelRidge, KernelRidgeModel, Matrix, Ridge, Status,
+    Control, Error, Kernel, KernelRidge, KernelRidgeModel, Matrix, Ridge, Status, Targets,
 };
 
 use crate::sample::{Sample, assert_close};
@@ -140,4 +140,37 @@ fn a_stop_keeps_the_steps_so_far_with_true_bounds() {
     assert!(claimed.primal < unstarted.certificate.primal, "{claimed:?}");
     assert!(found.primal <= claimed.primal && claimed.dual <= found.dual, "{claimed:?} {found:?}");
     assert_close(&[claimed.primal], &[found.primal], 1e-6);
+}
+
+#[test]
+fn several_targets_are_fitted_and_left_out_as_each_is_alone() {
+    let n = 40;
+    let wave =
+        |count: usize, rate: f64| Vec::from_iter((0..count).map(|i| (rate * (i * i) as f64).sin()));
+    let (x, targets) =
+        (Matrix::dense(n, 2, wave(2 * n, 0.7)).unwrap(), [wave(n, 0.3), wave(n, 1.1)]);
+    let (weights, left_out) = (Vec::from_iter(wave(n, 0.2).iter().map(|s| 1.5 + s)), [3, 17, 39]);
+    let (targets, control) = ([&targets[0][..], &targets[1]], Control::default().gap(1e-12));
+    for centres in [None, Some(10)] {
+        let settings = KernelRidge::new(Kernel::laplace(0.8), 0.3).centres(centres);
+        let (fit, residuals) =
+            settings.fit_several(x.view(), &targets, &weights, &left_out, &control).unwrap();
+        let values = fit.model.values(x.view()).unwrap();
+        for (c, y) in targets.into_iter().enumerate() {
+            let y = Targets::weighted(y, &weights);
+            let alone =
+                settings.fit_with(x.view(), y, &control).unwrap().model.predict(x.view()).unwrap();
+            let spectral = settings.leave_one_out(x.view(), y, &[0.3], &control).unwrap().remove(0);
+            for (&i, residual) in left_out.iter().zip(&residuals[c]) {
+                assert!((values.row(i).values()[c] - alone[i]).abs() < 1e-5);
+                assert!((residual - spectral.residuals[i]).abs() < 1e-6);
+            }
+        }
+        let certify =
+            |targets: &[&[f64]]| settings.certify_several(&fit.model, x.view(), targets, &weights);
+        assert!(certify(&targets).unwrap().reaches(1e-9));
+        assert!(!certify(&[targets[1], targets[0]]).unwrap().reaches(1e-2));
+        assert!(certify(&targets[..1]).is_err());
+        assert!(settings.fit_several(x.view(), &targets, &weights, &[n], &control).is_err());
+    }
 }
