@@ -16,11 +16,12 @@ const CRATES: &[(&str, u8, &[&str])] = &[
     ("svm", 4, &["compact"]),
     ("bayes", 2, &["opt-core"]),
     ("neural", 2, &["opt-core"]),
-    ("dualfit", 5, &["datasets", "hpo", "regress", "svm", "bayes", "neural"]),
-    ("plot", 5, &[]),
-    ("cli", 6, &["dualfit", "plot"]),
-    ("python", 6, &["dualfit"]),
-    ("xtask", 6, &["dualfit", "plot"]),
+    ("auto", 5, &["regress"]),
+    ("dualfit", 6, &["datasets", "hpo", "auto", "svm", "bayes", "neural"]),
+    ("plot", 6, &[]),
+    ("cli", 7, &["dualfit", "plot"]),
+    ("python", 7, &["dualfit"]),
+    ("xtask", 7, &["dualfit", "plot"]),
 ];
 
 /// Third-party crates that no user of a library should have to compile, and who may use them.

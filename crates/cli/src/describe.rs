@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use dualfit::auto::Blend;
 use dualfit::{
     Certificate, ClassScores, Cut, LossScores, Model, Note, Pipeline, Plane, Status, TargetScores,
     significant,
@@ -76,10 +77,19 @@ pub fn model(pipeline: &Pipeline) -> String {
         text += &line("classes", list(&pipeline.predicted_classes()));
     }
     text.extend(support(pipeline.model()).map(|count| line("support", format!("{count} vectors"))));
+    text.extend(
+        pipeline.model().parts().iter().filter_map(blend).map(|members| line("blend", members)),
+    );
     text += &centres(pipeline);
     text.extend(threshold(pipeline).map(|rule| line("threshold", rule)));
     text.extend(pipeline.validation().map(|score| line("held out", score.to_string())));
     text
+}
+
+/// The members of `auto`, with their weights.
+fn blend(model: &Model) -> Option<String> {
+    let member = |(kind, weight): (_, f64)| format!("{kind} {weight:.2}");
+    Some(Vec::from_iter(model.blend()?.weights().map(member)).join(", "))
 }
 
 /// The name of the positive class, if there is one.
@@ -245,7 +255,16 @@ fn function(model: &Model, plane: Option<&Plane>) -> Map<String, Value> {
     let centres = model.centres().map(|count| ("centres".into(), count.into()));
     let scale = if let Model::Glm(model) = model { model.scale() } else { None };
     let scale = scale.map(|scale| ("residual_scale".into(), scale.into()));
-    support.into_iter().chain(centres).chain(scale).chain(entries(json!(plane))).collect()
+    let weights =
+        |blend: &Blend| blend.weights().map(|(kind, w)| (kind.to_string(), json!(w))).collect();
+    let blend = model.blend().map(|blend| ("blend".into(), Value::Object(weights(blend))));
+    support
+        .into_iter()
+        .chain(centres)
+        .chain(scale)
+        .chain(blend)
+        .chain(entries(json!(plane)))
+        .collect()
 }
 
 /// The number of support vectors of an exact SVM.

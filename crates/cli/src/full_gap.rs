@@ -28,9 +28,7 @@ impl FullGapArgs {
         let is_compact = settings.most_centres().is_some();
         ensure!(
             is_compact || !self.full_gap,
-            Usage(
-                "--full-gap is for a model with --centres; any other's gap is the full one".into()
-            )
+            Usage("--full-gap is for a model that was given --centres".into())
         );
         Ok(())
     }

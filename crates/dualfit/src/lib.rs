@@ -32,6 +32,7 @@
 //!
 //! | Crate | Holds |
 //! |---|---|
+//! | [`auto`] | the default model: a blend that finds its own hyperparameters |
 //! | [`svm`] | support vector machines |
 //! | [`regress`] | least squares, ridge, lasso, basis pursuit; logistic, Poisson, Huber and quantile regression |
 //! | [`linear`] | the solvers and the certificate of every linear model, for a loss or penalty of your own |
@@ -84,6 +85,7 @@ mod text;
 pub mod tune;
 
 pub use data::{Columns, Dataset, Format, Response, Source, Target};
+pub use dualfit_auto as auto;
 pub use dualfit_bayes as bayes;
 pub use dualfit_datasets as datasets;
 pub use dualfit_hpo as hpo;

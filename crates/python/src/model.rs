@@ -69,6 +69,13 @@ impl Model {
         scale.ok_or_else(|| value_error("the model has no scale"))
     }
 
+    /// The kind and the weight of each member of `auto`.
+    #[getter]
+    fn blend(&self) -> Vec<(String, f64)> {
+        let members = self.0.model.blend().into_iter().flat_map(|blend| blend.weights());
+        members.map(|(kind, weight)| (kind.to_string(), weight)).collect()
+    }
+
     /// An SVM's classes come from its votes even if it has probabilities, as in scikit-learn.
     fn predict(&self, x: Array<'_>) -> PyResult<Predicted> {
         x.read(|x| match &self.0.model {

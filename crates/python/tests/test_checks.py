@@ -22,13 +22,12 @@ EXPECTED_FAILURES = {
     "NuSVC": SCALE | {"check_class_weight_classifiers": "its class weights make nu infeasible"},
 }
 
-OWN_FAILURES = {
-    "KernelRidgeCV": dict.fromkeys(EQUIVALENCE, "a repeated row stays in when its twin is left out")
-}
+TWINS = dict.fromkeys(EQUIVALENCE, "a repeated row stays in when its twin is left out")
+OWN_FAILURES = dict.fromkeys(("KernelRidgeCV", "AutoClassifier", "AutoRegressor"), TWINS)
 
 
 def test_every_estimator_is_checked() -> None:
-    assert len(ESTIMATORS) == 23
+    assert len(ESTIMATORS) == 25
 
 
 @estimator_checks.parametrize_with_checks(

@@ -32,7 +32,7 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     data: DataArgs,
-    /// The model [default: chosen from the target and the size of the data]
+    /// The model [default: auto, unless an option calls for another]
     #[arg(long, value_name = "NAME", help_heading = "Model", ignore_case = true)]
     #[arg(value_parser = choice::<Family>(Family::NAMES))]
     model: Option<Family>,
@@ -98,10 +98,7 @@ impl Args {
         }
         let pipeline = &pipeline;
 
-        let chosen = format!(
-            "{}, from the target and the size of the data; --model picks another",
-            pipeline.family()
-        );
+        let chosen = format!("{}; --model picks another", pipeline.family());
         let heading =
             if settings.model.is_none() { describe::line("chose", chosen) } else { String::new() };
         let inference =

@@ -52,29 +52,27 @@ fn only_quantities_are_scaled() {
 #[test]
 fn one_mistyped_target_does_not_ruin_the_default_model() {
     let sandbox = Sandbox::new();
-    // The second table is too long for a kernel by default.
-    for rows in [300, 50_001] {
-        let y =
-            Vec::from_iter((0..rows).map(|i| 4000.0 + 600.0 * wave(i, 1.0) + 50.0 * wave(i, 17.7)));
-        let row = |i: usize| format!("{},{}", wave(i, 1.0), y[i] * if i == 0 { 1e6 } else { 1.0 });
-        sandbox.write("a.csv", table("x,y", rows, row));
-        let fit = sandbox.ok("fit a.csv --target y -o m.json");
-        assert!(fit.stderr.contains("line(s) 2; is it mistyped?"), "{fit:?}");
-        assert!(r2(&y, &sandbox.ok("predict m.json a.csv").numbers("prediction")) > 0.98);
-        assert!(number(&sandbox.json("tune a.csv --target y -o m.json")["cv_score"]) > 0.98);
-        assert!(r2(&y, &sandbox.ok("predict m.json a.csv").numbers("prediction")) > 0.98);
-    }
+    let rows = 300;
+    let y = Vec::from_iter((0..rows).map(|i| 4000.0 + 600.0 * wave(i, 1.0) + 50.0 * wave(i, 17.7)));
+    let row = |i: usize| format!("{},{}", wave(i, 1.0), y[i] * if i == 0 { 1e6 } else { 1.0 });
+    sandbox.write("a.csv", table("x,y", rows, row));
+    let fit = sandbox.ok("fit a.csv --target y -o m.json");
+    assert!(fit.stderr.contains("line(s) 2; is it mistyped?"), "{fit:?}");
+    assert!(r2(&y, &sandbox.ok("predict m.json a.csv").numbers("prediction")) > 0.98);
+    assert!(number(&sandbox.json("tune a.csv --target y -o m.json")["cv_score"]) > 0.98);
+    assert!(r2(&y, &sandbox.ok("predict m.json a.csv").numbers("prediction")) > 0.98);
 }
 
 #[test]
-fn prose_is_fitted_by_a_plane_over_its_words() {
+fn prose_is_fitted_by_its_words() {
     let sandbox = Sandbox::new();
     let row = |i: usize| {
         let (word, label) = [("superb", "good"), ("dull", "bad")][i % 2];
         format!("\"Well, film {} was {word} for all of us\",{label}", i / 2)
     };
     sandbox.write("a.csv", table("review,label", 80, row));
-    assert_eq!(sandbox.json("fit a.csv --target label -o m.json")["model"], "logistic");
+    assert_eq!(sandbox.json("fit a.csv --target label -o m.json")["model"], "auto");
+    assert_eq!(sandbox.json("fit a.csv --target label --c 1")["model"], "logistic");
     sandbox.ok("verify m.json a.csv");
     sandbox.write("b.csv", "review\nSUPERB!\n\"so, so dull\"\n");
     assert_eq!(sandbox.ok("predict m.json b.csv").column("prediction"), ["good", "bad"]);

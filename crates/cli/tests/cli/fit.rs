@@ -7,7 +7,7 @@ const PLANE: &str = "a,b,y\n1000,0.1,2006.7\n2000,0.5,4005.5\n4000,0.2,8006.4\n3
 fn a_file_and_a_target_are_enough() {
     let sandbox = Sandbox::new();
     let summary = sandbox.ok("fit penguins.csv --target species -o penguins.json").stdout;
-    for said in ["chose      svc", "344 rows", "Adelie, Chinstrap, Gentoo", "2 missing", "optimal"]
+    for said in ["chose      auto", "344 rows", "Adelie, Chinstrap, Gentoo", "2 missing", "optimal"]
     {
         assert!(summary.contains(said), "{said}: {summary}");
     }
@@ -16,7 +16,7 @@ fn a_file_and_a_target_are_enough() {
     let truth = table.lines().skip(1).map(|line| line.split(',').next().unwrap());
     assert!(truth.zip(predicted.column("prediction")).filter(|(a, b)| a == b).count() >= 340);
     let inspected = sandbox.ok("inspect penguins.json").stdout;
-    assert!(inspected.contains("kernel=rbf") && inspected.contains("contains training rows"));
+    assert!(inspected.contains("blend ") && inspected.contains("contains training rows"));
 }
 
 #[test]
@@ -116,12 +116,14 @@ fn the_model_follows_the_target_the_shape_and_the_options() {
     let sandbox = Sandbox::new();
     sandbox.write("wide.svm", "1 1:1 50:1\n-1 2:1\n1 3:1\n-1 2:2 9:1\n");
     for (call, model) in [
-        ("penguins.csv --target sex", "svc"),
-        ("penguins.csv --target year", "svc"),
-        ("penguins.csv --target body_mass_g", "svr"),
+        ("penguins.csv --target sex --c 2", "svc"),
+        ("penguins.csv --target year --c 2", "svc"),
+        ("penguins.csv --target body_mass_g --c 2", "svr"),
         ("penguins.csv --target body_mass_g --alpha 3", "ridge"),
         ("penguins.csv --target species --penalty l1", "logistic"),
-        ("wide.svm", "logistic"),
+        ("wide.svm", "auto"),
+        ("wide.svm --probability", "auto"),
+        ("wide.svm --c 2", "logistic"),
     ] {
         assert_eq!(sandbox.json(&format!("fit {call}"))["model"], model, "{call}");
     }

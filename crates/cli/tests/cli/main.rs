@@ -1,5 +1,6 @@
 //! The `dualfit` command, run as a user runs it.
 
+mod analysis;
 mod cases;
 mod centres;
 mod errors;

@@ -28,8 +28,8 @@ fn a_numeric_target_is_a_regressions() {
     let sandbox = Sandbox::new();
     let rows: String = (0..30).map(|i| format!("{},{}\n", f64::from(i).sin(), i % 2)).collect();
     sandbox.write("t.csv", format!("x,y\n{rows}"));
-    assert_eq!(sandbox.json("fit t.csv --target y")["model"], "svc");
-    assert_eq!(sandbox.json("fit t.csv --target y --numeric y")["model"], "svr");
+    assert_eq!(sandbox.json("fit t.csv --target y")["classes"], serde_json::json!(["0", "1"]));
+    assert_eq!(sandbox.json("fit t.csv --target y --numeric y")["classes"], serde_json::json!([]));
     sandbox.fails("fit t.csv --target y --numeric y --model svc", 2, &["--numeric", "\"y\""]);
 }
 

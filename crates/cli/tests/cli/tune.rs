@@ -31,7 +31,11 @@ fn a_file_and_a_target_give_an_accurate_model_that_verifies() {
     let tuned = sandbox.json("tune penguins.csv --target species -o model.json");
     assert!(number(&tuned["cv_score"]) >= 0.97, "{tuned}");
     assert_eq!((&tuned["status"], &tuned["rows"]), (&json!("optimal"), &json!(344)));
-    assert_eq!(tuned["best"], tuned["leaderboard"][0]["params"]);
+    let leader = &tuned["leaderboard"][0];
+    assert_eq!(tuned["best"], json!({ "model": "auto" }));
+    assert!(
+        number(&tuned["cv_score"]) >= number(&leader["score"]) - number(&leader["standard_error"])
+    );
     sandbox.ok("verify model.json penguins.csv");
 }
 

@@ -67,7 +67,13 @@ fn a_changed_parameter_fails() {
             &["planes/0/coefficients/0", "planes/0/intercept"],
         ),
         ("--target class --model logistic", "logistic", &["coefficients/values/0", "intercepts/0"]),
-        ("--target class --probability", "svc", &["sigmoids/0/slope"]),
+        ("--target class --model svc --probability", "svc", &["sigmoids/0/slope"]),
+        (
+            "--target class --model auto",
+            "auto-classifier",
+            &["blend/shares/0/readings/0/log-odds/slope"],
+        ),
+        ("--target value --model auto", "auto-regressor", &["units/unit"]),
         ("--target class --model perceptron", "perceptron", &["coefficients/values/0"]),
         ("--target class --model qda", "gaussian", &["means/values/0"]),
         ("--target value --model mlp --hidden 2", "mlp-regressor", &["network/parameters/0"]),
@@ -94,7 +100,7 @@ fn a_changed_claim_fails() {
     assert_fails_with(&sandbox, &file, "/status", |_| json!("stationary"));
     assert_fails_with(&sandbox, &file, "/certificate/relative_gap", |_| json!(1e-9));
 
-    let (sandbox, file) = fitted("--target class");
+    let (sandbox, file) = fitted("--target class --model svc");
     for pointer in ["/certificate/primal", "/settings/c"] {
         assert_fails_with(&sandbox, &file, pointer, nudge);
     }

@@ -108,9 +108,29 @@ impl Dataset {
         features.unwrap_or(0).wrapping_add(fingerprint::of_response(&self.response))
     }
 
-    /// A sound model for this target and this much data, which uses every option in `settings`
-    /// if any such model does.
+    /// The model where none is named: `auto`, unless an option in `settings` or an exposure calls
+    /// for another.
     pub fn choose_model(&self, settings: &Settings) -> Family {
+        /// A blend validates a function for each class, which takes too long beyond this many.
+        const CLASSES: usize = 100;
+        let takes = |model| Settings { model: Some(model), ..settings.clone() }.check().is_ok();
+        let suits = match &self.response.target {
+            Target::None => false,
+            // Of the options that `auto` takes, some are for classes alone.
+            Target::Values(_) | Target::Several(_) => takes(Family::Ridge),
+            Target::Classes(labels) => labels.classes.len() <= CLASSES,
+        };
+        let is_able = self.response.check_exposure_is_used(Family::Auto).is_ok();
+        if suits && takes(Family::Auto) && is_able {
+            Family::Auto
+        } else {
+            self.choose_single(settings)
+        }
+    }
+
+    /// A sound model other than a blend for this target and this much data, which uses every option
+    /// in `settings` if any such model does.
+    pub(crate) fn choose_single(&self, settings: &Settings) -> Family {
         let classes = match &self.response.target {
             Target::None => return Family::OneClass,
             Target::Values(_) | Target::Several(_) => 0,

@@ -6,6 +6,7 @@ mod predicted;
 mod rankings;
 mod solver;
 
+use dualfit_auto::{AutoClassifierModel, AutoRegressorModel, Blend};
 use dualfit_bayes::DiscriminantModel;
 use dualfit_matrix::{Matrix, MatrixView};
 use dualfit_neural::{MlpClassifierModel, MlpRegressorModel, PerceptronModel};
@@ -19,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Family, Response, Settings};
 pub use predicted::Predicted;
 pub(crate) use rankings::widened;
-pub(crate) use solver::Solver;
+pub(crate) use solver::{Auto, Solver};
 
 /// A fitted model of any [`Family`]. A classifier's labels are positions in the
 /// list of classes that the data or the pipeline holds.
@@ -57,6 +58,10 @@ pub enum Model {
     Glm(GlmModel),
     /// `logistic` with a kernel.
     KernelLogistic(KernelLogisticModel<usize>),
+    /// `auto`, for classes.
+    AutoClassifier(AutoClassifierModel<usize>),
+    /// `auto`, for numbers.
+    AutoRegressor(AutoRegressorModel),
 }
 
 /// The function wᵀx + b.
@@ -92,6 +97,7 @@ impl Model {
             Self::Gaussian(model) => model.classes(),
             Self::Perceptron(model) => model.classes(),
             Self::MlpClassifier(model) => model.classes(),
+            Self::AutoClassifier(model) => model.classes(),
             _ => &[],
         }
     }
@@ -101,8 +107,10 @@ impl Model {
         let &Settings { kernel, centres, .. } = settings;
         let solver = (family.row().solver)(&Settings { kernel, centres, ..Settings::new(family) });
         let several = matches!(self, Self::Several(_));
-        let is_within =
-            |one: &Self| one.centres().is_some() == centres.is_some() && one.centres() <= centres;
+        let is_within = |one: &Self| {
+            one.blend().is_some()
+                || (one.centres().is_some() == centres.is_some() && one.centres() <= centres)
+        };
         self.parts().iter().all(|one| {
             solver.makes(one) && is_within(one) && (!several || one.classes().is_empty())
         })
@@ -128,6 +136,8 @@ impl Model {
             Self::Perceptron(model) => Classes(model.predict(x)?),
             Self::MlpClassifier(model) => Classes(model.predict(x)?),
             Self::MlpRegressor(model) => Values(model.predict(x)?),
+            Self::AutoClassifier(model) => Classes(model.predict(x)?),
+            Self::AutoRegressor(model) => Values(model.predict(x)?),
             Self::Several(models) => {
                 let each = models.iter().map(|model| model.predict(x));
                 Predicted::several(&each.collect::<Result<Vec<_>, _>>()?)?
@@ -147,6 +157,7 @@ impl Model {
             Self::Gaussian(model) => model.decision(x)?,
             Self::Perceptron(model) => model.decision(x)?,
             Self::MlpClassifier(model) => model.decision(x)?,
+            Self::AutoClassifier(model) => model.decision(x)?,
             _ => {
                 let remedy = "; it predicts numbers, not classes";
                 return Err(Error::NoOutput { what: "decision values", remedy });
@@ -163,6 +174,7 @@ impl Model {
             Self::Svc(model) if model.sigmoids().is_some() => Ok(model.probabilities(x)?),
             Self::Gaussian(model) => Ok(model.probabilities(x)?),
             Self::MlpClassifier(model) => Ok(model.probabilities(x)?),
+            Self::AutoClassifier(model) => Ok(model.probabilities(x)?),
             _ if self.classes().is_empty() => refuse("; it predicts numbers, not classes"),
             _ => refuse("; fit svc or nu-svc with --probability, or use logistic"),
         }
@@ -186,6 +198,8 @@ impl Model {
             Self::Perceptron(model) => model.certify(x, classes()?)?,
             Self::MlpClassifier(model) => model.certify(x, classes()?)?,
             Self::MlpRegressor(model) => model.certify(x, values()?)?,
+            Self::AutoClassifier(model) => model.certify(x, classes()?)?,
+            Self::AutoRegressor(model) => model.certify(x, values()?)?,
             Self::Several(models) => {
                 self.check_targets(response)?;
                 let each = models.iter().zip(response.parts()).map(|(of, y)| of.certify(x, &y));
@@ -216,6 +230,10 @@ impl Model {
                     .map(|(of, y)| of.certify_unrestricted(x, &y, control));
                 Certificate::combine(each.collect::<Result<Vec<_>, _>>()?)
             }
+            _ if self.centres().is_some() => {
+                let remedy = "; its kernel members are certified on their centres only";
+                return Err(Error::NoOutput { what: "unrestricted certificate", remedy });
+            }
             _ => self.certify(x, response)?,
         })
     }
@@ -224,11 +242,21 @@ impl Model {
     pub fn centres(&self) -> Option<usize> {
         match self {
             Self::Several(models) => models.iter().filter_map(Self::centres).max(),
+            Self::AutoClassifier(_) | Self::AutoRegressor(_) => self.blend()?.centres(),
             _ => self.sum().map(|sum| sum.support().len()).or_else(|| {
                 self.expansion()
                     .filter(|own| own.margins().is_some())
                     .map(|own| own.support().len())
             }),
+        }
+    }
+
+    /// The members of `auto`.
+    pub fn blend(&self) -> Option<&Blend> {
+        match self {
+            Self::AutoClassifier(model) => Some(model.blend()),
+            Self::AutoRegressor(model) => Some(model.blend()),
+            _ => None,
         }
     }
 
@@ -253,7 +281,9 @@ impl Model {
 
     /// Whether the model contains rows of its training data.
     pub fn holds_rows(&self) -> bool {
-        self.parts().iter().filter_map(Self::held_rows).any(|(_, rows)| rows.view().stored() > 0)
+        let plainly =
+            |one: &Self| one.held_rows().is_some_and(|(_, rows)| rows.view().stored() > 0);
+        self.parts().iter().any(|one| plainly(one) || one.blend().is_some_and(Blend::holds_rows))
     }
 
     /// Those rows of a model of one target, after their numbers in the training data.

@@ -29,8 +29,8 @@ pub use verify::Verification;
 
 use crate::data::Origin;
 use crate::{
-    Access, Columns, Dataset, Error, Family, HeldOutScore, KernelKind, Model, Note, Prepared,
-    Preprocessing, Response, Settings, Source, Task, Threshold,
+    Access, Columns, Dataset, Error, Family, HeldOutScore, Model, Note, Prepared, Preprocessing,
+    Response, Settings, Source, Task, Threshold,
 };
 use intervals::Intervals;
 use validate::Fresh;
@@ -151,20 +151,10 @@ impl<'a> Fitting<'a> {
     }
 }
 
-/// The settings with a model. Where least squares would be chosen and a mistyped target would
-/// ruin it, that is the plane of a loss that grows only linearly.
+/// The settings with a model.
 pub(crate) fn with_model(dataset: &Dataset, settings: &Settings) -> Settings {
     let model = settings.model.unwrap_or_else(|| dataset.choose_model(settings));
-    let robust =
-        Settings { model: Some(Family::Svr), kernel: Some(KernelKind::Linear), ..settings.clone() };
-    let at_risk = settings.model.is_none()
-        && model == Family::Ridge
-        && !dataset.response().slips().is_empty();
-    if at_risk && robust.check().is_ok() {
-        robust
-    } else {
-        Settings { model: Some(model), ..settings.clone() }
-    }
+    Settings { model: Some(model), ..settings.clone() }
 }
 
 impl Note {

@@ -138,6 +138,8 @@ families! {
     /// A quantile of the target, by the pinball loss.
     Quantile = "quantile" => Row::glm(|s| GlmLoss::Quantile { level: s.quantile() })
         .takes(&["quantile"]),
+    /// A blend of linear, additive and kernel models, which finds its own hyperparameters.
+    Auto = "auto" => Row::new(None, |_| Box::new(crate::model::Auto)).takes(&["probability"]),
 }
 
 fn gaussian(solver: super::row::MakeSolver) -> Row {
@@ -188,7 +190,8 @@ impl Family {
         self.row().penalties.iter().any(|&penalty| penalty != PenaltyKind::None)
     }
 
-    /// Sound models for data of this shape, the best guess first. `classes` is 0 for regression.
+    /// Sound models with options of their own for data of this shape, the best guess first.
+    /// `classes` is 0 for regression.
     pub(crate) fn candidates(rows: usize, features: usize, classes: usize) -> Vec<Self> {
         use Family::*;
         /// Up to here a kernel fit takes seconds; its time grows as the square of the rows.

@@ -22,7 +22,7 @@ pub use family::{Family, Task};
 pub(crate) use losses::scoring;
 pub use options::{OptionInfo, Settings};
 pub(crate) use row::{Span, Unit};
-pub(crate) use spread::slips;
+pub(crate) use spread::{slips, sound_range};
 pub use structure::Bound;
 pub(crate) use typed::Typed;
 

@@ -5,18 +5,25 @@ use dualfit_opt_core::weighted_quantile;
 
 /// The rows whose targets lie so far beyond all others that they look mistyped.
 pub(crate) fn slips(y: Targets<'_>) -> Vec<usize> {
+    let Some([low, high]) = sound_range(y) else { return Vec::new() };
+    let is_slip = |&i: &usize| y.weight(i) > 0.0 && !(low..=high).contains(&y.values[i]);
+    (0..y.values.len()).filter(is_slip).collect()
+}
+
+/// The range of the other targets, if there are [`slips`].
+pub(crate) fn sound_range(y: Targets<'_>) -> Option<[f64; 2]> {
     /// From the nearest other value, in ranges of the rest. A heavy tail seldom leaves such a gap,
     /// and a lone value that is nearer does little to a standard deviation.
     const GAP: f64 = 3.0;
     /// At either end, two values or one in this many may be slips, but no more than one in `FEW`.
     const RARE: usize = 200;
     const FEW: usize = 8;
-    let rows = || (0..y.values.len()).filter(|&i| y.weight(i) > 0.0);
-    let mut values = Vec::from_iter(rows().map(|i| y.values[i]));
+    let rows = (0..y.values.len()).filter(|&i| y.weight(i) > 0.0);
+    let mut values = Vec::from_iter(rows.map(|i| y.values[i]));
     let n = values.len();
     let most = (n / RARE).max(2).min(n / FEW);
     if most == 0 {
-        return Vec::new();
+        return None;
     }
     // Only the ends need their order.
     values.select_nth_unstable_by(most, f64::total_cmp).0.sort_unstable_by(f64::total_cmp);
@@ -27,8 +34,7 @@ pub(crate) fn slips(y: Targets<'_>) -> Vec<usize> {
     let parted = |gap: f64, range: f64| range > 0.0 && gap > GAP * range;
     let below = (1..=most).rfind(|&k| parted(low(k) - low(k - 1), high(most) - low(k)));
     let above = (1..=most).rfind(|&k| parted(high(k - 1) - high(k), high(k) - low(most)));
-    let sound = low(below.unwrap_or(0))..=high(above.unwrap_or(0));
-    rows().filter(|&i| !sound.contains(&y.values[i])).collect()
+    below.or(above).map(|_| [low(below.unwrap_or(0)), high(above.unwrap_or(0))])
 }
 
 /// The standard deviation without the [`slips`], or 1 for a constant.

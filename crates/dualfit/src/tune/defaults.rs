@@ -14,13 +14,21 @@ use crate::{
 /// A default search makes some two hundred kernel fits, which take minutes beyond this many rows.
 const KERNEL_ROWS: usize = 10_000;
 
-/// The models that are compared by default, the simplest first; and all that could be asked for.
-/// `own` is the model whose loss the metric is, if there is one.
-pub(super) fn models(dataset: &Dataset, own: Option<Family>) -> (Vec<Family>, Vec<Family>) {
+/// The models that are compared by default, the quickest first; and all that could be asked for.
+/// `own` is the model whose loss the metric is, if there is one, and `blends` whether `auto` suits
+/// the kind of search.
+pub(super) fn models(
+    dataset: &Dataset,
+    own: Option<Family>,
+    blends: bool,
+) -> (Vec<Family>, Vec<Family>) {
     use Family::*;
     let task = dataset.response().task();
     let mut usual = if task == Task::Regression { vec![Ridge, Lasso] } else { vec![Logistic] };
-    let first_guess = dataset.choose_model(&Settings::default());
+    usual.extend(
+        Some(dataset.choose_model(&Settings::default())).filter(|&own| own == Auto && blends),
+    );
+    let first_guess = dataset.choose_single(&Settings::default());
     if Settings::new(first_guess).uses("kernel") && dataset.rows() <= KERNEL_ROWS {
         usual.push(first_guess);
     }

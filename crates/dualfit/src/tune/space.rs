@@ -1,11 +1,11 @@
 //! The models and options that a search ranges over, as one conditional space.
 
-use dualfit_hpo::{Domain, Point, Space, Value};
+use dualfit_hpo::{Domain, Point, Sampler, Space, Value};
 use dualfit_matrix::Monitor;
 
 use super::validation::Plan;
-use super::{Metric, Param, Tuning, defaults};
-use crate::{Dataset, Error, Family, KernelKind, Preprocessing, Settings};
+use super::{Metric, Param, Scheme, Tuning, defaults};
+use crate::{Dataset, Error, Family, Preprocessing, Settings};
 
 /// The options on whose values it depends whether others matter.
 const SELECTORS: [&str; 2] = ["kernel", "penalty"];
@@ -47,14 +47,7 @@ impl Tuning {
     ) -> Result<Candidates, Error> {
         let mut fixed = Settings { model: None, ..self.settings.clone() };
         fixed.check()?;
-        let mut models = self.models(dataset, &fixed)?;
-        // A mistyped target ruins least squares, so a default search needs a model that it does not.
-        let open = self.named_models().is_empty() && models == [Family::Ridge, Family::Lasso];
-        let open = open && self.params.is_empty() && !fixed.is_structured();
-        if open && !dataset.response().slips().is_empty() {
-            models.push(Family::Svr);
-            fixed.kernel = Some(KernelKind::Linear);
-        }
+        let models = self.models(dataset, &fixed)?;
         fixed.probability |= metric.needs_probabilities();
 
         let (mut space, mut branches) = (Space::new(), Vec::new());
@@ -134,7 +127,10 @@ impl Tuning {
         let mut models = self.named_models();
         let (of_metric, own_model) = self.metric.and_then(Metric::option_and_model).unzip();
         if models.is_empty() {
-            let (usual, others) = defaults::models(dataset, own_model);
+            // A blend has no hypergradient, and takes too long to fit once for each row.
+            let blends = self.sampler() != Sampler::Gradient
+                && self.validation.scheme != Scheme::LeaveOneOut;
+            let (usual, others) = defaults::models(dataset, own_model, blends);
             let is_able =
                 |&model: &Family| dataset.response().check_exposure_is_used(model).is_ok();
             let suits =

@@ -52,10 +52,15 @@ impl Tuned {
             });
         };
         let error = best.score().and_then(|score| score.standard_error);
-        let bar = least + error.filter(|_| tuning.one_standard_error).unwrap_or(0.0);
-        let eligible = ranked.iter().take_while(|(loss, ..)| *loss <= bar);
-        let winner =
-            eligible.min_by(|a, b| simpler(&a.1, &b.1)).map_or(best, |found| found.2).clone();
+        let within =
+            |margin: f64| ranked.iter().take_while(move |(loss, ..)| *loss <= least + margin);
+        let margin = error.filter(|_| tuning.one_standard_error).unwrap_or(0.0);
+        let simplest = within(margin).min_by(|a, b| simpler(&a.1, &b.1));
+        // The best of many trials owes some of its lead to luck, and `auto` had a single one.
+        let is_default = tuning.named_models().is_empty() && !tuning.one_standard_error;
+        let incumbent =
+            within(error.unwrap_or(0.0)).find(|(_, size, _)| is_default && size.0[0] == BLEND);
+        let winner = incumbent.or(simplest).map_or(best, |found| found.2).clone();
 
         let mut warnings = Vec::from_iter(failures(&study));
         let (done, budget) = (study.trials().len(), study.budget());
@@ -64,7 +69,7 @@ impl Tuned {
                 .push(format!("the search stopped with {status} after {done} of {budget} trials"));
         } else if tuning.sampler() == Sampler::Grid && done < study.space().grid()?.len() {
             warnings.push(format!("only the first {done} points of the grid were tried"));
-        } else {
+        } else if incumbent.is_none() {
             warnings.extend(edges(&study, best));
         }
         Ok(Self {
@@ -133,12 +138,16 @@ impl Tuning {
 /// The kind of model and the sizes that set its freedom, and then how weakly it is penalised.
 type Complexity = ([usize; 4], f64);
 
-/// Linear models are simpler than kernel models, and those than networks. Then come fewer
+/// The kind of `auto`.
+const BLEND: usize = usize::MAX;
+
+/// Linear models are simpler than kernel models, those than networks, and all than a blend. Then come fewer
 /// features, and last a stronger penalty or a wider kernel.
 fn complexity(settings: &Settings) -> Complexity {
     let Settings { c, alpha, gamma, nu, epsilon, shrinkage, .. } = *settings;
     let curved = settings.uses("kernel") && settings.kernel_kind() != KernelKind::Linear;
     let kind = match settings.model {
+        Some(Family::Auto) => BLEND,
         Some(Family::Mlp) => 2 + settings.hidden.iter().flatten().sum::<usize>(),
         model => usize::from(curved || model == Some(Family::Qda)),
     };

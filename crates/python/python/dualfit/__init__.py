@@ -12,6 +12,7 @@ from ._bridge import Certificate, Kkt
 from ._qp import QpResult, solve_qp
 from ._saved import SavedModel, load
 from ._search import SVCCV
+from .auto import AutoClassifier, AutoRegressor
 from .kernel_model import KernelLogisticRegression, KernelRidge, KernelRidgeCV
 from .linear_model import (
     ElasticNet,
@@ -34,6 +35,8 @@ __all__ = [
     "SVC",
     "SVCCV",
     "SVR",
+    "AutoClassifier",
+    "AutoRegressor",
     "Certificate",
     "ElasticNet",
     "GammaRegressor",

@@ -2,19 +2,36 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use dualfit::tune::{Metric, Param, Tuning};
+use dualfit::tune::{Metric, Order, Param, Tuning, Validation};
 use dualfit::{Control, Family, Matrix, Status, Target};
 
 use super::{dataset, iris, linear, losses, moons, search, tuning};
 
 #[test]
-fn the_default_search_chooses_the_family_that_suits_the_data() {
-    let winner =
-        |(x, target)| search(&Tuning::default(), &dataset(x, target)).settings.model.unwrap();
-    assert_eq!(winner(moons(200)), Family::Svc);
-    assert!([Family::Ridge, Family::Lasso].contains(&winner(linear(60, 20, 0.1))));
+fn a_search_chooses_the_family_that_suits_the_data() {
+    use Family::*;
+    let winner = |models: &[Family], (x, target)| {
+        let tuning = Tuning { models: models.to_vec(), ..Tuning::default() };
+        search(&tuning, &dataset(x, target)).settings.model.unwrap()
+    };
+    assert_eq!(winner(&[Logistic, Svc], moons(200)), Svc);
+    assert!([Ridge, Lasso].contains(&winner(&[Ridge, Lasso, Svr], linear(60, 20, 0.1))));
     let (x, y) = dualfit::datasets::generate::cubic_sine(80, 10.0, 0).unwrap();
-    assert_eq!(winner((x, Target::Values(y))), Family::Svr);
+    assert_eq!(winner(&[Ridge, Lasso, Svr], (x, Target::Values(y))), Svr);
+}
+
+#[test]
+fn the_default_search_keeps_the_default_model_unless_another_is_clearly_ahead() {
+    let tuned = |(x, target)| search(&Tuning::default(), &dataset(x, target));
+    assert_eq!(tuned(moons(100)).settings.model, Some(Family::Auto));
+    // Rows of one group are twins, which leaving one out cannot see through, but grouped folds can.
+    let wave = |i: usize| ((i * i) as f64 * 0.37).sin();
+    let x = Matrix::dense(160, 3, (0..480).map(|e| wave(e / 12 * 3 + e % 3)).collect()).unwrap();
+    let y = Vec::from_iter((0..160).map(|i| wave(i / 4 * 3) + wave(500 + i / 4)));
+    let order = Order::Grouped((0..160).map(|i| i / 4).collect());
+    let tuning =
+        Tuning { validation: Validation { order, ..Validation::default() }, ..Tuning::default() };
+    assert_ne!(search(&tuning, &dataset(x, Target::Values(y))).settings.model, Some(Family::Auto));
 }
 
 #[test]
