@@ -15,7 +15,7 @@ const ROWS: usize = 1000;
 /// The share of the rows that is left out at each end, where a few would stretch the axis.
 const TAIL: f64 = 0.02;
 /// A curve keeps its direction if no more than this share of its movement is against it.
-const WOBBLE: f64 = 0.12;
+const WOBBLE: f64 = 0.2;
 
 /// How the model's readings follow one column. It describes the model, and shows no cause.
 #[derive(Debug, Clone, PartialEq)]
