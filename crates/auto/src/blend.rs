@@ -47,8 +47,8 @@ impl Reading {
     }
 }
 
-/// A score as log-odds. Least squares estimates a probability p itself, and may stray beyond 0 and
-/// 1. There asinh stands for the logarithm: it agrees with it down to a fraction of the class's
+/// A score as log-odds. Least squares estimates a probability p itself, and may stray beyond
+/// 0 and 1. There asinh stands for the logarithm: it agrees with it down to a fraction of the class's
 /// `share`, and then goes on through 0.
 pub(crate) fn log_odds(link: Link, score: f64, share: f64) -> f64 {
     const FRACTION: f64 = 0.5;

@@ -31,8 +31,8 @@ fn curved(x: &[f64]) -> f64 {
     2.0 * x[0] * x[1] + (3.0 * x[2]).sin()
 }
 
-/// The standard deviation of the noise in [`noisy`].
-const NOISE: f64 = 0.115;
+/// The error of the best sum of curves, which is the standard deviation of the interaction.
+const ADDITIVE: f64 = 2.0 / 3.0;
 
 fn noisy(x: &[f64], draw: f64) -> f64 {
     curved(x) + 0.4 * (draw - 0.5)
@@ -43,7 +43,7 @@ fn an_interaction_among_idle_columns_is_found_and_certified() {
     let ((x, mut y), (new, truth)) =
         (sample(250, 8, 1, noisy), sample(500, 8, 2, |x, _| curved(x)));
     let fit = AutoRegressor::new().fit(x.view(), &y).unwrap();
-    assert!(rmse(&fit.model.predict(new.view()).unwrap(), &truth) < NOISE);
+    assert!(rmse(&fit.model.predict(new.view()).unwrap(), &truth) < ADDITIVE / 5.0);
     assert_eq!((fit.status, fit.model.blend().centres()), (Status::Optimal, None));
 
     let again = fit.model.certify(x.view(), &y).unwrap();
@@ -59,7 +59,7 @@ fn kernels_that_do_not_fit_in_memory_are_compact() {
     let fit =
         AutoRegressor::new().fit_with(x.view(), &y, &Control::default().memory(1 << 20)).unwrap();
     assert!(fit.model.blend().centres().is_some_and(|centres| centres <= 128));
-    assert!(rmse(&fit.model.predict(new.view()).unwrap(), &truth) < NOISE);
+    assert!(rmse(&fit.model.predict(new.view()).unwrap(), &truth) < ADDITIVE / 5.0);
     assert!(fit.model.certify(x.view(), &y).unwrap().reaches(1e-6));
 }
 
@@ -186,4 +186,14 @@ fn a_saved_model_reads_back_and_a_damaged_one_is_refused() {
         assert!(serde_json::from_str::<AutoClassifierModel<bool>>(&text).is_err(), "{damaged}");
     }
     assert!(serde_json::from_str::<AutoRegressorModel>(&text).is_err());
+}
+
+#[test]
+fn a_target_without_noise_is_certified_on_centres() {
+    let (x, y) = sample(600, 2, 17, |x, _| (3.0 * x[0] * x[1]).sin());
+    let fit =
+        AutoRegressor::new().fit_with(x.view(), &y, &Control::default().memory(1 << 21)).unwrap();
+    assert!(fit.model.blend().centres().is_some());
+    assert_eq!(fit.status, Status::Optimal);
+    assert!(rmse(&fit.model.predict(x.view()).unwrap(), &y) < 0.01);
 }

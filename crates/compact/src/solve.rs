@@ -50,15 +50,8 @@ impl Problem<'_> {
         let control = control.start()?;
         rayon::scope(|_| {
             let (mut descent, mut best) = Descent::new(self, start, &control)?;
-            if let Some((model, audit)) =
-                best.take_if(|(_, audit)| audit.certificate().reaches(control.gap))
-            {
-                return Ok(Fit {
-                    model,
-                    certificate: audit.certificate(),
-                    status: Status::Optimal,
-                    iterations: 0,
-                });
+            if let Some((status, (model, audit))) = verdict(&best, control.gap).zip(best.clone()) {
+                return Ok(Fit { model, certificate: audit.certificate(), status, iterations: 0 });
             }
             let mut allowed = f64::INFINITY;
             let status = loop {
@@ -67,9 +60,8 @@ impl Problem<'_> {
                     Err(error) => break error.into_status()?,
                 };
                 let has_stalled = descent.has_stalled(gap);
-                if best.as_ref().is_some_and(|(_, audit)| audit.certificate().reaches(control.gap))
-                {
-                    break Status::Optimal;
+                if let Some(status) = verdict(&best, control.gap) {
+                    break status;
                 } else if let Some(status) = descent.newton.stopped {
                     break status;
                 } else if has_stalled {
@@ -116,6 +108,17 @@ impl Problem<'_> {
         let theta = izip!(shares, self.costs()).map(|(share, cost)| share * cost).collect();
         Ok((Near { solution: descent.solution(&descent.point), theta }, status))
     }
+}
+
+/// The reason to stop at the best solution so far, if its audit gives one.
+fn verdict(best: &Option<(Solution, Audit)>, target: f64) -> Option<Status> {
+    /// Below this share of the gap allowed, what a solver could still remove makes no difference.
+    const SPENT: f64 = 1e-3;
+    let (_, audit) = best.as_ref()?;
+    let is_rounding =
+        audit.gap <= SPENT * audit.allowed(target) && audit.charge > target * audit.size();
+    let is_optimal = audit.certificate().reaches(target);
+    is_optimal.then_some(Status::Optimal).or(is_rounding.then_some(Status::PrecisionLimit))
 }
 
 impl<'a> Descent<'a> {

@@ -8,7 +8,7 @@ use super::columns::fullest;
 use super::scales::Likelihood;
 use super::{Candidate, Draw, Search, random};
 use crate::member::{Link, Map, Member, Squares, Sums};
-use crate::{Kind, Result};
+use crate::{Control, Kind, Result, Status};
 
 /// A kernel sees at least and at most this many columns: between them, as many as leave one value in
 /// `EMPTY` filled. Rarer columns cost as much and say little. It never sees more `VALUES` in all.
@@ -22,6 +22,10 @@ const EXACT: usize = 8000;
 /// Beyond, there are at most this many centres, and at most as many as make rows × centres² this.
 const CENTRES: usize = 3000;
 const WORK: f64 = 4e11;
+/// On centres, a smaller α than this for each row gains nothing, and loses digits.
+const ALPHA_PER_ROW: f64 = 1e-7;
+/// α grows by this factor while rounding hides the gap.
+const STRONGER: f64 = 30.0;
 /// The matrices of the centres' order that a compact fit holds at once.
 const MATRICES: usize = 8;
 
@@ -87,13 +91,25 @@ impl Search<'_> {
         Tuned { kind, map, alpha, squares, base }: Tuned<'_>,
     ) -> Result<Candidate> {
         let (centres, z) = (self.centres(), map.apply(&self.data.x)?);
-        let (fit, residuals) = Sums::settings(&kernel_of(kind), alpha, centres).fit_several(
-            z.view(),
-            &squares.slices(),
-            &squares.weights,
-            &self.judges,
-            &self.control,
-        )?;
+        let least = centres.map_or(0.0, |_| ALPHA_PER_ROW * z.nrows() as f64);
+        let (mut alpha, targets) = (alpha.max(least), squares.slices());
+        let (fit, residuals) = loop {
+            let settings = Sums::settings(&kernel_of(kind), alpha, centres);
+            let (fit, residuals) = settings.fit_several(
+                z.view(),
+                &targets,
+                &squares.weights,
+                &self.judges,
+                &self.control,
+            )?;
+            // Large weights that cancel hide the gap in their rounding. A stronger penalty shrinks them.
+            let is_hidden = fit.status == Status::PrecisionLimit
+                && !fit.certificate.reaches(Control::default().gap);
+            if !is_hidden || alpha > 1.0 {
+                break (fit, residuals);
+            }
+            alpha *= STRONGER;
+        };
         let without = |(y, residuals): (&Vec<f64>, Vec<f64>)| {
             vector::minus(&vector::gather(y, &self.judges), &residuals)
         };

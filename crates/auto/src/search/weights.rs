@@ -57,18 +57,20 @@ fn limits(link: Link, y: &[f64]) -> Reading {
     }
 }
 
-/// Platt's sigmoid, with a slope that is at least 0 and a priori N(1, 1). Leaving a row out moves a
-/// fit away from that row, so a free slope would find skill in a member that has none.
+/// Platt's sigmoid, with a slope that is a priori N(1, 1). Leaving a row out moves a fit away from
+/// that row, so a slope below 0 would find skill in a member that has none.
 fn calibrate(link: Link, scores: &[f64], (y, s): (&[f64], &[f64]), share: f64) -> Result<Reading> {
     /// No member is believed beyond these log-odds.
     const SURE: f64 = 30.0;
+    /// The least slope, which keeps the order of the rows.
+    const SLOPE: f64 = 0.05;
     let share = share.clamp(f64::EPSILON, 1.0 - f64::EPSILON);
     if y.iter().all_equal() {
         return Ok(Reading::LogOdds { share, slope: 1.0, intercept: 0.0 });
     }
     let odds = scores.iter().map(|&f| log_odds(link, f, share).clamp(-SURE, SURE)).collect_vec();
     let (x, signs) = (MatrixView::row_major(odds.len(), 1, &odds)?, Link::Logit.coded(y));
-    let bounded = Structure::new().bound(0, -1.0, f64::INFINITY);
+    let bounded = Structure::new().bound(0, SLOPE - 1.0, f64::INFINITY);
     let problem = Problem::new(Design::new(x, Some(s), true)?, Logistic, &signs)?.offsets(&odds)?;
     let problem = problem.regulariser(Regulariser::new(Penalty::L2).structure(&bounded))?;
     let found = problem.solve(Tradeoff::cost(1.0), None, &Control::default())?.model;

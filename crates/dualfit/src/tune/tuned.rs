@@ -52,14 +52,18 @@ impl Tuned {
             });
         };
         let error = best.score().and_then(|score| score.standard_error);
-        let within =
-            |margin: f64| ranked.iter().take_while(move |(loss, ..)| *loss <= least + margin);
-        let margin = error.filter(|_| tuning.one_standard_error).unwrap_or(0.0);
-        let simplest = within(margin).min_by(|a, b| simpler(&a.1, &b.1));
+        let bar = least + error.filter(|_| tuning.one_standard_error).unwrap_or(0.0);
+        let simplest =
+            ranked.iter().take_while(|(loss, ..)| *loss <= bar).min_by(|a, b| simpler(&a.1, &b.1));
         // The best of many trials owes some of its lead to luck, and `auto` had a single one.
         let is_default = tuning.named_models().is_empty() && !tuning.one_standard_error;
-        let incumbent =
-            within(error.unwrap_or(0.0)).find(|(_, size, _)| is_default && size.0[0] == BLEND);
+        let is_near = |loss: f64, trial: &Trial| {
+            let own = trial.score().and_then(|score| score.standard_error);
+            loss - least <= own.unwrap_or(0.0).max(error.unwrap_or(0.0))
+        };
+        let incumbent = ranked
+            .iter()
+            .find(|(loss, size, trial)| is_default && size.0[0] == BLEND && is_near(*loss, trial));
         let winner = incumbent.or(simplest).map_or(best, |found| found.2).clone();
 
         let mut warnings = Vec::from_iter(failures(&study));

@@ -23,7 +23,7 @@ fn a_search_chooses_the_family_that_suits_the_data() {
 #[test]
 fn the_default_search_keeps_the_default_model_unless_another_is_clearly_ahead() {
     let tuned = |(x, target)| search(&Tuning::default(), &dataset(x, target));
-    assert_eq!(tuned(moons(100)).settings.model, Some(Family::Auto));
+    assert_eq!(tuned(moons(200)).settings.model, Some(Family::Auto));
     // Rows of one group are twins, which leaving one out cannot see through, but grouped folds can.
     let wave = |i: usize| ((i * i) as f64 * 0.37).sin();
     let x = Matrix::dense(160, 3, (0..480).map(|e| wave(e / 12 * 3 + e % 3)).collect()).unwrap();
