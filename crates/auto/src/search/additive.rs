@@ -11,7 +11,7 @@ use crate::member::{LEVELS, Link, Map, Member, Plane, Planes};
 use crate::{Fit, Kind, Result};
 
 /// One function has a feature for every four rows, within these bounds.
-const FEATURES: [usize; 2] = [600, 2500];
+const FEATURES: [usize; 2] = [600, 1500];
 /// The matrices of that order that the evidence holds at once.
 const MATRICES: usize = 8;
 /// A curve has eight pieces, or one for this many rows.
@@ -47,7 +47,7 @@ impl Search<'_> {
         let Some(levels) = (1..=finest).rfind(suits) else { return Ok(None) };
 
         let (mut terms, mut groups) = (Vec::new(), Vec::new());
-        for column in fullest(&self.columns, most - width(levels)) {
+        for column in fullest(self.columns.iter(), most - width(levels)) {
             let role = if column.is_quantity() { Role::Line } else { Role::Level };
             let group = |role| Group { role, number: column.group };
             terms.push(column.line());

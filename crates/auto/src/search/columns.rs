@@ -45,11 +45,17 @@ pub(super) fn describe(x: &RowMatrix<'_>) -> Vec<Column> {
     let nonzeros = |j: usize| lines.row(j).iter().filter(|&(_, value)| value != 0.0);
     let outline = |j| Column::outline(j, lines.row(j), n);
     let mut columns: Vec<_> = (0..x.ncols()).into_par_iter().filter_map(outline).collect();
-    let is_sparse =
-        |column: &Column| matches!(column.values, Values::Sparse) && 2 * column.filled < n;
-    let are_many = columns.iter().filter(|column| is_sparse(column)).count() > MANY;
+    let is_flag = |column: &Column| matches!(column.values, Values::Flag { .. });
+    let is_rare = |column: &Column| 2 * column.filled < n;
+    let are_many =
+        columns.iter().filter(|column| is_rare(column) && !is_flag(column)).count() > MANY;
     columns.par_iter_mut().for_each(|column| {
-        if matches!(column.values, Values::Sparse) && !(are_many && is_sparse(column)) {
+        // The weight of a very common word is seldom 0, and that of a very rare one has two values.
+        let [low, high] = column.range;
+        let is_weight = low == 0.0 && high < 1.0;
+        if are_many && (is_weight || (is_rare(column) && !is_flag(column))) {
+            column.values = Values::Sparse;
+        } else if !is_flag(column) {
             column.values = Values::quantity(nonzeros(column.index).map(|(_, v)| v).collect(), n);
         }
     });
@@ -141,10 +147,21 @@ impl Column {
     }
 }
 
+/// The columns that are no words. Sparse columns count as words if there are more than pixels would
+/// be. A plane serves those as well as a kernel does, and far sooner.
+pub(super) fn without_words(columns: &[Column]) -> Vec<&Column> {
+    const WORDS: usize = 1024;
+    let is_sparse = |column: &&Column| matches!(column.values, Values::Sparse);
+    let are_words = columns.iter().filter(is_sparse).count() > WORDS;
+    columns.iter().filter(|column| !(are_words && is_sparse(column))).collect()
+}
+
 /// At most so many columns, in their order: the quantities first, and then the fullest.
-pub(super) fn fullest(columns: &[Column], most: usize) -> Vec<&Column> {
-    let ranked =
-        columns.iter().sorted_by_key(|own| (!own.is_quantity(), std::cmp::Reverse(own.filled)));
+pub(super) fn fullest<'c>(
+    columns: impl Iterator<Item = &'c Column>,
+    most: usize,
+) -> Vec<&'c Column> {
+    let ranked = columns.sorted_by_key(|own| (!own.is_quantity(), std::cmp::Reverse(own.filled)));
     ranked.take(most).sorted_by_key(|own| own.index).collect()
 }
 

@@ -4,7 +4,7 @@ use dualfit_matrix::{Matrix, vector};
 use dualfit_regress::Kernel;
 use itertools::{Itertools, izip};
 
-use super::columns::fullest;
+use super::columns::{fullest, without_words};
 use super::scales::Likelihood;
 use super::{Candidate, Draw, Search, random};
 use crate::member::{Link, Map, Member, Squares, Sums};
@@ -21,7 +21,7 @@ const BATCH: [usize; 2] = [400, 1000];
 const EXACT: usize = 8000;
 /// Beyond, there are at most this many centres, and at most as many as make rows × centres² this.
 const CENTRES: usize = 3000;
-const WORK: f64 = 4e11;
+const WORK: f64 = 3e11;
 /// On centres, a smaller α than this for each row gains nothing, and loses digits.
 const ALPHA_PER_ROW: f64 = 1e-7;
 /// α grows by this factor while rounding hides the gap.
@@ -66,9 +66,10 @@ impl Search<'_> {
             weights: vector::gather(&squares.weights, &self.judges),
         };
 
-        let filled = self.columns.iter().map(|own| if own.is_quantity() { n } else { own.filled });
+        let columns = without_words(&self.columns);
+        let filled = columns.iter().map(|own| if own.is_quantity() { n } else { own.filled });
         let most = (EMPTY * filled.sum::<usize>() / n).clamp(COLUMNS[0], COLUMNS[1]);
-        let columns = fullest(&self.columns, most.min(VALUES / self.judges.len()));
+        let columns = fullest(columns.into_iter(), most.min(VALUES / self.judges.len()));
         let distinct = columns.iter().map(|column| column.group).sorted().dedup().collect_vec();
         let groups =
             columns.iter().map(|own| distinct.partition_point(|&g| g < own.group)).collect_vec();

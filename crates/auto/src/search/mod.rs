@@ -20,7 +20,7 @@ use crate::blend::{Blend, Share};
 use crate::member::{Link, Member};
 use crate::training::Training;
 use crate::{Control, Error, Fit, Result, Status};
-use columns::Column;
+use columns::{Column, without_words};
 
 /// Hyperparameters and weights are found on at most this many rows, the judges.
 const JUDGES: usize = 50_000;
@@ -104,7 +104,7 @@ impl Search<'_> {
             planes.push(self.linear(Penalty::L1)?);
         }
         let groups = self.columns.iter().map(|column| column.group).unique().count();
-        if groups == 0 || n < ROWS_TO_A_CURVE * groups {
+        if without_words(&self.columns).is_empty() || n < ROWS_TO_A_CURVE * groups {
             return Ok(());
         }
         monitor.check()?;
@@ -119,7 +119,9 @@ impl Search<'_> {
         let loss = |own: &Candidate| Ok(vector::norm(&self.errors(own, &self.readings(own)?)));
         let losses: Vec<f64> = planes.iter().map(loss).collect::<Result<_>>()?;
         let best = izip!(losses, planes).min_by(|a, b| a.0.total_cmp(&b.0));
-        let Some((_, best)) = best.filter(|_| !self.columns.is_empty()) else { return Ok(()) };
+        let Some((_, best)) = best.filter(|_| !without_words(&self.columns).is_empty()) else {
+            return Ok(());
+        };
         let tuned = self.kernel_kinds().into_par_iter().map(|kind| self.tune(kind, best));
         // One at a time, since each may take all the memory.
         for tuned in tuned.collect::<Result<Vec<_>>>()? {
