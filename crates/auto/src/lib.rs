@@ -21,6 +21,7 @@
 
 mod blend;
 mod classifier;
+mod copies;
 mod member;
 mod regressor;
 mod search;
@@ -28,6 +29,7 @@ mod training;
 
 pub use blend::Blend;
 pub use classifier::{AutoClassifier, AutoClassifierModel};
+pub use copies::copies;
 pub use dualfit_matrix::{Label, Matrix, MatrixView, Targets};
 pub use dualfit_opt_core::{Certificate, Control, Estimator, Fit, Predict, Status};
 pub use dualfit_regress::Error;

@@ -3,11 +3,14 @@
 use dualfit_matrix::{MatrixView, RowMatrix, Targets, vector};
 use itertools::Itertools;
 
-use crate::Result;
+use crate::{Result, copies};
+
+/// Of the largest weight. The reciprocal of a smaller one could overflow.
+const LIGHTEST: f64 = 1e-30;
 
 /// Each function of a model estimates the mean of one target: a number, or a class's indicator.
 pub(crate) struct Training<'a> {
-    /// The rows of positive weight.
+    /// The rows of positive weight, without their [`copies`].
     pub x: RowMatrix<'a>,
     /// Their weights, whose mean is 1.
     pub weights: Vec<f64>,
@@ -24,14 +27,24 @@ impl<'a> Training<'a> {
     ) -> Result<Self> {
         y.check(x.nrows())?;
         let largest = y.weights.map_or(1.0, vector::norm_max);
-        let weighed = (0..x.nrows()).map(|i| (i, y.weight(i) / largest));
-        let (rows, weights): (Vec<_>, Vec<_>) = weighed.filter(|&(_, s)| s > 0.0).unzip();
+        let rows = (0..x.nrows()).filter(|&i| y.weight(i) > 0.0).collect_vec();
         let column = |c| rows.iter().map(|&i| target(&y.values[i], c)).collect_vec();
-        Ok(Self {
+        let mut data = Self {
             x: if rows.len() == x.nrows() { x.by_rows() } else { x.by_rows().select_rows(&rows) },
-            weights: vector::scaled(rows.len() as f64 / vector::sum(&weights), &weights),
+            weights: rows.iter().map(|&i| (y.weight(i) / largest).max(LIGHTEST)).collect(),
             targets: (0..functions).map(column).collect(),
-        })
+        };
+        let same = |i: usize, l: usize| data.targets.iter().all(|y| y[i] == y[l]);
+        if let Some(first) = copies(data.x.view(), same) {
+            for (i, l) in first.into_iter().enumerate().filter(|&(i, l)| i != l && same(i, l)) {
+                let weight = std::mem::take(&mut data.weights[i]);
+                data.weights[l] += weight;
+            }
+            data = data.select(&vector::support(&data.weights));
+        }
+        data.weights =
+            vector::scaled(data.rows() as f64 / vector::sum(&data.weights), &data.weights);
+        Ok(data)
     }
 
     pub fn rows(&self) -> usize {

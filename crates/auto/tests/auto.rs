@@ -197,3 +197,19 @@ fn a_target_without_noise_is_certified_on_centres() {
     assert_eq!(fit.status, Status::Optimal);
     assert!(rmse(&fit.model.predict(x.view()).unwrap(), &y) < 0.01);
 }
+
+#[test]
+fn a_table_written_twice_gives_the_same_model_and_a_lookup_table_is_learnt() {
+    let (x, y) = sample(60, 3, 18, noisy);
+    let twice = x.select_rows(&Vec::from_iter((0..120).map(|i| i % 60)));
+    let predict = |rows: &Matrix, y: &[f64]| {
+        AutoRegressor::new().fit(rows.view(), y).unwrap().model.predict(x.view()).unwrap()
+    };
+    assert!(rmse(&predict(&x, &y), &predict(&twice, &y.repeat(2))) < 1e-6);
+
+    // Each of 30 codes has its own value. Here twins are what new rows will be.
+    let codes = Matrix::dense(90, 1, (0..90).map(|i| f64::from(i % 30)).collect()).unwrap();
+    let values = y[..30].repeat(3);
+    let model = AutoRegressor::new().fit(codes.view(), &values).unwrap().model;
+    assert!(rmse(&model.predict(codes.view()).unwrap(), &values) < 0.01);
+}

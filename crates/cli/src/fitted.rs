@@ -148,6 +148,13 @@ pub fn unvalidated(error: dualfit::Error) {
 fn stopped_short(pipeline: &Pipeline, saved: Option<&str>) -> Option<String> {
     let status = pipeline.status();
     let gap = shortfall(pipeline.certificate(), pipeline.training().target_gap).unwrap_or_default();
+    if status.is_interrupted() && pipeline.family() == dualfit::Family::Auto {
+        let reached = pipeline.certificate().reaches(pipeline.training().target_gap);
+        let gap = if reached { "" } else { &gap };
+        return Some(format!(
+            "stopped with {status}{gap}; the blend has only the members that were ready"
+        ));
+    }
     let advice = match (status, saved) {
         (Status::PrecisionLimit, _) => {
             "; rounding allows no better, though scaling the data may".into()

@@ -1,9 +1,10 @@
 //! What each column is, from its values alone.
 
-use dualfit_matrix::{Row, RowMatrix, vector};
+use dualfit_matrix::{Row, RowMatrix, StoredColumns, vector};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use crate::Result;
 use crate::member::{Shape, Term};
 
 /// The steps between the quantiles that are kept of a quantity.
@@ -40,7 +41,14 @@ pub(super) enum Values {
 }
 
 /// Describes the columns that vary.
-pub(super) fn describe(x: &RowMatrix<'_>) -> Vec<Column> {
+pub(super) fn describe(x: &RowMatrix<'_>) -> Result<Vec<Column>> {
+    let Some(stored) = StoredColumns::of(x.view()) else { return Ok(describe_all(x)) };
+    let renumbered = |own: Column| Column { index: stored.columns()[own.index] as usize, ..own };
+    Ok(describe_all(&stored.select(x.view())?).into_iter().map(renumbered).collect())
+}
+
+/// Takes memory in proportion to the columns, stored or not.
+fn describe_all(x: &RowMatrix<'_>) -> Vec<Column> {
     let (n, lines) = (x.nrows(), x.view().transpose().by_rows());
     let nonzeros = |j: usize| lines.row(j).iter().filter(|&(_, value)| value != 0.0);
     let outline = |j| Column::outline(j, lines.row(j), n);
@@ -125,7 +133,7 @@ impl Column {
             return self.line();
         };
         let quartiles = quantiles[3 * STEPS / 4] - quantiles[STEPS / 4];
-        let spread = if quartiles > 1e-6 * deviation { quartiles } else { *deviation };
+        let spread = if quartiles.is_normal() { quartiles } else { *deviation };
         let (shape, mut values) =
             (Shape::Squashed { centre: quantiles[STEPS / 2], spread }, Vec::new());
         quantiles.iter().for_each(|&x| shape.features(x, |_, z| values.push(z)));
@@ -178,7 +186,7 @@ mod tests {
             [0.0, 1.0, 0.0, 0.0, 5.0, 0.1],
             [0.0, 0.0, 1.0, 1.0, 5.0, 0.2],
         ]);
-        let columns = describe(&x.unwrap());
+        let columns = describe(&x.unwrap()).unwrap();
         let found = columns.iter().map(|own| (own.index, own.group, own.is_quantity()));
         let expected = [(0, 1, false), (1, 1, false), (2, 1, false), (3, 2, false), (5, 3, true)];
         assert_eq!(found.collect_vec(), expected);

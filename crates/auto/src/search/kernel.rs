@@ -75,6 +75,8 @@ impl Search<'_> {
             columns.iter().map(|own| distinct.partition_point(|&g| g < own.group)).collect_vec();
         let mut map = Map(columns.iter().map(|column| column.squashed()).collect());
         let z = map.apply(&self.judged.x)?.to_dense();
+        let means = z.view().transpose().mul_vec(&vec![1.0 / z.nrows() as f64; z.nrows()]);
+        let z = z.map(|j, z| z - means[j])?;
 
         let likelihood =
             Likelihood { kernel: &kernel_of(kind), z: &z, groups: &groups, squares: &judged };
@@ -132,13 +134,12 @@ impl Search<'_> {
     }
 }
 
-/// At most so many features, rising: those that vary most once they are scaled.
+/// At most so many centred features, rising: those that vary most once they are scaled.
 fn widest(z: &Matrix, scales: &[f64], most: usize) -> Vec<usize> {
-    let (mut sums, mut squares) = (vec![0.0; scales.len()], vec![0.0; scales.len()]);
-    z.view().for_each(|_, j, z| (sums[j], squares[j]) = (sums[j] + z, squares[j] + z * z));
-    let width = |j: usize| scales[j].powi(2) * (squares[j] - sums[j].powi(2) / z.nrows() as f64);
+    let mut widths = vec![0.0; scales.len()];
+    z.view().for_each(|_, j, z| widths[j] += (scales[j] * z).powi(2));
     (0..scales.len())
-        .sorted_by(|&a, &b| width(b).total_cmp(&width(a)))
+        .sorted_by(|&a, &b| widths[b].total_cmp(&widths[a]))
         .take(most)
         .sorted()
         .collect()

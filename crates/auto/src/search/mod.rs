@@ -81,7 +81,7 @@ pub(crate) fn blend(data: &Training<'_>, goal: Goal, control: &Control) -> Resul
     let control = control.start()?;
     let judges = sample(&mut random(&control, Draw::Judges), data.rows(), data.rows().min(JUDGES));
     let judges = judges.into_iter().sorted().collect_vec();
-    let (columns, judged) = (columns::describe(&data.x), data.select(&judges));
+    let (columns, judged) = (columns::describe(&data.x)?, data.select(&judges));
     let search = Search { data, goal, columns, judges, judged, control };
 
     let (mut planes, mut kernels) = (vec![search.linear(Penalty::L2)?], Vec::new());

@@ -36,7 +36,7 @@ const ROWS_TO_A_SCALE: f64 = 3.0;
 pub(super) struct Likelihood<'a> {
     /// With γ = 1.
     pub kernel: &'a Kernel,
-    /// Dense.
+    /// Dense and centred.
     pub z: &'a Matrix,
     /// Each feature's group, numbered from 0 without gaps.
     pub groups: &'a [usize],
@@ -80,8 +80,7 @@ impl Likelihood<'_> {
     /// The root mean square distance between two rows.
     fn distance(&self) -> f64 {
         let (n, values) = (self.z.nrows() as f64, self.z.values());
-        let sums = self.z.view().transpose().mul_vec(&vec![1.0; self.z.nrows()]);
-        (2.0 * (vector::dot(values, values) - vector::dot(&sums, &sums) / n) / n).max(1e-6).sqrt()
+        (2.0 * vector::dot(values, values) / n).max(1e-6).sqrt()
     }
 
     /// The gradient of minus the log-likelihood of some rows, as a mean over the targets.

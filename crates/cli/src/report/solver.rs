@@ -22,6 +22,9 @@ pub fn add(page: Page, fitted: &Fitted<'_>) -> Page {
 }
 
 fn convergence(page: Page, pipeline: &Pipeline, history: &[Progress]) -> Page {
+    if pipeline.model().parts().iter().any(|model| model.blend().is_some()) {
+        return page.text("Each member of the blend is a convex problem of its own. These are their sums, and the worst gap.");
+    }
     let training = pipeline.training();
     let last = Progress::new(training.iterations, pipeline.certificate());
     let has_gap = last.relative_gap.is_some();

@@ -64,6 +64,36 @@ fn one_mistyped_target_does_not_ruin_the_default_model() {
 }
 
 #[test]
+fn a_far_target_that_its_features_explain_is_believed_and_a_wild_cell_is_harmless() {
+    let sandbox = Sandbox::new();
+    let line = |x: f64, i: usize| format!("{x},{}", 3.0 * x + wave(i, 17.7));
+    sandbox.write("far.csv", table("x,y", 60, |i| line(if i == 0 { 1000.0 } else { i as f64 }, i)));
+    sandbox.write(
+        "wild.csv",
+        table("x,y", 60, |i| if i == 0 { "1e20,90".into() } else { line(i as f64, i) }),
+    );
+    sandbox.write("new.csv", "x\n20.5\n1000\n");
+    let predict = |name: &str| {
+        sandbox.ok(&format!("fit {name} --target y --model auto -o m.json"));
+        sandbox.ok("predict m.json new.csv").numbers("prediction")
+    };
+    assert!((predict("far.csv")[1] - 3000.0).abs() < 30.0);
+    assert!((predict("wild.csv")[0] - 61.5).abs() < 3.0);
+}
+
+#[test]
+fn copies_of_rows_do_not_make_noise_look_learnt() {
+    let sandbox = Sandbox::new();
+    let row =
+        |i: usize| [1.0, 2.3, 17.7].map(|rate| wave((i % 50).pow(2), rate).to_string()).join(",");
+    sandbox.write("a.csv", table("a,b,y", 100, row));
+    for command in ["fit", "tune"] {
+        let fit = sandbox.json(&format!("{command} a.csv --target y"));
+        assert!(number(&fit["validation"]["score"]) < 0.2, "{fit}");
+    }
+}
+
+#[test]
 fn prose_is_fitted_by_its_words() {
     let sandbox = Sandbox::new();
     let row = |i: usize| {

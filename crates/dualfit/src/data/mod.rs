@@ -108,6 +108,28 @@ impl Dataset {
         features.unwrap_or(0).wrapping_add(fingerprint::of_response(&self.response))
     }
 
+    /// A group for each row, if some rows look like [copies](dualfit_auto::copies) of others.
+    pub(crate) fn copies(&self) -> Option<Vec<usize>> {
+        let rows = self.response.counted(self.rows());
+        let x = match &self.inputs {
+            Inputs::Matrix { x, .. } => x.select_rows(&rows),
+            Inputs::Table { table, .. } => {
+                self.encoder(None, Coding::OneHot).ok()??.encode_rows(table, &rows).ok()?.x
+            }
+        };
+        let same = |i: usize, l: usize| match &self.response.target {
+            Target::Values(y) => y[rows[i]] == y[rows[l]],
+            Target::Several(all) => all.iter().all(|(_, y)| y[rows[i]] == y[rows[l]]),
+            Target::Classes(y) => y.indices[rows[i]] == y.indices[rows[l]],
+            Target::None => true,
+        };
+        let mut groups = vec![0; self.rows()];
+        rows.iter()
+            .zip(dualfit_auto::copies(x.view(), same)?)
+            .for_each(|(&i, first)| groups[i] = first);
+        Some(groups)
+    }
+
     /// The model where none is named: `auto`, unless an option in `settings` or an exposure calls
     /// for another.
     pub fn choose_model(&self, settings: &Settings) -> Family {

@@ -169,12 +169,12 @@ pub(crate) fn plan(dataset: &Dataset, order: &Order, seed: u64) -> Result<Plan, 
     } else if rows.len() < FEWEST {
         return refuse(format!("holding rows out takes at least {FEWEST}, not {}", rows.len()));
     }
-    let mut folds = FOLDS.max(rows.len().div_ceil(MOST));
-    if let Order::Grouped(groups) = order {
+    let (mut folds, order) = (FOLDS.max(rows.len().div_ceil(MOST)), order.with_copies(dataset));
+    if let Order::Grouped(groups) = &order {
         let counted = rows.iter().filter_map(|&row| groups.get(row));
         folds = folds.min(std::collections::HashSet::<_>::from_iter(counted).len().max(2));
     }
-    Validation { scheme: Scheme::Folds(folds), order: order.clone(), test: 0.0 }.plan(
+    Validation { scheme: Scheme::Folds(folds), order, test: 0.0 }.plan(
         dataset,
         seed,
         Dealing::ByClass,

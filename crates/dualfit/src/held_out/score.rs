@@ -120,13 +120,21 @@ impl HeldOut {
             return Err(dualfit_datasets::Error::Overflow.into());
         }
         let ranks = Vec::from_iter(0..self.rows.len());
-        let error = || jackknife(&self.truth, &ranks, |truth| Some(of(truth).ok()?.gain()));
+        /// A gain that stays this large without any one block of rows is clear, however much it varies.
+        const LARGE: f64 = 0.3;
+        let is_doubtful = || {
+            let least = std::cell::Cell::new(f64::INFINITY);
+            let gain = |truth: &Response| {
+                Some(of(truth).ok()?.gain()).inspect(|&gain| least.set(least.get().min(gain)))
+            };
+            score.gain() < CLEAR * jackknife(&self.truth, &ranks, gain) && least.get() < LARGE
+        };
         let skill = match &self.predicted {
             Predicted::Classes(all) if all.iter().all(|&class| class == all[0]) => {
                 Skill::OneClass(all[0])
             }
             _ if score.gain() <= 0.0 => Skill::None,
-            _ if score.gain() < CLEAR * error() => Skill::Doubtful,
+            _ if is_doubtful() => Skill::Doubtful,
             _ => Skill::Clear,
         };
         Ok((score, skill))

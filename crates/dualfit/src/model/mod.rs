@@ -1,5 +1,6 @@
 //! Any fitted model, applied to prepared features.
 
+mod auto;
 mod doubt;
 mod fit;
 mod predicted;
@@ -18,9 +19,10 @@ use dualfit_svm::{Expansion, LinearSvcModel, LinearSvrModel, OneClassModel, SvcM
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Family, Response, Settings};
+pub(crate) use auto::Auto;
 pub use predicted::Predicted;
 pub(crate) use rankings::widened;
-pub(crate) use solver::{Auto, Solver};
+pub(crate) use solver::Solver;
 
 /// A fitted model of any [`Family`]. A classifier's labels are positions in the
 /// list of classes that the data or the pipeline holds.

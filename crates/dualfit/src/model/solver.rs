@@ -1,6 +1,5 @@
 //! The solvers of the models' crates, behind one interface.
 
-use dualfit_auto::{AutoClassifier, AutoRegressor};
 use dualfit_bayes::Discriminant;
 use dualfit_matrix::MatrixView;
 use dualfit_neural::{Mlp, MlpClassifier, MlpRegressor, Perceptron};
@@ -11,7 +10,6 @@ use dualfit_regress::{
 use dualfit_svm::{HardMargin, LinearSvc, LinearSvr, NuSvc, NuSvr, OneClass, Svc, Svr};
 
 use super::Model;
-use crate::settings::sound_range;
 use crate::{Error, Response, Task};
 
 /// The settings that a model's crate takes, whatever their type.
@@ -224,31 +222,5 @@ impl Solver for Mlp {
 
     fn makes(&self, model: &Model) -> bool {
         matches!(model, Model::MlpClassifier(_) | Model::MlpRegressor(_))
-    }
-}
-
-/// The blend for whichever kind of target there is. It finds its own start.
-pub(crate) struct Auto;
-
-impl Solver for Auto {
-    fn solve(
-        &self,
-        x: MatrixView<'_>,
-        y: &Response,
-        _: Option<&Model>,
-        control: &Control,
-    ) -> Result<Fit<Model>, Error> {
-        if y.task() != Task::Regression {
-            return Ok(AutoClassifier::new()
-                .fit_with(x, y.classes()?, control)?
-                .map(Model::AutoClassifier));
-        }
-        let (y, plain) = (y.values()?, AutoRegressor::new());
-        let settings = sound_range(y).map_or(plain, |[low, high]| plain.limits(low, high));
-        Ok(settings.fit_with(x, y, control)?.map(Model::AutoRegressor))
-    }
-
-    fn makes(&self, model: &Model) -> bool {
-        matches!(model, Model::AutoClassifier(_) | Model::AutoRegressor(_))
     }
 }

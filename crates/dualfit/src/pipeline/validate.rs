@@ -9,6 +9,8 @@ use super::Pipeline;
 use crate::tune::Order;
 use crate::{Dataset, Error, HeldOut, HeldOutScore, Note, Settings, Task};
 
+const UNSCORED: &str = "there is no held-out score";
+
 /// What a fresh pipeline has beside the contents of its file. It has no part in comparisons.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Fresh {
@@ -79,7 +81,7 @@ impl Pipeline {
 
     /// A model is worth having without its score.
     pub(crate) fn note_unscored(&mut self, result: Result<(), Error>) {
-        let note = |error| Note::fact(format!("there is no held-out score: {}", reason(&error)));
+        let note = |error| Note::fact(format!("{UNSCORED}: {}", reason(&error)));
         self.notes.extend(result.err().map(note));
     }
 
@@ -122,6 +124,7 @@ impl Pipeline {
             let exact = self.exact_intervals(dataset, control);
             self.intervals = exact.map_or_else(|| self.conformal_intervals(&held, dataset), Ok)?;
         }
+        self.notes.retain(|note| !note.text.starts_with(UNSCORED));
         self.notes.extend(warning);
         (self.validation, self.fresh.held_out) = (Some(score), Some(Arc::new(held)));
         Ok(())

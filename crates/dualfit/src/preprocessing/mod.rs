@@ -249,7 +249,10 @@ impl Settings {
     pub(crate) fn scale_for(&self, dataset: &Dataset) -> Scale {
         let has_units = dataset.table().is_some() && self.kernel != Some(KernelKind::Precomputed);
         let usual = if self.needs_origin() { Scale::MaxAbs } else { Scale::Standard };
-        self.scale.unwrap_or(if has_units { usual } else { Scale::None })
+        // A blend scales each column for itself, in a way that one wild cell does not spoil.
+        let is_own =
+            self.model == Some(Family::Auto) && self.pca.is_none() && self.features.is_none();
+        self.scale.unwrap_or(if has_units && !is_own { usual } else { Scale::None })
     }
 
     /// A one-class SVM parts the rows from the origin of its feature space. Under these kernels

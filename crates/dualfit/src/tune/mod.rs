@@ -95,7 +95,7 @@ impl Tuning {
         mut watch: impl FnMut(&Study),
     ) -> Result<Tuned, Error> {
         let (control, metric) = (control.start()?, self.metric_for(dataset)?);
-        let plan = self.validation.plan(dataset, control.seed, self.dealing())?;
+        let plan = self.plan(dataset, control.seed, self.dealing())?;
         metric.check_folds(&plan, dataset.response())?;
         let candidates = self.candidates(dataset, &plan, metric, &control.monitor())?;
         let sampler = self.sampler();
@@ -159,6 +159,16 @@ impl Tuning {
         let budget_alone = self.params.is_empty() && self.trials.is_some();
         let grid = self.params.iter().all(Param::is_listed) && !budget_alone;
         self.sampler.unwrap_or(if grid { Sampler::Grid } else { Sampler::Bayes })
+    }
+
+    /// The folds. A default search, whose winner could be whichever model memorises best, keeps
+    /// copies of a row together.
+    fn plan(&self, dataset: &Dataset, seed: u64, dealing: Dealing) -> Result<Plan, Error> {
+        let mut validation = self.validation.clone();
+        if self.named_models().is_empty() && validation.scheme != Scheme::LeaveOneOut {
+            validation.order = validation.order.with_copies(dataset);
+        }
+        validation.plan(dataset, seed, dealing)
     }
 
     fn named_models(&self) -> Vec<Family> {

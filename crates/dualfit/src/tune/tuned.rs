@@ -121,10 +121,8 @@ impl Tuning {
         if self.validation.test == 0.0 {
             return Ok(None);
         }
-        let (plan, control) = (
-            &self.validation.plan(dataset, control.seed, tuned.dealing)?.for_test(),
-            &control.start()?,
-        );
+        let (plan, control) =
+            (&self.plan(dataset, control.seed, tuned.dealing)?.for_test(), &control.start()?);
         let parameters = &self.parameters(tuned.metric, dataset)?;
         let (metric, positive) = (tuned.metric, self.settings.positive_for(dataset.response())?);
         let evaluator =

@@ -57,6 +57,12 @@ pub enum Order {
 }
 
 impl Order {
+    /// The same, but where rows would be drawn at random, copies of one another stay together.
+    pub(crate) fn with_copies(&self, dataset: &Dataset) -> Self {
+        let groups = (*self == Self::Stratified).then(|| dataset.copies()).flatten();
+        groups.map_or_else(|| self.clone(), Self::Grouped)
+    }
+
     /// That of some of the rows.
     pub(super) fn select(&self, rows: &[usize]) -> Self {
         match self {

@@ -77,7 +77,7 @@ impl Tuning {
         };
         pipeline.revise(|pipeline| {
             let plan = match has_test {
-                true => self.validation.plan(dataset, control.seed, tuned.dealing)?.for_test(),
+                true => self.plan(dataset, control.seed, tuned.dealing)?.for_test(),
                 false => held_out::plan(dataset, order, control.seed)?,
             };
             pipeline.adopt(HeldOut::of(dataset, &plan, &winner, control, fit)?, dataset, control)
