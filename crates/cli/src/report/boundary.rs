@@ -1,7 +1,7 @@
 //! How a classifier, or a one-class model, divides its rows.
 
 use anyhow::{Result, bail, ensure};
-use dualfit::datasets::Pca;
+use dualfit::datasets::{Pca, Scaler, Scaling};
 use dualfit::matrix::vector;
 use dualfit::{KernelKind, Matrix, Predicted, Task};
 use dualfit_plot::{Axis, Chart, Grid, Page, Style};
@@ -89,7 +89,8 @@ impl<'a> Rows<'a> {
 
 /// The two inputs themselves, or else the plane that comes closest to the classes' means.
 struct Plane {
-    pca: Option<Pca>,
+    /// Of the features in these units.
+    pca: Option<(Pca, Vec<f64>)>,
     names: Vec<String>,
     points: Vec<[f64; 2]>,
 }
@@ -108,15 +109,21 @@ impl Plane {
             return Ok(Self { pca: None, names: pipeline.input_names(), points: points(inputs) });
         }
         ensure!((2..=FEATURES).contains(&features.ncols()), "that takes 2 to {FEATURES} features");
+        // A blend takes its features as they come, and is indifferent to their units.
+        let units = match pipeline.model().blend() {
+            Some(_) => Scaler::fit(Scaling::Standard, features.view(), None)?.scale().to_vec(),
+            None => vec![1.0; features.ncols()],
+        };
+        let features = &features.map(|j, value| value / units[j])?;
         let pca = Pca::fit(rows.drawn_together(features)?.view(), 2, None)?;
         let points = points(&pca.transform(features.view())?);
         let names = ["first", "second"].map(|which| format!("{which} direction")).into();
-        Ok(Self { pca: Some(pca), names, points })
+        Ok(Self { pca: Some((pca, units)), names, points })
     }
 
     /// The features at each point of a grid.
     fn features(&self, sample: &Sample<'_>, grid: &Grid) -> Result<Matrix> {
-        let Some(pca) = &self.pca else {
+        let Some((pca, units)) = &self.pca else {
             return Ok(sample
                 .pipeline
                 .preprocessing()
@@ -125,7 +132,7 @@ impl Plane {
         let lift = |point: [f64; 2]| {
             let mut row = pca.mean().to_vec();
             pca.components().rows().zip(point).for_each(|(axis, t)| axis.add_to(t, &mut row));
-            row
+            row.into_iter().zip(units).map(|(value, unit)| value * unit)
         };
         let values = grid.points().into_iter().flat_map(lift).collect();
         Ok(Matrix::dense(grid.points().len(), pca.mean().len(), values)?)
