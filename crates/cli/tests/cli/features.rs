@@ -42,7 +42,7 @@ fn blanks_and_missing_numbers_get_their_own_coefficients() {
 fn only_quantities_are_scaled() {
     let sandbox = Sandbox::new();
     sandbox.write("a.csv", "c,x,y\na,1,0.5\na,5,1.5\na,1,2.5\nb,5,4\n");
-    sandbox.ok("fit a.csv --target y -o m.json");
+    sandbox.ok("fit a.csv --target y --model svr -o m.json");
     let file: serde_json::Value = serde_json::from_str(&sandbox.read("m.json")).unwrap();
     let scaler = &file["preprocessing"]["scaler"];
     assert_eq!(numbers(&scaler["shift"]), [0.0, 0.0, 3.0]);

@@ -69,11 +69,11 @@ fn a_changed_parameter_fails() {
         ("--target class --model logistic", "logistic", &["coefficients/values/0", "intercepts/0"]),
         ("--target class --model svc --probability", "svc", &["sigmoids/0/slope"]),
         (
-            "--target class --model auto",
+            "--target class --model auto --scale standard",
             "auto-classifier",
             &["blend/shares/0/readings/0/log-odds/slope"],
         ),
-        ("--target value --model auto", "auto-regressor", &["units/unit"]),
+        ("--target value --model auto --scale standard", "auto-regressor", &["units/unit"]),
         ("--target class --model perceptron", "perceptron", &["coefficients/values/0"]),
         ("--target class --model qda", "gaussian", &["means/values/0"]),
         ("--target value --model mlp --hidden 2", "mlp-regressor", &["network/parameters/0"]),
