@@ -34,11 +34,20 @@ struct Units {
     unit: f64,
 }
 
+/// The rows that count, with their targets clipped.
+fn training<'a>(
+    x: MatrixView<'a>,
+    y: Targets<'_>,
+    limits: Option<[f64; 2]>,
+) -> Result<Training<'a>> {
+    y.check_finite(x.nrows())?;
+    Training::new(x, y, 1, |&y, _| limits.map_or(y, |[low, high]| y.max(low).min(high)))
+}
+
 impl Units {
-    fn training<'a>(self, x: MatrixView<'a>, y: Targets<'_>) -> Result<Training<'a>> {
-        y.check_finite(x.nrows())?;
-        let clip = |y: f64| self.limits.map_or(y, |[low, high]| y.max(low).min(high));
-        Training::new(x, y, 1, |&y, _| (clip(y) - self.origin) / self.unit)
+    fn convert(self, mut data: Training<'_>) -> Training<'_> {
+        data.targets[0].iter_mut().for_each(|y| *y = (*y - self.origin) / self.unit);
+        data
     }
 }
 
@@ -85,21 +94,20 @@ impl AutoRegressor {
     ) -> Result<Fit<AutoRegressorModel>> {
         /// Targets whose spread is below this share of their mean are no amounts, but offsets.
         const VARIED: f64 = 0.1;
-        let (y, limits) = (y.into(), self.limits);
-        let Training { targets, weights, .. } =
-            Units { limits, origin: 0.0, unit: 1.0 }.training(x, y)?;
+        let (data, limits) = (training(x, y.into(), self.limits)?, self.limits);
+        let Training { targets, weights, .. } = &data;
         let size = vector::power_of_two_below(vector::norm_max(&targets[0]).max(f64::MIN_POSITIVE));
         let values = targets[0].iter().map(|y| y / size).collect_vec();
-        let centre = mean(&values, &weights);
+        let centre = mean(&values, weights);
         let spread =
-            mean(&values.iter().map(|y| (y - centre).powi(2)).collect_vec(), &weights).sqrt();
+            mean(&values.iter().map(|y| (y - centre).powi(2)).collect_vec(), weights).sqrt();
 
         let is_amount = spread > VARIED * centre && values.iter().all(|&y| y >= 0.0);
         let origin = if is_amount { 0.0 } else { size * centre };
         let unit = size * if is_amount { centre } else { spread.max(f64::EPSILON) };
         let units = Units { limits, origin, unit: if unit.is_normal() { unit } else { 1.0 } };
         let goal = if is_amount { Goal::Amount } else { Goal::Number };
-        let fit = search::blend(&units.training(x, y)?, goal, control)?;
+        let fit = search::blend(&units.convert(data), goal, control)?;
         Ok(fit.map(|blend| AutoRegressorModel(Parts { units, blend })))
     }
 }
@@ -118,6 +126,7 @@ impl AutoRegressorModel {
 
     /// Recomputes the certificate from the model and the training data alone.
     pub fn certify<'y>(&self, x: MatrixView<'_>, y: impl Into<Targets<'y>>) -> Result<Certificate> {
-        self.0.blend.certify(&self.0.units.training(x, y.into())?)
+        let Parts { units, blend } = &self.0;
+        blend.certify(&units.convert(training(x, y.into(), units.limits)?))
     }
 }

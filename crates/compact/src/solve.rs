@@ -50,7 +50,9 @@ impl Problem<'_> {
         let control = control.start()?;
         rayon::scope(|_| {
             let (mut descent, mut best) = Descent::new(self, start, &control)?;
-            if let Some((status, (model, audit))) = verdict(&best, control.gap).zip(best.clone()) {
+            if let Some(status) = verdict(&best, control.gap)
+                && let Some((model, audit)) = best
+            {
                 return Ok(Fit { model, certificate: audit.certificate(), status, iterations: 0 });
             }
             let mut allowed = f64::INFINITY;

@@ -75,6 +75,7 @@
 mod data;
 mod error;
 mod held_out;
+mod jackknife;
 mod model;
 mod output;
 mod path;

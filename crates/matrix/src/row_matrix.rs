@@ -215,6 +215,20 @@ impl RowMatrix<'_> {
         Matrix::filled(self.rows, self.columns, |i, row| self.row(i).add_to(1.0, row))
     }
 
+    /// A dense copy in which row k of `near` takes the place of row `places[k]`, if there is such a
+    /// row and none of their entries differ by more than `slack`.
+    pub fn with_near_rows(&self, places: &[usize], near: &RowMatrix<'_>, slack: f64) -> Matrix {
+        let (near, mut values) = (near.to_dense(), self.to_dense().into_values());
+        let (rows, width) = (self.nrows(), self.ncols());
+        for (&i, near) in places.iter().zip(near.rows()).filter(|&(&i, _)| i < rows) {
+            let (row, near) = (&mut values[i * width..][..width], near.values());
+            if near.len() == width && row.iter().zip(near).all(|(a, b)| (a - b).abs() <= slack) {
+                row.copy_from_slice(near);
+            }
+        }
+        Matrix::unchecked_dense(rows, width, values)
+    }
+
     /// A sparse copy.
     pub fn to_sparse(&self) -> Matrix {
         compress(self.rows, self.columns, |i| self.row(i))

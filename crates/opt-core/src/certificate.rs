@@ -39,7 +39,7 @@ impl Status {
     }
 
     /// The reason to drop work that is under way, if this is one.
-    pub(crate) fn stopped(self) -> Option<Stopped> {
+    pub fn stopped(self) -> Option<Stopped> {
         match self {
             Self::TimeLimit => Some(Stopped::TimeLimit),
             Self::Cancelled => Some(Stopped::Cancelled),

@@ -1,6 +1,6 @@
 //! Functions that are sums of kernel values, over a map's features.
 
-use dualfit_matrix::{Matrix, RowMatrix, vector};
+use dualfit_matrix::{RowMatrix, vector};
 use dualfit_regress::{Centres, Kernel, KernelRidge};
 use itertools::{Itertools, izip};
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,9 @@ use crate::{Certificate, Result};
 /// The least slope of a mean in its score. It bounds the working residual of a row that was all but
 /// ruled out, which would otherwise drown the rest.
 const FLOOR: f64 = 0.01;
+/// Columns that were computed, as principal components are, may have other last digits on another
+/// processor. A centre stands for its row if they differ by no more, beside a length scale of 1.
+const ROUNDING: f64 = 1e-10;
 
 /// The minimisers of Σ sᵢ(yᵢ − f(zᵢ) − b)² + α‖f‖².
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -63,30 +66,9 @@ impl Sums {
     pub fn certify(&self, x: &RowMatrix<'_>, squares: &Squares) -> Result<Certificate> {
         let Self { map, alpha, compact, functions } = self;
         let centres = compact.then(|| functions.support().len());
-        let (settings, z) = (
-            Self::settings(functions.kernel(), *alpha, centres),
-            self.with_centres(map.apply(x)?)?,
-        );
+        let z = map.apply(x)?.with_near_rows(functions.support(), functions.vectors(), ROUNDING);
+        let settings = Self::settings(functions.kernel(), *alpha, centres);
         settings.certify_several(functions, z.view(), &squares.slices(), &squares.weights)
-    }
-
-    /// Columns that were computed, as principal components are, may have other last digits on
-    /// another processor. A centre takes the place of its row if they differ by no more.
-    fn with_centres(&self, z: Matrix) -> Result<Matrix> {
-        /// Of the kernel's length scale, which is 1.
-        const ROUNDING: f64 = 1e-10;
-        let ((rows, width), centres) =
-            ((z.nrows(), z.ncols()), self.functions.vectors().to_dense());
-        let mut values = z.to_dense().into_values();
-        for (&i, centre) in
-            izip!(self.functions.support(), centres.rows()).filter(|(i, _)| **i < rows)
-        {
-            let row = &mut values[i * width..][..width];
-            if vector::norm_max(&vector::minus(row, centre.values())) <= ROUNDING {
-                row.copy_from_slice(centre.values());
-            }
-        }
-        Ok(Matrix::dense(rows, width, values)?)
     }
 
     pub fn suits(&self, columns: usize, functions: usize) -> bool {

@@ -1,5 +1,6 @@
 //! Kernel ridge with learnt scales, on the targets or on what another member leaves of them.
 
+use dualfit_compact::Factor;
 use dualfit_matrix::{Matrix, vector};
 use dualfit_regress::Kernel;
 use itertools::{Itertools, izip};
@@ -26,8 +27,6 @@ const WORK: f64 = 3e11;
 const ALPHA_PER_ROW: f64 = 1e-7;
 /// α grows by this factor while rounding hides the gap.
 const STRONGER: f64 = 30.0;
-/// The matrices of the centres' order that a compact fit holds at once.
-const MATRICES: usize = 8;
 
 /// A kernel's problem, once its hyperparameters are known.
 pub(super) struct Tuned<'c> {
@@ -128,9 +127,9 @@ impl Search<'_> {
 
     /// The most centres, unless every row can be one.
     fn centres(&self) -> Option<usize> {
-        let (n, room) = (self.data.rows(), self.control.memory / size_of::<f64>());
-        let most = CENTRES.min((WORK / n as f64).sqrt() as usize).min((room / MATRICES).isqrt());
-        (n > EXACT || n * n > room).then_some(most.max(1))
+        let (n, memory) = (self.data.rows(), self.control.memory);
+        let most = CENTRES.min((WORK / n as f64).sqrt() as usize).min(Factor::capacity(memory));
+        (n > EXACT || n * n > memory / size_of::<f64>()).then_some(most.max(1))
     }
 }
 

@@ -139,11 +139,9 @@ impl Search<'_> {
         for (Candidate { fit, base, .. }, readings, weight) in weighed.filter(|own| own.2 > 0.0) {
             // Planes that two members share count once.
             let is_new = shares.iter().all(|own| own.member.planes != fit.model.planes);
+            let has_sums = fit.model.sums.is_some();
             let fit = fit.map(|member| shares.push(Share { weight, readings, member }));
-            let (planes, sums) = match shares.last().and_then(|own| own.member.sums.as_ref()) {
-                Some(_) => (base, Some(fit)),
-                None => (Some(fit), None),
-            };
+            let (planes, sums) = if has_sums { (base, Some(fit)) } else { (Some(fit), None) };
             parts.extend(planes.filter(|_| is_new).into_iter().chain(sums));
         }
         Ok(Fit::from_iter(parts).map(|_| Blend { columns: self.data.x.ncols(), shares }))

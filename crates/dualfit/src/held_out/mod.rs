@@ -6,7 +6,7 @@ use dualfit_datasets::Fold;
 use dualfit_matrix::Matrix;
 use dualfit_opt_core::{Control, Progress};
 
-pub(crate) use score::{CLEAR, jackknife};
+pub(crate) use score::CLEAR;
 pub use score::{HeldOutScore, Skill};
 
 use crate::model::widened;

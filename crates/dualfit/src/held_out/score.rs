@@ -5,12 +5,13 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::HeldOut;
+use crate::jackknife::{replicates, standard_error};
 use crate::{Error, Note, Pipeline, Predicted, Response, Scores, Threshold, significant};
 
-/// The standard error of the gain over guessing is the jackknife's, over this many blocks of rows.
-const BLOCKS: usize = 20;
 /// A gain of fewer standard errors than this may well be chance.
 pub(crate) const CLEAR: f64 = 2.0;
+/// One that stays this large without any one block of rows is clear, however much it varies.
+const LARGE: f64 = 0.3;
 
 /// How well a model did on rows that it did not see.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -120,14 +121,9 @@ impl HeldOut {
             return Err(dualfit_datasets::Error::Overflow.into());
         }
         let ranks = Vec::from_iter(0..self.rows.len());
-        /// A gain that stays this large without any one block of rows is clear, however much it varies.
-        const LARGE: f64 = 0.3;
         let is_doubtful = || {
-            let least = std::cell::Cell::new(f64::INFINITY);
-            let gain = |truth: &Response| {
-                Some(of(truth).ok()?.gain()).inspect(|&gain| least.set(least.get().min(gain)))
-            };
-            score.gain() < CLEAR * jackknife(&self.truth, &ranks, gain) && least.get() < LARGE
+            let gains = replicates(&self.truth, &ranks, |truth| Some(of(truth).ok()?.gain()));
+            score.gain() < CLEAR * standard_error(&gains) && gains.iter().any(|&gain| gain < LARGE)
         };
         let skill = match &self.predicted {
             Predicted::Classes(all) if all.iter().all(|&class| class == all[0]) => {
@@ -169,25 +165,4 @@ impl HeldOut {
         let deviation = ((m + n + 1) as f64 / (12 * m * n) as f64).sqrt();
         (auc > 0.5 + 2.0 * CLEAR * deviation).then_some(auc)
     }
-}
-
-/// The standard error of a statistic of rows, which are dealt into blocks by their `ranks`.
-pub(crate) fn jackknife(
-    truth: &Response,
-    ranks: &[usize],
-    statistic: impl Fn(&Response) -> Option<f64>,
-) -> f64 {
-    let mut truth = truth.clone();
-    let weights = truth.weights.take().unwrap_or_else(|| vec![1.0; ranks.len()]);
-    let without = |block: usize| {
-        let kept =
-            |(rank, &weight): (&usize, &f64)| if rank % BLOCKS == block { 0.0 } else { weight };
-        truth.weights = Some(ranks.iter().zip(&weights).map(kept).collect());
-        statistic(&truth)
-    };
-    let blocks = (0..BLOCKS).filter(|&block| ranks.iter().any(|rank| rank % BLOCKS == block));
-    let values = Vec::from_iter(blocks.filter_map(without));
-    let count = values.len().max(1) as f64;
-    let mean = values.iter().sum::<f64>() / count;
-    (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() * (1.0 - 1.0 / count)).sqrt()
 }

@@ -1,6 +1,6 @@
 //! Holding a model file's claims against its training data.
 
-use dualfit_matrix::{Matrix, RowMatrix};
+use dualfit_matrix::{RowMatrix, vector};
 use dualfit_opt_core::{Certificate, Control};
 
 use super::Pipeline;
@@ -53,8 +53,8 @@ impl Pipeline {
                 .push("the fingerprint differs: this is other data, or the file was edited".into());
         }
         let weighted = response.class_weighted(&self.settings)?;
-        let mut models = self.model.parts().iter();
-        let x = models.try_fold(prepared.x, |x, model| self.with_held_rows(model, x))?;
+        let models = self.model.parts().iter();
+        let x = models.fold(prepared.x, |x, model| self.with_held_rows(model, x));
         // An exact model needs no more precision than bears out its claim.
         let claimed =
             Control::default().gap(self.certificate.reached().clamp(f64::MIN_POSITIVE, 0.5));
@@ -83,7 +83,7 @@ impl Pipeline {
     ) -> Result<Certificate, Error> {
         let (x, response) =
             (self.preprocessing.transform(dataset, None)?.x, self.aligned(dataset.response()));
-        let x = self.model.parts().iter().try_fold(x, |x, model| self.with_held_rows(model, x))?;
+        let x = self.model.parts().iter().fold(x, |x, model| self.with_held_rows(model, x));
         self.model.certify_unrestricted(
             x.view(),
             &*response.class_weighted(&self.settings)?,
@@ -111,22 +111,13 @@ impl Pipeline {
 
     /// The last digits of principal components depend on the processor. Where a row that the model
     /// holds differs from the prepared one by no more, it takes that one's place.
-    fn with_held_rows<'a>(&self, model: &Model, x: RowMatrix<'a>) -> Result<RowMatrix<'a>, Error> {
+    fn with_held_rows<'a>(&self, model: &Model, x: RowMatrix<'a>) -> RowMatrix<'a> {
         /// Of the largest feature: thousands of roundings, and far less than would move the gap.
         const ROUNDING: f64 = 1e-12;
         let held = self.preprocessing.pca.as_ref().and_then(|_| model.held_rows());
         let Some((places, held)) = held.filter(|(_, held)| held.ncols() == x.ncols()) else {
-            return Ok(x);
+            return x;
         };
-        let (rows, width) = (x.nrows(), x.ncols());
-        let (held, mut values) = (held.to_dense(), x.to_dense().into_values());
-        let slack = ROUNDING * values.iter().fold(0.0, |most: f64, value| most.max(value.abs()));
-        for (i, held) in places.into_iter().zip(held.rows()).filter(|&(i, _)| i < rows) {
-            let row = &mut values[i * width..][..width];
-            if row.iter().zip(held.values()).all(|(a, b)| (a - b).abs() <= slack) {
-                row.copy_from_slice(held.values());
-            }
-        }
-        Ok(Matrix::dense(rows, width, values)?)
+        x.with_near_rows(&places, held, ROUNDING * vector::norm_max(x.values()))
     }
 }

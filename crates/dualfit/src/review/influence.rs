@@ -6,7 +6,8 @@ use dualfit_opt_core::Control;
 
 use super::probe::{Probe, Sampling};
 use super::{Effect, Reading, Review, effect, screen};
-use crate::held_out::{CLEAR, jackknife};
+use crate::held_out::CLEAR;
+use crate::jackknife::{self, replicates};
 use crate::{Error, KernelKind, Predicted, Response, Task};
 
 /// The most rows that are predicted in all, and the fewest for the dearest model.
@@ -132,7 +133,8 @@ impl Review<'_> {
         let fall = |truth: &Response| -> Result<f64, Error> {
             Ok(self.merit(truth, before, before)?.1 - self.merit(truth, before, &after)?.1)
         };
-        let standard_error = jackknife(&probe.truth, &probe.ranks, |truth| fall(truth).ok());
+        let falls = replicates(&probe.truth, &probe.ranks, |truth| fall(truth).ok());
+        let standard_error = jackknife::standard_error(&falls);
         let (name, fall) = (self.columns[column].name.clone(), fall(&probe.truth)?);
         let is_clear = fall > CLEAR * standard_error;
         Ok(Importance { column, name, fall, standard_error, is_clear, effect: None })

@@ -6,11 +6,9 @@ use dualfit_matrix::{Matrix, Targets};
 
 use super::Plan;
 use super::forecast::Forecast;
+use crate::jackknife::{BLOCKS, spread, without_each};
 use crate::settings::choice;
 use crate::{Error, Family, Predicted, Response, Task};
-
-/// With one fold, or more than this many, the standard error comes from this many blocks of rows.
-const BLOCKS: usize = 20;
 
 choice! {
     /// What a search optimises. A trial's loss is the metric, or 1 less it where higher is better.
@@ -157,7 +155,7 @@ impl Metric {
             folds = &folds[only..=only];
         }
         let all = Forecast::join(folds)?;
-        let mut truth = response.select(&all.rows);
+        let truth = response.select(&all.rows);
         let undefined = || Error::Described(format!("{self} needs two classes to score on"));
         let value = of(self, &truth, &all)?.ok_or_else(undefined)?;
 
@@ -174,14 +172,9 @@ impl Metric {
         let (varied, unit) = mse
             .filter(|&mse| mse > 0.0)
             .map_or((self, 1.0), |mse| (Self::Mse, (1.0 - value) / mse));
-        let weights = truth.weights.take().unwrap_or_else(|| vec![1.0; blocks.len()]);
-        let without = |left_out: usize| {
-            let kept = |(&block, &weight)| if block == left_out { 0.0 } else { weight };
-            truth.weights = Some(blocks.iter().zip(&weights).map(kept).collect());
-            of(varied, &truth, &all).ok().flatten().map(|value| unit * value)
-        };
+        let statistic = |truth: &Response| Some(unit * of(varied, truth, &all).ok()??);
         let count = blocks.iter().max().map_or(0, |last| last + 1);
-        let values: Vec<f64> = (0..count).filter_map(without).collect();
+        let values = without_each(&truth, &blocks, 0..count, statistic);
         let error =
             spread(&values).map(|(_, squares)| (squares * (1.0 - 1.0 / count as f64)).sqrt());
         Ok(score(value, error))
@@ -225,10 +218,4 @@ impl Metric {
             _ => metrics::accuracy(truth, predicted)?,
         }))
     }
-}
-
-/// The mean of two or more values, and the sum of their squared deviations.
-fn spread(values: &[f64]) -> Option<(f64, f64)> {
-    let mean = values.iter().sum::<f64>() / values.len() as f64;
-    (values.len() >= 2).then(|| (mean, values.iter().map(|value| (value - mean).powi(2)).sum()))
 }

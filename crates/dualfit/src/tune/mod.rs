@@ -36,7 +36,6 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use dualfit_hpo::{Sampler, Search, Study};
-use dualfit_matrix::Stopped;
 use dualfit_opt_core::{Control, Status};
 
 pub use metric::Metric;
@@ -180,11 +179,7 @@ impl Tuning {
 
 /// Refuses the result of work that the clock or the user cut short.
 pub(crate) fn not_stopped(status: Status) -> Result<(), Error> {
-    match status {
-        Status::TimeLimit => Err(Stopped::TimeLimit.into()),
-        Status::Cancelled => Err(Stopped::Cancelled.into()),
-        _ => Ok(()),
-    }
+    status.stopped().map_or(Ok(()), |reason| Err(reason.into()))
 }
 
 /// Why a fit gave no score.
