@@ -7,6 +7,7 @@ use dualfit_matrix::{elementary, vector};
 use dualfit_opt_core::weighted_quantile;
 use itertools::izip;
 
+use crate::cluster::Task;
 use crate::design::cached;
 use crate::evaluation::add_arrays;
 use crate::loss::Expansion;
@@ -17,7 +18,7 @@ const TIE: f64 = 1e-13;
 /// The search for an intercept ends once a step would gain less than this share of the loss.
 const SETTLED: f64 = 1e-28;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Baseline {
     pub intercepts: Vec<f64>,
     pub loss: f64,
@@ -36,8 +37,7 @@ impl Problem<'_> {
             }
             _ if self.outputs == 1 => self.level(),
             _ => {
-                let mut scores = vec![0.0; self.outputs];
-                izip!(&*self.y, &self.design.weights).for_each(|(&y, s)| scores[y as usize] += s);
+                let mut scores = self.target_sums();
                 scores.iter_mut().for_each(|mass| *mass = elementary::ln(*mass));
                 let mean = vector::sum(&scores) / self.outputs as f64;
                 self.constant(scores.iter().map(|score| score - mean).collect()).0
@@ -45,15 +45,32 @@ impl Problem<'_> {
         })
     }
 
-    fn average(&self, values: &[f64]) -> f64 {
-        vector::dot(&self.design.weights[..values.len()], values) / self.design.total
+    /// The weighted sums of the targets and of the origins, or for a softmax each class's weight.
+    pub(crate) fn target_sums(&self) -> Vec<f64> {
+        let weights = &self.design.weights;
+        if let Some(remote) = &self.design.remote {
+            return remote.survey.target_sums.clone();
+        } else if self.outputs == 1 {
+            return [&self.y, &self.origins].map(|v| vector::dot(&weights[..v.len()], v)).into();
+        }
+        let mut masses = vec![0.0; self.outputs];
+        izip!(&*self.y, weights).for_each(|(&y, s)| masses[y as usize] += s);
+        masses
+    }
+
+    /// The weighted sums of the targets' distances from a `centre`, and of their squares.
+    pub(crate) fn deviations(&self, centre: f64) -> [f64; 2] {
+        match &self.design.remote {
+            Some(remote) => remote.ask(Task::Deviations(centre)).first(),
+            None => self.weighted_sums([&self.y], |[y]| [y - centre, (y - centre).powi(2)]),
+        }
     }
 
     /// The baseline of squares. A constant target is its own mean, to the last bit.
     fn mean(&self) -> Baseline {
         let (total, has_mean) = (self.design.total, self.design.intercept);
-        let mean = if has_mean { self.average(&self.y) } else { 0.0 };
-        let [sum, squares] = self.weighted_sums([&self.y], |[y]| [y - mean, (y - mean).powi(2)]);
+        let mean = if has_mean { self.target_sums()[0] / total } else { 0.0 };
+        let [sum, squares] = self.deviations(mean);
         let rest = if has_mean { sum / total } else { 0.0 };
         let loss = 0.5 * (squares - rest * sum).max(0.0);
         let scale = loss + 0.5 * f64::EPSILON * total * mean * mean;
@@ -62,8 +79,8 @@ impl Problem<'_> {
 
     /// The constant at which a smooth loss is level.
     fn level(&self) -> Baseline {
-        let mut last = None;
-        let guess = self.domain.link(self.average(&self.y)) + self.average(&self.origins);
+        let (mut last, sums, total) = (None, self.target_sums(), self.design.total);
+        let guess = self.domain.link(sums[0] / total) + sums[1] / total;
         let reach = if self.kinked.is_some() { vector::norm_max(&self.y) } else { 1.0 };
         let slope = |b: f64| {
             let (at, g, h) = self.constant(vec![b]);
@@ -75,7 +92,17 @@ impl Problem<'_> {
 
     /// A constant model, with the sums of its slopes and curvatures.
     fn constant(&self, intercepts: Vec<f64>) -> (Baseline, f64, f64) {
-        let (rounding, point) = (f64::EPSILON * intercepts[0].powi(2), Point::from(intercepts));
+        let [loss, slope, curvature, scale] = self.constant_sums(&intercepts);
+        (Baseline { intercepts, loss, scale }, slope, curvature)
+    }
+
+    /// Its loss, those two sums and its scale.
+    pub(crate) fn constant_sums(&self, intercepts: &[f64]) -> [f64; 4] {
+        if let Some(remote) = &self.design.remote {
+            return remote.ask(Task::Constant(intercepts.into())).first();
+        }
+        let (rounding, point) =
+            (f64::EPSILON * intercepts[0].powi(2), Point::from(intercepts.to_vec()));
         let visit = |rows: Range<usize>, (at, scales): &mut (Expansion, _), _: &mut [f64]| {
             self.expand_constant(rows.clone(), &point, scales, at);
             let weights = &self.design.weights[rows.clone()];
@@ -85,8 +112,7 @@ impl Problem<'_> {
             let sum = |values: &Vec<f64>| vector::dot(weights, &values[..weights.len()]);
             [&at.values, &at.slopes, &at.curvatures, scales].map(sum)
         };
-        let [loss, slope, curvature, scale] = self.over_chunks(&mut [], add_arrays, visit);
-        (Baseline { intercepts: point.values, loss, scale }, slope, curvature)
+        self.over_chunks(&mut [], add_arrays, visit)
     }
 
     /// The scores of a constant model on some rows, and the expansion there.

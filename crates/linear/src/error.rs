@@ -35,6 +35,8 @@ pub enum Error {
     Mismatch(&'static str),
     #[error("the solution has multipliers for other rows")]
     OtherRows,
+    #[error("{0}")]
+    Cluster(String),
 }
 
 impl From<Stopped> for Error {

@@ -23,10 +23,19 @@ pub(crate) struct Evaluation {
     pub loss: f64,
     /// Empty where the dual point is not made from the slopes.
     pub gradient: Vec<f64>,
-    /// Empty if the rest came from a Gram matrix.
+    /// Empty if the rest came from a Gram matrix or a cluster.
     pub scores: Vec<f64>,
+    /// What a cluster gives in their place: [a sample](Problem::sample_curvatures) of the curvatures.
+    pub sample: Option<Vec<f64>>,
     /// Whether the products are in doubled precision.
     pub is_precise: bool,
+}
+
+impl Evaluation {
+    /// Whether it was made from the rows.
+    pub fn is_of_rows(&self) -> bool {
+        !self.scores.is_empty() || self.sample.is_some()
+    }
 }
 
 impl Problem<'_> {
@@ -49,6 +58,9 @@ impl Problem<'_> {
 
     /// Reads the data once.
     pub(crate) fn evaluate(&self, point: Point) -> Evaluation {
+        if let Some(remote) = &self.design.remote {
+            return remote.evaluate(point, false);
+        }
         let (design, mut scores) = (&self.design, zeroed(self.y.len() * self.outputs));
         let w = design.coefficients(&point);
         let (loss, gradient) = design.tally(w, Back::Products, &mut scores, |rows, z, out, at| {
@@ -58,14 +70,30 @@ impl Problem<'_> {
             self.weigh(rows.clone(), &at.slopes, z);
             vector::dot(&at.values, &design.weights[rows])
         });
-        Evaluation { point, loss, gradient, scores, is_precise: false }
+        Evaluation { point, loss, gradient, scores, ..Evaluation::default() }
     }
 
-    /// The same in doubled precision.
+    /// The scores alone, as that finds them.
+    pub(crate) fn score(&self, point: Point) -> Evaluation {
+        let mut scores = self.design.products(&point);
+        self.add_intercepts(0..self.y.len(), &point, &mut scores);
+        Evaluation { point, scores, ..Evaluation::default() }
+    }
+
+    /// An evaluation in doubled precision.
     pub(crate) fn evaluate_precisely(&self, point: Point) -> Evaluation {
-        let (at, design) = (self.score_precisely(point), &self.design);
-        let mut slopes = self.slopes(&at.scores);
-        let gradient = design.precise_pull_back(&slopes);
+        if let Some(remote) = &self.design.remote {
+            return remote.evaluate(point, true);
+        }
+        let at = self.score_precisely(point);
+        let gradient = self.precise_gradient(&at).into_iter().map(Sum::value).collect();
+        Evaluation { gradient, ..at }
+    }
+
+    /// The gradient at some precise scores, before it is rounded.
+    pub(crate) fn precise_gradient(&self, at: &Evaluation) -> Vec<Sum> {
+        let (design, mut slopes) = (&self.design, self.slopes(&at.scores));
+        let mut gradient = design.precise_sums(&slopes);
         // Two losses need their slopes' next digits too.
         if self.is_squares() {
             let lost = self.precise_scores(&at.point, &at.scores);
@@ -80,9 +108,10 @@ impl Problem<'_> {
                 row[y as usize] = -excess;
             }
         } else {
-            return Evaluation { gradient, ..at };
+            return gradient;
         }
-        Evaluation { gradient: vector::plus(gradient, design.pull_back(&slopes)), ..at }
+        izip!(&mut gradient, design.pull_back(&slopes)).for_each(|(sum, rest)| sum.add(rest));
+        gradient
     }
 
     /// The scores in doubled precision, `less` some others if there are any.
@@ -166,6 +195,9 @@ impl Problem<'_> {
         scores: &[f64],
         write: impl Fn(Range<usize>, &Expansion, &mut [f64]) + Sync,
     ) -> Vec<f64> {
+        if scores.is_empty() {
+            return Vec::new();
+        }
         let mut all = zeroed(scores.len());
         let visit = |rows: Range<usize>, at: &mut Expansion, out: &mut [f64]| {
             self.expand(rows.clone(), scores, at);
@@ -181,11 +213,16 @@ impl Problem<'_> {
     }
 
     /// The curvatures of a sample of the rows, by which to tell whether a Hessian is still good.
-    pub(crate) fn sample_curvatures(&self, scores: &[f64]) -> Vec<f64> {
+    pub(crate) fn sample_curvatures(&self, at: &Evaluation) -> Vec<f64> {
+        at.sample.clone().unwrap_or_else(|| self.share_of_sample(&at.scores, self.y.len()))
+    }
+
+    /// The part of that which these rows have, among so many in `all`.
+    pub(crate) fn share_of_sample(&self, scores: &[f64], all: usize) -> Vec<f64> {
         const SAMPLE: usize = 4096;
         let (k, mut at) = (self.outputs, Expansion::default());
         let count = if self.is_squares() { 0 } else { self.y.len() };
-        let rows = (0..count).step_by(scores.len() / SAMPLE + 1).collect_vec();
+        let rows = (0..count).step_by(all * k / SAMPLE + 1).collect_vec();
         let scores = rows.iter().flat_map(|i| &scores[i * k..][..k]).copied().collect_vec();
         self.loss.expand(&vector::gather(&self.y, &rows), &scores, &mut at);
         scale_rows(&vector::gather(&self.design.weights, &rows), &mut at.curvatures);

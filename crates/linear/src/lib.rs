@@ -22,6 +22,7 @@
 
 mod baseline;
 mod certificate;
+mod cluster;
 mod covariance;
 mod design;
 mod engines;
@@ -35,7 +36,6 @@ mod objective;
 mod penalty;
 mod problem;
 mod pursuit;
-
 mod screening;
 mod sensitivity;
 mod solution;
@@ -44,6 +44,7 @@ mod strengths;
 mod system;
 mod witness;
 
+pub use cluster::{Answer, Block, Cluster, Likelihood, Question, Spread};
 pub use covariance::{Covariance, Errors};
 pub use design::Design;
 pub use dualfit_matrix::{Matrix, MatrixView, elementary};

@@ -6,6 +6,7 @@ use dualfit_matrix::dense::mirror_lower;
 use dualfit_matrix::{Mat, Monitor, Outer, vector};
 use rayon::prelude::*;
 
+use crate::cluster::Task;
 use crate::design::sum_error;
 use crate::{Error, Evaluation, Point, Problem, Result};
 
@@ -25,6 +26,13 @@ impl Normal {
     /// For each of some problems on one design.
     pub fn of(problems: &[Problem<'_>], monitor: &Monitor) -> Result<Vec<Self>> {
         let (design, order) = (&problems[0].design, problems[0].design.variables(1));
+        if let Some(remote) = &design.remote {
+            let origin = problems[0].baseline().intercepts[0];
+            let answer = remote.ask(Task::Normal(origin));
+            let accuracy = answer.maxima[0] + sum_error(remote.survey.blocks);
+            let gram = Arc::new(answer.into_matrix(order + 1)?);
+            return Ok(vec![Self { gram, place: order, origin, accuracy }]);
+        }
         let outer = Outer::new(&design.weights, monitor);
         let y: Vec<_> = problems.par_iter().map(|p| (&*p.y, p.baseline().intercepts[0])).collect();
         let mut gram = design.select(&Vec::from_iter(0..order)).gram(outer, 0, &y)?;

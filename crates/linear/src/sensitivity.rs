@@ -35,7 +35,7 @@ impl Problem<'_> {
         let (own, other) = (&self.design.given, &validation.design.given);
         let total = validation.design.total;
         let face = objective.penalties.support(&at.point);
-        let hessian = objective.hessian(&at.scores);
+        let hessian = objective.hessian(&at);
 
         // The two designs may have shifted a column differently, or left it out.
         let slope = |&e: &usize| {

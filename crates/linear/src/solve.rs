@@ -213,7 +213,7 @@ impl Solver<'_> {
         let is_loose = dual.is_none_or(|dual| dual < (1.0 - 1e-9) * primal);
         let is_due =
             status == Status::PrecisionLimit || (self.fits == 1 && problem.kinked.is_none());
-        if design.view().stored() <= SMALL && (is_loose || is_due) {
+        if design.stored() <= SMALL && (is_loose || is_due) {
             let again = problem.examine(at, &fit.model, None)?;
             let is_checked = status <= Status::PrecisionLimit || !witness::is_at_risk(objective);
             if again.reaches(control.gap) && is_checked {

@@ -36,7 +36,7 @@ impl Problem<'_> {
             (point, beta) = (found.values, dual.multipliers);
         }
         let mut at = self.evaluate(point.into());
-        let mut h = solver.objective.hessian(&at.scores).curvatures;
+        let mut h = solver.objective.hessian(&at).curvatures;
         if self.kinks().is_some() {
             // A kinked loss counts as the parabola that has its mean value and slope.
             let slopes =

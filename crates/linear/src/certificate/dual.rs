@@ -6,15 +6,13 @@
 
 use std::borrow::Cow;
 
-use dualfit_matrix::{vector, zeroed};
+use dualfit_matrix::compensated::Sum;
+use dualfit_matrix::vector;
 use dualfit_opt_core::Kkt;
 use itertools::{Itertools, izip};
 
-use super::Pull;
-use crate::loss::clip;
-use crate::{
-    Aids, Certificate, Certified, Demand, Error, Evaluation, Face, Hessian, Kinked, Result,
-};
+use super::{Pull, Slopes};
+use crate::{Aids, Certificate, Certified, Demand, Error, Evaluation, Face, Result};
 use crate::{Objective, System};
 
 /// An ill-conditioned Hessian gives a step to a few digits only, so it is corrected up to this often.
@@ -30,10 +28,8 @@ const ITERATIVE: f64 = 1e-14;
 
 pub(super) struct Dual<'a> {
     pub at: &'a Evaluation,
-    /// The metric of the repair.
-    hessian: Hessian<'a>,
     /// −θ, and [1 X]ᵀ of that.
-    pub slopes: Vec<f64>,
+    pub slopes: Slopes<'a>,
     pub pull: Pull<'a>,
     /// Σ |wⱼ|‖xⱼ‖, which bounds the terms of any score, and their norm over the rows.
     pub reach: f64,
@@ -50,16 +46,16 @@ impl<'a> Dual<'a> {
     pub fn new(objective: &'a Objective<'a>, at: &'a Evaluation, aids: &Aids<'_>) -> Result<Self> {
         let Objective { problem, design, .. } = objective;
         let given = problem.kinked.filter(|_| !aids.multipliers.is_empty());
-        let (slopes, hessian, violation) = match given {
-            Some(loss) => boxed(objective, loss, aids.multipliers),
-            None => (problem.slopes(&at.scores), objective.hessian(&at.scores), 0.0),
+        let (slopes, violation) = match given {
+            Some(loss) => Slopes::given(objective, at, loss, aids.multipliers),
+            None => (Slopes::new(objective, at), 0.0),
         };
         let gradient = match given {
-            Some(_) if at.is_precise => design.precise_pull_back(&slopes).into(),
-            Some(_) => design.pull_back(&slopes).into(),
+            Some(_) if at.is_precise => design.precise_pull_back(&slopes.values).into(),
+            Some(_) => design.pull_back(&slopes.values).into(),
             None => Cow::from(&at.gradient),
         };
-        let (k, lengths, norm) = (problem.outputs, design.lengths(), design.norm(&slopes));
+        let (k, lengths, [norm, steepest]) = (problem.outputs, design.lengths(), slopes.sizes());
         if !(at.loss + norm + vector::sum(&gradient) + vector::sum(lengths)).is_finite() {
             return Err(Error::Overflow);
         }
@@ -72,13 +68,13 @@ impl<'a> Dual<'a> {
         let mut pull = Pull::new(objective, &at.point, gradient, lengths);
         (pull.error, pull.norm, pull.is_given) = (down * norm, norm, given.is_some());
         if !pull.is_given && !at.is_precise {
-            pull.wander = 2.0 * across * reach * vector::norm_max(&hessian.curvatures);
+            pull.wander = 2.0 * across * reach * steepest;
         }
         let unbalanced =
             if pull.is_given && design.intercept { pull.gradient[0].abs() } else { 0.0 };
         let kkt = Kkt { dual_feasibility: violation.max(unbalanced), ..pull.stationarity() };
         let (down, is_asked) = (plain.1, aids.asks_for_dual);
-        let mut dual = Self { at, hessian, slopes, pull, reach, across, down, kkt, is_asked };
+        let mut dual = Self { at, slopes, pull, reach, across, down, kkt, is_asked };
         if !aids.corrections.is_empty() {
             dual.advance(aids.corrections);
         }
@@ -90,7 +86,7 @@ impl<'a> Dual<'a> {
         let mut found =
             pull.objective.audit(self.at, pull, self.kkt, |share| self.row_terms(share));
         if pull.is_given || self.is_asked {
-            found.dual.multipliers = slopes.iter().map(|slope| 0.0 - slope).collect();
+            found.dual.multipliers = slopes.values.iter().map(|slope| 0.0 - slope).collect();
         }
         (found.dual.corrections, found.dual.is_on_edge) = (pull.step.clone(), self.is_on_edge());
         found.dual.is_blurred = found.dual.share == 0.0 && pull.is_nearly_feasible();
@@ -100,12 +96,9 @@ impl<'a> Dual<'a> {
     /// Moves the slopes to first order along a step. Added to the gradient on its own, the change
     /// keeps digits that the slopes have no room for.
     fn advance(&mut self, step: &[f64]) {
-        let (design, pull) = (self.hessian.design, &mut self.pull);
-        let mut moves = zeroed(self.slopes.len());
-        vector::axpy(1.0, &self.hessian.product(step, &mut moves), pull.gradient.to_mut());
-        vector::axpy(1.0, &moves, &mut self.slopes);
-        (pull.error, pull.norm) =
-            (pull.error + self.down * design.norm(&moves), design.norm(&self.slopes));
+        let (pull, (change, [moved, norm])) = (&mut self.pull, self.slopes.advance(step));
+        vector::axpy(1.0, &change, pull.gradient.to_mut());
+        (pull.error, pull.norm) = (pull.error + self.down * moved, norm);
         pull.step.resize(step.len(), 0.0);
         vector::axpy(1.0, step, &mut pull.step);
     }
@@ -146,7 +139,7 @@ impl<'a> Dual<'a> {
         // A long move leaves its plain rounding in the gradient, so that is made again for a short one.
         // The slopes of a softmax would no longer sum to exactly 0.
         if problem.outputs == 1 && self.pull.error > f64::EPSILON.powf(1.5) * self.pull.norm {
-            self.pull.gradient = design.precise_pull_back(&self.slopes).into();
+            self.pull.gradient = self.slopes.pull_back().into_iter().map(Sum::value).collect();
             self.pull.error = design.precise_accuracy().1 * self.pull.norm;
             self.repair(&face, system, near)?;
         }
@@ -163,7 +156,7 @@ impl<'a> Dual<'a> {
             Some(own) => {
                 self.take_steps(&penalties.face(own.face.variables.clone(), &[], point), own, most)
             }
-            None => System::new(&self.hessian, face.clone(), demand)
+            None => System::new(&self.slopes.hessian, face.clone(), demand)
                 .and_then(|mut own| self.take_steps(face, &mut own, most)),
         };
         repaired.or_else(|error| error.into_status().map(drop))
@@ -185,7 +178,7 @@ impl<'a> Dual<'a> {
             if worst <= 1.0 {
                 break;
             }
-            let step = system.step(&self.hessian, &misses, (0.1 / worst).powi(2))?;
+            let step = system.step(&self.slopes.hessian, &misses, (0.1 / worst).powi(2))?;
             let energy = -vector::dot(&step, &misses);
             if !(energy > 0.0 && energy < most) {
                 break;
@@ -200,39 +193,7 @@ impl<'a> Dual<'a> {
     /// Where there is no optimum, every Newton step takes all of some slope.
     fn is_on_edge(&self) -> bool {
         let Objective { problem, penalties, .. } = self.pull.objective;
-        let k = problem.outputs;
         let is_moved = !self.pull.step.is_empty() && problem.kinked.is_none();
-        let before =
-            if is_moved && penalties.has_free() { problem.slopes(&self.at.scores) } else { vec![] };
-        let mut halved =
-            izip!(before, &self.slopes).positions(|(was, is)| 2.0 * is * was < was * was);
-        halved.any(|e| problem.recession(e / k, e % k) != 0.0)
+        is_moved && penalties.has_free() && self.slopes.has_halved()
     }
-}
-
-/// Minus some multipliers, shrunk until they are in their box; the room that each has there, which is
-/// the metric of their repair; and how far outside they were.
-fn boxed<'a>(
-    objective: &Objective<'a>,
-    loss: Kinked,
-    beta: &[f64],
-) -> (Vec<f64>, Hessian<'a>, f64) {
-    /// A multiplier this near to a bound, as a share of itself, is on it but for rounding.
-    const ON_BOUND: f64 = 1e-12;
-    let rows = || izip!(beta, &*objective.problem.y, &objective.design.weights);
-    let inside = |beta: f64, y: f64, s: f64| clip(beta, loss.bounds(y, s).0, loss.bounds(y, s).1);
-    let (mut share, mut violation) = (1.0_f64, 0.0_f64);
-    for (beta, inside) in rows().map(|(&beta, &y, &s)| (beta, inside(beta, y, s))) {
-        if (beta - inside).abs() > 2.0 * f64::EPSILON * inside.abs() {
-            violation = violation.max((beta - inside).abs());
-            share = if inside == 0.0 { share } else { share.min(inside / beta) };
-        }
-    }
-    let row = |(&beta, &y, &s): (&f64, &f64, &f64)| {
-        let beta = inside(share * beta, y, s);
-        let room = Some(s * loss.room(y, beta / s)).filter(|room| room.is_finite()).unwrap_or(s);
-        (0.0 - beta, if room > ON_BOUND * beta.abs() { room } else { 0.0 })
-    };
-    let (slopes, rooms): (_, Vec<_>) = rows().map(row).unzip();
-    (slopes, objective.curved(rooms), violation)
 }

@@ -10,6 +10,7 @@
 mod columns;
 mod dual;
 mod rows;
+mod slopes;
 
 use dualfit_matrix::vector;
 use dualfit_opt_core::Kkt;
@@ -22,7 +23,8 @@ use columns::Pull;
 pub(crate) use columns::STORED;
 pub(crate) use dual::CONTRACTION;
 use dual::Dual;
-pub(crate) use rows::KINK_GRAIN;
+pub(crate) use rows::{KINK_GRAIN, Scoring};
+pub(crate) use slopes::Slopes;
 
 /// The relative error charged to a loss, a conjugate or a penalty.
 const ROUNDING: f64 = 6.0 * f64::EPSILON;
@@ -114,7 +116,7 @@ impl Objective<'_> {
         /// A Gram matrix is trusted while its rounding is below this share of the target.
         const TRUSTED: f64 = 1e-2;
         let (point, target) = (self.design.given.rounded(at.point.clone()), self.control.gap);
-        if let Some(normal) = self.normal.as_ref().filter(|_| at.scores.is_empty()) {
+        if let Some(normal) = self.normal.as_ref().filter(|_| !at.is_of_rows()) {
             let is_known = point == at.point && !at.gradient.is_empty();
             let again = (!is_known).then(|| normal.evaluate(point.clone()));
             let found = self.by_gram(normal, again.as_ref().unwrap_or(at));
@@ -123,8 +125,7 @@ impl Objective<'_> {
                 return Ok(found);
             }
         }
-        let again =
-            (point != at.point || at.scores.is_empty()).then(|| self.problem.evaluate(point));
+        let again = (point != at.point || !at.is_of_rows()).then(|| self.problem.evaluate(point));
         let plain = self.bound(again.as_ref().unwrap_or(at), &mut aids)?;
         if plain.reaches(target) || !(plain.dual.is_blurred || plain.audit.is_held_back(target)) {
             return Ok(plain);

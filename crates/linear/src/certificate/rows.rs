@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use dualfit_matrix::compensated::Sum;
 use itertools::izip;
+use serde::{Deserialize, Serialize};
 
-use super::{Dual, ROUNDING, STORED, Terms};
+use super::{Dual, ROUNDING, STORED, Slopes, Terms};
+use crate::cluster::{Answer, SlopesTask};
 use crate::design::sum_error;
 use crate::loss::Expansion;
 use crate::{Objective, Point};
@@ -34,27 +36,79 @@ fn fenchel_young(at: &Expansion, i: usize, k: usize, [f, u]: [&[f64]; 2], dual: 
     [term + error, if term.abs() > 8.0 * error { term.abs() } else { near.min(9.0 * error) }]
 }
 
-impl Dual<'_> {
-    /// The terms at a `share` of the dual point.
-    pub(super) fn row_terms(&self, share: f64) -> Terms {
-        let problem = self.pull.objective.problem;
-        let grain = 2.0 * problem.design.given.grain(&self.at.point);
-        let visit = |rows: Range<usize>, space: &mut Space, _: &mut [f64]| match problem.outputs {
-            1 => self.chunk_terms(rows, 1, [share, grain], space),
-            k => self.chunk_terms(rows, k, [share, grain], space),
-        };
-        let add = |a: Sums, b: Sums| (a.0.plus(b.0), a.1.plus(b.1), a.2 + b.2);
-        let (terms, losses, squares) = problem.over_chunks(&mut [], add, visit);
-        // By Cauchy and Schwarz, the products' errors cost at most their norm times that of the slopes.
-        let error = self.error() + problem.design.score_error * (problem.y.len() as f64).sqrt();
-        let [up, down] = [squares.sqrt(), share * self.pull.norm].map(|norm| norm * error);
-        let bound = sum_error(self.slopes.len()) * terms.bound.abs();
-        terms.plus(Terms { value: losses.value(), up, down, bound, ..Terms::default() })
-    }
+/// What the rows' terms need to know of the whole problem.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Scoring {
+    /// Of the dual point.
+    share: f64,
+    /// The baseline.
+    intercepts: Point,
+    /// How far the rounding of an intercept moves a score.
+    intercept_grain: f64,
+    /// As in a [`Dual`] and its pull.
+    reach: f64,
+    across: f64,
+    is_given: bool,
+}
 
+impl Scoring {
     /// The norm, over the rows, of the errors in their products.
     fn error(&self) -> f64 {
         2.0 * self.across * self.reach
+    }
+}
+
+impl Dual<'_> {
+    /// The terms at a `share` of the dual point.
+    pub(super) fn row_terms(&self, share: f64) -> Terms {
+        let Objective { problem, design, .. } = self.pull.objective;
+        let scoring = Scoring {
+            share,
+            intercepts: problem.baseline().intercepts.clone().into(),
+            intercept_grain: 2.0 * design.given.grain(&self.at.point),
+            reach: self.reach,
+            across: self.across,
+            is_given: self.pull.is_given,
+        };
+        let (terms, losses, squares) = match self.slopes.ask(|| SlopesTask::Terms(scoring.clone()))
+        {
+            Some(answer) => unpack(&answer),
+            None => self.slopes.sums(&scoring),
+        };
+        // By Cauchy and Schwarz, the products' errors cost at most their norm times that of the slopes.
+        let rows = design.shape().0;
+        let error = scoring.error() + design.score_error * (rows as f64).sqrt();
+        let [up, down] = [squares.sqrt(), share * self.pull.norm].map(|norm| norm * error);
+        let bound = sum_error(rows * problem.outputs) * terms.bound.abs();
+        terms.plus(Terms { value: losses.value(), up, down, bound, ..Terms::default() })
+    }
+}
+
+/// The sums in a cluster's answer.
+fn unpack(answer: &Answer) -> Sums {
+    let [up, down, bound, gap, doubt, gain, squares, high] = answer.first();
+    (
+        Terms { up, down, bound, gap, doubt, gain, ..Terms::default() },
+        Sum { high, low: 0.0 },
+        squares,
+    )
+}
+
+impl Slopes<'_> {
+    /// A block's share of that answer. The other terms are those of multipliers, which it has not.
+    pub fn pack(&self, scoring: &Scoring) -> Answer {
+        let (Terms { up, down, bound, gap, doubt, gain, .. }, losses, squares) = self.sums(scoring);
+        Answer::of([up, down, bound, gap, doubt, gain, squares]).and_precise([losses])
+    }
+
+    fn sums(&self, scoring: &Scoring) -> Sums {
+        let visit =
+            |rows: Range<usize>, space: &mut Space, _: &mut [f64]| match self.problem.outputs {
+                1 => self.chunk_terms(rows, 1, scoring, space),
+                k => self.chunk_terms(rows, k, scoring, space),
+            };
+        let add = |a: Sums, b: Sums| (a.0.plus(b.0), a.1.plus(b.1), a.2 + b.2);
+        self.problem.over_chunks(&mut [], add, visit)
     }
 
     #[inline(always)]
@@ -62,15 +116,15 @@ impl Dual<'_> {
         &self,
         rows: Range<usize>,
         k: usize,
-        [share, intercept_grain]: [f64; 2],
+        scoring: &Scoring,
         space: &mut Space,
     ) -> Sums {
-        let Objective { problem, design, .. } = self.pull.objective;
-        let is_given = self.pull.is_given;
+        let (problem, design) = (self.problem, &self.problem.design);
+        let Scoring { share, ref intercepts, intercept_grain, reach, across, is_given } = *scoring;
         let ([model, baseline], [constant, u, conjugates]) = space;
         let (y, weights) = (&problem.y[rows.clone()], &design.weights[rows.clone()]);
         let [f, slopes] =
-            [&self.at.scores, &self.slopes].map(|all| &all[rows.start * k..rows.end * k]);
+            [&self.at.scores, &self.values].map(|all| &all[rows.start * k..rows.end * k]);
         // Drawn towards 0 by its rounding, a slope stays in the conjugate's domain.
         let drawn = |share: f64, e: usize| {
             share * (1.0 - 2.0 * f64::EPSILON) * (slopes[e] / weights[e / k])
@@ -83,14 +137,13 @@ impl Dual<'_> {
         conjugates.resize(y.len(), 0.0);
         problem.loss.conjugates(y, u, conjugates);
         problem.loss.expand(y, f, model);
-        let intercepts = Point::from(problem.baseline().intercepts.clone());
-        problem.expand_constant(rows, &intercepts, constant, baseline);
+        problem.expand_constant(rows, intercepts, constant, baseline);
 
         let (kinks, is_residual) = (problem.kinks(), problem.kinked.is_some());
-        let own_error = self.across + f64::EPSILON * if is_residual { 1.0 } else { 4.0 };
+        let own_error = across + f64::EPSILON * if is_residual { 1.0 } else { 4.0 };
         let (grain, stored) = if is_given { (KINK_GRAIN, STORED) } else { (GRAIN, 0.0) };
         let (mut terms, mut losses, mut squares) = Sums::default();
-        let shared = self.error() + design.score_error;
+        let shared = scoring.error() + design.score_error;
         for (place, &y, &s, &conjugate) in izip!(0.., y, weights, &*conjugates) {
             let [bound, gap] = fenchel_young(model, place, k, [f, u], conjugate);
             let [_, gain] = fenchel_young(baseline, place, k, [constant, u], conjugate);
@@ -106,9 +159,8 @@ impl Dual<'_> {
                 };
                 let (own, apart) = (own_error * f.abs(), (u - slope).abs());
                 let (error, origin) = (own + shared, if is_residual { y } else { f });
-                let grain = grain * (origin.abs() + self.reach)
-                    + intercept_grain
-                    + 2.0 * design.score_error;
+                let grain =
+                    grain * (origin.abs() + reach) + intercept_grain + 2.0 * design.score_error;
                 terms.up += s * (slope.abs() * own + swing(error) * error);
                 terms.down += s * u.abs() * own;
                 doubt += (apart + swing(error)) * shared;

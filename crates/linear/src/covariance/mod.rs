@@ -11,7 +11,9 @@ use itertools::{Itertools, iproduct};
 pub use sandwich::Errors;
 
 use crate::system::{Factor, MATRICES};
-use crate::{Control, Error, Objective, Penalties, Problem, Result, Solution, Tradeoff};
+use crate::{
+    Control, Error, Evaluation, Objective, Penalties, Problem, Result, Solution, Tradeoff,
+};
 
 /// Rows or parameters whose variances are found together.
 const PANEL: usize = 256;
@@ -55,9 +57,9 @@ impl Problem<'_> {
         let face = penalties.face(variables.collect(), &[], &self.point(solution)?);
         let values = face.variables.len().saturating_pow(2).saturating_mul(MATRICES);
         monitor.reserve("the coefficients' covariance", values)?;
-        let scores = self.scores(solution)?.1;
+        let at = Evaluation { scores: self.scores(solution)?.1, ..Evaluation::default() };
         let shifts = (1..=d).map(|j| design.given.shift(j)).collect();
-        let hessian = objective.hessian(&scores);
+        let hessian = objective.hessian(&at);
         let (factor, functions) = (Factor::new(&hessian, &face)?, k - first);
         let bread = Covariance {
             factor,
@@ -70,7 +72,7 @@ impl Problem<'_> {
         };
         match errors {
             Errors::Classical => Ok(bread),
-            _ => sandwich::of(self, bread, (&hessian, &scores), errors),
+            _ => sandwich::of(self, bread, (&hessian, &at.scores), errors),
         }
     }
 

@@ -5,11 +5,12 @@ use std::ops::Deref;
 
 use dualfit_matrix::compensated::Sum;
 use dualfit_matrix::{MatrixView, Monitor, StoredColumns, vector};
+use serde::{Deserialize, Serialize};
 
 use crate::{Result, Solution};
 
 /// A value for each column of [1 X] and each output, column after column, so the intercepts lead.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Point {
     pub values: Vec<f64>,
     /// The intercepts' digits beyond `f64`. Empty means zeros.
@@ -86,6 +87,13 @@ impl Given {
     pub fn reserve(&self, vectors: usize, monitor: &Monitor) -> Result<()> {
         let values = if self.stored.is_some() { vectors.saturating_mul(self.columns) } else { 0 };
         Ok(monitor.reserve("a coefficient for every column", values)?)
+    }
+
+    /// Refuses to solve for all columns, empty or not, if a solver's vectors would not fit.
+    pub fn reserve_every_column(&self, monitor: &Monitor) -> Result<()> {
+        /// The vectors with a value for each column that a solver holds at once.
+        const VECTORS: usize = 16;
+        Ok(monitor.reserve("work on every column", VECTORS.saturating_mul(self.columns))?)
     }
 
     /// The point of functions that are laid out as a [`Solution`]'s.

@@ -39,7 +39,7 @@ impl Design<'_> {
 
     /// The time to multiply all pairs of `order` columns over so many `rows`.
     pub(crate) fn gram_cost(&self, rows: usize, order: usize) -> usize {
-        let stored = self.lines.values().len() / self.weights.len() + 1;
+        let stored = self.stored() / self.shape().0 + 1;
         let pairs = Outer::SCATTER * (stored.min(order).pow(2) / 2 + stored);
         let dense = order.saturating_mul(order / 2 + COPY);
         let each = if self.lines.is_sparse() { pairs.min(dense) } else { dense };

@@ -5,16 +5,19 @@ mod gram;
 mod kernels;
 mod passes;
 mod precise;
+mod prepare;
 
 use std::sync::OnceLock;
 
-use dualfit_matrix::{Mat, Matrix, MatrixView, Row, RowMatrix, Storage, StoredColumns, Targets};
+use dualfit_matrix::{Mat, Matrix, MatrixView, Row, RowMatrix, StoredColumns, Targets};
 use dualfit_matrix::{compensated, vector, zeroed};
 use itertools::Either;
 
 pub(crate) use given::{Given, Point};
 pub(crate) use passes::{Back, sum_error};
+pub(crate) use prepare::NEAR;
 
+use crate::cluster::{Remote, Survey};
 use crate::{Control, Error};
 
 /// The error that a column's values may carry, as a share of their size: a few roundings.
@@ -39,6 +42,8 @@ pub struct Design<'a> {
     /// The error that any score may have beyond that.
     pub(crate) score_error: f64,
     pub(crate) given: Given,
+    /// The rows, if they lie on a cluster. There are then none here, and no weights.
+    pub(crate) remote: Option<Remote<'a>>,
     cache: Cache,
 }
 
@@ -64,16 +69,28 @@ impl<'a> Design<'a> {
         intercept: bool,
         used: impl IntoIterator<Item = usize>,
     ) -> Result<Self, Error> {
-        /// The vectors with a value for each column that a solver holds at once.
-        const VECTORS: usize = 16;
-        Targets { values: &vec![(); x.nrows()], weights }.check(x.nrows())?;
-        let present = weights.filter(|weights| weights.contains(&0.0)).map(vector::support);
-        let mut given = Given { present, stored: StoredColumns::of(x), ..Given::of(x) };
+        let mut given = Given { stored: StoredColumns::of(x), ..Given::of(x) };
         if given.stored.is_some() && used.into_iter().any(|j| given.feature(j).is_none()) {
-            let monitor = Control::default().monitor();
-            monitor.reserve("work on every column", VECTORS.saturating_mul(x.ncols()))?;
+            given.reserve_every_column(&Control::default().monitor())?;
             given.stored = None;
         }
+        let mut design = Self::unprepared(x, weights, intercept, given)?;
+        design.repack();
+        if intercept {
+            design.shift_far_columns()?;
+        }
+        Ok(design)
+    }
+
+    /// The rows of positive weight as they lie, on the columns that are `given`.
+    pub(crate) fn unprepared(
+        x: MatrixView<'a>,
+        weights: Option<&[f64]>,
+        intercept: bool,
+        mut given: Given,
+    ) -> Result<Self, Error> {
+        Targets { values: &vec![(); x.nrows()], weights }.check(x.nrows())?;
+        given.present = weights.filter(|weights| weights.contains(&0.0)).map(vector::support);
         let is_turned = x.as_row_major().is_none() && x.transpose().as_row_major().is_some();
         let by_columns = is_turned && x.ncols() > 0 && given.present.is_none();
         let lines = match &given.stored {
@@ -84,11 +101,7 @@ impl<'a> Design<'a> {
         let total = weights.map_or(x.nrows() as f64, |s| compensated::sum(s.iter().copied()));
         let ones = || zeroed(x.nrows()).into_iter().map(|_| 1.0).collect();
         let weights = weights.map_or_else(ones, |s| given.gather(s).into());
-        let mut design = Self { by_columns, total, given, ..Self::of(lines, weights, intercept) };
-        design.repack();
-        if intercept {
-            design.shift_far_columns()?;
-        }
+        let design = Self { by_columns, total, given, ..Self::of(lines, weights, intercept) };
         if total.is_finite() { Ok(design) } else { Err(Error::Overflow) }
     }
 
@@ -106,8 +119,19 @@ impl<'a> Design<'a> {
             feature_error,
             score_error,
             given,
+            remote: None,
             cache,
         }
+    }
+
+    /// Rows that lie on a cluster.
+    pub(crate) fn on(remote: Remote<'a>, intercept: bool) -> Result<Self, Error> {
+        let Survey { rows, columns, values, total, is_sparse, .. } = remote.survey;
+        let none = Matrix::dense(0, columns, Vec::new())?;
+        let own = Self::of(if is_sparse { none.to_sparse() } else { none }, Vec::new(), intercept);
+        let shifts = remote.shifts().to_vec();
+        let given = Given { rows, columns, values, shifts, ..Given::default() };
+        Ok(Self { total, given, remote: Some(remote), ..own })
     }
 
     /// The same rows with only some rising features, which stand for the same given columns.
@@ -163,7 +187,13 @@ impl<'a> Design<'a> {
 
     /// The number of rows of positive weight, and of the features that are solved for.
     pub(crate) fn shape(&self) -> (usize, usize) {
-        (self.weights.len(), self.given.features())
+        let rows = if self.remote.is_some() { self.given.rows } else { self.weights.len() };
+        (rows, self.given.features())
+    }
+
+    /// The number of values that a pass reads.
+    pub(crate) fn stored(&self) -> usize {
+        if self.remote.is_some() { self.given.values } else { self.lines.values().len() }
     }
 
     /// X, without the ones.
@@ -201,7 +231,7 @@ impl<'a> Design<'a> {
     /// The norm of each column of [1 X], without weights. Its rounding follows that.
     pub(crate) fn lengths(&self) -> &[f64] {
         cached::<Vec<f64>>(&self.cache.lengths, || {
-            let squares = self.pass((&[], 1), Back::Squares, &mut [], |_, z, _| z.fill(1.0));
+            let squares = self.remote.as_ref().map_or_else(|| self.squares(), Remote::squares);
             let mut lengths = Vec::from_iter(squares.iter().map(|square| square.sqrt()));
             for &(j, shift) in self.given.shifts.iter().filter(|_| self.feature_error > 0.0) {
                 lengths[j + 1] += shift.abs() * lengths[0];
@@ -210,64 +240,15 @@ impl<'a> Design<'a> {
         })
     }
 
+    /// Their squares, over the rows that are here.
+    pub(crate) fn squares(&self) -> Vec<f64> {
+        self.pass((&[], 1), Back::Squares, &mut [], |_, z, _| z.fill(1.0))
+    }
+
     /// The norm of a change to a column that rounding alone could have made, given its `length` and
     /// that of the ones. It scales with the column, so whatever it decides is independent of units.
     pub(crate) fn noise(&self, column: usize, length: f64, ones: f64) -> f64 {
         ARITHMETIC_NOISE * length + STORAGE_NOISE * self.given.shift(column).abs() * ones
-    }
-
-    /// Stores X in the way that makes passes over it fastest.
-    fn repack(&mut self) {
-        /// With a greater share of nonzeros dense rows are faster, and at most twice the size.
-        const DENSE: f64 = 1.0 / 3.0;
-        /// With a smaller share sparse rows repay their copy.
-        const SPARSE: f64 = 1.0 / 8.0;
-        let (lines, cells) = (&self.lines, |count: usize| count as f64 * self.lines.ncols() as f64);
-        let some = || sample(lines).map(Row::values);
-        let sampled = some().flatten().filter(|&&value| value != 0.0).count() as f64;
-        if !lines.is_sparse() && sampled < SPARSE * cells(some().len()) {
-            let x = lines.to_sparse();
-            self.lines = if self.by_columns { x.view().transpose().to_matrix() } else { x };
-            self.by_columns = false;
-        } else if lines.is_sparse() && lines.values().len() as f64 > DENSE * cells(lines.nrows()) {
-            self.lines = lines.to_dense();
-        }
-    }
-
-    /// Subtracts its first value from each column that stays near it, whose spread would be lost
-    /// beside the intercept. That is exact, and fills in no zeros. A row that outweighs all the others
-    /// would hide them likewise, so it is subtracted whole, which rounds each entry once.
-    fn shift_far_columns(&mut self) -> Result<(), Error> {
-        /// A column that varies by more than this share of its value costs two digits at most.
-        const NEAR: f64 = 1.0 / 16.0;
-        /// A row outweighs the others if they have less than this share of the weight.
-        const OUTWEIGHED: f64 = 1e-8;
-        /// The most entries that are filled in for that.
-        const FILLED: usize = 1 << 24;
-        let (x, (n, d), heaviest) = (self.view(), self.shape(), vector::norm_max(&self.weights));
-        let has_room = !x.is_sparse() || n * d <= FILLED;
-        let is_outweighed = n > 1 && self.total - heaviest < OUTWEIGHED * heaviest && has_room;
-        let origin = if is_outweighed { vector::argmax(&self.weights) } else { 0 };
-        let mut far = Vec::from_iter(self.entries(origin).map(|(column, x)| (column - 1, x)));
-        let entry = |i: usize, j: usize| match x.storage() {
-            Storage::Dense(x) => x[(i, j)],
-            Storage::Csr(x) | Storage::Csc(x) => {
-                let (indices, values) = x.slice(i);
-                indices.binary_search(&(j as u32)).map_or(0.0, |place| values[place])
-            }
-        };
-        for i in 0..n {
-            far.retain(|&(j, c)| is_outweighed || (entry(i, j) - c).abs() < NEAR * c.abs());
-            if far.is_empty() {
-                return Ok(());
-            }
-        }
-        let (mut shifts, rows) = (vec![0.0; d], x.by_rows());
-        far.iter().for_each(|&(j, shift)| shifts[j] = shift);
-        let rows = if is_outweighed { rows.to_dense() } else { rows };
-        (self.lines, self.by_columns) = (rows.map(|j, value| value - shifts[j])?, false);
-        (self.given.shifts, self.feature_error) = (far, f64::EPSILON * f64::from(is_outweighed));
-        Ok(())
     }
 }
 

@@ -6,6 +6,7 @@ use dualfit_matrix::compensated::Sum;
 use dualfit_matrix::{sum_parts_into, vector, zeroed};
 use itertools::izip;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::Design;
 use super::kernels::{Lines, Panel};
@@ -13,6 +14,8 @@ use super::kernels::{Lines, Panel};
 /// Work is counted in multiply-adds of a dense matrix product. Less than this, some 30 µs, stays
 /// on one thread.
 const TASK: usize = 1 << 21;
+/// A question to a cluster takes some 30 ms, however little it asks.
+const ROUND_TRIP: usize = 1 << 31;
 /// The most partial sums that a pass keeps, which bounds its memory and its threads.
 const PARTS: usize = 16;
 /// Dense rows are summed in batches of at least this many, which keeps the rounding of a long sum
@@ -20,7 +23,7 @@ const PARTS: usize = 16;
 const BATCH: usize = 512;
 
 /// What a pass makes of its responses R: nothing, [1 X]ᵀR, or that with each entry of X squared.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Back {
     Nothing,
     Products,
@@ -36,7 +39,8 @@ impl Design<'_> {
     /// The time of a [`pass`](Self::pass) there and back, in multiply-adds of a matrix product.
     pub(crate) fn pass_cost(&self, k: usize) -> usize {
         let each = if self.lines.is_sparse() { 35 + 10 * k } else { 12 + 2 * k };
-        self.lines.values().len() * each + 150 * self.weights.len() * k + 300 * self.variables(k)
+        let wait = if self.remote.is_some() { ROUND_TRIP } else { 0 };
+        wait + self.stored() * each + 150 * self.shape().0 * k + 300 * self.variables(k)
     }
 
     /// The pieces of the rows that are summed side by side.
@@ -49,6 +53,9 @@ impl Design<'_> {
     /// The error of a plain product with a row, and of one with a column, as a share of the sum of
     /// its terms' magnitudes.
     pub(crate) fn accuracy(&self, k: usize) -> (f64, f64) {
+        if let Some(remote) = &self.remote {
+            return remote.survey.accuracy;
+        }
         let (n, d) = self.shape();
         let own = n.div_ceil(1 << self.parts(k).ilog2());
         let (across, down) = match self.lines.is_sparse() {

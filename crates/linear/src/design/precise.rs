@@ -40,6 +40,11 @@ impl Design<'_> {
 
     /// [1 X]ᵀR.
     pub(crate) fn precise_pull_back(&self, r: &[f64]) -> Vec<f64> {
+        self.precise_sums(r).into_iter().map(Sum::value).collect()
+    }
+
+    /// The same before it is rounded.
+    pub(crate) fn precise_sums(&self, r: &[f64]) -> Vec<Sum> {
         let (x, k, width) = (self.rows(), r.len() / self.weights.len(), self.variables(1));
         let part = |rows: Range<usize>| {
             let mut sums = vec![Sum::default(); k * width];
@@ -60,7 +65,7 @@ impl Design<'_> {
         };
         let plus = |a: Vec<Sum>, b: Vec<Sum>| izip!(a, b).map(|(a, b)| a.plus(b)).collect();
         let sums = sum_parts(0..x.nrows(), self.parts(k), &part, &plus);
-        (0..k * width).map(|e| sums[e % k * width + e / k].value()).collect()
+        (0..k * width).map(|e| sums[e % k * width + e / k]).collect()
     }
 }
 

@@ -26,8 +26,7 @@ pub(super) fn solve(
 ) -> Result<Certified> {
     let (objective, control) = (watch.objective, &watch.objective.control);
     let is_accurate = system.factor().is_none_or(|factor| factor.conditioning >= ACCURATE);
-    let is_plain =
-        system.is_iterative() || (objective.design.view().stored() > SMALL && is_accurate);
+    let is_plain = system.is_iterative() || (objective.design.stored() > SMALL && is_accurate);
     let (least, mut last) = (NEGLIGIBLE * objective.problem.baseline().loss, f64::INFINITY);
     let mut is_spread = false;
     while !watch.is_stopped(objective.value(at), 1.0) {
@@ -62,7 +61,7 @@ fn step(watch: &mut Watch<'_>, system: &mut System, at: &Evaluation) -> Result<(
     let objective = watch.objective;
     let (face, value) = (objective.penalties.support(&at.point), objective.value(at));
     let g = face.gradient(&at.gradient);
-    let step = system.step_until(&objective.hessian(&[]), &g, |residual, _, fallen| {
+    let step = system.step_until(&objective.constant_hessian(), &g, |residual, _, fallen| {
         let gaps = izip!(residual, &face.curvatures).skip(usize::from(objective.design.intercept));
         let gap: f64 = gaps.map(|(g, c)| if *g == 0.0 { 0.0 } else { g * g / c }).sum();
         let estimate = if gap.is_finite() { watch.reached(value - 0.5 * fallen, gap) } else { 1.0 };

@@ -112,7 +112,7 @@ impl<'a> Solver<'a> {
         }
         if let Some((face, demand)) = self.system.is_none().then(|| self.equations()).flatten() {
             self.system =
-                Some((strength, System::new(&self.objective.hessian(&[]), face, demand)?));
+                Some((strength, System::new(&self.objective.constant_hessian(), face, demand)?));
         }
         Ok(())
     }
@@ -151,11 +151,14 @@ impl<'a> Solver<'a> {
     /// Whether the fits are quicker from the Gram matrix of all columns.
     pub fn suits_gram(&self) -> bool {
         let Objective { problem, design, penalties, monitor, .. } = &self.objective;
-        let (n, order) = (problem.y.len(), design.variables(1));
+        let (n, order) = (design.shape().0, design.variables(1));
         if !problem.is_squares() || !fits(order, monitor) {
             return false;
         } else if let Some((face, demand)) = self.equations() {
-            return matches!(demand.weigh(&self.objective.hessian(&[]), &face), [_, None, None]);
+            return matches!(
+                demand.weigh(&self.objective.constant_hessian(), &face),
+                [_, None, None]
+            );
         }
         // Without an L1 term most columns will move, and their products are needed anyway.
         let passes = PASSES_PER_FIT * if penalties.has_free() { 10 } else { 1 } * self.fits;

@@ -106,12 +106,12 @@ impl<'a> Steps<'a> {
         at: &Evaluation,
         to_go: f64,
     ) -> Result<Vec<f64>> {
-        let now = objective.problem.sample_curvatures(&at.scores);
+        let now = objective.problem.sample_curvatures(at);
         let is_hard = self.quadratic.as_ref().is_some_and(|(quadratic, _)| quadratic.is_hard);
         let is_slow = to_go >= CONTRACTION * std::mem::replace(&mut self.to_go, to_go);
         self.quadratic
             .take_if(|(_, then)| (is_slow && !now.is_empty()) || has_drifted(then, &now, DRIFT));
-        let fresh = || (Quadratic::new(objective.hessian(&at.scores), 0.0, is_hard), now);
+        let fresh = || (Quadratic::new(objective.hessian(at), 0.0, is_hard), now);
         let (quadratic, _) = self.quadratic.get_or_insert_with(fresh);
         let mut target =
             quadratic.minimise(&objective.penalties, [&at.point, &at.gradient], to_go)?;

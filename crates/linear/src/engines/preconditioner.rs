@@ -57,7 +57,7 @@ impl Preconditioner {
         }
         let (plan, cost) =
             plan(objective, self.spent.saturating_add(pass).saturating_mul(ALLOWANCE));
-        let now = problem.sample_curvatures(&at.scores);
+        let now = problem.sample_curvatures(at);
         let is_better = match (self.built, plan) {
             (Some(Plan::Blocks(old)), Plan::Blocks(new)) => new >= 4 * old,
             (built, _) => Some(plan) > built,
@@ -67,7 +67,7 @@ impl Preconditioner {
         if self.built.is_some() && cost > TRIFLE && !is_better && !is_stale {
             return Ok(false);
         }
-        let (hessian, spent) = (objective.hessian(&at.scores), self.spent);
+        let (hessian, spent) = (objective.hessian(at), self.spent);
         *self = Self { curvatures: now, strength: penalties.strength, spent, ..Self::default() };
         let inverse = |e: usize, own: f64| Diagonal::blend(own, penalties.of(e).l2);
         match plan {
@@ -119,7 +119,7 @@ fn plan(objective: &Objective<'_>, allowance: usize) -> (Plan, usize) {
     /// and with this many it is right to a few parts in a hundred.
     const MOST_ROWS: usize = 2000;
     let (Objective { design, monitor, .. }, k) = (objective, objective.problem.outputs);
-    let (n, order) = (design.weights.len(), design.variables(1));
+    let (n, order) = (design.shape().0, design.variables(1));
     let exact = objective.curved(Vec::new()).cost(k * order).saturating_add(factor_cost(k * order));
     if exact <= allowance && fits(k * order, monitor) && (k > 1 || n <= 2 * MOST_ROWS * order) {
         return (Plan::Exact, exact);
@@ -142,18 +142,17 @@ fn blocks(
 ) -> Result<Vec<Block>> {
     /// A diagonal entry that the sample has under this share of belongs to a rare feature.
     const MISSED: f64 = 0.25;
-    let (k, squares) = (hessian.outputs, hessian.design.sums(Back::Squares, &hessian.curvatures));
+    let (k, squares) = (hessian.outputs, hessian.sums(Back::Squares));
     let moving = penalties.moving(point);
     // A sample's dependences need not be the data's, so no direction is left quite flat.
-    let lift = if rows < hessian.design.weights.len() { 1.0 + 0.1 / rows as f64 } else { 1.0 };
+    let lift = if rows < hessian.design.shape().0 { 1.0 + 0.1 / rows as f64 } else { 1.0 };
     let block = |output: usize| {
         let face = penalties.face(
             moving.iter().copied().filter(|e| e % k == output).collect_vec(),
             &[],
             point,
         );
-        let curvatures = sample(vector::column(&hessian.curvatures, output, k), rows);
-        let mut lower = hessian.block(&face.variables, &curvatures)?;
+        let mut lower = hessian.sampled(&face.variables, output, rows)?;
         for (own, &e) in izip!(lower.diagonal_mut().column_vector_mut().iter_mut(), &face.variables)
         {
             *own = lift * if *own < MISSED * squares[e] { squares[e] } else { *own };
@@ -161,18 +160,4 @@ fn blocks(
         Ok((damped_on(hessian, lower, &face)?, face.variables))
     };
     (0..k).into_par_iter().map(block).collect()
-}
-
-/// A systematic sample of at most `rows` rows, with chances in proportion to their curvatures: for
-/// each row, 0 or its curvature over its chance.
-fn sample(mut curvatures: Vec<f64>, rows: usize) -> Vec<f64> {
-    if rows < curvatures.len() {
-        let (stride, mut due) = (vector::sum(&curvatures) / rows as f64, 0.0);
-        for h in curvatures.iter_mut().filter(|h| **h < stride) {
-            due += *h;
-            *h = if 2.0 * due < stride { 0.0 } else { stride };
-            due -= *h;
-        }
-    }
-    curvatures
 }

@@ -15,7 +15,7 @@ pub(super) struct QuasiNewton {
 impl QuasiNewton {
     pub fn new(Objective { design, .. }: &Objective<'_>) -> Self {
         // It remembers as many steps as cost a small part of a pass over the data.
-        let memory = (design.view().stored() / (4 * design.variables(1))).clamp(5, 30);
+        let memory = (design.stored() / (4 * design.variables(1))).clamp(5, 30);
         Self { curvature: Curvature::new(memory), last: None }
     }
 
@@ -41,7 +41,7 @@ impl QuasiNewton {
             None => {
                 let v = inverse.solve(penalties, &here.gradient);
                 let own: f64 = (0..v.len()).map(|e| penalties.of(e).l2 * v[e] * v[e]).sum();
-                let losses = dot(&v, &objective.hessian(&at.scores).product(&v, &mut []));
+                let losses = dot(&v, &objective.hessian(at).product(&v, &mut []));
                 dot(&v, &here.gradient) / (own + losses)
             }
         };

@@ -19,7 +19,7 @@ const SPARE_STEPS: usize = 100;
 
 pub(super) fn solve(watch: &mut Watch<'_>, at: &mut Evaluation) -> Result<Certified> {
     let objective @ Objective { problem, penalties, control, .. } = watch.objective;
-    let last = watch.iterations + 10 * at.point.len().min(problem.y.len()) + SPARE_STEPS;
+    let last = watch.iterations + 10 * at.point.len().min(problem.design.shape().0) + SPARE_STEPS;
     let evaluate = |point: Vec<f64>| problem.evaluate_precisely(point.into());
     // The gradient that the last whole step would have left, but for the rounding of the point.
     let (mut settled, mut last_energy) = (None::<Vec<f64>>, f64::INFINITY);
@@ -27,7 +27,7 @@ pub(super) fn solve(watch: &mut Watch<'_>, at: &mut Evaluation) -> Result<Certif
     *at = evaluate(at.point.to_vec());
     loop {
         witness::check(objective, at)?;
-        let (hessian, value) = (objective.hessian(&at.scores), objective.value(at));
+        let (hessian, value) = (objective.hessian(at), objective.value(at));
         let (mut system, step) = newton(objective, &hessian, at, settled.as_deref())?;
         let face = system.face.clone();
         // Only squares keep the corrections that a later certificate would need without this system.
@@ -91,7 +91,7 @@ fn newton(
         moving.extend(entering.take(1 + moving.len() / 2));
         moving.sort_unstable();
     }
-    let typical = vector::sum(&hessian.curvatures) / hessian.curvatures.len() as f64;
+    let typical = hessian.mass()[0] / (design.shape().0 * hessian.outputs) as f64;
     loop {
         let (mut face, count) = (penalties.with_groups(moving.clone(), point), moving.len());
         for (&e, slope, c) in izip!(&moving, &mut face.slopes, &mut face.curvatures) {

@@ -167,7 +167,8 @@ pub(super) fn descend_smooth(
     let objective @ Objective { problem, design, penalties, .. } = watch.objective;
     let (n, d) = design.shape();
     let hessian = design.gram_cost(n.min(2 * d), d).saturating_add(factor_cost(d));
-    let suits = is_wide(design) && problem.outputs == 1 && hessian > PASSES * design.pass_cost(1);
+    let suits = is_wide(design) && problem.outputs == 1 && design.remote.is_none();
+    let suits = suits && hessian > PASSES * design.pass_cost(1);
     let Some(c) = penalties.ridge().filter(|_| suits) else { return Ok(None) };
     let mut value = objective.value(at);
     let mut gap = objective.estimate(&at.point, &at.gradient, at.loss);

@@ -23,8 +23,8 @@ impl Diagonal {
         /// A floor under a variance, as a share of the mean square, that keeps the solve accurate.
         const FLOOR: f64 = 1e-8;
         let (design, k) = (hessian.design, hessian.outputs);
-        let mut means = design.pull_back(&hessian.curvatures);
-        let mut squares = design.sums(Back::Squares, &hessian.curvatures).split_off(k);
+        let mut means = hessian.sums(Back::Products);
+        let mut squares = hessian.sums(Back::Squares).split_off(k);
         let masses = means.drain(..k).map(|s| s.max(f64::MIN_POSITIVE)).collect_vec();
         let mut pivots = masses.iter().map(|s| s.recip()).collect_vec();
         for (sum, square, e, output) in izip!(&mut means, &mut squares, k.., (0..k).cycle()) {

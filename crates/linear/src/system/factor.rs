@@ -5,7 +5,7 @@ use dualfit_matrix::factor::{Cholesky, solve_lower, solve_upper};
 use dualfit_matrix::{Mat, MatRef, Monitor, Stopped, vector};
 use itertools::{Itertools, izip};
 
-use super::qr::{self, Tall};
+use super::qr;
 use crate::{Error, Face, Hessian, Result};
 
 /// The least eigenvalue of the equilibrated H for which AᵀA may be formed. Its inverse then keeps
@@ -35,23 +35,18 @@ pub(crate) struct Factor {
 impl Factor {
     /// Factorises the Hessian of losses and regulariser on a face.
     pub fn new(hessian: &Hessian<'_>, face: &Face) -> Result<Self> {
-        let Hessian { design, outputs: k, curvatures: h, monitor, .. } = hessian;
-        let (n, m, c) = (design.weights.len(), face.variables.len(), &face.curvatures);
-        let selection = (*k == 1 && face.groups.is_empty()).then(|| design.select(&face.variables));
+        let Hessian { design, outputs: k, monitor, .. } = hessian;
+        let (n, m, c) = (design.shape().0, face.variables.len(), &face.curvatures);
+        let (has_rows, [mass, heaviest]) = (*k == 1 && face.groups.is_empty(), hessian.mass());
         // A row that outweighs the rest takes the intercept along when it is rounded.
-        let ones = vector::sum(h).min(2.0 * (vector::sum(h) - vector::norm_max(h))).max(0.0).sqrt();
+        let ones = mass.min(2.0 * (mass - heaviest)).max(0.0).sqrt();
         let noise = |a: usize, length: f64| match face.variables[a] / k {
             // The ones are exact, so they are never the dependent column.
             0 => (f64::EPSILON * length).max(f64::MIN_POSITIVE.sqrt()),
             column => design.noise(column, length, ones).max(f64::MIN_POSITIVE.sqrt()),
         };
-        let write = |i: usize, out: &mut [f64]| {
-            selection.iter().for_each(|selection| selection.write(&[i], m, out));
-            out.iter_mut().for_each(|x| *x *= h[i].sqrt());
-        };
-        let rows = Tall { count: n, width: m, write: &write };
-        if selection.is_some() && n < m && vector::norm_max(c) == 0.0 {
-            let a = rows.panel(0..n);
+        if has_rows && n < m && vector::norm_max(c) == 0.0 && design.remote.is_none() {
+            let a = hessian.with_rows(&face.variables, |rows| rows.panel(0..n));
             let noise = (0..m).map(|j| noise(j, vector::norm(a.col_as_slice(j)))).collect();
             return Ok(Self::qr(a, noise, monitor)?);
         }
@@ -60,14 +55,14 @@ impl Factor {
         let noise = (0..m).map(|a| noise(a, lower[(a, a)].sqrt())).collect_vec();
         let is_definite = (0..m).all(|a| face.variables[a] < *k || c[a] > RESOLVED * lower[(a, a)]);
         face.for_each_entry(|a, b, value| lower[(a, b)] += value);
-        if is_definite || selection.is_none() {
+        if is_definite || !has_rows {
             return Self::cholesky(lower, &noise, RESOLVED / 2.0, monitor);
         }
         let mut factor = Self::cholesky(lower, &noise, WELL_CONDITIONED, monitor)?;
         if factor.conditioning >= WELL_CONDITIONED && factor.confirm(hessian, face, &noise)? {
             return Ok(factor);
         }
-        Ok(Self::qr(rows.triangle(c, monitor)?, noise, monitor)?)
+        Ok(Self::qr(hessian.triangle(&face.variables, c)?, noise, monitor)?)
     }
 
     /// Factorises a lower triangle, taking a column for dependent if its pivot is at most `floor`.

@@ -7,9 +7,11 @@ use dualfit_matrix::dense::mirror_lower;
 use dualfit_matrix::{Mat, Monitor, Outer, vector};
 use itertools::{Itertools, izip};
 
+use super::qr::{Tall, absorb};
+use crate::cluster::{Answer, HessianTask, Source, Task};
 use crate::design::Back;
 use crate::evaluation::scale_rows;
-use crate::{Design, Objective, Result};
+use crate::{Design, Evaluation, Objective, Result};
 
 /// A curvature or a probability below this would leave subnormal products, which processors
 /// multiply very slowly.
@@ -24,6 +26,8 @@ pub(crate) struct Hessian<'a> {
     pub probabilities: Vec<f64>,
     /// The lower triangle for all variables, where that is at hand.
     pub whole: Option<Arc<Mat<f64>>>,
+    /// What the blocks of a cluster make their curvatures from.
+    pub source: Source,
     /// The limits on work with it.
     pub monitor: Monitor,
 }
@@ -32,15 +36,22 @@ impl<'a> Objective<'a> {
     /// The Hessian with these curvatures. A softmax's also needs its probabilities.
     pub fn curved(&self, curvatures: impl Into<Cow<'a, [f64]>>) -> Hessian<'a> {
         let (design, outputs, monitor) = (self.design, self.problem.outputs, self.monitor.clone());
-        let curvatures = curvatures.into();
-        Hessian { design, outputs, curvatures, probabilities: Vec::new(), whole: None, monitor }
+        let (curvatures, probabilities, source) = (curvatures.into(), Vec::new(), Source::Weights);
+        Hessian { design, outputs, curvatures, probabilities, whole: None, source, monitor }
     }
 
-    pub fn hessian(&self, scores: &[f64]) -> Hessian<'a> {
-        let (problem, k) = (self.problem, self.problem.outputs);
+    /// The Hessian of squares, which is the same everywhere.
+    pub fn constant_hessian(&self) -> Hessian<'a> {
+        let whole = self.normal.as_ref().map(|normal| normal.gram.clone());
+        Hessian { whole, ..self.curved(&self.design.weights) }
+    }
+
+    pub fn hessian(&self, at: &Evaluation) -> Hessian<'a> {
+        let (problem, k, scores) = (self.problem, self.problem.outputs, &at.scores);
         if problem.is_squares() {
-            let whole = self.normal.as_ref().map(|normal| normal.gram.clone());
-            return Hessian { whole, ..self.curved(&self.design.weights) };
+            return self.constant_hessian();
+        } else if self.design.remote.is_some() {
+            return Hessian { source: Source::Scores(at.into()), ..self.curved(Vec::new()) };
         }
         let flush = |value: f64| if value < LEAST { 0.0 } else { value };
         let mut hessian = self.curved(problem.each_score(scores, |rows, at, out| {
@@ -61,9 +72,31 @@ impl<'a> Objective<'a> {
 }
 
 impl Hessian<'_> {
+    /// A cluster's answer, if that is where the rows are.
+    fn ask(&self, task: impl FnOnce() -> HessianTask) -> Option<Answer> {
+        Some(self.design.remote.as_ref()?.ask(Task::Hessian(self.source.clone(), task())))
+    }
+
+    /// The sum of the curvatures, and the largest.
+    pub fn mass(&self) -> [f64; 2] {
+        match self.ask(|| HessianTask::Mass) {
+            Some(answer) => [answer.values()[0], answer.maxima[0]],
+            None => [vector::sum(&self.curvatures), vector::norm_max(&self.curvatures)],
+        }
+    }
+
+    /// The sums of the columns, or of their squares, weighted by the curvatures.
+    pub fn sums(&self, back: Back) -> Vec<f64> {
+        let remote = self.ask(|| HessianTask::Sums(back));
+        remote.map_or_else(|| self.design.sums(back, &self.curvatures), |answer| answer.values())
+    }
+
     /// H·step, which for one output may be several steps side by side. The change in the rows' slopes
     /// goes to `moves`, unless that is empty.
     pub fn product(&self, step: &[f64], moves: &mut [f64]) -> Vec<f64> {
+        if let Some(answer) = self.ask(|| HessianTask::Product(step.into())) {
+            return answer.values();
+        }
         let (w, k) = self.design.coefficients(step);
         self.design.pass((w, k), Back::Products, moves, |rows, z, moves| {
             match step[..k] {
@@ -86,16 +119,45 @@ impl Hessian<'_> {
 
     /// The time to make the [`matrix`](Self::matrix) on so many variables.
     pub fn cost(&self, order: usize) -> usize {
-        let (k, rows) = (self.outputs, self.design.weights.len());
+        let (k, rows) = (self.outputs, self.design.shape().0);
         let coupling = if k > 1 { rows.saturating_mul(order.saturating_pow(2) / 2) } else { 0 };
         let blocks = self.design.gram_cost(rows, order.div_ceil(k)).saturating_mul(k);
         if self.whole.is_some() { 0 } else { blocks.saturating_add(coupling) }
     }
 
     /// The lower triangle on some variables of one output, for these `curvatures` of the rows.
-    pub fn block(&self, variables: &[usize], curvatures: &[f64]) -> Result<Mat<f64>> {
+    fn block(&self, variables: &[usize], curvatures: &[f64]) -> Result<Mat<f64>> {
         let columns = variables.iter().map(|e| e / self.outputs).collect_vec();
         Ok(self.design.select(&columns).gram(Outer::new(curvatures, &self.monitor), 0, &[])?)
+    }
+
+    /// The same from about so many `rows`, drawn in proportion to their curvature in that output.
+    pub fn sampled(&self, variables: &[usize], output: usize, rows: usize) -> Result<Mat<f64>> {
+        let task = || HessianTask::Sampled { variables: variables.into(), output, rows };
+        if let Some(answer) = self.ask(task) {
+            return answer.into_matrix(variables.len());
+        }
+        self.block(variables, &sample(vector::column(&self.curvatures, output, self.outputs), rows))
+    }
+
+    /// For one output, what is made `of` the rows √hᵢ x̄ᵢ on some variables.
+    pub fn with_rows<T>(&self, variables: &[usize], of: impl FnOnce(Tall<'_>) -> T) -> T {
+        let (selection, h, width) =
+            (self.design.select(variables), &self.curvatures, variables.len());
+        let write = |i: usize, out: &mut [f64]| {
+            selection.write(&[i], width, out);
+            out.iter_mut().for_each(|x| *x *= h[i].sqrt());
+        };
+        of(Tall { count: h.len(), width, write: &write })
+    }
+
+    /// The upper triangular R of those rows, with a `diagonal` added to RᵀR.
+    pub fn triangle(&self, variables: &[usize], diagonal: &[f64]) -> Result<Mat<f64>> {
+        let own = self.with_rows(variables, |rows| rows.triangle(diagonal, &self.monitor))?;
+        let Some(answer) = self.ask(|| HessianTask::Triangle(variables.into())) else {
+            return Ok(own);
+        };
+        Ok(absorb(own, answer.into_matrix(variables.len())?, &self.monitor.meter())?)
     }
 
     /// The lower triangle on some variables.
@@ -105,6 +167,8 @@ impl Hessian<'_> {
             let entry = |e: usize, f: usize| whole[(e.max(f), e.min(f))];
             let below = |a, b| if a < b { 0.0 } else { entry(variables[a], variables[b]) };
             return Ok(Mat::from_fn(m, m, below));
+        } else if let Some(answer) = self.ask(|| HessianTask::Matrix(variables.into())) {
+            return answer.into_matrix(m);
         } else if k == 1 {
             return self.block(variables, &self.curvatures);
         }
@@ -138,7 +202,7 @@ impl Hessian<'_> {
     pub fn columns_cost(&self, variables: &[usize], fresh: usize) -> usize {
         let m = variables.len();
         let usual = (self.cost(m) / m.max(1)).saturating_mul(m.min(2 * fresh));
-        if self.outputs > 1 || usual == 0 {
+        if self.outputs > 1 || usual == 0 || self.design.remote.is_some() {
             return usual;
         }
         let (pairs, each) = self.design.select(variables).sparse_costs();
@@ -151,6 +215,8 @@ impl Hessian<'_> {
         if let Some(whole) = &self.whole {
             let entry = |e: usize, f: usize| whole[(e.max(f), e.min(f))];
             return Ok(Mat::from_fn(m, fresh.len(), |a, b| entry(variables[a], fresh[b])));
+        } else if let Some(answer) = self.ask(|| HessianTask::Columns(variables.into(), first)) {
+            return answer.into_matrix(m);
         } else if self.outputs == 1 {
             let selection = self.design.select(variables);
             let (pairs, each) = selection.sparse_costs();
@@ -165,4 +231,18 @@ impl Hessian<'_> {
         mirror_lower(all.as_mut());
         Ok(if first == 0 { all } else { all.get(.., first..).to_owned() })
     }
+}
+
+/// A systematic sample of at most `rows` rows, with chances in proportion to their curvatures: for
+/// each row, 0 or its curvature over its chance.
+fn sample(mut curvatures: Vec<f64>, rows: usize) -> Vec<f64> {
+    if rows < curvatures.len() {
+        let (stride, mut due) = (vector::sum(&curvatures) / rows as f64, 0.0);
+        for h in curvatures.iter_mut().filter(|h| **h < stride) {
+            due += *h;
+            *h = if 2.0 * due < stride { 0.0 } else { stride };
+            due -= *h;
+        }
+    }
+    curvatures
 }

@@ -19,7 +19,7 @@ pub(crate) use diagonal::Diagonal;
 pub(crate) use factor::{Factor, WELL_CONDITIONED};
 pub(crate) use growing::Growing;
 pub(crate) use hessian::Hessian;
-pub(crate) use qr::Tall;
+pub(crate) use qr::{Tall, absorb};
 use rows::RowFactor;
 
 use crate::{Error, Face, Result};
@@ -71,8 +71,8 @@ impl Demand {
         let cost = |order, gram: usize| {
             fits(order, monitor).then(|| gram.saturating_add(factor_cost(order)))
         };
-        let by_rows =
-            cost(n, design.row_gram_cost()).filter(|_| is_uniform && n < m && whole.is_none());
+        let suits_rows = is_uniform && n < m && whole.is_none() && design.remote.is_none();
+        let by_rows = cost(n, design.row_gram_cost()).filter(|_| suits_rows);
         let by_columns = cost(m, hessian.cost(m));
         let step = (design.pass_cost(*k) + VECTORS * m).max(TRIFLE);
         let steps = by_columns.into_iter().chain(by_rows).min().map_or(usize::MAX, |c| c / step);

@@ -70,7 +70,11 @@ fn reflect(tau: f64, v: &[f64], head: &mut f64, tail: &mut [f64]) {
 }
 
 /// The triangle of R stacked on B.
-fn absorb(mut r: Mat<f64>, mut b: Mat<f64>, meter: &Meter<'_>) -> Result<Mat<f64>, Stopped> {
+pub(crate) fn absorb(
+    mut r: Mat<f64>,
+    mut b: Mat<f64>,
+    meter: &Meter<'_>,
+) -> Result<Mat<f64>, Stopped> {
     let d = r.ncols();
     for first in (0..d).step_by(BLOCK) {
         let end = d.min(first + BLOCK);

@@ -45,15 +45,15 @@ pub struct Case {
 
 /// The columns of a group.
 const GROUP: usize = 3;
-const CLASSES: usize = 3;
+pub const CLASSES: usize = 3;
 
 pub struct Sample {
     case: Case,
     rows: Vec<Vec<f64>>,
     pub x: Matrix,
     pub weights: Vec<f64>,
-    y: Vec<f64>,
-    offsets: Vec<f64>,
+    pub y: Vec<f64>,
+    pub offsets: Vec<f64>,
     pub intercept: bool,
     /// The weight of the penalty against the mean loss.
     pub alpha: f64,
@@ -123,6 +123,10 @@ impl Sample {
             Kind::Hinge => kinked(Kinked::HINGE),
             Kind::SquaredHinge => kinked(Kinked::SQUARED_HINGE),
         };
+        problem.unwrap().regulariser(self.regulariser()).unwrap()
+    }
+
+    pub fn regulariser(&self) -> Regulariser {
         let mut structure = match self.case.extra {
             Extra::Nothing => Structure::new(),
             Extra::NonNegative => Structure::new().non_negative(true),
@@ -135,8 +139,7 @@ impl Sample {
         for first in (0..self.rows[0].len()).step_by(GROUP) {
             structure = structure.group((first..first + GROUP).collect());
         }
-        let regulariser = Regulariser::new(self.case.penalty).structure(&structure);
-        problem.unwrap().regulariser(regulariser).unwrap()
+        Regulariser::new(self.case.penalty).structure(&structure)
     }
 
     /// The nearest value that column j's coefficient may have.

@@ -4,13 +4,13 @@ use dualfit_linear::{Control, Penalty, Solution, Status, Tradeoff};
 
 use crate::case::{Case, Extra, Kind, Sample};
 
-const PENALTIES: [Penalty; 5] =
+pub const PENALTIES: [Penalty; 5] =
     [Penalty::L2, Penalty::L1, Penalty::ElasticNet(0.6), Penalty::Group, Penalty::None];
-const EXTRAS: [Extra; 5] =
+pub const EXTRAS: [Extra; 5] =
     [Extra::Nothing, Extra::NonNegative, Extra::Bounds, Extra::Tight, Extra::Unpenalised];
 
 /// The least objective among feasible points at several distances along each axis.
-fn least_nearby(sample: &Sample, solution: &Solution) -> f64 {
+pub fn least_nearby(sample: &Sample, solution: &Solution) -> f64 {
     let moved = |(j, step): (usize, f64)| {
         let mut other = solution.clone();
         other.coefficients[j] = sample.allowed(j, other.coefficients[j] + step);

@@ -1,5 +1,6 @@
 //! Every loss with every penalty, against objectives that are written out here.
 
 mod case;
+mod cluster;
 mod family;
 mod witness;

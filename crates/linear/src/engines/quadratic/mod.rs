@@ -12,7 +12,7 @@ use dualfit_matrix::factor::{solve_lower, solve_upper};
 use dualfit_matrix::{Mat, MatMut};
 use itertools::{Itertools, izip};
 
-use crate::system::{DAMPING, TRIFLE, damped, factor_cost, fits};
+use crate::system::{DAMPING, MATRICES, TRIFLE, damped, factor_cost, fits};
 use crate::{Error, Face, Hessian, Penalties, Result};
 use columns::Columns;
 use dense::Dense;
@@ -161,7 +161,10 @@ impl<'a> Quadratic<'a> {
         let fresh = self.dense.as_ref().map_or(m, |dense| dense.missing(&variables).len());
         let by_matrix = hessian.columns_cost(&variables, fresh).saturating_add(factor_cost(m) / 2);
         let is_dear = by_matrix > TRIFLE && !is_whole && !self.is_hard;
-        if !fits(m, monitor)
+        if hessian.design.remote.is_some() {
+            // A sweep over the columns would ask the cluster once for each.
+            monitor.reserve("the Hessian of the working set", MATRICES.saturating_mul(m * m))?;
+        } else if !fits(m, monitor)
             || (is_dear && by_matrix / USUAL_SWEEPS > columns::cost(hessian, &variables))
         {
             let mut model = Columns::new(hessian, &variables, gradient, damping)?;
