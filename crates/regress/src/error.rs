@@ -46,6 +46,8 @@ pub enum Error {
     Fold { row: usize, rows: usize },
     #[error("the saved model is inconsistent: {0}")]
     Damaged(&'static str),
+    #[error("{0}")]
+    Cluster(String),
 }
 
 impl From<Stopped> for Error {
@@ -71,6 +73,7 @@ impl From<dualfit_linear::Error> for Error {
             Core::NoExactFit { row, miss } => Self::NoExactFit { row, miss },
             Core::Mismatch(what) => Self::Damaged(what),
             Core::OtherRows => Self::OtherData,
+            Core::Cluster(reason) => Self::Cluster(reason),
             _ => Self::Overflow,
         }
     }

@@ -36,7 +36,7 @@ impl LinearModel {
         }
         let (problem, solution) = self.examine(x, y.into().into(), false)?;
         let validation = self.examine(x_valid, y_valid.into().into(), false)?.0;
-        let tradeoff = self.0.objective.tradeoff(&problem);
+        let tradeoff = self.0.objective.tradeoff(problem.design());
         let found = problem.sensitivity(tradeoff, &solution, &validation, control)?;
         // The core's loss is half the squared error.
         let (loss, log_factors) = (2.0 * found.loss, vector::scaled(2.0, &found.log_factors));

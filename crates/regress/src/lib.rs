@@ -34,7 +34,9 @@ mod squares;
 
 pub use centres::Centres;
 pub use dualfit_kernels::{Dictionary, Kernel};
-pub use dualfit_linear::{Errors, Penalty, Separation, Structure, Unstructured};
+pub use dualfit_linear::{
+    Answer, Block, Cluster, Errors, Penalty, Question, Separation, Structure, Unstructured,
+};
 pub use dualfit_matrix::{Label, Matrix, MatrixView, Targets};
 pub use dualfit_opt_core::{Certificate, Control, Estimator, Fit, Kkt, Predict, Progress, Status};
 pub use error::Error;

@@ -121,7 +121,7 @@ impl LinearModel {
                 .certify(&solution)?);
         }
         let (problem, solution) = self.examine(x, y.into().into(), false)?;
-        Ok(problem.certify(self.0.objective.tradeoff(&problem), &solution)?)
+        Ok(problem.certify(self.0.objective.tradeoff(problem.design()), &solution)?)
     }
 
     /// The model's problem for some data, with `every` column or just those that matter, and its solution.

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use dualfit_linear::{Design, Kinked, Problem, Regulariser, Solution, Tradeoff, check_setting};
+use dualfit_linear::{
+    Cluster, Design, Kinked, Likelihood, Problem, Regulariser, Solution, Spread, Tradeoff,
+    check_setting,
+};
 use dualfit_matrix::forms;
 use itertools::{Itertools, izip};
 
@@ -69,11 +72,11 @@ impl Objective {
     }
 
     /// Least squares and ridge sum the squared residuals; the others take the mean loss.
-    pub fn tradeoff(&self, problem: &Problem<'_>) -> Tradeoff {
+    pub fn tradeoff(&self, design: &Design<'_>) -> Tradeoff {
         let cost = match self {
             Self::LeastSquares { .. } | Self::Ridge { .. } => 2.0,
             Self::Glm { loss: GlmLoss::ScaledHuber { .. }, .. } => 1.0,
-            _ => return Tradeoff::mean(problem.design(), self.penalty().0),
+            _ => return Tradeoff::mean(design, self.penalty().0),
         };
         Tradeoff { cost, strength: 2.0 * self.penalty().0 }
     }
@@ -158,7 +161,7 @@ impl Regression {
             return objectives.into_iter().map(at).collect();
         }
         let tradeoffs =
-            objectives.iter().map(|objective| objective.tradeoff(&problem)).collect_vec();
+            objectives.iter().map(|objective| objective.tradeoff(problem.design())).collect_vec();
         let mut fits = problem.path(&tradeoffs, start.as_ref(), control)?;
         // Huber's loss has no kink to leave its multipliers open, so the model need not hold them.
         let is_huber = matches!(self.objective, Objective::Glm { loss: GlmLoss::Huber { .. }, .. });
@@ -172,10 +175,33 @@ impl Regression {
         izip!(objectives, fits).map(|(objective, fit)| self.model(objective, fit)).collect()
     }
 
+    pub fn fit_on(
+        &self,
+        cluster: &dyn Cluster,
+        start: Option<&LinearModel>,
+        control: &Control,
+    ) -> Result<Fit<LinearModel>, Error> {
+        self.objective.check()?;
+        let likelihood = match self.objective {
+            Objective::Glm { loss, .. } => loss.likelihood()?,
+            _ => Likelihood::Squares,
+        };
+        let problem =
+            Spread { likelihood, intercept: self.intercept, regulariser: self.regulariser() };
+        let start = start.map(|start| Solution::of(start.coefficients(), start.intercept()));
+        let fit = problem.solve(
+            cluster,
+            |rows| self.objective.tradeoff(rows),
+            start.as_ref(),
+            control,
+        )?;
+        self.model(self.objective.clone(), fit)
+    }
+
     /// The α at which a path begins.
     pub fn first(&self, x: MatrixView<'_>, y: Observations<'_>) -> Result<Option<f64>, Error> {
         let problem = self.problem(x, y, Vec::new())?;
-        let Tradeoff { cost, strength } = self.objective.at(1.0).tradeoff(&problem);
+        let Tradeoff { cost, strength } = self.objective.at(1.0).tradeoff(problem.design());
         Ok(problem.first_strength(PATH_START)?.map(|ratio| ratio * cost / strength))
     }
 }

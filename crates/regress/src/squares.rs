@@ -3,7 +3,9 @@
 use dualfit_linear::{Problem, fitting};
 
 use crate::regression::{Objective, Regression};
-use crate::{BasisPursuit, Control, Error, Fit, LinearModel, MatrixView, Structure, Targets};
+use crate::{
+    BasisPursuit, Cluster, Control, Error, Fit, LinearModel, MatrixView, Structure, Targets,
+};
 
 /// Ordinary least squares: the maximum-likelihood fit under Gaussian noise.
 ///
@@ -102,6 +104,13 @@ share!(Ols, Ridge, ElasticNet: {
         Self(Regression { structure, ..self.0 })
     }
 
+    /// Fits to rows that lie on a cluster, from a `start` if there is one.
+    pub fn fit_on(
+        &self, cluster: &dyn Cluster, start: Option<&LinearModel>, control: &Control,
+    ) -> Result<Fit<LinearModel>, Error> {
+        self.0.fit_on(cluster, start, control)
+    }
+
     /// Fits each of several targets. They share the columns' products and their factor.
     pub fn fit_several(
         &self, x: MatrixView<'_>, targets: &[&[f64]], weights: Option<&[f64]>, control: &Control,
@@ -109,7 +118,7 @@ share!(Ols, Ridge, ElasticNet: {
         let (control, objective) = (control.start()?, &self.0.objective);
         let problems = objective.check().and_then(|()| self.0.each(x, targets, weights))?;
         let Some(first) = problems.first() else { return Ok(Vec::new()) };
-        let fits = Problem::solve_each(&problems, objective.tradeoff(first), &control)?;
+        let fits = Problem::solve_each(&problems, objective.tradeoff(first.design()), &control)?;
         fits.into_iter().map(|fit| self.0.model(objective.clone(), fit)).collect()
     }
 });

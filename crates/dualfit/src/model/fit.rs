@@ -2,6 +2,7 @@
 
 use dualfit_matrix::MatrixView;
 use dualfit_opt_core::{Control, Fit};
+use dualfit_regress::Cluster;
 
 use super::{Model, Solver};
 use crate::{Error, Response, Settings};
@@ -20,6 +21,20 @@ impl Model {
     ) -> Result<Fit<Self>, Error> {
         response.check_exposure_is_used(settings.model.ok_or(Error::NoModel)?)?;
         settings.solver()?.solve(x, response, start, control)
+    }
+
+    /// The same for rows that lie on a cluster. A classifier's targets number so many `classes`
+    /// from 0. It takes least squares with any penalty, logistic regression and the log links.
+    pub fn fit_on(
+        settings: &Settings,
+        cluster: &dyn Cluster,
+        classes: usize,
+        start: Option<&Self>,
+        control: &Control,
+    ) -> Result<Fit<Self>, Error> {
+        let (what, needs) = ("a fit on a cluster", "a linear model of a loss without kinks");
+        let fit = settings.solver()?.solve_on(cluster, classes, start, control)?;
+        Ok(fit.ok_or(dualfit_regress::Error::WrongModel { what, needs })?)
     }
 }
 

@@ -5,7 +5,8 @@ use dualfit_matrix::MatrixView;
 use dualfit_neural::{Mlp, MlpClassifier, MlpRegressor, Perceptron};
 use dualfit_opt_core::{Control, Fit};
 use dualfit_regress::{
-    BasisPursuit, ElasticNet, Glm, KernelLogistic, KernelRidge, Logistic, Ols, Ridge, Structure,
+    BasisPursuit, Cluster, ElasticNet, Glm, KernelLogistic, KernelRidge, Logistic, Ols, Ridge,
+    Structure,
 };
 use dualfit_svm::{HardMargin, LinearSvc, LinearSvr, NuSvc, NuSvr, OneClass, Svc, Svr};
 
@@ -49,6 +50,17 @@ pub(crate) trait Solver {
         Ok(Vec::new())
     }
 
+    /// Fits to rows that lie on a cluster, if it can. A classifier's have so many classes.
+    fn solve_on(
+        &self,
+        _: &dyn Cluster,
+        _: usize,
+        _: Option<&Model>,
+        _: &Control,
+    ) -> Result<Option<Fit<Model>>, Error> {
+        Ok(None)
+    }
+
     fn as_path(&self) -> Option<&dyn PathSolver> {
         None
     }
@@ -75,10 +87,10 @@ pub(crate) trait PathSolver {
 }
 
 /// Each line has a solver, the [`Response`]'s method that gives its targets, its kind of [`Model`],
-/// the method that gives the weights of any path, any that fits several targets, and any that fits
-/// several folds.
+/// the method that gives the weights of any path, any that fits several targets, any that fits
+/// several folds, and any that fits on a cluster.
 macro_rules! solvers {
-    ($($solver:ty: $targets:ident -> $kind:ident $(along $weights:ident)? $(; $several:ident)? $(| $folds:ident)?,)*) => {$(
+    ($($solver:ty: $targets:ident -> $kind:ident $(along $weights:ident)? $(; $several:ident)? $(| $folds:ident)? $(& $on:ident)?,)*) => {$(
         impl Solver for $solver {
             fn solve(
                 &self,
@@ -101,6 +113,7 @@ macro_rules! solvers {
             $(solvers!(@as_path $weights);)?
             $(solvers!(@several $several);)?
             $(solvers!(@folds $folds, $targets, $kind);)?
+            $(solvers!(@on $on, $targets, $kind);)?
         }
         solvers!(@path $solver, $targets, $kind $(, $weights)?);
     )*};
@@ -127,6 +140,24 @@ macro_rules! solvers {
         ) -> Result<Vec<Vec<Fit<Model>>>, Error> {
             let paths = self.$folds(x, y.$targets()?, folds, weights, control)?.into_iter();
             Ok(paths.map(|fits| fits.into_iter().map(|fit| fit.map(Model::$kind)).collect()).collect())
+        }
+    };
+    (@on $on:ident, classes, $kind:ident) => {
+        solvers!(@on $on, $kind, |classes| &Vec::from_iter(0..classes));
+    };
+    (@on $on:ident, $targets:ident, $kind:ident) => {
+        solvers!(@on $on, $kind, |_classes|);
+    };
+    (@on $on:ident, $kind:ident, |$classes:ident| $($labels:expr)?) => {
+        fn solve_on(
+            &self,
+            cluster: &dyn Cluster,
+            $classes: usize,
+            start: Option<&Model>,
+            control: &Control,
+        ) -> Result<Option<Fit<Model>>, Error> {
+            let start = if let Some(Model::$kind(start)) = start { Some(start) } else { None };
+            Ok(Some(self.$on(cluster, $($labels,)? start, control)?.map(Model::$kind)))
         }
     };
     (@as_path $weights:ident) => {
@@ -162,14 +193,14 @@ macro_rules! solvers {
 }
 
 solvers! {
-    Ols: values -> Linear; fit_several,
-    Ridge: values -> Linear along alphas; fit_several,
-    ElasticNet: values -> Linear along alphas; fit_several,
+    Ols: values -> Linear; fit_several & fit_on,
+    Ridge: values -> Linear along alphas; fit_several & fit_on,
+    ElasticNet: values -> Linear along alphas; fit_several & fit_on,
     BasisPursuit: values -> Linear,
     KernelRidge: values -> KernelRidge | fit_folds,
     KernelLogistic: classes -> KernelLogistic | fit_folds,
-    Glm: observations -> Glm along alphas,
-    Logistic<Structure>: classes -> Logistic along cs,
+    Glm: observations -> Glm along alphas & fit_on,
+    Logistic<Structure>: classes -> Logistic along cs & fit_on,
     LinearSvc<Structure>: classes -> LinearSvc along cs,
     LinearSvr<Structure>: values -> LinearSvr along cs,
     Svc: classes -> Svc,

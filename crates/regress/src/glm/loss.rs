@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use dualfit_linear::{Design, Gamma, Kinked, Poisson, Problem, Tweedie, check_setting};
+use dualfit_linear::{
+    Answer, Block, Design, Gamma, Kinked, Likelihood, Poisson, Problem, Question, Tweedie,
+    check_setting,
+};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Targets};
+use crate::{Error, MatrixView, Targets};
 
 /// What a row pays for its score f, or for its residual r = y − f.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -43,6 +46,21 @@ impl GlmLoss {
     /// Whether the prediction is eᶠ, so that an exposure can multiply it.
     pub fn has_log_link(self) -> bool {
         matches!(self, Self::Poisson | Self::Gamma | Self::Tweedie { .. })
+    }
+
+    /// The loss as a cluster takes it.
+    pub(crate) fn likelihood(self) -> Result<Likelihood, Error> {
+        Ok(Likelihood::Deviance(match self {
+            Self::Poisson => 1.0,
+            Self::Gamma => 2.0,
+            Self::Tweedie { power } => power,
+            _ => {
+                return Err(Error::WrongModel {
+                    what: "a fit on a cluster",
+                    needs: "a loss without kinks",
+                });
+            }
+        }))
     }
 
     /// The core's problem. That of a fitted `scale` is at this value of it.
@@ -91,6 +109,14 @@ impl<'a> Observations<'a> {
     /// Targets whose means are their exposures times eᶠ.
     pub fn exposed(targets: impl Into<Targets<'a>>, exposures: &'a [f64]) -> Self {
         Self { targets: targets.into(), exposures: Some(exposures) }
+    }
+
+    /// What these and their rows answer as a block of a [`Cluster`](crate::Cluster). For logistic
+    /// regression the targets are the numbers of the classes.
+    pub fn answer(self, x: MatrixView<'_>, question: &Question) -> Result<Answer, Error> {
+        let is_void = self.targets.weights.is_some_and(|all| all.iter().all(|&s| s == 0.0));
+        let offsets = if is_void || x.nrows() == 0 { None } else { self.offsets()? };
+        Ok(Block { x, y: self.targets, offsets: offsets.as_deref() }.answer(question)?)
     }
 
     /// The logarithms of the exposures. That of a row of weight 0 does not count.

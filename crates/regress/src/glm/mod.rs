@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 pub use loss::{GlmLoss, Observations};
 
 use crate::regression::{Objective, Regression};
-use crate::{Certificate, Control, Error, Fit, LinearModel, MatrixView, Penalty, Structure};
+use crate::{
+    Certificate, Cluster, Control, Error, Fit, LinearModel, MatrixView, Penalty, Structure,
+};
 
 /// A linear model of counts, amounts, a robust centre or a quantile.
 ///
@@ -63,6 +65,17 @@ impl Glm {
     fitting! {
         /// `points` values of α for a path, chosen as [the elastic net's](crate::ElasticNet::alphas) are.
         fn alphas ^ 1, Observations<'y> => GlmModel
+    }
+
+    /// Fits to rows that lie on a cluster, from a `start` if there is one. It takes the losses
+    /// with a log link.
+    pub fn fit_on(
+        &self,
+        cluster: &dyn Cluster,
+        start: Option<&GlmModel>,
+        control: &Control,
+    ) -> Result<Fit<GlmModel>, Error> {
+        Ok(self.0.fit_on(cluster, start.map(|start| &start.0), control)?.map(GlmModel))
     }
 
     fn first(&self, x: MatrixView<'_>, y: Observations<'_>) -> Result<Option<f64>, Error> {
@@ -141,7 +154,7 @@ impl GlmModel {
         let (problem, solution) = self.0.examine(x, y, false)?;
         match self.scale() {
             Some(_) => objective.certify_scaled(&problem, y.targets, &solution, None),
-            None => Ok(problem.certify(objective.tradeoff(&problem), &solution)?),
+            None => Ok(problem.certify(objective.tradeoff(problem.design()), &solution)?),
         }
     }
 }

@@ -31,7 +31,7 @@ impl Regression {
         mut start: Option<Solution>,
         control: &Control,
     ) -> Result<Fit<LinearModel>, Error> {
-        let (design, tradeoff) = (first.design(), self.objective.tradeoff(first));
+        let (design, tradeoff) = (first.design(), self.objective.tradeoff(first.design()));
         let (epsilon, _) = self.objective.huber();
         let mean = f64::from(self.intercept) * vector::dot(first.targets(), design.weights())
             / design.total_weight();
@@ -127,7 +127,7 @@ impl Objective {
         };
         let multipliers = vector::scaled((total / spent(&beta)).sqrt().min(1.0), &beta);
         let (audit, beta) = problem.audit(
-            self.tradeoff(problem),
+            self.tradeoff(problem.design()),
             &Solution { multipliers, ..solution.clone() },
             target,
         )?;

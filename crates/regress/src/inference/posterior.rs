@@ -33,7 +33,7 @@ impl LinearModel {
             return Err(Error::WrongModel { what: "a posterior", needs: "a fit with no bounds" });
         }
         let (problem, solution) = self.examine(x, y.into().into(), true)?;
-        let (at, rows) = (self.0.objective.tradeoff(&problem), problem.targets().len());
+        let (at, rows) = (self.0.objective.tradeoff(problem.design()), problem.targets().len());
         let degrees_of_freedom =
             noise_variance.is_none().then(|| rows.saturating_sub(problem.unpenalised()));
         let noise_variance = match (noise_variance, problem.unpenalised()) {

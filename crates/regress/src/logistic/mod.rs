@@ -4,7 +4,9 @@ mod model;
 
 use std::borrow::Borrow;
 
-use dualfit_linear::{Design, Problem, Regulariser, Tradeoff, check_setting, fitting};
+use dualfit_linear::{
+    Cluster, Design, Likelihood, Problem, Regulariser, Spread, Tradeoff, check_setting, fitting,
+};
 use dualfit_matrix::Classes;
 use itertools::{Itertools, izip};
 use serde::{Deserialize, Serialize};
@@ -79,6 +81,31 @@ impl<S: Borrow<Structure>> Logistic<S> {
         /// coefficient at zero. Without one, or where the L2 term alone would shrink the coefficients a
         /// hundredfold there, it is where the loss and the L2 term curve equally on average.
         fn cs ^ -1, Targets<'y, L> => LogisticModel<L>, L
+    }
+
+    /// Fits to rows that lie on a cluster, from a `start` if there is one. Their targets number the
+    /// `classes` from 0 in sorted order, and each class has to have some weight.
+    pub fn fit_on<L: Label>(
+        &self,
+        cluster: &dyn Cluster,
+        classes: &[L],
+        start: Option<&LogisticModel<L>>,
+        control: &Control,
+    ) -> Result<Fit<LogisticModel<L>>, Error> {
+        let (tradeoff, classes) = (self.tradeoff()?, Classes::of(classes.into(), classes.len())?);
+        if start.is_some_and(|start| start.classes() != &*classes) {
+            return Err(Error::OtherClasses);
+        }
+        let (structure, likelihood) = (self.structure.borrow(), Likelihood::Classes(classes.len()));
+        let regulariser = Regulariser::new(self.penalty).structure(structure);
+        let problem = Spread { likelihood, intercept: self.intercept, regulariser };
+        let fit = problem.solve(
+            cluster,
+            |_| tradeoff,
+            start.map(LogisticModel::solution).as_ref(),
+            control,
+        )?;
+        self.structure(Unstructured).model(classes, structure, fit)
     }
 
     fn first<L: Label>(&self, x: MatrixView<'_>, y: Targets<'_, L>) -> Result<Option<f64>, Error> {

@@ -152,8 +152,12 @@ impl<L: Label> LogisticModel<L> {
     /// The model as the core has it, unless `x` has other features.
     pub(super) fn solution_for(&self, x: MatrixView<'_>) -> Result<Solution, Error> {
         x.expect_features(self.0.coefficients.ncols())?;
+        Ok(self.solution())
+    }
+
+    pub(super) fn solution(&self) -> Solution {
         let coefficients = self.0.coefficients.values().to_vec();
-        Ok(Solution { coefficients, intercepts: self.0.intercepts.clone(), ..Solution::default() })
+        Solution { coefficients, intercepts: self.0.intercepts.clone(), ..Solution::default() }
     }
 }
 
