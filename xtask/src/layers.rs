@@ -19,9 +19,10 @@ const CRATES: &[(&str, u8, &[&str])] = &[
     ("auto", 5, &["regress"]),
     ("dualfit", 6, &["datasets", "hpo", "auto", "svm", "bayes", "neural"]),
     ("plot", 6, &[]),
-    ("cli", 7, &["dualfit", "plot"]),
-    ("python", 7, &["dualfit"]),
-    ("xtask", 7, &["dualfit", "plot"]),
+    ("report", 7, &["dualfit", "plot"]),
+    ("cli", 8, &["report"]),
+    ("python", 8, &["report"]),
+    ("xtask", 8, &["dualfit", "plot"]),
 ];
 
 /// Third-party crates that no user of a library should have to compile, and who may use them.

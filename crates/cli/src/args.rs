@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use dualfit::{Columns, Family, OptionInfo, Settings};
+use dualfit_report::Judging;
 
 use crate::choice::Names;
 use crate::source::SourceArgs;
@@ -140,8 +141,22 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
+    /// What these outputs need of held-out rows, beside `--validate`.
+    pub fn judging(&self, validate: bool) -> Judging {
+        Judging { validate, report: self.report.is_some(), intervals: self.output.is_some() }
+    }
+
     /// The files that will be written.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.output.iter().chain(&self.report).map(PathBuf::as_path)
     }
+}
+
+#[derive(clap::Args)]
+#[command(about = None, long_about = None, next_help_heading = None)]
+pub struct FullGapArgs {
+    /// For a model on centres, also bound its distance from the optimum without that restriction;
+    /// this takes time in proportion to the square of the rows
+    #[arg(long)]
+    pub full_gap: bool,
 }

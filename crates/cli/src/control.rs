@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use dualfit::Control;
+use dualfit_report::parse::{duration, size};
 
 pub const HEADING: &str = "Stopping and resources";
 
@@ -39,21 +40,4 @@ impl ControlArgs {
 
 fn gap(text: &str) -> anyhow::Result<f64> {
     Ok(Control::default().gap(text.parse()?).start()?.gap)
-}
-
-fn duration(text: &str) -> anyhow::Result<Duration> {
-    match text.parse() {
-        Ok(seconds) => Ok(Duration::try_from_secs_f64(seconds)?),
-        Err(_) => Ok(humantime::parse_duration(text)?),
-    }
-}
-
-fn size(text: &str) -> anyhow::Result<usize> {
-    /// A bare number below this was not meant as bytes.
-    const LEAST_BARE: u64 = 1 << 20;
-    let bytes =
-        parse_size::parse_size(text).map_err(|_| anyhow::anyhow!("write it like 512MiB"))?;
-    let bare = text.parse::<f64>().is_ok();
-    anyhow::ensure!(!bare || bytes >= LEAST_BARE, "give a unit, as in {text}MiB");
-    Ok(usize::try_from(bytes)?)
 }

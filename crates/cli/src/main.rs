@@ -4,14 +4,10 @@ mod args;
 mod choice;
 mod commands;
 mod control;
-mod describe;
-mod errors;
+mod deliver;
 mod exit;
-mod fitted;
-mod full_gap;
 mod output;
 mod pace;
-mod report;
 mod source;
 mod watch;
 

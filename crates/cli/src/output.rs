@@ -33,11 +33,6 @@ pub fn warn(warning: impl Display) {
     let _ = writeln!(io::stderr(), "warning: {warning}");
 }
 
-/// Prints those of the notes that are warnings. The others belong in a summary.
-pub fn warnings(notes: &[Note]) {
-    notes.iter().filter(|note| note.warning).for_each(warn);
-}
-
 /// Prints all the notes on standard error, for a command whose output has no place for them.
 pub fn notes<'a>(notes: impl IntoIterator<Item = &'a Note>) {
     for note in notes {

@@ -1,4 +1,4 @@
-//! Watching a solver: the progress bar, the history of the gap, and signals to stop.
+//! Watching a solver: the progress bar, and signals to stop.
 
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use dualfit::matrix::Stopped;
 use dualfit::{Control, Error, Progress};
+use dualfit_report::Front;
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
@@ -19,8 +20,6 @@ use crate::pace::{Pace, Phase};
 const STEPS: u64 = 1000;
 /// A fit that ends sooner than this shows no bar.
 const QUIET: Duration = Duration::from_millis(200);
-/// More points than a plot can show. When the history is this long, every other one is dropped.
-const HISTORY: usize = 4096;
 /// What a shell reports for a process that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
 
@@ -94,25 +93,31 @@ pub fn bar(steps: u64) -> ProgressBar {
     ProgressBar::new(steps).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
-/// Shows a solver's gap falling, records it, and cancels the solver on Ctrl-C.
-pub struct Watch {
-    bar: ProgressBar,
-    history: Arc<Mutex<History>>,
+/// The terminal, as the library sees it.
+pub struct Terminal;
+
+impl Front for Terminal {
+    fn warn(&self, warning: &str) {
+        crate::output::warn(warning);
+    }
+
+    fn watch<T>(&self, control: &Control, solve: impl FnOnce(&Control) -> T) -> T {
+        let (_watch, control) = Watch::start(control.clone());
+        solve(&control)
+    }
 }
 
-#[derive(Default)]
-struct History {
-    points: Vec<Progress>,
-    seen: usize,
-    halvings: u32,
+/// Shows a solver's gap falling, and cancels the solver on Ctrl-C.
+pub struct Watch {
+    bar: ProgressBar,
 }
 
 impl Watch {
     /// Starts watching. The solver is to be given the control that this returns.
     pub fn start(control: Control) -> (Self, Control) {
         catch_signals();
-        let watch = Self { bar: bar(STEPS).with_message("setting up"), history: Arc::default() };
-        let (bar, history) = (watch.bar.clone(), watch.history.clone());
+        let watch = Self { bar: bar(STEPS).with_message("setting up") };
+        let bar = watch.bar.clone();
         let (started, target, shown) = (Instant::now(), control.gap, !bar.is_hidden());
         let pace = Arc::new(Mutex::new(Pace::default()));
         let (gauged, of_gauge) = (bar.clone(), pace.clone());
@@ -128,9 +133,6 @@ impl Watch {
         });
         let control = control.observer(move |progress| {
             let set_up = progress.primal.is_nan();
-            if !set_up {
-                history.lock().unwrap_or_else(PoisonError::into_inner).record(*progress);
-            }
             if shown && started.elapsed() > QUIET {
                 if set_up {
                     bar.tick()
@@ -147,29 +149,11 @@ impl Watch {
         });
         (watch, control)
     }
-
-    /// Clears the bar, and gives the solver's progress in the order in which it was reported.
-    pub fn finish(self) -> Vec<Progress> {
-        std::mem::take(&mut self.history.lock().unwrap_or_else(PoisonError::into_inner).points)
-    }
 }
 
 impl Drop for Watch {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
-    }
-}
-
-impl History {
-    fn record(&mut self, progress: Progress) {
-        if self.seen.is_multiple_of(1 << self.halvings) {
-            self.points.push(progress);
-        }
-        self.seen += 1;
-        if self.points.len() == HISTORY {
-            self.points = self.points.iter().step_by(2).copied().collect();
-            self.halvings += 1;
-        }
     }
 }
 

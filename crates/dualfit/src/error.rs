@@ -111,6 +111,8 @@ pub enum Error {
         "{0} has no regularisation path; a linear model with a penalty does, such as lasso or logistic"
     )]
     NoPath(Family),
+    #[error("--full-gap is for a model that was given --centres")]
+    NotCompact,
     #[error("a fit of {model} cannot carry on from one of {earlier}")]
     Resume { model: Family, earlier: Family },
     /// The problem has no optimum. `rows` (from 0) and `features` name the witness.
@@ -172,6 +174,7 @@ impl Error {
                 | OneTarget(_)
                 | NumericTarget { .. }
                 | NoPath(_)
+                | NotCompact
                 | Mapped { .. }
                 | EmptyBounds(_)
                 | Tuning(_)

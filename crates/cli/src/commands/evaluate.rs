@@ -2,12 +2,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use dualfit::{
-    ClassScores, Columns, Evaluation, Pipeline, Review, Scores, Status, Task, significant,
+    ClassScores, Columns, Control, Evaluation, Pipeline, Review, Scores, Status, Task, significant,
 };
+use dualfit_report::describe::{self, columns};
+use dualfit_report::page;
 
-use crate::describe::{self, columns};
 use crate::source::SourceArgs;
-use crate::{output, report};
+use crate::{output, watch};
 
 /// Score a model on rows whose targets are known
 #[derive(clap::Args)]
@@ -58,7 +59,8 @@ impl Args {
         if let Some(path) = &self.report {
             let (review, notes) =
                 (Review::of_rows(&pipeline, &dataset)?, Vec::from_iter(dataset.notes()));
-            let page = report::evaluation(&review, &notes, &summary(&evaluation))?;
+            let control = watch::cancellable(Control::default());
+            let page = page::evaluation(&review, &notes, &summary(&evaluation), &control)?;
             output::save(path, access, Status::Optimal, |file| file.write_all(page.as_bytes()))?;
         }
         if self.json { output::json(&evaluation) } else { output::text(summary(&evaluation)) }?;

@@ -2,16 +2,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use dualfit::{Columns, Dataset, Family, Pipeline};
+use dualfit::regress::Errors;
+use dualfit::{Dataset, Family, Pipeline};
+use dualfit_report::{FitPlan, StandardErrors};
 
-use crate::args::{DataArgs, ModelArgs, OutputArgs};
+use crate::args::{DataArgs, FullGapArgs, ModelArgs, OutputArgs};
 use crate::choice::choice;
 use crate::control::ControlArgs;
-use crate::errors::ErrorsArgs;
-use crate::fitted::{Fitted, follow_up, unvalidated, witnessed};
-use crate::full_gap::FullGapArgs;
-use crate::watch::{self, Watch};
-use crate::{describe, output, report};
+use crate::deliver::{deliver, witnessed};
+use crate::output;
+use crate::watch::{self, Terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,88 +55,73 @@ pub struct Args {
     errors: ErrorsArgs,
 }
 
-impl Args {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
-        let (mut source, mut columns) = (self.data.source.source(), self.data.columns());
-        let mut settings = self.options.settings(self.model);
-        let inputs = [source.path.as_path()].into_iter().chain(self.resume.as_deref());
-        let access = output::check_paths(inputs, self.output.paths())?;
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Kind {
+    Classical,
+    Hc0,
+    #[value(alias = "robust")]
+    Hc3,
+}
 
-        let earlier = self.resume.as_ref().map(Pipeline::load).transpose()?;
-        if let Some(earlier) = &earlier {
-            source = earlier.like_training(&source);
-            columns = inherit(columns, earlier.columns());
-            settings = earlier.resumed_settings(&settings)?;
-        }
-        settings.check()?;
-        self.full_gap.check(&settings)?;
-        self.errors.prepare(&settings, &mut columns)?;
+#[derive(clap::Args)]
+#[command(next_help_heading = "Standard errors, for a fit with no penalty")]
+struct ErrorsArgs {
+    /// The kind of standard errors; hc0 and hc3 allow unequal variances [default: classical]
+    #[arg(long, value_name = "KIND", ignore_case = true)]
+    errors: Option<Kind>,
+    /// Allow for dependence among rows that share this column, which is no feature unless --categorical names it
+    #[arg(long, value_name = "COLUMN", conflicts_with = "errors")]
+    cluster: Option<String>,
+    /// The level of the coefficients' confidence intervals [default: 0.95]
+    #[arg(long, value_name = "LEVEL", value_parser = level)]
+    confidence: Option<f64>,
+}
 
-        let (control, started) = (self.control.control().start()?, Instant::now());
-        let reading = settings.clone();
-        let dataset = watch::read(&control, move || Dataset::read(&source, &columns, &reading));
-        let dataset = witnessed(dataset, self.output.json)?;
-        let clusters = self.errors.clusters(&dataset)?;
-        let read_seconds = started.elapsed().as_secs_f64();
+fn level(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|&level| level > 0.0 && level < 1.0)
+        .ok_or("it must be between 0 and 1, as in 0.95")
+}
 
-        let (watch, control) = Watch::start(control);
-        output::warnings(dataset.notes());
-        let started = Instant::now();
-        let result = match &earlier {
-            Some(earlier) => earlier.resume(&dataset, &settings, &control),
-            None => Pipeline::fit(&dataset, &settings, &control),
-        };
-        let (seconds, history) = (started.elapsed().as_secs_f64(), watch.finish());
-        let mut pipeline = witnessed(result, self.output.json)?;
-        let fit_seconds = seconds - pipeline.validation_seconds();
-        let after = watch::cancellable(control.clone());
-        if self.validate {
-            pipeline.validate(&dataset, &after).unwrap_or_else(unvalidated);
-        } else if self.output.report.is_some() {
-            report::hold_out(&mut pipeline, |own| own.validate(&dataset, &after));
-        }
-        if self.output.output.is_some() && !self.validate {
-            // If this fails, `predict --interval` names --validate, which then says why.
-            let _ = pipeline.prepare_intervals(&dataset, &after);
-        }
-        let pipeline = &pipeline;
-
-        let chosen = format!("{}; --model picks another", pipeline.family());
-        let heading =
-            if settings.model.is_none() { describe::line("chose", chosen) } else { String::new() };
-        let inference =
-            self.errors.infer(pipeline, &dataset, clusters.as_deref(), &follow_up(&control));
-        let full_gap = self.full_gap.find(pipeline, &dataset, &control);
-        let (dataset, extra) = (&dataset, Default::default());
-        Fitted {
-            pipeline,
-            dataset,
-            read_seconds,
-            fit_seconds,
-            control,
-            history,
-            tuned: None,
-            heading,
-            extra,
-            inference,
-            full_gap,
-        }
-        .deliver(&self.output, access)
+impl ErrorsArgs {
+    fn wanted(self) -> StandardErrors {
+        let kind = self.errors.map(|kind| match kind {
+            Kind::Classical => Errors::Classical,
+            Kind::Hc0 => Errors::Hc0,
+            Kind::Hc3 => Errors::Hc3,
+        });
+        StandardErrors { kind, cluster: self.cluster, confidence: self.confidence }
     }
 }
 
-fn inherit(given: Columns, earlier: Columns) -> Columns {
-    fn either<T>(given: Vec<T>, earlier: Vec<T>) -> Vec<T> {
-        if given.is_empty() { earlier } else { given }
-    }
-    Columns {
-        target: given.target.or(earlier.target),
-        weights: given.weights.or(earlier.weights),
-        exposure: given.exposure.or(earlier.exposure),
-        ignore: either(given.ignore, earlier.ignore),
-        categorical: either(given.categorical, earlier.categorical),
-        numeric: either(given.numeric, earlier.numeric),
-        text: either(given.text, earlier.text),
-        reference: either(given.reference, earlier.reference),
+impl Args {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let mut source = self.data.source.source();
+        let inputs = [source.path.as_path()].into_iter().chain(self.resume.as_deref());
+        let access = output::check_paths(inputs, self.output.paths())?;
+
+        let mut plan = FitPlan {
+            settings: self.options.settings(self.model),
+            earlier: self.resume.as_ref().map(Pipeline::load).transpose()?,
+            judging: self.output.judging(self.validate),
+            errors: self.errors.wanted(),
+            full_gap: self.full_gap.full_gap,
+        };
+        if let Some(earlier) = &plan.earlier {
+            source = earlier.like_training(&source);
+        }
+        let columns = plan.prepare(self.data.columns())?;
+
+        let (control, started) = (self.control.control().start()?, Instant::now());
+        let reading = plan.settings.clone();
+        let dataset = watch::read(&control, move || Dataset::read(&source, &columns, &reading));
+        let dataset = witnessed(dataset, self.output.json)?;
+        let read_seconds = started.elapsed().as_secs_f64();
+
+        let fitted = plan.run(dataset, &watch::cancellable(control), &Terminal);
+        let mut fitted = witnessed(fitted, self.output.json)?;
+        fitted.read_seconds = read_seconds;
+        deliver(fitted, &self.output, access)
     }
 }

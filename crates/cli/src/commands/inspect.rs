@@ -2,8 +2,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use dualfit::Pipeline;
+use dualfit_report::describe;
 
-use crate::{describe, output};
+use crate::output;
 
 /// The most coefficients to print; `--json` has them all.
 const COEFFICIENTS: usize = 200;

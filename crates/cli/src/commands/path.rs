@@ -5,14 +5,15 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use dualfit::{Dataset, Family, PathPoint, RegularisationPath, Settings, significant};
+use dualfit_report::{describe, page};
 use serde_json::{Value, json};
 
 use crate::args::{DataArgs, ModelArgs};
 use crate::choice::choice;
 use crate::control::ControlArgs;
-use crate::fitted::witnessed;
+use crate::deliver::witnessed;
 use crate::watch::{self, Watch};
-use crate::{describe, exit, output, report};
+use crate::{exit, output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -94,7 +95,7 @@ impl Args {
             output::save(file, access, path.status(), |file| write_coefficients(&path, file))?;
         }
         if let Some(file) = &self.report {
-            let page = report::path(&path, &summary(&path, fit_seconds));
+            let page = page::path(&path, &summary(&path, fit_seconds));
             output::save(file, access, path.status(), |file| file.write_all(page.as_bytes()))?;
         }
         if self.json {

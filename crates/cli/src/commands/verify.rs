@@ -3,11 +3,13 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use dualfit::{Control, Pipeline, Status};
+use dualfit_report::{FullGap, describe};
 use serde_json::json;
 
-use crate::full_gap::{FullGap, FullGapArgs};
+use crate::args::FullGapArgs;
 use crate::source::SourceArgs;
-use crate::{describe, exit, output};
+use crate::watch::Terminal;
+use crate::{exit, output};
 
 /// Recompute a model's certificate from its training data, and check what its file claims
 #[derive(clap::Args)]
@@ -27,13 +29,15 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let (pipeline, source) = (Pipeline::load(&self.model)?, self.data.source());
-        self.full_gap.check(pipeline.settings())?;
+        let wants_gap = self.full_gap.full_gap;
+        if wants_gap {
+            FullGap::check(pipeline.settings())?;
+        }
         let dataset = pipeline.read_training(&source)?;
         let found = pipeline.verify(&dataset)?;
         let (status, passed) = (pipeline.status(), found.passed());
-        let full_gap = passed
-            .then(|| self.full_gap.find(&pipeline, &dataset, &Control::default()))
-            .flatten()
+        let full_gap = (passed && wants_gap)
+            .then(|| FullGap::find(&pipeline, &dataset, &Control::default(), &Terminal))
             .transpose()?;
         let printed = if self.json {
             // A status that is not borne out is not repeated as if it were.

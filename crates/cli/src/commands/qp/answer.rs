@@ -2,10 +2,10 @@
 
 use dualfit::opt_core::{QpError, QpOutcome, QpSolution};
 use dualfit::{Fit, Status};
+use dualfit_report::describe;
 use serde_json::{Map, Value, json};
 
 use super::problem::Problem;
-use crate::describe;
 
 pub struct Answer {
     pub status: Status,

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 
 use crate::control::ControlArgs;
-use crate::fitted::witnessed;
+use crate::deliver::witnessed;
 use crate::watch::{self, Watch};
 use crate::{exit, output};
 use answer::Answer;
@@ -49,7 +49,7 @@ impl Args {
         let problem = witnessed(read, self.json)??;
         let (watch, control) = Watch::start(control);
         let outcome = problem.qp.solve_with(&control);
-        watch.finish();
+        drop(watch);
         let answer =
             Answer::new(&problem, outcome).with_context(|| self.problem.display().to_string())?;
         if self.json { output::json(&answer.object) } else { output::text(&answer.text) }?;

@@ -1,8 +1,9 @@
 //! The training rows that a report draws.
 
-use anyhow::Result;
 use dualfit::datasets::Folds;
 use dualfit::{Dataset, Matrix, Pipeline, Response};
+
+use crate::Result;
 
 /// More points than this hide one another, and make the page heavy.
 pub const MOST: usize = 1500;

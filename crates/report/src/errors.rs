@@ -1,44 +1,35 @@
-//! The standard errors and confidence intervals that `fit` is asked for.
+//! The standard errors and confidence intervals that a fit is asked for.
 
-use anyhow::{Result, bail};
-use dualfit::regress::Errors;
+use dualfit::regress::{Errors, Term};
 use dualfit::{
-    Columns, Control, Dataset, Pipeline, Settings, Statistics, TermInterval, significant,
+    Columns, Control, Dataset, Error, Pipeline, Settings, Statistics, TermInterval, significant,
 };
 use serde_json::{Map, Value, json};
 
-use crate::describe;
+use crate::{Result, describe};
 
 /// The level of the intervals, unless another is given.
 const LEVEL: f64 = 0.95;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Kind {
-    Classical,
-    Hc0,
-    #[value(alias = "robust")]
-    Hc3,
+/// Which standard errors a fit with no penalty is to have. With nothing set, a summary shows the
+/// classical ones if they are cheap.
+#[derive(Debug, Clone, Default)]
+pub struct StandardErrors {
+    /// Their kind, where the rows are independent.
+    pub kind: Option<Errors<'static>>,
+    /// The column whose values group the rows that depend on one another.
+    pub cluster: Option<String>,
+    /// The level of the confidence intervals.
+    pub confidence: Option<f64>,
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Standard errors, for a fit with no penalty")]
-pub struct ErrorsArgs {
-    /// The kind of standard errors; hc0 and hc3 allow unequal variances [default: classical]
-    #[arg(long, value_name = "KIND", ignore_case = true)]
-    errors: Option<Kind>,
-    /// Allow for dependence among rows that share this column, which is no feature unless --categorical names it
-    #[arg(long, value_name = "COLUMN", conflicts_with = "errors")]
-    cluster: Option<String>,
-    /// The level of the coefficients' confidence intervals [default: 0.95]
-    #[arg(long, value_name = "LEVEL", value_parser = level)]
-    confidence: Option<f64>,
-}
-
-fn level(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|&level| level > 0.0 && level < 1.0)
-        .ok_or("it must be between 0 and 1, as in 0.95")
+/// A coefficient, with what is known of its error.
+#[derive(Debug, Clone)]
+pub struct TermRow<'a> {
+    /// Its name, value, standard error and test.
+    pub term: &'a Term,
+    /// The class or the target that it belongs to, and its confidence interval.
+    pub interval: &'a TermInterval,
 }
 
 /// What was asked for.
@@ -48,13 +39,13 @@ pub struct Inference {
     intervals: Vec<TermInterval>,
 }
 
-impl ErrorsArgs {
+impl StandardErrors {
     fn are_given(&self) -> bool {
-        self.errors.is_some() || self.cluster.is_some() || self.confidence.is_some()
+        self.kind.is_some() || self.cluster.is_some() || self.confidence.is_some()
     }
 
     /// Refuses a model that has no standard errors, and sets the clusters' column aside.
-    pub fn prepare(&self, settings: &Settings, columns: &mut Columns) -> Result<()> {
+    pub(crate) fn prepare(&self, settings: &Settings, columns: &mut Columns) -> Result<()> {
         if self.are_given() {
             settings.check_has_statistics()?;
         }
@@ -66,34 +57,29 @@ impl ErrorsArgs {
     }
 
     /// Each row's cluster, if a column of them is named.
-    pub fn clusters(&self, dataset: &Dataset) -> Result<Option<Vec<usize>>> {
+    pub(crate) fn clusters(&self, dataset: &Dataset) -> Result<Option<Vec<usize>>> {
         let (Some(name), Some(table)) = (&self.cluster, dataset.table()) else { return Ok(None) };
         let (labels, weights) = (table.groups(table.column(name)?), &dataset.response().weights);
         let is_missing =
             |&row: &usize| labels[row] == 0 && weights.as_ref().is_none_or(|all| all[row] > 0.0);
         if let Some(row) = (0..labels.len()).find(is_missing) {
-            bail!(
+            return Err(Error::Described(format!(
                 "{}: the cluster is missing; fill it in, or leave the row out",
                 table.place(row, Some(name))
-            );
+            )));
         }
         Ok(Some(labels))
     }
 
     /// `None` if nothing was asked for.
-    pub fn infer(
+    pub(crate) fn infer(
         &self,
         pipeline: &Pipeline,
         dataset: &Dataset,
         clusters: Option<&[usize]>,
         control: &Control,
     ) -> Option<Result<Inference>> {
-        let errors = match (clusters, self.errors) {
-            (Some(labels), _) => Errors::Clustered(labels),
-            (_, Some(Kind::Hc0)) => Errors::Hc0,
-            (_, Some(Kind::Hc3)) => Errors::Hc3,
-            (_, Some(Kind::Classical) | None) => Errors::Classical,
-        };
+        let errors = clusters.map(Errors::Clustered).or(self.kind).unwrap_or(Errors::Classical);
         let level = self.confidence.unwrap_or(LEVEL);
         self.are_given().then(|| {
             let statistics = pipeline.statistics_using(dataset, errors, control)?;
@@ -103,6 +89,11 @@ impl ErrorsArgs {
 }
 
 impl Inference {
+    pub fn terms(&self) -> Vec<TermRow<'_>> {
+        let both = terms(&self.statistics).into_iter().zip(&self.intervals);
+        both.map(|(term, interval)| TermRow { term, interval }).collect()
+    }
+
     pub fn json(&self) -> Map<String, Value> {
         let intervals = json!({ "level": self.level, "terms": self.intervals });
         describe::entries(
@@ -128,5 +119,16 @@ impl Inference {
             table.trim_end(),
             self.level
         )
+    }
+}
+
+/// In the order of their confidence intervals.
+fn terms(statistics: &Statistics) -> Vec<&Term> {
+    match statistics {
+        Statistics::LeastSquares(own) => own.terms.iter().collect(),
+        Statistics::Glm(own) => own.terms.iter().collect(),
+        Statistics::Logistic(own) => own.terms.iter().flatten().collect(),
+        Statistics::Several(all) => all.iter().flat_map(|(_, one)| terms(one)).collect(),
+        _ => Vec::new(),
     }
 }

@@ -1,12 +1,11 @@
 //! How well a classifier ranks its rows, whether its probabilities come true, and what it confuses.
 
-use anyhow::Result;
 use dualfit::datasets::metrics::{calibration_curve, precision_recall_curve, roc_curve};
 use dualfit::{ClassScores, Review, Scores};
 use dualfit_plot::{Axis, Chart, Page, Style};
 
 use super::{figure, verdict};
-use crate::describe;
+use crate::{Result, describe};
 
 /// The most classes that get curves, the commonest first.
 const CURVES: usize = 6;

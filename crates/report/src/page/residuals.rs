@@ -1,11 +1,11 @@
 //! How a regression meets its rows.
 
-use anyhow::Result;
 use dualfit::{Pipeline, Response, Review};
 use dualfit_plot::{Axis, Chart, Grid, Page, Style};
 
 use super::sample::MOST;
 use super::verdict;
+use crate::Result;
 
 /// The most targets that get charts. Each adds some thousands of points to the page.
 pub const TARGETS: usize = 10;

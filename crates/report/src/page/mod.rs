@@ -1,4 +1,4 @@
-//! `--report`: one self-contained HTML page about a fit, a path, a search or a saved model.
+//! One self-contained HTML page about a fit, a path, a search or a saved model.
 
 mod boundary;
 mod classes;
@@ -16,31 +16,17 @@ mod worst;
 
 use std::time::Duration;
 
-use anyhow::Result;
 use dualfit::{Control, Family, Note, Pipeline, RegularisationPath, Review, Settings, Task};
 use dualfit_plot::{Page, number};
 
-use crate::fitted::Fitted;
-use crate::{output, watch};
+use crate::front::beside;
+use crate::{Fitted, Result};
 
 /// Where a gap of zero is drawn on a logarithmic axis: below anything that `f64` resolves.
 const NO_GAP: f64 = 1e-17;
 
-/// Has `validate` hold rows out for the page, where that can be done. Otherwise it shows training rows.
-pub fn hold_out(
-    pipeline: &mut Pipeline,
-    validate: impl FnOnce(&mut Pipeline) -> Result<(), dualfit::Error>,
-) {
-    if pipeline.task() == Task::Novelty || pipeline.status().is_interrupted() {
-        return;
-    }
-    if let Err(error) = validate(pipeline) {
-        output::warn(format!("the report shows training rows: {}", reason(&error)));
-    }
-}
-
 /// The page of a fit, and of the search that chose it if there was one.
-pub fn fit(fitted: &Fitted<'_>, summary: &str) -> Result<String> {
+pub fn fit(fitted: &Fitted, summary: &str) -> Result<String> {
     let Fitted { pipeline, dataset, control, .. } = fitted;
     let notes = Vec::from_iter(dataset.notes().iter().chain(pipeline.notes()));
     let mut page = title(pipeline);
@@ -48,7 +34,7 @@ pub fn fit(fitted: &Fitted<'_>, summary: &str) -> Result<String> {
         let status = fitted.status();
         page = page.alert(&format!("The work stopped with {status}, so a better model may exist."));
     }
-    page = judgement(page, &Review::of_fit(pipeline, dataset)?, &notes, control.seed)?;
+    page = judgement(page, &Review::of_fit(pipeline, dataset)?, &notes, control)?;
     page = match pipeline.task() {
         Task::Regression => curve::add(page, pipeline, dataset)?,
         _ => boundary::add(page, &sample::Sample::new(pipeline, dataset)?)?,
@@ -59,15 +45,20 @@ pub fn fit(fitted: &Fitted<'_>, summary: &str) -> Result<String> {
     {
         page = own_path(page, fitted);
     }
-    if let Some(tuned) = fitted.tuned {
-        page = search::add(page, tuned);
+    if let Some(found) = &fitted.search {
+        page = search::add(page, &found.tuned);
     }
     Ok(solver::add(page, fitted).heading("Summary").verbatim(summary).to_html())
 }
 
-/// The page of a saved model on the rows of a file.
-pub fn evaluation(review: &Review<'_>, notes: &[&Note], summary: &str) -> Result<String> {
-    let page = judgement(title(review.pipeline()), review, notes, Control::default().seed)?;
+/// The page of a saved model on the rows of a file. `control` has the seed, and may ask to stop.
+pub fn evaluation(
+    review: &Review<'_>,
+    notes: &[&Note],
+    summary: &str,
+    control: &Control,
+) -> Result<String> {
+    let page = judgement(title(review.pipeline()), review, notes, control)?;
     Ok(coefficients::add(page, review.pipeline()).heading("Summary").verbatim(summary).to_html())
 }
 
@@ -77,13 +68,13 @@ fn title(pipeline: &Pipeline) -> Page {
 }
 
 /// What an analyst asks first: how good it is, which columns matter, and where it goes wrong.
-fn judgement(page: Page, review: &Review<'_>, notes: &[&Note], seed: u64) -> Result<Page> {
+fn judgement(page: Page, review: &Review<'_>, notes: &[&Note], control: &Control) -> Result<Page> {
     /// The work is bounded by its size, so only a model that is far dearer than it looks meets this.
     const PATIENCE: Duration = Duration::from_secs(60);
     let evaluation = review.evaluate()?;
     let notes = Vec::from_iter(notes.iter().copied().chain(&evaluation.notes));
     let page = verdict::add(page, review, &evaluation, &notes)?.heading("Which columns matter?");
-    let control = watch::cancellable(Control::default().time_limit(PATIENCE).seed(seed));
+    let control = beside(control).time_limit(PATIENCE).seed(control.seed);
     let influence = review.influence(&control);
     let page = match &influence {
         Ok(influence) => effects::add(importance::add(page, review, influence), influence),
@@ -113,7 +104,7 @@ fn warnings<'a>(page: Page, notes: impl IntoIterator<Item = &'a Note>) -> Page {
 }
 
 /// The solvers' own words for a stop would say that there is no model.
-fn reason(error: &dualfit::Error) -> String {
+pub(crate) fn reason(error: &dualfit::Error) -> String {
     let stopped = |why| format!("the work stopped with {}", dualfit::Status::from(why));
     error.stopped().map_or_else(|| error.to_string(), stopped)
 }
@@ -139,12 +130,11 @@ fn gap(gap: Option<f64>) -> String {
 }
 
 /// Shows where a sparse fit lies on its path, if that path is quick to follow.
-fn own_path(page: Page, Fitted { pipeline, dataset, control, .. }: &Fitted<'_>) -> Page {
+fn own_path(page: Page, Fitted { pipeline, dataset, control, .. }: &Fitted) -> Page {
     /// A picture is not worth a longer wait.
     const PATIENCE: Duration = Duration::from_secs(5);
     let settings = Settings { alpha: None, ..pipeline.settings().clone() };
-    let control =
-        watch::cancellable(Control::default().time_limit(PATIENCE).memory(control.memory));
+    let control = beside(control).time_limit(PATIENCE).memory(control.memory);
     match RegularisationPath::fit(dataset, &settings, 60, 1e-3, &control) {
         Ok(mut path) => {
             path.points.retain(|point| point.fit.status.converged());

@@ -1,12 +1,12 @@
 //! How a classifier, or a one-class model, divides its rows.
 
-use anyhow::{Result, bail, ensure};
 use dualfit::datasets::{Pca, Scaler, Scaling};
 use dualfit::matrix::vector;
-use dualfit::{KernelKind, Matrix, Predicted, Task};
+use dualfit::{Error, KernelKind, Matrix, Predicted, Task};
 use dualfit_plot::{Axis, Chart, Grid, Page, Style};
 
 use super::sample::{Sample, points};
+use crate::Result;
 
 /// The palette's size. More classes than this cannot be told apart by colour.
 const CLASSES: usize = 10;
@@ -52,7 +52,7 @@ impl<'a> Rows<'a> {
     fn new(Sample { pipeline, features, response, .. }: &Sample<'a>) -> Result<Self> {
         let Predicted::Classes(predicted) = pipeline.predict_prepared(features.view(), None)?
         else {
-            bail!("a classifier predicts classes")
+            return Err(Error::Described("a classifier predicts classes".into()));
         };
         let (names, truth) = match response.labels().filter(|_| pipeline.task() != Task::Novelty) {
             Some(labels) => (pipeline.predicted_classes(), &labels.indices),
@@ -100,15 +100,18 @@ impl Plane {
         Sample { pipeline, inputs, features, .. }: &Sample<'_>,
         rows: &Rows<'_>,
     ) -> Result<Self> {
-        ensure!(pipeline.model().classes().len() <= CLASSES, "there are over {CLASSES} classes");
-        ensure!(
-            pipeline.settings().kernel != Some(KernelKind::Precomputed),
-            "the kernel is precomputed"
-        );
+        if pipeline.model().classes().len() > CLASSES {
+            return Err(Error::Described(format!("there are over {CLASSES} classes")));
+        }
+        if pipeline.settings().kernel == Some(KernelKind::Precomputed) {
+            return Err(Error::Described("the kernel is precomputed".into()));
+        }
         if inputs.ncols() == 2 {
             return Ok(Self { pca: None, names: pipeline.input_names(), points: points(inputs) });
         }
-        ensure!((2..=FEATURES).contains(&features.ncols()), "that takes 2 to {FEATURES} features");
+        if !(2..=FEATURES).contains(&features.ncols()) {
+            return Err(Error::Described(format!("that takes 2 to {FEATURES} features")));
+        }
         // A blend takes its features as they come, and is indifferent to their units.
         let units = match pipeline.model().blend() {
             Some(_) => Scaler::fit(Scaling::Standard, features.view(), None)?.scale().to_vec(),
@@ -124,10 +127,7 @@ impl Plane {
     /// The features at each point of a grid.
     fn features(&self, sample: &Sample<'_>, grid: &Grid) -> Result<Matrix> {
         let Some((pca, units)) = &self.pca else {
-            return Ok(sample
-                .pipeline
-                .preprocessing()
-                .apply(Matrix::from_rows(&grid.points())?)?);
+            return sample.pipeline.preprocessing().apply(Matrix::from_rows(&grid.points())?);
         };
         let lift = |point: [f64; 2]| {
             let mut row = pca.mean().to_vec();

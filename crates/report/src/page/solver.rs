@@ -4,10 +4,10 @@ use dualfit::{Pipeline, Progress, significant};
 use dualfit_plot::{Axis, Chart, Page, Style, number};
 
 use super::{NO_GAP, gap};
-use crate::fitted::Fitted;
+use crate::Fitted;
 
-pub fn add(page: Page, fitted: &Fitted<'_>) -> Page {
-    let pipeline = fitted.pipeline;
+pub fn add(page: Page, fitted: &Fitted) -> Page {
+    let pipeline = &fitted.pipeline;
     let (certificate, training) = (pipeline.certificate(), pipeline.training());
     let page = page.heading("Solver").facts([
         ("status", pipeline.status().to_string()),

@@ -1,11 +1,11 @@
 //! The rows that the model gets most wrong, so that the reader can look them up.
 
-use anyhow::Result;
 use dualfit::{Importance, Influence, Miss, Predicted, Review, Task, significant};
 use dualfit_plot::Page;
 
 use super::residuals::{TARGETS, target_names};
 use super::{clipped, figure, percent, verdict};
+use crate::Result;
 
 /// The most rows of a table, and the most of the input's columns.
 const ROWS: usize = 10;

@@ -1,11 +1,10 @@
 //! How good the model is, in plain words.
 
-use anyhow::Result;
 use dualfit::{Evaluation, HeldOutScore, Note, Provenance, Review, Scores, Skill};
 use dualfit_plot::Page;
 
 use super::{figure, percent};
-use crate::describe;
+use crate::{Result, describe};
 
 pub fn add(
     page: Page,

@@ -1,11 +1,11 @@
 //! The function that a regression of one input has fitted.
 
-use anyhow::Result;
 use dualfit::{Dataset, Matrix, Pipeline};
 use dualfit_plot::{Axis, Chart, Grid, Page, Style, linspace};
 
 use super::residuals::{TARGETS, rate_name, rates, target_names};
 use super::sample::Sample;
+use crate::Result;
 
 pub fn add(page: Page, pipeline: &Pipeline, dataset: &Dataset) -> Result<Page> {
     let [input] = &pipeline.input_names()[..] else { return Ok(page) };

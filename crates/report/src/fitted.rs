@@ -1,86 +1,118 @@
-//! The end of `fit` and `tune`: saving the model and saying how it went.
+//! The end of a fit or a search: saying how it went.
 
-use std::process::ExitCode;
+use std::time::Instant;
 
-use anyhow::Result;
-use dualfit::tune::Tuned;
-use dualfit::{Access, Certificate, Control, Dataset, Pipeline, Progress, Status};
+use dualfit::regress::Errors;
+use dualfit::{Certificate, Control, Dataset, Pipeline, Progress, Status};
 use serde_json::{Map, Value, json};
 
-use crate::args::OutputArgs;
 use crate::errors::Inference;
-use crate::full_gap::FullGap;
-use crate::{describe, exit, output, report, watch};
+use crate::front::{consult, follow_up};
+use crate::{Front, FullGap, Result, Search, StandardErrors, TermRow, describe};
 
 /// The most coefficients in a summary. A model with more has no table of standard errors there.
 const COEFFICIENTS: usize = 30;
+/// Standard errors take a further factorisation, which is cheap up to this many features.
+const STATISTICS: usize = 500;
 
 /// A fresh pipeline, and how it came about.
-pub struct Fitted<'a> {
-    pub pipeline: &'a Pipeline,
-    pub dataset: &'a Dataset,
+pub struct Fitted {
+    /// The model, with its preprocessing.
+    pub pipeline: Pipeline,
+    /// The training data.
+    pub dataset: Dataset,
+    /// The time that the data took to read, which is the front's to set.
     pub read_seconds: f64,
-    pub fit_seconds: f64,
-    /// The limits that the fit had, with its clock still running.
+    /// The limits that the fit had, with its clock still running. Further work keeps to them.
     pub control: Control,
-    /// The solver's progress.
-    pub history: Vec<Progress>,
     /// The search that chose the settings, if there was one.
-    pub tuned: Option<&'a Tuned>,
-    /// Text to print above the summary.
-    pub heading: String,
-    /// Further keys for `--json`.
-    pub extra: Map<String, Value>,
+    pub search: Option<Search>,
+    pub(crate) fit_seconds: f64,
+    /// The solver's progress.
+    pub(crate) history: Vec<Progress>,
+    /// Whether the fit chose the model, since none was named.
+    pub(crate) is_chosen: bool,
     /// The standard errors that were asked for, which take the place of the classical ones.
-    pub inference: Option<Result<Inference>>,
+    pub(crate) inference: Option<Result<Inference>>,
     /// The bound that `--full-gap` asked for.
-    pub full_gap: Option<Result<FullGap>>,
+    pub(crate) full_gap: Option<Result<FullGap>>,
 }
 
-impl Fitted<'_> {
+impl Fitted {
+    pub(crate) fn new(
+        pipeline: Pipeline,
+        dataset: Dataset,
+        control: Control,
+        history: Vec<Progress>,
+        started: Instant,
+    ) -> Self {
+        Self {
+            fit_seconds: started.elapsed().as_secs_f64() - pipeline.validation_seconds(),
+            pipeline,
+            dataset,
+            read_seconds: 0.0,
+            control,
+            search: None,
+            history,
+            is_chosen: false,
+            inference: None,
+            full_gap: None,
+        }
+    }
+
     /// The worst of the fit's status, the search's and that of the choice of a threshold.
     pub fn status(&self) -> Status {
-        let stopped = self.tuned.and_then(|tuned| tuned.stopped);
+        let stopped = self.search.as_ref().and_then(|search| search.tuned.stopped);
         let status = self.pipeline.status().max(stopped.unwrap_or(Status::Optimal));
         let settings = self.pipeline.settings();
         let wants_cut = settings.threshold.is_some() || settings.cost.is_some();
         match wants_cut && self.pipeline.cut().is_none() {
-            true if watch::cancelled() => status.max(Status::Cancelled),
+            true if consult(&self.control, Progress::SET_UP).is_break() => {
+                status.max(Status::Cancelled)
+            }
             true => status.max(Status::TimeLimit),
             false => status,
         }
     }
 
-    /// Saves the model and the report, prints the summary or the JSON, and gives the exit code.
-    /// The dataset's own warnings are the caller's to print, before the fit.
-    pub fn deliver(self, to: &OutputArgs, access: Access) -> Result<ExitCode> {
-        let (pipeline, status) = (self.pipeline, self.status());
-        output::warnings(pipeline.notes());
-        let save = |path| output::save(path, access, status, |file| pipeline.write(file));
-        let saved = to.output.as_deref().map(save).transpose()?;
-        let saved = saved.as_ref().map(|path| path.display().to_string());
-        let saved = saved.as_deref();
-        if let Some(path) = &to.report {
-            let page = report::fit(&self, &self.summary(saved))?;
-            output::save(path, access, status, |file| file.write_all(page.as_bytes()))?;
-        }
-        if let Some(warning) = stopped_short(pipeline, saved) {
-            output::warn(warning);
-        }
-        if to.json { output::json(&self.json(saved)) } else { output::text(self.summary(saved)) }?;
-        let of_gap = self.full_gap.iter().flatten().next().map_or(Status::Optimal, FullGap::status);
-        match self.inference.and_then(Result::err).or(self.full_gap.and_then(Result::err)) {
-            Some(error) if status.converged() => return Err(error),
-            Some(error) => output::warn(error),
-            None => {}
-        }
-        Ok(exit::code(status.max(of_gap)))
+    /// The warning of a fit that did not reach its gap. `saved` names the model's file.
+    pub fn stopped_short(&self, saved: Option<&str>) -> Option<String> {
+        stopped_short(&self.pipeline, saved)
     }
 
-    fn json(&self, saved: Option<&str>) -> Map<String, Value> {
-        /// Standard errors take a further factorisation, which is cheap up to this many features.
-        const STATISTICS: usize = 500;
+    /// Once the model is safe: the worst status of all the work, or the error of something that
+    /// was to follow the fit. After a fit that stopped short, that is only a warning.
+    pub fn outcome(&mut self, front: &impl Front) -> Result<Status> {
+        let status = self.status();
+        let of_gap = self.full_gap.iter().flatten().next().map_or(Status::Optimal, FullGap::status);
+        let of_errors = self.inference.take_if(|found| found.is_err()).and_then(Result::err);
+        match of_errors.or(self.full_gap.take_if(|found| found.is_err()).and_then(Result::err)) {
+            Some(error) if status.converged() => return Err(error),
+            Some(error) => front.warn(&error.to_string()),
+            None => {}
+        }
+        Ok(status.max(of_gap))
+    }
+
+    /// Finds the classical standard errors as if they had been asked for, where no others were and
+    /// they exist and are cheap.
+    pub fn infer_by_default(&mut self) {
+        if self.wants_statistics(STATISTICS) {
+            let usual = StandardErrors { kind: Some(Errors::Classical), ..Default::default() };
+            let found = usual.infer(&self.pipeline, &self.dataset, None, &follow_up(&self.control));
+            self.inference = found.filter(Result::is_ok);
+        }
+    }
+
+    /// The coefficients whose standard errors were asked for.
+    pub fn terms(&self) -> Vec<TermRow<'_>> {
+        self.inference.iter().flatten().flat_map(Inference::terms).collect()
+    }
+
+    /// All that there is to say, for a program. `saved` names the model's file.
+    pub fn json(&self, saved: Option<&str>) -> Map<String, Value> {
         let Self { pipeline, dataset, .. } = self;
+        let of_search = self.search.iter().flat_map(|search| &search.tuned.notes);
         let mut object = describe::json(pipeline);
         object.extend(describe::entries(json!({
             "status": self.status(),
@@ -88,18 +120,24 @@ impl Fitted<'_> {
             "read_seconds": self.read_seconds,
             "fit_seconds": self.fit_seconds,
             "validation_seconds": pipeline.validation_seconds(),
-            "notes": dataset.notes().iter().chain(pipeline.notes()).collect::<Vec<_>>(),
+            "notes": dataset.notes().iter().chain(of_search).chain(pipeline.notes()).collect::<Vec<_>>(),
         })));
         object.extend(self.statistics(STATISTICS).map(|table| ("statistics".into(), json!(table))));
         object.extend(self.inference.iter().flatten().flat_map(Inference::json));
         object.extend(self.full_gap.iter().flatten().flat_map(FullGap::json));
-        object.extend(self.extra.clone());
+        object.extend(self.search.iter().flat_map(Search::json));
         object
     }
 
-    fn summary(&self, saved: Option<&str>) -> String {
+    /// The same for people. `saved` says where the model is, if that is to be told.
+    pub fn summary(&self, saved: Option<&str>) -> String {
         let Self { pipeline, dataset, read_seconds, fit_seconds, .. } = self;
-        let mut text = self.heading.clone() + &describe::model(pipeline);
+        let mut text = String::from_iter(self.search.iter().map(|search| search.text(pipeline)));
+        if self.is_chosen {
+            text +=
+                &describe::line("chose", format!("{}; --model picks another", pipeline.family()));
+        }
+        text += &describe::model(pipeline);
         text += &describe::facts(dataset.notes().iter().chain(pipeline.notes()));
         text += &describe::certificate(pipeline.status(), pipeline.certificate());
         text.extend(self.full_gap.iter().flatten().map(FullGap::text));
@@ -111,7 +149,7 @@ impl Fitted<'_> {
             times += &format!(", {:.3} s to validate", pipeline.validation_seconds());
         }
         text += &describe::line("time", times);
-        text += &describe::line("saved", saved.unwrap_or("nowhere; -o FILE saves the model"));
+        text.extend(saved.map(|place| describe::line("saved", place)));
         if let Some(Ok(inference)) = &self.inference {
             return text + &inference.text();
         }
@@ -123,25 +161,13 @@ impl Fitted<'_> {
 
     /// The standard errors, where they exist: an exact fit, for one, leaves none to estimate.
     fn statistics(&self, most: usize) -> Option<dualfit::Statistics> {
-        let Self { pipeline, dataset, .. } = self;
-        let wanted = pipeline.status() == Status::Optimal && pipeline.training().features <= most;
-        let (wanted, control) = (wanted && self.inference.is_none(), follow_up(&self.control));
-        wanted.then(|| pipeline.statistics_with(dataset, &control).ok().flatten()).flatten()
+        let found = || self.pipeline.statistics_with(&self.dataset, &follow_up(&self.control));
+        self.wants_statistics(most).then(found)?.ok()?
     }
-}
 
-/// The limits of a fit, for the work that follows it.
-pub fn follow_up(control: &Control) -> Control {
-    let mut control = watch::cancellable(control.clone());
-    control.iteration_limit = None;
-    control
-}
-
-/// Says why `--validate` gave no score. That must not cost the user the model.
-pub fn unvalidated(error: dualfit::Error) {
-    match error.stopped() {
-        Some(reason) => output::warn(format!("--validate stopped with {}", Status::from(reason))),
-        None => output::warn(format!("--validate gave no score: {error}")),
+    fn wants_statistics(&self, most: usize) -> bool {
+        let is_cheap = self.pipeline.training().features <= most;
+        self.pipeline.status() == Status::Optimal && is_cheap && self.inference.is_none()
     }
 }
 
@@ -174,26 +200,6 @@ fn shortfall(certificate: &Certificate, target: f64) -> Option<String> {
         ),
         _ => format!(" at a gap of {gap:.1e}, short of {target:e}"),
     })
-}
-
-/// Passes a result on. Under `--json`, work that gave no model first prints its status, and a
-/// problem with no optimum also its witness, with rows counted from 0.
-pub fn witnessed<T>(result: Result<T, dualfit::Error>, json: bool) -> Result<T> {
-    let object = match &result {
-        Err(dualfit::Error::NoOptimum { status, message, rows, features }) => {
-            let witness = json!({ "rows": rows, "features": features });
-            Some(json!({ "status": status, "message": message, "witness": witness }))
-        }
-        Err(error) => error
-            .stopped()
-            .map(|reason| json!({ "status": Status::from(reason), "message": error.to_string() })),
-        Ok(_) => None,
-    };
-    if let Some(object) = object.filter(|_| json) {
-        // The error that follows matters more than a closed pipe.
-        let _ = output::json(&object);
-    }
-    Ok(result?)
 }
 
 #[cfg(test)]
