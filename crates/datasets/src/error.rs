@@ -2,6 +2,9 @@ use std::{fmt, io};
 
 use crate::limits;
 
+/// What stands for the file in messages about record batches.
+pub(crate) const FRAME: &str = "the data frame";
+
 /// Data that cannot be read, prepared, split or scored.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -42,7 +45,7 @@ pub enum Error {
 pub struct Place {
     /// The name that the reader was given.
     pub file: String,
-    /// The line, or the row of a sheet or a Parquet file, counted from 1.
+    /// The line, or the row of a sheet, a Parquet file or a data frame, counted from 1.
     pub line: Option<u64>,
     /// The column's name.
     pub column: Option<String>,
@@ -202,7 +205,8 @@ impl Error {
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.file)?;
-        let unit = if self.file.to_lowercase().ends_with(".parquet") { "row" } else { "line" };
+        let has_rows = self.file == FRAME || self.file.to_lowercase().ends_with(".parquet");
+        let unit = if has_rows { "row" } else { "line" };
         self.line.iter().try_for_each(|line| write!(f, ", {unit} {line}"))?;
         self.column.iter().try_for_each(|column| write!(f, ", column {column:?}"))
     }

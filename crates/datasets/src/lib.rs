@@ -4,6 +4,7 @@
 //! |---|---|
 //! | read a delimited table | [`Table`], or [`TableReader`] for batches |
 //! | read Parquet, a workbook or compressed text, each with its cargo feature | [`DataFile`] |
+//! | take Arrow's record batches, with the feature `arrow` | `Table::from_arrow` |
 //! | turn its columns into features | [`Schema`], then [`Encoder`]; [`Labels`] for classes |
 //! | read a LIBSVM file | [`libsvm`] |
 //! | scale or project features | [`Scaler`], [`Pca`] |
@@ -53,6 +54,9 @@ mod split;
 mod storage;
 mod table;
 mod text;
+
+#[cfg(feature = "arrow")]
+pub use {arrow_array, arrow_schema};
 
 pub use counts::Counts;
 pub use dualfit_matrix::{Matrix, MatrixView, Monitor, Targets};

@@ -175,6 +175,11 @@ impl Table {
         cell.is_none_or(|cell| cell.is_missing())
     }
 
+    /// Whether the source itself says that a column holds text, as Parquet and Arrow do.
+    pub fn is_text(&self, column: usize) -> bool {
+        self.columns.get(column).is_some_and(|column| column.is_text)
+    }
+
     /// Where a row, or its cell in the column of this name, stands in the file.
     ///
     /// # Panics

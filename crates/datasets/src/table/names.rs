@@ -1,6 +1,7 @@
 //! Finding columns by their names.
 
 use super::Source;
+use crate::error::FRAME;
 use crate::spelling::{did_you_mean, identity, likeness, quoted};
 use crate::{Error, Fault, Note, Reason};
 
@@ -91,7 +92,7 @@ impl Source {
 
     /// What to add to an error if the file was not split into columns at all.
     pub fn unseparated(&self) -> &'static str {
-        if self.names().len() > 1 {
+        if self.names().len() > 1 || self.file == FRAME {
             return "";
         }
         "; the file reads as one column, so give what separates its columns to --delimiter \

@@ -76,7 +76,7 @@ impl Builder {
     }
 
     /// Adds the cell of an earlier row again, without its kept text or its zeros.
-    #[cfg(feature = "parquet")]
+    #[cfg(any(feature = "arrow", feature = "parquet"))]
     #[inline]
     pub(in crate::table) fn repeat(&mut self, row: usize) {
         self.column.cells.push(self.column.cells[row]);

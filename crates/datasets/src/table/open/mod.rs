@@ -1,9 +1,13 @@
 //! A table from a file of any format, whole or in batches.
 
+#[cfg(feature = "arrow")]
+mod arrow;
 #[cfg(feature = "parquet")]
 mod parquet;
-#[cfg(any(feature = "parquet", feature = "workbooks"))]
+#[cfg(any(feature = "arrow", feature = "parquet", feature = "workbooks"))]
 mod times;
+#[cfg(any(feature = "arrow", feature = "parquet"))]
+mod typed;
 #[cfg(feature = "workbooks")]
 mod workbook;
 

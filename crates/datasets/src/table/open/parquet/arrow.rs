@@ -5,9 +5,9 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde_json::Value;
 
 use crate::table::open::times::SECOND;
+use crate::table::open::typed::Period;
 
 /// The slots of `Message.header`, `Schema.fields` and four of `Field`'s.
 const HEADER: usize = 2;
@@ -52,9 +52,7 @@ impl ArrowSchema {
 
     /// The frequency of a period of pandas.
     pub fn frequency(&self, path: &[usize]) -> Option<String> {
-        self.metadata(path, "ARROW:extension:name").filter(|&name| name == "pandas.period")?;
-        let json: Value = self.metadata(path, "ARROW:extension:metadata")?.parse().ok()?;
-        json["freq"].as_str().map(str::to_owned)
+        Period::frequency(|key| self.metadata(path, key))
     }
 
     fn metadata(&self, path: &[usize], key: &str) -> Option<&str> {

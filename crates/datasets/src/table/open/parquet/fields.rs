@@ -6,11 +6,9 @@ use parquet::schema::types::{ColumnDescriptor, Type};
 use serde_json::Value;
 
 use super::arrow::ArrowSchema;
-use super::period::Period;
-use super::value::Logical;
-use super::zone::Zone;
 use crate::Fault;
-use crate::spelling::{excerpt, tidy};
+use crate::spelling::tidy;
+use crate::table::open::typed::{Index, Logical, unusable};
 
 pub struct Field {
     /// Empty for an index that pandas had no name for.
@@ -32,31 +30,27 @@ pub fn fields(metadata: &FileMetaData) -> Result<(Vec<Field>, Vec<String>), Faul
         metadata.key_value_metadata()?.iter().find(|entry| entry.key == key)?.value.as_deref()
     };
     let arrow = entry(ArrowSchema::KEY).and_then(ArrowSchema::decode).unwrap_or_default();
-    let pandas: Value = entry("pandas").and_then(|json| json.parse().ok()).unwrap_or_default();
-    let index = pandas["index_columns"].as_array().map_or(&[][..], Vec::as_slice);
+    let index = Index::of(entry(Index::KEY));
 
     let (schema, mut paths) = (metadata.schema_descr(), Vec::new());
     leaf_paths(schema.root_schema(), &mut Vec::new(), &mut paths);
-    let (mut fields, mut left_out) = (Vec::from_iter(index.iter().filter_map(counted)), Vec::new());
+    let (mut fields, mut left_out) =
+        (Vec::from_iter(index.levels.iter().filter_map(counted)), Vec::new());
     for (leaf, (column, path)) in schema.columns().iter().zip(paths).enumerate() {
         let name = column.path().parts().join(".");
         match Logical::of(column) {
             Some(logical) => {
                 let logical = refine(logical, column, &arrow, &path)
-                    .map_err(|what| Fault::Unreadable(format!("column {name:?} has {what}")))?;
+                    .map_err(|what| unusable(&name, &what))?;
                 fields.push(Field { name, content: Content::Stored { leaf, logical } });
             }
             None => left_out.push(tidy(schema.get_column_root(leaf).name())),
         }
     }
     left_out.dedup();
-    fields.sort_by_cached_key(|field| {
-        let is_field = |level: &Value| *level == field.name || level["name"] == field.name;
-        index.iter().position(is_field).unwrap_or(index.len())
-    });
+    fields.sort_by_cached_key(|field| index.place(&field.name));
     for field in &mut fields {
-        let unnamed = field.name.starts_with("__index_level_");
-        field.name = if unnamed { String::new() } else { tidy(&field.name) };
+        field.name = if Index::is_unnamed(&field.name) { String::new() } else { tidy(&field.name) };
     }
     Ok((fields, left_out))
 }
@@ -71,21 +65,13 @@ fn refine(
     if let (Logical::Instant { unit } | Logical::Zoned { unit, .. }, Some(name)) =
         (&logical, arrow.zone(path))
     {
-        let zone = Zone::named(name).ok_or_else(|| {
-            format!("the unknown time zone {:?}; save it in a zone such as \"Europe/Oslo\", \"+01:00\" or \"UTC\"", excerpt(name))
-        });
-        return Ok(Logical::Zoned { unit: *unit, zone: zone? });
+        return Logical::zoned(*unit, name);
     }
     if column.physical_type() != Physical::INT64 {
         return Ok(logical);
     }
     if let Some(frequency) = arrow.frequency(path) {
-        return Period::of(&frequency).map(Logical::Period).ok_or_else(|| {
-            format!(
-                "periods of the unknown frequency {:?}; save them as timestamps",
-                excerpt(&frequency)
-            )
-        });
+        return Logical::period(&frequency);
     }
     Ok(arrow.duration(path).map_or(logical, |unit| Logical::Clock { unit }))
 }

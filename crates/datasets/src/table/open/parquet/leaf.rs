@@ -11,11 +11,10 @@ use parquet::data_type::{
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ParquetMetaData;
 
-use super::cells::{Cells, Recent};
 use super::chunk::Shared;
 use super::damage;
 use super::pages::Pages;
-use super::value::{Logical, Stored};
+use crate::table::open::typed::{Cells, Logical, Recent, Stored};
 
 /// Appends so many further rows of a column.
 pub type Fill = Box<dyn FnMut(usize, &mut Cells) -> Result<()> + Send>;
@@ -92,7 +91,7 @@ impl<T: DataType<T: Stored>> Leaf<T> {
                 }
                 let value = values.next().filter(|_| level == present);
                 let value = value.ok_or_else(|| damage("a row has no value"))?;
-                spelt += cells.push(value, &self.column.logical, &mut recent)?;
+                spelt += cells.push(value, &self.column.logical, &mut recent).map_err(damage)?;
             }
             self.column.shared.expand(spelt as u64)?;
             (rows, self.left) = (rows - wanted, self.left - wanted);

@@ -1,14 +1,11 @@
 //! Parquet files, whose columns keep their types. A row's number stands for its line.
 
 mod arrow;
-mod cells;
 mod chunk;
 mod fields;
 mod leaf;
 mod pages;
-mod period;
 mod value;
-mod zone;
 
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
@@ -20,18 +17,16 @@ use parquet::file::metadata::{
 };
 use rayon::prelude::*;
 
-use self::cells::{Cells, Recent};
 use self::chunk::Shared;
 use self::fields::{Content, Field, fields};
 use self::leaf::Fill;
-use self::value::Logical;
 use super::contained;
+use super::typed::{Cells, Logical, Recent, dialect};
 use crate::file::allowance;
-use crate::table::column::retain;
 use crate::table::date::Orders;
 use crate::table::reader::BATCH;
-use crate::table::{Dialect, ReadOptions, Source, Table};
-use crate::{DataFile, Error, Fault, Note, Reason};
+use crate::table::{ReadOptions, Source, Table};
+use crate::{DataFile, Error, Fault};
 
 /// Reads batches of bounded size, and holds one page of each column. It yields at least one.
 pub struct ParquetReader {
@@ -64,7 +59,8 @@ impl ParquetReader {
         let (fields, left_out) =
             fields(metadata.file_metadata()).map_err(|fault| fault.in_file(&name))?;
         let (rows, page_bytes) = sizes(&metadata, &fields).map_err(|fault| fault.in_file(&name))?;
-        let dialect = dialect(&fields, left_out).map_err(|fault| fault.in_file(&name))?;
+        let names = Vec::from_iter(fields.iter().map(|field| field.name.as_str()));
+        let dialect = dialect(&names, left_out).map_err(|fault| fault.in_file(&name))?;
 
         let shared = Arc::new(Shared::new(file, length));
         let stream = |field: &Field| {
@@ -94,14 +90,7 @@ impl ParquetReader {
         let rows = usize::try_from(self.rows).unwrap_or(usize::MAX);
         Table::check_size(rows, self.columns.len())?;
         self.check_expansion(size_of::<f64>() as u64)?;
-        let mut table = self.read(0, rows)?;
-        let has_value = |row: usize| table.columns.iter().any(|c| !c.cells[row].is_missing());
-        let keep = Vec::from_iter((0..rows).map(has_value));
-        if keep.contains(&false) {
-            table.columns.iter_mut().for_each(|column| column.retain(&keep));
-            retain(&mut table.lines, &keep);
-        }
-        Ok(table)
+        Ok(self.read(0, rows)?.without_empty_rows())
     }
 
     fn check_expansion(&self, cell_bytes: u64) -> Result<(), Error> {
@@ -146,21 +135,6 @@ impl Iterator for ParquetReader {
     }
 }
 
-fn dialect(fields: &[Field], left_out: Vec<String>) -> Result<Dialect, Fault> {
-    let Some(first) = fields.first() else {
-        return Err(Fault::Unreadable("no column holds numbers, texts or times".into()));
-    };
-    let name = |(field, number): (&Field, usize)| match field.name.as_str() {
-        "" => format!("column{number}"),
-        name => name.to_owned(),
-    };
-    let mut dialect = Dialect::plain(fields.iter().zip(1..).map(name).collect())?;
-    dialect.unnamed_first = first.name.is_empty();
-    let note = |column| Note::LeftOut { column, reason: Reason::Nested };
-    dialect.notes.extend(left_out.into_iter().map(note));
-    Ok(dialect)
-}
-
 /// The rows, and the bytes that the fields' pages expand to, if the footer is sound.
 fn sizes(metadata: &ParquetMetaData, fields: &[Field]) -> Result<(u64, u64), Fault> {
     let (mut rows, mut bytes) = (Some(0_u64), 0_u64);
@@ -192,7 +166,7 @@ fn count(mut start: i64, step: i64) -> Fill {
     Box::new(move |rows, cells| {
         let mut recent = Recent::new(1);
         for _ in 0..rows {
-            cells.push(&start, &Logical::Number, &mut recent)?;
+            cells.push(&start, &Logical::Number, &mut recent).map_err(damage)?;
             start = start.wrapping_add(step);
         }
         Ok(())

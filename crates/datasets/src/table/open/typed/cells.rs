@@ -1,8 +1,5 @@
 //! Stored values to the cells of a column.
 
-use parquet::errors::Result;
-
-use super::damage;
 use super::value::{Logical, Stored};
 use crate::table::column::{Builder, Column};
 use crate::table::date::Orders;
@@ -53,14 +50,14 @@ impl Cells {
         self.rows += 1;
     }
 
-    /// Returns the bytes of text that it took.
+    /// Returns the bytes of text that it took, or what is wrong with the value.
     #[inline]
     pub fn push<T: Stored>(
         &mut self,
         value: &T,
         logical: &Logical,
         recent: &mut Recent<T>,
-    ) -> Result<usize> {
+    ) -> Result<usize, &'static str> {
         if let Some(number) = value.number(logical) {
             self.builder.push_number(number);
             self.rows += 1;
@@ -81,11 +78,11 @@ impl Cells {
         value: &T,
         logical: &Logical,
         slot: &mut Option<(T, u32)>,
-    ) -> Result<usize> {
+    ) -> Result<usize, &'static str> {
         self.text.clear();
         let text = value.spell(logical, &mut self.text);
-        let text = text.ok_or_else(|| damage("a value is out of range"))?;
-        self.builder.push(text, Decimal::Point).map_err(|_| damage("a text is not UTF-8"))?;
+        let text = text.ok_or("a value is out of range")?;
+        self.builder.push(text, Decimal::Point).or(Err("a text is not UTF-8"))?;
         // A kept text, and the zeros that end a number's fraction, are not in the cell.
         let has_zeros = Decimal::Point.plain_number(text).is_some() && trailing_zeros(text) > 0;
         if !(self.kept || has_zeros) {

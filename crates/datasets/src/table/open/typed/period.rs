@@ -23,6 +23,13 @@ pub enum Period {
 }
 
 impl Period {
+    /// The frequency in the metadata of an Arrow field, if that is a field of periods.
+    pub fn frequency<'a>(metadata: impl Fn(&str) -> Option<&'a str>) -> Option<String> {
+        metadata("ARROW:extension:name").filter(|&name| name == "pandas.period")?;
+        let json: serde_json::Value = metadata("ARROW:extension:metadata")?.parse().ok()?;
+        json["freq"].as_str().map(str::to_owned)
+    }
+
     /// That of a frequency such as `Q-DEC` or `15min`, by its names before and since pandas 2.2.
     /// Neither a multiple nor the month that ends a year changes how a number is spelt.
     pub fn of(frequency: &str) -> Option<Self> {
