@@ -7,12 +7,15 @@
 
 mod arrays;
 mod fit;
+mod fitted;
 mod folds;
+mod frame;
 mod model;
 mod pipeline;
 mod planes;
 mod qp;
 mod report;
+mod requests;
 mod run;
 mod search;
 mod squares;
@@ -24,6 +27,8 @@ mod targets;
 mod _dualfit {
     #[pymodule_export]
     use crate::fit::{certify_unrestricted, fit};
+    #[pymodule_export]
+    use crate::fitted::{Reporter, fit_frame, tune_frame, write_text};
     #[pymodule_export]
     use crate::folds::path_scores;
     #[pymodule_export]

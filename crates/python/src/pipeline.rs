@@ -1,19 +1,21 @@
 //! The command line's model files.
 
+use std::path::PathBuf;
+
 use dualfit::datasets::Table;
 use dualfit::{Control, Note, Outputs, Predictions};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
 use crate::arrays::{Array, Dense, Predicted};
+use crate::frame::{Batches, Frame};
 use crate::report::Report;
 use crate::run::{Failure, run, value_error};
 
 #[derive(FromPyObject)]
 enum Rows<'py> {
     Matrix(Array<'py>),
-    /// Each column's name and cells.
-    Table(Vec<(String, Vec<String>)>),
+    Frame(Frame<'py>),
 }
 
 #[derive(IntoPyObject)]
@@ -42,15 +44,29 @@ impl TryFrom<Predictions> for Results {
 
 /// Preprocessing and a model. It pickles as its file.
 #[pyclass(frozen, module = "dualfit._dualfit")]
-pub struct Pipeline(dualfit::Pipeline);
+pub struct Pipeline(pub dualfit::Pipeline);
 
 type Contents = (Vec<u8>, &'static str);
+
+fn file_error(failure: Failure) -> PyErr {
+    if let Failure::Io(error) = failure { error.into() } else { value_error(failure) }
+}
 
 #[pymethods]
 impl Pipeline {
     #[new]
     fn new(py: Python<'_>, json: &[u8], name: &str) -> PyResult<Self> {
         run(py, Control::default(), |_| Ok(Self(dualfit::Pipeline::from_json(json, name)?)))
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        let loaded = run(py, Control::default(), |_| Ok(dualfit::Pipeline::load(path)))?;
+        loaded.map(Self).map_err(file_error)
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        py.detach(|| self.0.save(path)).map_err(file_error)
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, Contents)> {
@@ -83,6 +99,18 @@ impl Pipeline {
         self.0.input_names()
     }
 
+    /// The held-out score's metric, value and baseline, and its rows.
+    #[getter]
+    fn validation(&self) -> Option<(&str, f64, f64, usize)> {
+        self.0.validation().map(|own| (own.metric.as_str(), own.score, own.baseline, own.rows))
+    }
+
+    /// The columns that a table's features are made from.
+    #[getter]
+    fn columns(&self) -> Vec<&str> {
+        self.0.preprocessing().columns()
+    }
+
     #[getter]
     fn takes_tables(&self) -> bool {
         self.0.preprocessing().takes_tables()
@@ -99,10 +127,17 @@ impl Pipeline {
         let outputs = Outputs { decision, probabilities, interval };
         match rows {
             Rows::Matrix(x) => x.read(|x| self.0.predict(x, outputs)?.try_into()),
-            Rows::Table(columns) => run(py, Control::default(), |_| {
-                let table = Table::from_columns("the data frame", columns)?;
-                self.0.predict_table(&table, outputs)?.try_into()
-            }),
+            Rows::Frame(frame) => {
+                let Batches { schema, batches } = frame.batches()?;
+                run(py, Control::default(), |_| {
+                    let table =
+                        Table::from_arrow_every_row(&schema, &batches, &Default::default())?;
+                    let mut results = Results::try_from(self.0.predict_table(&table, outputs)?)?;
+                    let doubts = table.notes().into_iter().filter(|note| note.is_warning());
+                    results.warnings.extend(doubts.map(|note| note.to_string()));
+                    Ok(results)
+                })
+            }
         }
     }
 }

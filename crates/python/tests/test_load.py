@@ -114,3 +114,23 @@ def test_intervals_are_those_of_the_command_line(tmp_path: Path) -> None:
     expected = fit_and_predict(PENGUINS, tmp_path / "m", options, "--interval 0.8")
     found = dualfit.load(tmp_path / "m").predict_interval(pd.read_csv(PENGUINS), 0.8)
     assert_allclose(found, expected[["lower", "upper"]], rtol=1e-9)
+
+
+@pytest.mark.parametrize("words", [("False", "True"), ("false", "true"), ("FALSE", "TRUE")])
+def test_classes_that_are_written_as_booleans_are_booleans(
+    tmp_path: Path, words: tuple[str, str]
+) -> None:
+    (tmp_path / "t.csv").write_text(
+        "x,y\n" + "".join(f"{x},{words[x > 4]}\n" for x in (1, 2, 7, 9))
+    )
+    run("fit", tmp_path / "t.csv", "--model", "hard-margin", "-o", tmp_path / "m")
+    predicted = dualfit.load(tmp_path / "m").predict([[8], [0]])
+    assert (predicted.dtype, predicted.tolist()) == (bool, [True, False])
+
+
+def test_a_private_file_is_saved_again_as_private(tmp_path: Path) -> None:
+    run("fit", PENGUINS, "--target", "sex", "--model", "lda", "-o", tmp_path / "m")
+    (tmp_path / "m").chmod(0o600)
+    dualfit.load(tmp_path / "m").save(tmp_path / "copy")
+    assert (tmp_path / "copy").read_bytes() == (tmp_path / "m").read_bytes()
+    assert (tmp_path / "copy").stat().st_mode & 0o777 == 0o600

@@ -1,9 +1,9 @@
 //! Which columns of a table mean what.
 
-use dualfit_datasets::{Roles, Table};
+use dualfit_datasets::{Encoder, Roles, Table};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Error, Preprocessing};
 
 /// The columns of a table that are not plain features, by name or by number from 1.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -114,6 +114,13 @@ impl Columns {
         again.map_or(Ok(()), |(_, column)| {
             Err(Error::NamedTwice { column: column.clone(), option: "reference" })
         })
+    }
+}
+
+impl Preprocessing {
+    /// The names of a table's columns that the features are made from.
+    pub fn columns(&self) -> Vec<&str> {
+        self.encoder.iter().flat_map(Encoder::columns).map(|(name, _)| name).collect()
     }
 }
 

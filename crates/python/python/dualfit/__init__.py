@@ -9,6 +9,8 @@
 from importlib.metadata import version
 
 from ._bridge import Certificate, Kkt
+from ._commands import fit, tune
+from ._fitted import FitSummary, FittedModel, TunedModel
 from ._mps import Mps, read_mps
 from ._qp import QpResult, QpSolver, solve_qp
 from ._saved import SavedModel, load
@@ -40,6 +42,8 @@ __all__ = [
     "AutoRegressor",
     "Certificate",
     "ElasticNet",
+    "FitSummary",
+    "FittedModel",
     "GammaRegressor",
     "HuberRegressor",
     "KernelLogisticRegression",
@@ -63,8 +67,11 @@ __all__ = [
     "Ridge",
     "RidgeCV",
     "SavedModel",
+    "TunedModel",
     "TweedieRegressor",
+    "fit",
     "load",
     "read_mps",
     "solve_qp",
+    "tune",
 ]

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Sequence
 from typing import Any, TypeAlias, TypedDict, final, type_check_only
 
@@ -5,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._bridge import Floats, Indices, Limits, Matrix, QpData, Report
+from ._frame import Frame
+from ._options import OfFit, OfSearch, Shared
 
 _Split: TypeAlias = tuple[Indices, Indices]
 
@@ -55,6 +58,13 @@ class Model:
 @final
 class Pipeline:
     def __new__(cls, json: bytes, name: str) -> Pipeline: ...
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Pipeline: ...
+    def save(self, path: str | os.PathLike[str]) -> None: ...
+    @property
+    def validation(self) -> tuple[str, float, float, int] | None: ...
+    @property
+    def columns(self) -> list[str]: ...
     @property
     def report(self) -> Report: ...
     @property
@@ -69,11 +79,28 @@ class Pipeline:
     def takes_tables(self) -> bool: ...
     def apply(
         self,
-        rows: Matrix | list[tuple[str, list[str]]],
+        rows: Matrix | Frame,
         decision: bool,
         probabilities: bool,
         interval: float | None,
     ) -> Results: ...
+
+@final
+class Reporter:
+    def page(self, warnings: list[str]) -> str: ...
+
+@type_check_only
+class Outcome(TypedDict):
+    pipeline: Pipeline
+    reporter: Reporter
+    summary: str
+    details: str
+    stopped_short: str | None
+    has_text_target: bool
+
+def fit_frame(frame: Frame, shared: Shared, own: OfFit, warnings: list[str]) -> Outcome: ...
+def tune_frame(frame: Frame, shared: Shared, own: OfSearch, warnings: list[str]) -> Outcome: ...
+def write_text(path: str | os.PathLike[str], text: str) -> None: ...
 
 @final
 class Statistics:
