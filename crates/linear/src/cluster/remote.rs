@@ -28,6 +28,8 @@ pub(crate) struct Survey {
     /// The sides to which rows recede.
     pub sides: Vec<f64>,
     pub target_sums: Vec<f64>,
+    /// Those of the columns of [1 X], as they are given.
+    squares: Vec<f64>,
     /// The features that stay near one value in all blocks, with that value.
     far: Vec<(usize, f64)>,
 }
@@ -40,10 +42,16 @@ impl Survey {
         let mut ranges = vec![[f64::INFINITY; 2]; d];
         design.far_columns().into_iter().for_each(|(j, c)| ranges[j] = [c, -c]);
         let counts = [1, n, design.stored()].map(|count| count as f64);
-        Answer::of(counts.into_iter().chain([design.total]).chain(problem.target_sums()))
-            .and_maxima([d as f64, -(d as f64), design.view().is_sparse().into(), across, down])
-            .and_maxima(SIDES.map(|side| witness::has_side(problem, |own| own == side)))
-            .and_maxima(ranges.concat())
+        Answer::of(
+            counts
+                .into_iter()
+                .chain([design.total])
+                .chain(design.squares())
+                .chain(problem.target_sums()),
+        )
+        .and_maxima([d as f64, -(d as f64), design.view().is_sparse().into(), across, down])
+        .and_maxima(SIDES.map(|side| witness::has_side(problem, |own| own == side)))
+        .and_maxima(ranges.concat())
     }
 
     fn read(answer: &Answer) -> Result<Self> {
@@ -64,6 +72,7 @@ impl Survey {
         // Each value is then within a factor of 2 of the constant, whose subtraction is exact.
         let ranges = ranges.iter().tuples().enumerate();
         let far = ranges.filter(|(_, (upper, lower))| *upper + *lower < NEAR * upper.abs());
+        let mut squares = answer.values().split_off(4);
         Ok(Self {
             blocks: blocks as usize,
             rows: rows as usize,
@@ -73,7 +82,8 @@ impl Survey {
             total,
             accuracy: (across, down + f64::EPSILON),
             sides: izip!(SIDES, sides).filter(|(_, is)| **is > 0.0).map(|(side, _)| side).collect(),
-            target_sums: answer.values().split_off(4),
+            target_sums: squares.split_off(most as usize + 1),
+            squares,
             far: far.map(|(j, (&upper, _))| (j, upper)).collect(),
         })
     }
@@ -112,7 +122,11 @@ impl<'a> Remote<'a> {
     }
 
     pub fn squares(&self) -> Vec<f64> {
-        self.ask(Task::Squares).values()
+        if self.shifts().is_empty() {
+            self.survey.squares.clone()
+        } else {
+            self.ask(Task::Squares).values()
+        }
     }
 
     pub fn evaluate(&self, point: Point, is_precise: bool) -> Evaluation {

@@ -121,7 +121,9 @@ fn plan(objective: &Objective<'_>, allowance: usize) -> (Plan, usize) {
     let (Objective { design, monitor, .. }, k) = (objective, objective.problem.outputs);
     let (n, order) = (design.shape().0, design.variables(1));
     let exact = objective.curved(Vec::new()).cost(k * order).saturating_add(factor_cost(k * order));
-    if exact <= allowance && fits(k * order, monitor) && (k > 1 || n <= 2 * MOST_ROWS * order) {
+    // A sample would take a cluster one more question, which costs more than the rows that it spares.
+    let is_best = k > 1 || n <= 2 * MOST_ROWS * order || design.remote.is_some();
+    if is_best && exact <= allowance && fits(k * order, monitor) {
         return (Plan::Exact, exact);
     }
     let block = |rows: usize| design.gram_cost(rows, order).saturating_add(factor_cost(order));

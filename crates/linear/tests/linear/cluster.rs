@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use dualfit_linear::{
     Answer, Block, Cluster, Control, Design, Error, Fit, Kinked, Likelihood, Matrix, Penalty,
-    Poisson, Problem, Question, Regulariser, Solution, Spread, Status, Tradeoff,
+    Problem, Question, Regulariser, Solution, Spread, Status, Tradeoff,
 };
 use dualfit_matrix::Targets;
 
@@ -147,18 +147,18 @@ fn blocks_that_are_each_of_one_class_are_no_separation() {
 }
 
 #[test]
-fn long_and_wide_data_need_no_exact_hessian() {
-    // The first has rows enough for a sample of them. The second has no room for any matrix.
-    for (n, d, memory) in [(30_000, 3, 1 << 30), (200, 400, 1 << 17)] {
+fn without_room_for_the_hessian_a_sample_or_its_diagonal_serves() {
+    // The first has room for each class's block of it, and rows enough for a sample.
+    for (n, d, memory) in [(10_000, 2, 2000), (200, 400, 1 << 17)] {
         let row = |i: usize| Vec::from_iter((1..=d).map(|j| wave(i * j + j * j, 0.37)));
         let x = Matrix::from_rows(&Vec::from_iter((0..n).map(row))).unwrap();
-        let y = Vec::from_iter(
-            (0..n).map(|i| (1.0 + x.row(i).values()[0] + wave(i, 5.1)).exp().floor()),
-        );
+        let class = |i: usize| (1.5 + 0.7 * (x.row(i).values()[0] + wave(i, 5.1))) as usize;
+        let classes = Vec::from_iter((0..n).map(class));
+        let y = Vec::from_iter(classes.iter().map(|&class| class as f64));
         let (cut, at) = (Cut::new(&x, [&y, &[], &[]]), Tradeoff::cost(1.0));
         let design = || Design::new(x.view(), None, true).unwrap();
         for (likelihood, whole) in [
-            (Likelihood::Deviance(1.0), Problem::new(design(), Poisson, &y)),
+            (Likelihood::Classes(3), Problem::classes(design(), &classes, 3)),
             (Likelihood::Squares, Problem::kinked(design(), Kinked::SQUARES, &y)),
         ] {
             let problem =
