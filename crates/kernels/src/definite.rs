@@ -12,6 +12,8 @@ use crate::{Error, Kernel, Points};
 const FIRST_LOOK: usize = 256;
 /// The relative error of a value that was computed in single precision.
 const SINGLE: f64 = 2.0 * f32::EPSILON as f64;
+/// The same where its terms have cancelled, as they do in ‖x‖² − 2xᵀz + ‖z‖² far from the origin.
+const CANCELLED: f64 = 256.0 * SINGLE;
 /// Values of fewer digits than this are taken as exact, as counts and scores are, and not as cut short.
 const FEWEST_DIGITS: usize = 4;
 /// The factor between the amounts that are tried on a diagonal.
@@ -29,8 +31,12 @@ fn coarseness(values: &[f64]) -> f64 {
     let digits = |value: &f64| {
         format!("{value:e}").bytes().take_while(|&c| c != b'e').filter(u8::is_ascii_digit).count()
     };
-    let sample = values.iter().filter(|value| **value != 0.0);
-    match sample.step_by((values.len() / SAMPLE) | 1).map(digits).max() {
+    /// Written as a double, a single has more digits than this unless it is a round number.
+    const ROUND: usize = 12;
+    let sample = values.iter().filter(|value| **value != 0.0).step_by((values.len() / SAMPLE) | 1);
+    let is_single = sample.clone().all(|&value| f64::from(value as f32) == value);
+    match sample.map(digits).max() {
+        Some(digits) if is_single && digits > ROUND => CANCELLED,
         Some(digits @ FEWEST_DIGITS..) => SINGLE.max(5.0 * 0.1_f64.powi(digits as i32)),
         _ => SINGLE,
     }

@@ -19,6 +19,7 @@ mod requests;
 mod run;
 mod search;
 mod squares;
+mod start;
 mod statistics;
 mod support;
 mod targets;
@@ -36,11 +37,13 @@ mod _dualfit {
     #[pymodule_export]
     use crate::pipeline::Pipeline;
     #[pymodule_export]
-    use crate::planes::{plane_values, planes};
+    use crate::planes::{plane_scores, plane_values, planes, softmax};
     #[pymodule_export]
     use crate::qp::{QpSolver, parse_mps};
     #[pymodule_export]
     use crate::search::{kernel_leave_one_out, path_alphas, ridge_leave_one_out, svc_path};
+    #[pymodule_export]
+    use crate::start::start;
     #[pymodule_export]
     use crate::statistics::Statistics;
 }

@@ -2,12 +2,13 @@
 
 use dualfit::MatrixView;
 use dualfit::matrix::{MatMut, MatRef, Storage, dense, zeroed};
+use dualfit::opt_core::descent::probabilities;
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
-use crate::arrays::{Array, Flat, Vector, expect_room};
+use crate::arrays::{Array, Dense, Flat, Vector, expect_room};
 use crate::model::Model;
 use crate::run::Failure;
 
@@ -44,7 +45,30 @@ pub fn plane_values(
     x.read(|x| Ok(Flat(values(x, coefficients, intercepts)?)))
 }
 
-/// The same, for coefficients that lie end to end.
+/// The same values row after row, as a classifier compares them.
+#[pyfunction]
+pub fn plane_scores(
+    x: Array<'_>,
+    coefficients: PyReadonlyArray2<'_, f64>,
+    intercepts: Vector<'_>,
+) -> PyResult<Dense> {
+    let width = coefficients.shape()[1];
+    let (coefficients, intercepts) = (coefficients.as_slice()?, intercepts.as_slice()?);
+    expect_room(x.nrows().saturating_mul(intercepts.len()), "the scores")?;
+    x.read(|x| {
+        x.expect_features(width)?;
+        let scores = dualfit::linear::scores(x, coefficients, intercepts);
+        scores.map(Dense).map_err(|error| Failure::Described(error.to_string()))
+    })
+}
+
+/// The probabilities that scores give. A single column is the log-odds of the later of two classes.
+#[pyfunction]
+pub fn softmax(scores: Array<'_>) -> PyResult<Dense> {
+    scores.read(|scores| Ok(Dense(probabilities(&scores.to_matrix())?)))
+}
+
+/// The values function after function, for coefficients that lie end to end.
 pub fn values(
     x: MatrixView<'_>,
     coefficients: &[f64],
@@ -52,6 +76,9 @@ pub fn values(
 ) -> Result<Vec<f64>, Failure> {
     let (n, d, k) = (x.nrows(), x.ncols(), intercepts.len());
     x.expect_features(coefficients.len() / k)?;
+    if let [b] = intercepts {
+        return Ok(x.mul_vec(coefficients).into_iter().map(|f| f + b).collect());
+    }
     let mut values = zeroed(n * k);
     let functions = values.par_chunks_mut(n.max(1)).zip(intercepts);
     if let Storage::Dense(x) = x.storage() {

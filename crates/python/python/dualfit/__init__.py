@@ -28,8 +28,11 @@ from .linear_model import (
     PoissonRegressor,
     QuantileRegressor,
     Ridge,
+    RidgeClassifier,
+    RidgeClassifierCV,
     RidgeCV,
     TweedieRegressor,
+    ridge_regression,
 )
 from .svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
@@ -66,12 +69,15 @@ __all__ = [
     "QuantileRegressor",
     "Ridge",
     "RidgeCV",
+    "RidgeClassifier",
+    "RidgeClassifierCV",
     "SavedModel",
     "TunedModel",
     "TweedieRegressor",
     "fit",
     "load",
     "read_mps",
+    "ridge_regression",
     "solve_qp",
     "tune",
 ]

@@ -5,21 +5,25 @@ Estimators are data classes, which gives them the plain constructors that scikit
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import _bridge, _dualfit, _labels
+from . import _bridge, _choices, _dualfit, _labels
 from ._bridge import CHECKS, GAP, Certificate, Data, Floats, Indices, Limits, Matrix
 
 #: The least gap that `tol` can ask for. Rounding hides a smaller one.
 LEAST_GAP = 1e-14
+#: How far the score of a class with no weight lies below the mean of the others. Its probability
+#: is then about 1e-7 at most, which is within the default gap of its true limit, 0.
+WEIGHTLESS = 16.0
 
 T = TypeVar("T")
 
@@ -44,7 +48,8 @@ class Estimator(BaseEstimator):
     max_iter : int or None
         The same for this solver's own iterations. None and -1 are no limit.
     tol : float
-        A value below 1e-6 lowers `gap` to it. A larger one has no effect.
+        A value below the default lowers `gap`, so that the error in the model falls as `tol` does.
+        A larger one has no effect.
     cache_size : float
         MiB for caches and work space.
 
@@ -62,6 +67,8 @@ class Estimator(BaseEstimator):
 
     #: The types of `X` that go to the native module as they are. Any other becomes the first.
     _dtypes: ClassVar[list[type]] = [np.float64]
+    #: The gap goes as this power of the error in the model, which is what `tol` speaks of.
+    _gap_order: ClassVar[int] = 2
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -69,7 +76,12 @@ class Estimator(BaseEstimator):
         return tags
 
     def _limits(self) -> Limits:
-        gap = min(self.gap, max(self.tol, LEAST_GAP)) if self.tol < GAP else self.gap
+        gap, usual = self.gap, type(self).tol
+        for name, value in ("gap", gap), ("tol", self.tol):
+            if not (isinstance(value, Real) and value >= 0):
+                raise ValueError(f"{name} must be a number of at least 0, not {value!r}")
+        if self.tol < usual:
+            gap = min(gap, max(GAP * (self.tol / usual) ** self._gap_order, LEAST_GAP))
         max_iter = None if self.max_iter == -1 else self.max_iter
         if max_iter is not None:
             check_scalar(max_iter, "max_iter", Integral, min_val=0)
@@ -79,12 +91,15 @@ class Estimator(BaseEstimator):
 
     def _training_data(self, X: Data, y: Any = "no_validation", **checks: int) -> Any:
         """Begins a fit. Until that has ended well, the estimator counts as not fitted."""
-        if self.__sklearn_is_fitted__():
-            del self.certificate_
+        self._forget()
+        _choices.check(self)
         rows = self._is_plain(X) and len(X) >= checks.get("ensure_min_samples", 1)
         if rows and _is_numeric(y, 1 + checks.get("multi_output", 0)) and len(y) == len(X):
             return validate_data(self, X, y, skip_check_array=True)
         return validate_data(self, X, y, **checks, **CHECKS | {"dtype": self._dtypes})
+
+    def _forget(self) -> None:
+        vars(self).pop("certificate_", None)
 
     def _new_data(self, X: Data) -> Data:
         """New rows, checked against the training rows' features."""
@@ -99,7 +114,8 @@ class Estimator(BaseEstimator):
     def _weights(self, sample_weight: ArrayLike | None, X: Data) -> Floats | None:
         if sample_weight is None:
             return None
-        return _bridge.vector(sample_weight, X.shape[0], "sample_weight")
+        rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        return _bridge.vector(sample_weight, rows, "sample_weight")
 
     def _solve(
         self,
@@ -110,15 +126,24 @@ class Estimator(BaseEstimator):
         exposure: Floats | None = None,
     ) -> None:
         """Fits a model to each column of `target`, with one set of options or with one for each."""
-        starts = getattr(self, "_models", []) if getattr(self, "warm_start", False) else []
+        starts = self._starts(options[0]) if getattr(self, "warm_start", False) else []
         rows, limits = _bridge.matrix(X), self._limits()
         report, self._models = _dualfit.fit(
             rows, options, target, weights, exposure, starts, limits
         )
         self.certificate_: Certificate = _bridge.certificate(report)
-        # The certificate of a start that is optimal already counts as one iteration.
-        self.n_iter_ = max(1, *(model.iterations for model in self._models))
+        # Finding that a cold start is optimal already counts as one iteration.
+        least = int(not starts and self.max_iter != 0)
+        self.n_iter_ = self._iterations([max(least, model.iterations) for model in self._models])
         _bridge.warn_if_short(report, self.gap, type(self).__name__)
+
+    def _starts(self, options: dict[str, str]) -> list[_dualfit.Model]:
+        """The models that a warm start begins at."""
+        return getattr(self, "_models", [])
+
+    def _iterations(self, counts: list[int]) -> Any:
+        """`n_iter_`, from the count of each model."""
+        return max(counts)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "certificate_")
@@ -144,11 +169,12 @@ class Classifier(ClassifierMixin, Estimator):
     verbose: int = 0
 
     def _encode(
-        self, y: NDArray[Any], weights: Floats | None, balance_by: Floats | None
+        self, y: NDArray[Any], weights: Floats | None, balance_by: Floats | None, fewest: int = 2
     ) -> tuple[Indices, Floats | None]:
-        """Each row's position in `classes_`, and its weight with its class's multiplied in.
+        """Each row's class as the solver numbers it, and its weight with its class's multiplied in.
 
-        A class whose rows all weigh 0 is left out, like those rows.
+        The solver has only the classes of some weight, whose positions in `classes_` are `_present`.
+        An ensemble that draws rows by their weights needs the others to keep their columns.
         """
         classes, positions = _labels.encode(y)
         factors, present = np.ones(len(classes)), np.arange(len(classes))
@@ -163,11 +189,12 @@ class Classifier(ClassifierMixin, Estimator):
             weights = factors[positions] * (1 if weights is None else weights)
         if weights is not None:
             present = np.flatnonzero(np.bincount(positions, weights != 0))
-        if len(present) == 1:
-            only = classes[present[0]]
+        if len(classes) == 1 or 0 < len(present) < fewest:
+            only = classes[present[0] if len(present) else 0]
             raise ValueError(f"the rows hold one class, {only}; a classifier needs at least two")
-        self.classes_: NDArray[Any] = classes[present]
-        self.class_weight_: Floats = factors[present]
+        self.classes_: NDArray[Any] = classes
+        self.class_weight_: Floats = factors
+        self._present = present
         if len(present) < len(classes):
             known = np.zeros(len(classes), np.intp)
             known[present] = range(len(present))
@@ -177,11 +204,50 @@ class Classifier(ClassifierMixin, Estimator):
     def predict(self, X: Data) -> NDArray[Any]:
         """The class of each row."""
         positions = self._model.predict(self._rows(X))
-        return self.classes_[positions.view(np.intp)]
+        return self.classes_[self._present][positions.view(np.intp)]
 
     def decision_function(self, X: Data) -> Floats:
         """A score for each row, positive for the later of two classes, or else one per class."""
-        return _bridge.column(self._model.decision(self._rows(X)))
+        return _bridge.column(self._scores(X))
+
+    def _scores(self, X: Data) -> Floats:
+        return self._widened(self._model.decision(self._rows(X)), WEIGHTLESS)
+
+    def _widened(self, scores: Floats, margin: float) -> Floats:
+        """The solver's columns, and for each class of no weight their mean less `margin`."""
+        if len(self._present) == len(self.classes_):
+            return scores
+        if scores.shape[1] == 1:
+            # Halves differ by the score, so that their softmax is its logistic function.
+            scores = scores * [-0.5, 0.5]
+        every = np.tile(scores.mean(axis=1, keepdims=True) - margin, len(self.classes_))
+        every[:, self._present] = scores
+        return every
+
+    def _probabilities(self, X: Data) -> Floats:
+        """The model's probabilities, and 0 for each class of no weight."""
+        own = self._model.probabilities(self._rows(X))
+        if len(self._present) == len(self.classes_):
+            return own
+        every = np.zeros((len(own), len(self.classes_)))
+        every[:, self._present] = own
+        return every
+
+
+class Softmax(Classifier):
+    """A classifier whose probabilities are the softmax of its scores."""
+
+    def predict_proba(self, X: Data) -> Floats:
+        """The probability of each class."""
+        scores = self._scores(X)
+        return _dualfit.softmax(scores).astype(scores.dtype, copy=False)
+
+    def predict_log_proba(self, X: Data) -> Floats:
+        """The logarithm of `predict_proba`, which stays finite where that rounds to 0."""
+        scores = self._scores(X)
+        if scores.shape[1] == 1:
+            scores = np.column_stack([np.zeros_like(scores), scores])
+        return np.asarray(log_softmax(scores, axis=1))
 
 
 def read_only(array: Floats) -> Floats:

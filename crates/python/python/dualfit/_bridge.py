@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
+from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning
 
 #: An array-like, a SciPy sparse matrix or a data frame.
@@ -106,6 +107,12 @@ def matrix(X: Data) -> Matrix:
     stored = stored.view(np.uint32) if stored.itemsize == 4 else stored
     columns = np.require(stored, np.uint32, ("ALIGNED", "C"))
     return by_rows, X.shape[by_rows], indices(X.indptr), columns, floats(X.data[: X.nnz])
+
+
+def csr(*parts: Any, **shape: Any) -> Data:
+    """A CSR matrix or array, whichever scikit-learn is set to return."""
+    is_array = get_config().get("sparse_interface") == "sparray"
+    return (sparse.csr_array if is_array else sparse.csr_matrix)(*parts, **shape)
 
 
 def floats(values: ArrayLike) -> Floats:

@@ -1,13 +1,15 @@
 """What kernel models share: the kernel, centres, and support vectors in scikit-learn's layout."""
 
+import copy
 import warnings
 from collections.abc import Callable
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_array, check_scalar
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -33,6 +35,28 @@ class WithKernel(Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
+
+    def _training_data(self, X: Data, y: Any = "no_validation", **checks: int) -> Any:
+        if not self._takes_as_given(X):
+            return super()._training_data(X, y, **checks)
+        # Checks see a stand-in with as many rows.
+        checked = super()._training_data(np.zeros((len(X), 1)), y, **checks)
+        del self.n_features_in_
+        return (X, checked[1]) if isinstance(checked, tuple) else X
+
+    def _new_data(self, X: Data) -> Data:
+        check_is_fitted(self)
+        return X if self._takes_as_given(X) else super()._new_data(X)
+
+    def _takes_as_given(self, X: Data) -> bool:
+        """Whether `X` holds objects, such as texts, that only the user's kernel understands."""
+        if not callable(self.kernel) or sparse.issparse(X):
+            return False
+        try:
+            array = np.asarray(X)
+            return array.dtype.kind in "SU" or np.asarray(array, np.float64).ndim != 2
+        except (TypeError, ValueError):
+            return True
 
     def _kernel_options(self, X: Data, gamma: float | str) -> dict[str, str]:
         kernel = "precomputed" if callable(self.kernel) else self.kernel
@@ -68,7 +92,7 @@ class WithKernel(Estimator):
         weights: Floats | None,
     ) -> Data:
         """Fits, and returns the rows as the solver had them."""
-        self._training = X.copy() if callable(self.kernel) else None
+        self._training = copy.deepcopy(X) if callable(self.kernel) else None
         gram = self._gram(X, X)
         self._solve(gram, [settings], target, weights)
         return gram
@@ -130,6 +154,9 @@ class KernelMachine(WithKernel):
     shrinking: bool = True
     verbose: int = 0
 
+    # At the kinks of these losses the gap is of the first order in the error.
+    _gap_order = 1
+
     def _solve_kernel(
         self,
         X: Data,
@@ -138,7 +165,7 @@ class KernelMachine(WithKernel):
         gamma: float | str,
         **options: object,
     ) -> None:
-        self.shape_fit_: tuple[int, int] = X.shape
+        self.shape_fit_: tuple[int, ...] = getattr(X, "shape", None) or (len(X),)
         settings = self._kernel_options(X, gamma) | _bridge.options(**options)
         gram = self._solve_on(X, settings, target, weights)
         finished = target is None and self._model.report["converged"]
@@ -154,8 +181,17 @@ class KernelMachine(WithKernel):
         self._order = support["order"].astype(np.intp)
         # Above two classes, scikit-learn counts the earlier class of a pair as positive.
         self._sign = -1 if len(support["intercepts"]) > 1 else 1
-        self.dual_coef_ = read_only(self._sign * support["multipliers"])
+        self._sparse = sparse.issparse(X) and not callable(self.kernel)
+        self.dual_coef_ = self._like_rows(self._sign * support["multipliers"])
         self.intercept_ = read_only(self._sign * support["intercepts"])
+
+    def _like_rows(self, values: Floats) -> Data:
+        """A matrix that is sparse if the training rows were."""
+        if not self._sparse:
+            return read_only(values)
+        matrix = _bridge.csr(values)
+        read_only(matrix.data)
+        return matrix
 
     @property
     def support_vectors_(self) -> Data:
@@ -171,22 +207,22 @@ class KernelMachine(WithKernel):
             return np.empty((0, 0))
         if isinstance(vectors, tuple):
             shape = len(self.support_), self.shape_fit_[1]
-            return sparse.csr_array(vectors, shape=shape)[self._order]
-        return read_only(vectors[self._order])
+            return _bridge.csr(vectors, shape=shape)[self._order]
+        return self._like_rows(vectors[self._order])
 
     @property
-    def coef_(self) -> Floats:
+    def coef_(self) -> Data:
         """Under the linear kernel, the coefficients of each machine."""
         check_is_fitted(self)
         if self._kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
-        return read_only(self._sign * _dualfit.planes(self._models)[0])
+        return self._like_rows(self._sign * _dualfit.planes(self._models)[0])
 
 
 @parameters
 class KernelClassifier(Classifier, KernelMachine):
-    probability: bool | str = False
-    decision_function_shape: str = "ovr"
+    probability: Literal[True, False, "deprecated"] = False
+    decision_function_shape: Literal["ovr", "ovo"] = "ovr"
     break_ties: bool = False
     tol: float = 1e-3
     max_iter: int | None = -1
@@ -199,17 +235,19 @@ class KernelClassifier(Classifier, KernelMachine):
     def _solve_classes(
         self, X: Data, y: Indices, weights: Floats | None, gamma: float | str, **options: object
     ) -> None:
-        if (shape := self.decision_function_shape) not in ("ovr", "ovo"):
-            raise ValueError(f"decision_function_shape must be 'ovr' or 'ovo', not {shape!r}")
-        if self.break_ties and shape == "ovo":
-            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         self._solve_kernel(X, y, weights, gamma, probability=self._calibrates, **options)
+        self._calibrated = self._calibrates
+
+    def _iterations(self, counts: list[int]) -> Any:
+        return np.array(counts, np.int32)
 
     def predict(self, X: Data) -> NDArray[Any]:
         """The class that wins most of its pairs."""
         check_is_fitted(self)
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         if self.break_ties and len(self.classes_) > 2:
-            return np.asarray(self.classes_[self._model.decision(self._rows(X)).argmax(axis=1)])
+            return np.asarray(self.classes_[self._scores(X).argmax(axis=1)])
         return super().predict(X)
 
     def decision_function(self, X: Data) -> Floats:
@@ -227,9 +265,13 @@ class KernelClassifier(Classifier, KernelMachine):
     @available_if(_has_probabilities)
     def predict_proba(self, X: Data) -> Floats:
         """The probability of each class, by Platt scaling and pairwise coupling."""
-        return self._model.probabilities(self._rows(X))
+        check_is_fitted(self)
+        if not self._calibrated:
+            raise NotFittedError("predict_proba is not available when fitted with probability=False")
+        return self._probabilities(X)
 
     @available_if(_has_probabilities)
     def predict_log_proba(self, X: Data) -> Floats:
         """The logarithm of `predict_proba`."""
-        return np.log(self._model.probabilities(self._rows(X)))
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self.predict_proba(X)))

@@ -4,19 +4,21 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from sklearn.base import RegressorMixin
-from sklearn.utils import get_tags
+from sklearn.utils import assert_all_finite, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from . import _bridge, _dualfit
-from ._base import Classifier, Estimator, parameters, read_only
+from . import _bridge, _dualfit, _single
+from ._base import WEIGHTLESS, Classifier, parameters
 from ._bridge import Data, Floats, Indices
 from ._columns import Bounds, Columns
+from ._planes import Planes
 
 
 @parameters
-class Linear(Estimator):
+class Linear(Planes):
     """A model that is linear in the columns of `X`.
 
     Parameters
@@ -33,6 +35,8 @@ class Linear(Estimator):
     bounds: Bounds | None = None
 
     _dtypes: ClassVar[list[type]] = [np.float64, np.float32]
+    #: Whether `float32` rows give `float32` coefficients, as they do in scikit-learn's twin.
+    _keeps_single: ClassVar[bool] = True
 
     @property
     def _columns(self) -> Columns:
@@ -53,9 +57,25 @@ class Linear(Estimator):
         *options: Mapping[str, object],
         exposure: Floats | None = None,
     ) -> None:
-        self._solve(X, [self._options(**each) for each in options], y, weights, exposure)
-        self._coef, self._intercept = _dualfit.planes(self._models)
-        self._tabular, self._flat = y.ndim == 2, len(self._models) == 1
+        is_free = all(each.get("penalty") == "none" for each in options)
+        rows = self._unrounded(X, weights) if is_free else X
+        self._solve(rows, [self._options(**each) for each in options], y, weights, exposure)
+        w, b = self._laid_out(*_dualfit.planes(self._models))
+        is_single = self._keeps_single and X.dtype == np.float32 and _single.can_hold(y, w, b)
+        kind = np.float32 if is_single else np.float64
+        self._coef, self._intercept = w.astype(kind, copy=False), b.astype(kind, copy=False)
+        is_regression = not isinstance(self, Classifier)
+        self._tabular = y.ndim == 2 or not is_regression
+        self._flat = is_regression and len(b) == 1
+        self._solved = self._checksum()
+
+    def _unrounded(self, X: Data, weights: Floats | None) -> Data:
+        """The rows for a fit with no penalty."""
+        return _single.without_rounding(X, weights, self.fit_intercept, self.cache_size)
+
+    def _laid_out(self, w: Floats, b: Floats) -> tuple[Floats, Floats]:
+        """The estimator's functions, from the solver's."""
+        return w, b
 
 
 @parameters
@@ -109,35 +129,86 @@ class AnyPenalty(Grouped):
         penalty = self._penalty(l1_ratio)
         return {"penalty": "none"} if alpha == 0 else penalty | {"alpha": alpha}
 
-    def _named_penalty(self, name: str, l1_ratio: float) -> dict[str, object]:
+    def _named_penalty(self, name: str, l1_ratio: Any) -> dict[str, object]:
+        if name == "elasticnet" and l1_ratio is None:
+            raise ValueError("penalty='elasticnet' needs an l1_ratio, from 0 for L2 to 1 for L1")
         ratios = {"l2": 0, "l1": 1, "elasticnet": l1_ratio}
         if name not in ratios:
             raise ValueError(f"penalty must be 'l2', 'l1' or 'elasticnet', not {name!r}")
         return self._penalty(ratios[name])
 
 
-class LinearClassifier(Classifier, AnyPenalty):
+class PlaneClassifier(Classifier, Linear):
+    """One linear function for two classes, and otherwise one for each."""
+
+    def predict(self, X: Data) -> NDArray[Any]:
+        """The class with the highest score."""
+        return self._decide(self._scores(X))
+
+    def _decide(self, scores: Floats) -> NDArray[Any]:
+        if not hasattr(self, "classes_"):
+            raise AttributeError("classes_ has not been set; set it beside coef_ and intercept_")
+        places = scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0).view(np.int8)
+        return np.asarray(self.classes_).take(places)
+
+    def _scores(self, X: Data) -> Floats:
+        X = self._new_data(X)
+        return self._typed(_dualfit.plane_scores(_bridge.matrix(X), *self._functions()), X)
+
+    def sparsify(self) -> Self:
+        """Makes `coef_` a sparse matrix, and lets go of the solver's own dense copy."""
+        check_is_fitted(self)
+        self.coef_, self._models = _bridge.csr(self._coef), []
+        return self
+
+    def densify(self) -> Self:
+        """Makes `coef_` an array again."""
+        if sparse.issparse(self.coef_):
+            self.coef_ = self.coef_.toarray()
+        return self
+
+
+class LinearClassifier(PlaneClassifier, AnyPenalty):
     def _objective(self) -> dict[str, object]:
         raise NotImplementedError
 
     def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits one linear function to two classes, and otherwise one to each."""
         X, labels = self._training_data(X, y)
-        weights = self._weights(sample_weight, X)
-        self._solve_planes(X, *self._encode(labels, weights, balance_by=weights), self._objective())
+        given, objective = self._weights(sample_weight, X), self._objective()
+        fewest = 1 if self.fit_intercept else 2
+        positions, weights = self._encode(labels, given, balance_by=given, fewest=fewest)
+        if len(self._present) == 1:
+            self._always(self._present[0], X, weights)
+        else:
+            self._solve_planes(X, positions, weights, objective)
         return self
 
-    @property
-    def coef_(self) -> Floats:
-        """One row of coefficients for two classes, and otherwise one per class."""
-        check_is_fitted(self)
-        return read_only(self._coef)
+    def _always(self, position: int, X: Data, weights: Any) -> None:
+        """Predicts the one class that has weight, for which there is no problem to solve."""
+        assert_all_finite(X, input_name="X")
+        if not ((0 <= weights) & (weights < np.inf)).all():
+            raise ValueError("every weight must be a finite number of at least 0")
+        b = np.where(np.arange(len(self.classes_)) == position, 0, -WEIGHTLESS)
+        self.intercept_ = np.diff(b) if len(b) == 2 else b
+        self.coef_ = np.zeros((len(self.intercept_), X.shape[1]))
+        self._models, self.n_iter_ = [], self._iterations([0])
 
-    @property
-    def intercept_(self) -> Floats:
-        """The intercept of each row of `coef_`."""
-        check_is_fitted(self)
-        return read_only(self._intercept)
+    def _laid_out(self, w: Floats, b: Floats) -> tuple[Floats, Floats]:
+        if len(self._present) == len(self.classes_):
+            return w, b
+        return self._widened(w.T, 0).T.copy(), self._widened(b[np.newaxis], WEIGHTLESS)[0]
+
+    def _starts(self, options: dict[str, str]) -> list[_dualfit.Model]:
+        """None, if this fit leaves out a class, and so has other functions than the last."""
+        starts = super()._starts(options)
+        return starts if len(self._present) == len(self.classes_) else []
+
+    def _forget(self) -> None:
+        # Models that left out a class are no start for a fit that has it.
+        if len(getattr(self, "_present", ())) < len(getattr(self, "classes_", ())):
+            self._models = []
+        super()._forget()
 
 
 class LinearRegressor(RegressorMixin, Linear):
@@ -152,23 +223,9 @@ class LinearRegressor(RegressorMixin, Linear):
         )
         return X, _bridge.floats(y), self._weights(sample_weight, X)
 
-    @property
-    def coef_(self) -> Floats:
-        """The coefficients, in a row for each target if there are several."""
-        check_is_fitted(self)
-        return read_only(self._coef[0] if self._flat else self._coef)
-
-    @property
-    def intercept_(self) -> Any:
-        """The intercept, or an array of them if the target was a matrix."""
-        check_is_fitted(self)
-        return read_only(self._intercept) if self._tabular else self._intercept[0]
-
     def predict(self, X: Data) -> Floats:
         """The prediction for each row, in a column for each target if there are several."""
-        rows = self._rows(X)
-        if len(self._models) == 1:
-            values = _bridge.floats(self._models[0].predict(rows))
-            return values if self._flat else values[:, np.newaxis]
-        values = _dualfit.plane_values(rows, *map(_bridge.floats, (self._coef, self._intercept)))
-        return values.reshape(len(self._models), -1).T
+        X = self._new_data(X)
+        w, b = self._functions()
+        values = _dualfit.plane_values(_bridge.matrix(X), w, b)
+        return self._typed(values if self._flat else values.reshape(len(b), -1).T, X)

@@ -74,7 +74,7 @@ class SVCCV(KernelClassifier, WithCentres):
                 weights,
                 given,
                 splits[fold],
-                self.classes_,
+                self.classes_[self._present],
                 self._kernel_options(X, gamma),
                 cs,
                 scorer,

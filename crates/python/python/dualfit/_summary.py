@@ -70,8 +70,11 @@ class Summarised(Linear):
         `errors` is "classical" (the default), "HC0" or "HC3". `clusters`, a label for each row,
         asks for clustered errors instead.
         """
-        rows = self._rows(X)
+        data = self._new_data(X)
+        if not hasattr(self, "certificate_") or not self._models:
+            raise ValueError("summary needs coef_ and intercept_ as fit left them; fit again")
         targets, weights = self._training_targets(X, y, sample_weight)
+        rows = _bridge.matrix(self._unrounded(data, weights))
         count = len(targets[0])
         if errors is not None and clusters is not None:
             raise ValueError("give either errors or clusters")
@@ -80,7 +83,8 @@ class Summarised(Linear):
             raise ValueError(f"{type(self).__name__} takes no exposure")
         times = None if exposure is None else _bridge.vector(exposure, count, "exposure")
         features = getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])
-        names = list(features), [str(name) for name in getattr(self, "classes_", [])]
+        classes = self.classes_[self._present] if isinstance(self, LinearClassifier) else []
+        names = list(features), [str(name) for name in classes]
         limits = self._limits()
         found = [
             Summary(_dualfit.Statistics(model, rows, (own, weights, times), kind, names, limits))

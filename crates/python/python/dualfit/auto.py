@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from . import _bridge
-from ._base import Classifier, Estimator, parameters
+from ._base import Estimator, Softmax, parameters
 from ._bridge import Data, Floats
 
 __all__ = ["AutoClassifier", "AutoRegressor"]
@@ -16,7 +16,7 @@ AUTO = [_bridge.options(model="auto")]
 
 
 @parameters
-class AutoClassifier(Classifier):
+class AutoClassifier(Softmax):
     """A classifier with nothing to tune, whose probabilities are calibrated. `X` needs no scaling.
 
     Attributes
@@ -32,14 +32,6 @@ class AutoClassifier(Classifier):
         self._solve(X, AUTO, *self._encode(labels, given, balance_by=given))
         self.blend_ = dict(self._model.blend)
         return self
-
-    def predict_proba(self, X: Data) -> Floats:
-        """The probability of each class."""
-        return self._model.probabilities(self._rows(X))
-
-    def predict_log_proba(self, X: Data) -> Floats:
-        """The logarithm of `predict_proba`."""
-        return np.log(self.predict_proba(X))
 
 
 @parameters

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from . import _bridge, _dualfit, _validation
-from ._base import Classifier, parameters, read_only
+from ._base import Softmax, parameters, read_only
 from ._bridge import Data, Floats
 from ._kernel import Kernel, WithCentres
 
@@ -110,7 +110,7 @@ class KernelRidgeCV(_Ridge):
 
 
 @parameters
-class KernelLogisticRegression(Classifier, WithCentres):
+class KernelLogisticRegression(Softmax, WithCentres):
     """Logistic or softmax regression with a kernel: min ½‖f‖² + C Σ log-loss, on `centres`.
 
     Each function is the sum of a row of `dual_coef_` times the kernel at the training rows
@@ -137,11 +137,3 @@ class KernelLogisticRegression(Classifier, WithCentres):
         self.dual_coef_ = read_only(weights.reshape(len(intercepts), len(rows)))
         self.intercept_ = read_only(intercepts)
         return self
-
-    def predict_proba(self, X: Data) -> Floats:
-        """The probability of each class."""
-        return self._model.probabilities(self._rows(X))
-
-    def predict_log_proba(self, X: Data) -> Floats:
-        """The logarithm of `predict_proba`."""
-        return np.log(self.predict_proba(X))

@@ -5,7 +5,7 @@ Beside scikit-learn's parameters each takes `gap`, the relative duality gap to r
 """
 
 from dataclasses import field
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -141,8 +141,10 @@ class LinearSVC(LinearClassifier):
     C: float = 1.0
     l1_ratio: float = 0.5
     multi_class: str = "ovr"
-    dual: bool | str = "auto"
+    dual: Literal["auto", True, False] = "auto"
     intercept_scaling: float = 1
+
+    _keeps_single = False
 
     def _objective(self) -> dict[str, object]:
         if self.multi_class != "ovr":
@@ -164,10 +166,12 @@ class LinearSVR(AnyPenalty, LinearRegressor):
     loss: str = "epsilon_insensitive"
     penalty: str = "l2"
     l1_ratio: float = 0.5
-    dual: bool | str = "auto"
+    dual: Literal["auto", True, False] = "auto"
     intercept_scaling: float = 1.0
     verbose: int = 0
     random_state: int | np.random.RandomState | None = None
+
+    _keeps_single = False
 
     def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits the tube."""

@@ -8,8 +8,9 @@ from .._summary import Summary
 from ._cv import LassoCV, RidgeCV
 from ._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
 from ._logistic import LogisticRegression
+from ._ridge_classifier import RidgeClassifier, RidgeClassifierCV
 from ._robust import HuberRegressor, QuantileRegressor
-from ._squares import ElasticNet, Lasso, LinearRegression, Ridge
+from ._squares import ElasticNet, Lasso, LinearRegression, Ridge, ridge_regression
 
 __all__ = [
     "ElasticNet",
@@ -23,6 +24,9 @@ __all__ = [
     "QuantileRegressor",
     "Ridge",
     "RidgeCV",
+    "RidgeClassifier",
+    "RidgeClassifierCV",
     "Summary",
     "TweedieRegressor",
+    "ridge_regression",
 ]

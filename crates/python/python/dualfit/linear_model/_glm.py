@@ -1,6 +1,6 @@
 """Generalised linear models of counts and amounts."""
 
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,7 @@ class _Glm(AnyPenalty, LinearRegressor, Summarised):
 
     alpha: float = 1.0
     l1_ratio: float = 0.0
-    solver: str = "lbfgs"
+    solver: Literal["lbfgs", "newton-cholesky"] = "lbfgs"
     verbose: int = 0
 
     @property
@@ -63,7 +63,8 @@ class _Glm(AnyPenalty, LinearRegressor, Summarised):
 
     def predict(self, X: Data, exposure: ArrayLike | None = None) -> Floats:
         """The mean for each row, at its `exposure` or else at 1."""
-        rates = super().predict(X)
+        scores = super().predict(X)
+        rates = scores if self._power == 0 else np.exp(scores)
         factors = self._exposure(exposure, rates)
         return rates if factors is None else rates * factors
 
@@ -122,15 +123,13 @@ class TweedieRegressor(_Glm):
     """
 
     power: float = 0.0
-    link: str = "auto"
+    link: Literal["auto", "identity", "log"] = "auto"
 
     @property
     def _power(self) -> float:
         return self.power
 
     def _objective(self) -> dict[str, object]:
-        if self.link not in ("auto", "identity", "log"):
-            raise ValueError(f"link must be 'auto', 'identity' or 'log', not {self.link!r}")
         power = _bridge.vector(self.power, 1, "power")[0]
         link = ("identity" if power <= 0 else "log") if self.link == "auto" else self.link
         if link == "log" and 1 <= power <= 2:

@@ -1,17 +1,18 @@
 """Logistic and softmax regression."""
 
+import warnings
 from dataclasses import field
+from typing import Any, Literal
 
 import numpy as np
 
-from .._base import parameters
-from .._bridge import Data, Floats
+from .._base import Softmax, parameters
 from .._linear import LinearClassifier
 from .._summary import Summarised
 
 
 @parameters
-class LogisticRegression(LinearClassifier, Summarised):
+class LogisticRegression(LinearClassifier, Softmax, Summarised):
     """Logistic or softmax regression: min l1_ratio ‖w‖₁ + (1 − l1_ratio) ‖w‖²/2 + C Σ log-loss.
 
     `C=inf` is no penalty. The older `penalty`, which scikit-learn deprecates, takes precedence.
@@ -20,21 +21,33 @@ class LogisticRegression(LinearClassifier, Summarised):
     penalty: str | None = field(default="deprecated", kw_only=False)
     C: float = 1.0
     l1_ratio: float | None = 0.0
-    solver: str = "lbfgs"
+    solver: Literal["lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"] = "lbfgs"
     dual: bool = False
     intercept_scaling: float = 1
     n_jobs: int | None = None
 
     def _objective(self) -> dict[str, object]:
-        if self.penalty is None or self.penalty == "none" or self.C == np.inf:
+        is_free = self.penalty is None or self.penalty == "none"
+        if is_free and self.C not in (1, np.inf):
+            warnings.warn(f"C={self.C} has no effect, since penalty is None", stacklevel=3)
+        if is_free or self.C == np.inf:
             return {"model": "logistic", "penalty": "none"}
-        name = "elasticnet" if self.penalty == "deprecated" else self.penalty
-        return self._named_penalty(name, self.l1_ratio or 0) | {"model": "logistic", "c": self.C}
+        if self.penalty == "deprecated":
+            penalty = self._penalty(self.l1_ratio or 0)
+        else:
+            penalty = self._named_penalty(str(self.penalty), self.l1_ratio)
+            self._warn_of_ratio()
+        return penalty | {"model": "logistic", "c": self.C}
 
-    def predict_proba(self, X: Data) -> Floats:
-        """The probability of each class."""
-        return self._model.probabilities(self._rows(X))
+    def _warn_of_ratio(self) -> None:
+        """Warns where `penalty` and `l1_ratio` do not say the same."""
+        if self.penalty == "elasticnet":
+            if self.l1_ratio == 0 and self.feature_groups is None:
+                text = "penalty='elasticnet' is plain L2 at l1_ratio=0, the default; give l1_ratio"
+                warnings.warn(text, stacklevel=4)
+        elif self.l1_ratio not in (None, 0, self.penalty == "l1"):
+            text = f"l1_ratio={self.l1_ratio} has no effect, since penalty is {self.penalty!r}"
+            warnings.warn(text, stacklevel=4)
 
-    def predict_log_proba(self, X: Data) -> Floats:
-        """The logarithm of `predict_proba`."""
-        return np.log(self.predict_proba(X))
+    def _iterations(self, counts: list[int]) -> Any:
+        return np.array(counts, np.int32)

@@ -1,6 +1,6 @@
 """Regression that outliers in the target do not sway."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,8 +21,10 @@ class QuantileRegressor(AnyPenalty, LinearRegressor):
     quantile: float = 0.5
     alpha: float = 1.0
     l1_ratio: float = 1.0
-    solver: str = "highs"
+    solver: Literal["highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex"] = "highs"
     solver_options: dict[str, Any] | None = None
+
+    _keeps_single = False
 
     def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits the quantile."""
@@ -58,6 +60,8 @@ class HuberRegressor(AnyPenalty, LinearRegressor):
     delta: float | None = None
     l1_ratio: float = 0.0
     tol: float = 1e-5
+
+    _keeps_single = False
 
     def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits the coefficients and the scale together."""

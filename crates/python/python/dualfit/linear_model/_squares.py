@@ -1,12 +1,14 @@
 """Least squares, with and without a penalty."""
 
+from collections.abc import Mapping
 from dataclasses import field
-from typing import Any, Self
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import MultiOutputMixin
+from sklearn.utils import metadata_routing
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _bridge
@@ -14,8 +16,19 @@ from .._base import parameters
 from .._bridge import Data, Floats
 from .._linear import Grouped, LinearRegressor, Penalised
 from .._summary import Summarised
+from ._spectrum import MOST_VALUES, Spectrum
 
 OLS = {"model": "ols", "penalty": "none"}
+RidgeSolver: TypeAlias = Literal[
+    "auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"
+]
+
+
+def column_options(y: Floats, alpha: ArrayLike, **options: object) -> list[Mapping[str, object]]:
+    """The options for all columns of `y` at one `alpha`, or for each at its own."""
+    alphas = _bridge.vector(np.squeeze(alpha), y.size // len(y), "alpha")
+    alphas = alphas[:1] if (alphas == alphas[0]).all() else alphas
+    return [{"alpha": a} | options if a != 0 else OLS for a in alphas]
 
 
 class Squares(LinearRegressor):
@@ -23,10 +36,10 @@ class Squares(LinearRegressor):
         self, X: Data, y: Floats, weights: Floats | None, alpha: ArrayLike, **options: object
     ) -> None:
         """Fits each column of `y`, at one `alpha` or at one for each."""
-        alphas = _bridge.vector(np.squeeze(alpha), y.size // len(y), "alpha")
-        alphas = alphas[:1] if (alphas == alphas[0]).all() else alphas
-        each = [{"alpha": a} | options if a != 0 else OLS for a in alphas]
-        self._solve_planes(X, y, weights, *each)
+        self._solve_planes(X, y, weights, *column_options(y, alpha, **options))
+
+    def _iterations(self, counts: list[int]) -> Any:
+        return counts[0] if len(counts) == 1 else np.array(counts)
 
 
 @parameters
@@ -39,11 +52,25 @@ class LinearRegression(MultiOutputMixin, Squares, Summarised):
 
     def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits each column of `y`."""
-        self._solve_columns(*self._validate(X, y, sample_weight), alpha=0)
+        X, y, weights = self._validate(X, y, sample_weight)
+        self._solve_columns(X, y, weights, alpha=0)
         # Alone among scikit-learn's regressors, this one keeps a single column as a column.
         self._flat = not self._tabular
         self.rank_ = self._model.rank
+        is_kept = not sparse.issparse(X) and X.size <= MOST_VALUES
+        self._spectrum = Spectrum(X, weights, self.fit_intercept) if is_kept else None
         return self
+
+    @property
+    def singular_(self) -> Floats:
+        """The singular values of the training rows, centred and weighted as in the fit."""
+        check_is_fitted(self)
+        if (spectrum := vars(self).get("_spectrum")) is None:
+            raise AttributeError(
+                f"singular_ needs a fit to a dense X of at most {MOST_VALUES} values; "
+                "call scipy.linalg.svdvals on the centred X"
+            )
+        return np.asarray(spectrum.values())
 
 
 @parameters
@@ -57,7 +84,7 @@ class Ridge(MultiOutputMixin, _Penalised):
     """Ridge regression: min ‖y − f(x)‖² + alpha ‖w‖²."""
 
     alpha: ArrayLike = field(default=1.0, kw_only=False)
-    solver: str = "auto"
+    solver: RidgeSolver = "auto"
 
     def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits each column of `y`, with its own `alpha` if that is an array."""
@@ -68,12 +95,13 @@ class Ridge(MultiOutputMixin, _Penalised):
 @parameters
 class SparseSquares(_Penalised):
     precompute: Any = False
-    selection: str = "cyclic"
+    selection: Literal["cyclic", "random"] = "cyclic"
 
     @property
     def dual_gap_(self) -> Any:
         """primal − dual, for each target if there are several."""
-        check_is_fitted(self)
+        if not hasattr(self, "certificate_"):
+            raise AttributeError("dual_gap_ needs coef_ and intercept_ as fit left them")
         reports = [model.report for model in self._models]
         gaps = [np.inf if r["dual"] is None else r["primal"] - r["dual"] for r in reports]
         return gaps[0] if self._flat else np.array(gaps)
@@ -81,7 +109,7 @@ class SparseSquares(_Penalised):
     @property
     def sparse_coef_(self) -> Data:
         """`coef_` as a sparse matrix."""
-        return sparse.csr_array(np.atleast_2d(self.coef_))
+        return _bridge.csr(np.atleast_2d(self.coef_))
 
 
 @parameters
@@ -91,8 +119,16 @@ class Lasso(MultiOutputMixin, Grouped, SparseSquares):
     alpha: float = field(default=1.0, kw_only=False)
     warm_start: bool = False
 
-    def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fits each column of `y`."""
+    __metadata_request__fit: ClassVar = {"check_input": metadata_routing.UNUSED}
+
+    def fit(
+        self,
+        X: Data,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
+    ) -> Self:
+        """Fits each column of `y`. The data are checked whatever `check_input` says."""
         X, y, weights = self._validate(X, y, sample_weight)
         self._solve_columns(X, y, weights, self.alpha, model="lasso", **self._penalty(1))
         return self
@@ -106,8 +142,37 @@ class ElasticNet(MultiOutputMixin, SparseSquares):
     l1_ratio: float = 0.5
     warm_start: bool = False
 
-    def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fits each column of `y`."""
+    __metadata_request__fit: ClassVar = {"check_input": metadata_routing.UNUSED}
+
+    def fit(
+        self,
+        X: Data,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
+    ) -> Self:
+        """Fits each column of `y`. The data are checked whatever `check_input` says."""
         data = self._validate(X, y, sample_weight)
         self._solve_columns(*data, self.alpha, model="elastic-net", l1_ratio=self.l1_ratio)
         return self
+
+
+def ridge_regression(
+    X: Data,
+    y: ArrayLike,
+    alpha: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    return_n_iter: bool = False,
+    return_intercept: bool = False,
+    verbose: int = 0,
+    check_input: bool = True,
+    **settings: Any,
+) -> Any:
+    """The coefficients of `Ridge` with these `settings`, then `n_iter_` and `intercept_` if asked.
+
+    There is an intercept only if it is to be returned.
+    """
+    model = Ridge(alpha, fit_intercept=return_intercept, **settings).fit(X, y, sample_weight)
+    more = [np.atleast_1d(model.n_iter_)] * return_n_iter + [model.intercept_] * return_intercept
+    return (model.coef_, *more) if more else model.coef_

@@ -1,0 +1,119 @@
+"""The coefficients of a linear estimator, which are all that it predicts from."""
+
+import zlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from . import _bridge, _dualfit
+from ._base import Estimator
+from ._bridge import Certificate, Data, Floats
+
+
+class Planes(Estimator):
+    """Linear functions, whose `coef_` and `intercept_` can be set or edited in place."""
+
+    #: A row for each function, and its intercept.
+    _coef: Data
+    _intercept: NDArray[Any]
+    #: Whether `coef_` is shown as a vector, and `intercept_` as an array.
+    _flat, _tabular = False, True
+    #: The checksum of the functions that the solver gave.
+    _solved: int | None = None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_coef")
+
+    @property
+    def coef_(self) -> Data:
+        """The coefficients: a vector for one target, and otherwise a row for each function."""
+        check_is_fitted(self)
+        return self._coef[0] if self._flat else self._coef
+
+    @coef_.setter
+    def coef_(self, values: Data) -> None:
+        values = values if sparse.issparse(values) else _numbers(values, "coef_", most_axes=2)
+        self._flat = values.ndim < 2
+        self._coef = values.reshape(1, -1) if self._flat else values
+
+    @property
+    def intercept_(self) -> Any:
+        """The intercept of each row of `coef_`."""
+        if not hasattr(self, "_intercept"):
+            check_is_fitted(self)
+            raise AttributeError("intercept_ has not been set; set it beside coef_, if only to 0")
+        return self._intercept if self._tabular else self._intercept[0]
+
+    @intercept_.setter
+    def intercept_(self, values: ArrayLike) -> None:
+        array = _numbers(values, "intercept_", most_axes=1)
+        self._intercept, self._tabular = np.atleast_1d(array), array.ndim == 1
+
+    @property
+    def certificate_(self) -> Certificate:
+        """That of the last fit, for as long as `coef_` and `intercept_` are the ones it found."""
+        check_is_fitted(self)
+        if "certificate_" not in vars(self) or self._is_edited():
+            raise AttributeError("coef_ and intercept_ are not a solver's, so have no certificate")
+        found: Certificate = vars(self)["certificate_"]
+        return found
+
+    @certificate_.setter
+    def certificate_(self, certificate: Certificate) -> None:
+        vars(self).update(certificate_=certificate, _solved=None)
+
+    def _is_edited(self) -> bool:
+        return self._solved is not None and self._solved != self._checksum()
+
+    def _checksum(self) -> int:
+        # Adding 0 takes the sign off a zero, as a sparse matrix does.
+        return zlib.crc32(_bridge.floats(_dense(self._coef) + 0.0), zlib.crc32(self._intercepts()))
+
+    def _intercepts(self) -> Floats:
+        count, given = self._coef.shape[0], np.squeeze(self.intercept_)
+        return _bridge.vector(given, count, "intercept_")
+
+    def _functions(self) -> tuple[Floats, Floats]:
+        """The coefficients and intercepts as the native module takes them."""
+        check_is_fitted(self)
+        return _bridge.floats(_dense(self._coef)), self._intercepts()
+
+    def _typed(self, values: Floats, X: Data) -> Floats:
+        """Results for `X`, which are `float32` if it and the coefficients are."""
+        return values.astype(np.result_type(X.dtype, self._coef.dtype, np.float32), copy=False)
+
+    def _forget(self) -> None:
+        """Keeps only what a warm start needs, which is the solver's models unless they are stale."""
+        if getattr(self, "warm_start", False) and self.__sklearn_is_fitted__():
+            vars(self).setdefault("_intercept", np.zeros(self._coef.shape[0]))
+            is_stale = self._solved is None or not self._models or self._is_edited()
+            self._given = self._functions() if is_stale else None
+        super()._forget()
+        for name in "_coef", "_intercept", "_solved":
+            vars(self).pop(name, None)
+
+    def _starts(self, options: dict[str, str]) -> list[_dualfit.Model]:
+        given = vars(self).pop("_given", None)
+        if given is None:
+            return super()._starts(options)
+        if not all(np.isfinite(values).all() for values in given):
+            raise ValueError("a warm start needs finite numbers in coef_ and intercept_")
+        w, b = given[0], given[1] * (options["no-intercept"] == "false")
+        if hasattr(self, "classes_"):
+            return [_dualfit.start(options, w, b)]
+        return [_dualfit.start(options, w[k : k + 1], b[k : k + 1]) for k in range(len(b))]
+
+
+def _numbers(values: ArrayLike, name: str, most_axes: int) -> NDArray[Any]:
+    """An array of floats, which is the caller's own if that is one."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf" or array.ndim > most_axes or not array.size:
+        raise ValueError(f"{name} must hold numbers, along at most {most_axes} axes")
+    return array if array.dtype.kind == "f" else array.astype(np.float64)
+
+
+def _dense(values: Data) -> NDArray[Any]:
+    return np.asarray(values.toarray() if sparse.issparse(values) else values)
