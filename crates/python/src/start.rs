@@ -17,13 +17,9 @@ use crate::run::value_error;
 pub fn start(options: Options, coefficients: Array<'_>, intercepts: Vector<'_>) -> PyResult<Model> {
     let (w, b) = (coefficients.to_matrix()?, intercepts.as_slice()?);
     let classes = Vec::from_iter(0..b.len().max(2));
-    let plane = |(w, b): (dualfit::matrix::Row<'_>, &f64)| {
-        json!({"coefficients": w.values(), "intercept": b, "multipliers": []})
-    };
+    let plane = |(w, b): (dualfit::matrix::Row<'_>, &f64)| json!({"coefficients": w.values(), "intercept": b, "multipliers": []});
     let planes: Vec<Value> = w.rows().zip(b).map(plane).collect();
-    let regression = |objective: Value| {
-        json!({"objective": objective, "coefficients": w.values(), "intercept": b.first(), "corrections": []})
-    };
+    let regression = |objective: Value| json!({"objective": objective, "coefficients": w.values(), "intercept": b.first(), "corrections": []});
     let model = match settings(&options)?.model {
         Some(Family::Logistic) => json!({"logistic": {
             "settings": regress::Logistic::new(), "classes": classes, "coefficients": w, "intercepts": b,
@@ -34,10 +30,11 @@ pub fn start(options: Options, coefficients: Array<'_>, intercepts: Vector<'_>) 
         Some(Family::LinearSvr) => {
             json!({"linear-svr": {"settings": svm::LinearSvr::new(), "plane": planes.first()}})
         }
-        Some(Family::Poisson | Family::Gamma | Family::Tweedie | Family::Huber | Family::Quantile) => {
+        Some(
+            Family::Poisson | Family::Gamma | Family::Tweedie | Family::Huber | Family::Quantile,
+        ) => {
             let (loss, penalty) = (regress::GlmLoss::Poisson, regress::Penalty::L2);
-            let objective =
-                json!({"kind": "glm", "alpha": 1, "loss": loss, "penalty": penalty, "multipliers": []});
+            let objective = json!({"kind": "glm", "alpha": 1, "loss": loss, "penalty": penalty, "multipliers": []});
             json!({"glm": regression(objective)})
         }
         _ => json!({"linear": regression(json!({"kind": "least-squares"}))}),

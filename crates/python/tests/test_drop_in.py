@@ -12,8 +12,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.datasets import load_diabetes, load_wine, make_classification
+from sklearn.metrics import f1_score
 from sklearn.metrics.pairwise import laplacian_kernel
-from sklearn.model_selection import GridSearchCV, cross_val_score, train_test_split
+from sklearn.model_selection import (
+    GridSearchCV,
+    LeaveOneOut,
+    cross_val_predict,
+    cross_val_score,
+    train_test_split,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
@@ -29,6 +36,8 @@ GRIDS: dict[str, dict[str, list[Any]]] = {
     "LinearRegression": {"fit_intercept": [False, True]},
     "Ridge": {"alpha": [1, 1000]},
     "RidgeCV": {"fit_intercept": [False, True]},
+    "RidgeClassifier": {"alpha": [1, 1000]},
+    "RidgeClassifierCV": {"fit_intercept": [False, True]},
     "Lasso": {"alpha": [1, 30]},
     "LassoCV": {"fit_intercept": [False, True], "alphas": [10]},
     "ElasticNet": {"alpha": [0.1, 10], "l1_ratio": [0.2, 0.9]},
@@ -201,6 +210,36 @@ def test_ridge_cv_matches(settings: dict[str, Any]) -> None:
 def test_ridge_cv_matches_on_folds(scoring: str | None, weights: Any) -> None:
     settings = {"alphas": [0, *np.logspace(3, -1, 8)], "cv": 4, "scoring": scoring}
     compare("RidgeCV", settings, (WINE, ALCOHOL, weights), "alpha_", "best_score_", "coef_")
+
+
+@pytest.mark.parametrize(
+    "y", [CULTIVAR % 2, CULTIVAR, np.eye(3)[CULTIVAR]], ids=["two", "three", "multilabel"]
+)
+@pytest.mark.parametrize("settings", [None, {"store_cv_results": True}, {"cv": 4}], ids=str)
+def test_ridge_classifiers_match(y: Any, settings: dict[str, Any] | None) -> None:
+    members, rows = ["coef_", "intercept_", "decision_function", "predict", "classes_"], WINE[:, :5]
+    if settings is None:
+        compare("RidgeClassifier", {"class_weight": "balanced"}, (rows, y, WEIGHTS), *members)
+    else:
+        members += ["alpha_", "best_score_"] + ["cv_results_"] * ("store_cv_results" in settings)
+        compare("RidgeClassifierCV", {"alphas": [0.1, 30, 1e3], **settings}, (rows, y), *members)
+
+
+@pytest.mark.parametrize("y", [CULTIVAR % 2, CULTIVAR, np.eye(3)[CULTIVAR]])
+def test_the_ridge_classifiers_scoring_sees_the_classes_of_rows_left_out(y: Any) -> None:
+    rows, y = WINE[::6, :3], y[::6]
+    held_out = cross_val_predict(peer("RidgeClassifier")(), rows, y, cv=LeaveOneOut())
+    model = dualfit.RidgeClassifierCV([1], scoring="f1_macro").fit(rows, y)
+    assert model.best_score_ == pytest.approx(f1_score(y, held_out, average="macro"))
+
+
+def test_ridge_regression_matches() -> None:
+    y = np.column_stack([ALCOHOL, CULTIVAR])
+    close(
+        dualfit.ridge_regression(WINE, y, [1, 9]), peer("ridge_regression")(WINE, y, [1, 9]), 1e-9
+    )
+    w, b = dualfit.ridge_regression(WINE + 1, ALCOHOL, 3, return_intercept=True)
+    close(WINE @ w + w.sum() + b, peer("Ridge")(3).fit(WINE, ALCOHOL).predict(WINE), 1e-9)
 
 
 def test_lasso_cv_matches() -> None:

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -84,7 +86,8 @@ def test_float32_values_are_widened_exactly_and_outside_numpy(order: Any) -> Non
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < rows.nbytes / 10
-    assert_array_equal(model.coef_, Ridge().fit(rows.astype(np.float64), rows[:, 0]).coef_)
+    wide = Ridge().fit(rows.astype(np.float64), rows[:, 0])
+    assert_array_equal(model.coef_, wide.coef_.astype(np.float32))
     rows[2900, 70] = np.inf
     with pytest.raises(ValueError, match="row 2900, column 70: inf"):
         model.predict(rows)
@@ -127,12 +130,12 @@ def test_many_targets_are_each_fitted_and_predicted_as_if_alone(form: Any) -> No
         Ridge().fit(X, targets)
 
 
-def test_labels_keep_their_type_and_a_weightless_class_is_absent() -> None:
+def test_labels_keep_their_type_and_a_weightless_class_is_never_predicted() -> None:
     labels = pd.Series(np.array(["no", "yes"])[Y], dtype="category").cat.add_categories("maybe")
     labels[:5] = "maybe"
     model = LogisticRegression(class_weight="balanced").fit(X, labels, labels != "maybe")
     without = LogisticRegression(class_weight="balanced").fit(X[5:], labels[5:])
-    assert list(model.classes_) == ["no", "yes"]
+    assert list(model.classes_) == ["maybe", "no", "yes"]
     assert_array_equal(model.predict(X), without.predict(X))
 
 
@@ -189,6 +192,11 @@ def test_a_warm_start_begins_at_the_last_fit() -> None:
         (SVC(gamma="large"), "gamma must be a number"),
         (SVC(gap=0), "the gap must be above 0"),
         (SVC(time_limit=-1), "time_limit must be at least 0"),
+        (SVC(tol=-1), "tol must be a number of at least 0"),
+        (SVC(kernel=lambda u, v: u), r"the kernel must give an array of shape \(200, 200\)"),
+        (Ridge(fit_intercept="no"), "fit_intercept must be True or False, not 'no'"),
+        (Ridge(solver="cholesy"), "solver must be 'auto', 'svd', 'cholesky'"),
+        (LogisticRegression("elasticnet", l1_ratio=None), "needs an l1_ratio"),
         (SVC(max_iter=-2), "max_iter"),
         (SVC(kernel="precomputed"), "one column per row"),
         (SVCCV(Cs=[]), "Cs must be a list"),
@@ -251,12 +259,53 @@ def test_a_failed_refit_leaves_no_mixture_of_two_models() -> None:
         model.predict(X)
 
 
-def test_coefficients_cannot_be_changed_to_no_effect() -> None:
-    model: Any = Ridge().fit(X, Y)
+def test_a_kernel_svms_coefficients_cannot_be_changed_to_no_effect() -> None:
+    model: Any = SVC(kernel="linear").fit(X, Y)
     with pytest.raises(ValueError, match="read-only"):
-        model.coef_[0] = 0
+        model.dual_coef_[0] = 0
     with pytest.raises(AttributeError):
-        model.intercept_ = 0
+        model.coef_ = 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"penalty": "elasticnet"}, "plain L2 at l1_ratio=0"),
+        ({"penalty": "l2", "l1_ratio": 0.5}, "l1_ratio=0.5 has no effect"),
+        ({"penalty": None, "C": 3}, "C=3 has no effect"),
+    ],
+)
+def test_a_penalty_that_is_not_what_it_seems_warns(settings: Any, message: str) -> None:
+    with pytest.warns(UserWarning, match=message):
+        LogisticRegression(**settings).fit(X, Y)
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pa.table])
+@pytest.mark.parametrize("estimator", [SVC, Ridge, LogisticRegression])
+def test_the_names_of_any_frame_are_checked(estimator: Any, frame: Any) -> None:
+    model = estimator().fit(frame(dict(zip("abcdef", X.T))), Y)
+    assert list(model.feature_names_in_) == list("abcdef")
+    with pytest.raises(ValueError, match="feature names should match"):
+        model.predict(frame(dict(zip("bacdef", X.T))))
+
+
+def test_a_kernel_function_takes_rows_that_are_not_numbers() -> None:
+    texts = ["a" * int(a) + "b" * int(b) for a, b in X[:, :2]]
+
+    def kernel(these: list[str], those: list[str]) -> Any:
+        u, v = ([[text.count("a"), text.count("b")] for text in own] for own in (these, those))
+        return np.inner(u, v)
+
+    expected = SVC(kernel="linear", gap=1e-10).fit(X[:, :2], Y).decision_function(X[:9, :2])
+    model = SVC(kernel=kernel, gap=1e-10).fit(texts, Y, np.ones(len(Y)))
+    assert_allclose(model.decision_function(texts[:9]), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("estimator", [Ridge, Lasso, LinearSVC, dualfit.RidgeClassifier])
+def test_a_coefficient_for_each_of_a_billion_columns_is_refused(estimator: Any) -> None:
+    rows = sparse.csr_array(([1.0] * 4, [0, 1, 2, 2**30 - 1], range(5)), (4, 2**30))
+    with pytest.raises(ValueError, match="a coefficient for every column"):
+        estimator().fit(rows, [0, 1, 0, 1])
 
 
 def test_a_one_class_fit_that_has_learnt_nothing_warns() -> None:

@@ -21,6 +21,8 @@ from ._bridge import CHECKS, GAP, Certificate, Data, Floats, Indices, Limits, Ma
 
 #: The least gap that `tol` can ask for. Rounding hides a smaller one.
 LEAST_GAP = 1e-14
+#: Nearly every fit can be certified to this gap, so only a `tol` that is itself smaller asks for less.
+ATTAINABLE_GAP = 1e-12
 #: How far the score of a class with no weight lies below the mean of the others. Its probability
 #: is then about 1e-7 at most, which is within the default gap of its true limit, 0.
 WEIGHTLESS = 16.0
@@ -67,8 +69,6 @@ class Estimator(BaseEstimator):
 
     #: The types of `X` that go to the native module as they are. Any other becomes the first.
     _dtypes: ClassVar[list[type]] = [np.float64]
-    #: The gap goes as this power of the error in the model, which is what `tol` speaks of.
-    _gap_order: ClassVar[int] = 2
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -76,18 +76,21 @@ class Estimator(BaseEstimator):
         return tags
 
     def _limits(self) -> Limits:
-        gap, usual = self.gap, type(self).tol
-        for name, value in ("gap", gap), ("tol", self.tol):
-            if not (isinstance(value, Real) and value >= 0):
+        for name in "gap", "tol":
+            if not (isinstance(value := getattr(self, name), Real) and float(value) >= 0):
                 raise ValueError(f"{name} must be a number of at least 0, not {value!r}")
-        if self.tol < usual:
-            gap = min(gap, max(GAP * (self.tol / usual) ** self._gap_order, LEAST_GAP))
+        is_tight = self.tol < type(self).tol
+        gap = min(self.gap, max(self._gap_for_tol(), LEAST_GAP)) if is_tight else self.gap
         max_iter = None if self.max_iter == -1 else self.max_iter
         if max_iter is not None:
             check_scalar(max_iter, "max_iter", Integral, min_val=0)
         state = getattr(self, "random_state", None)
         seed = 0 if state is None else int(check_random_state(state).randint(2**31 - 1))
         return Limits(gap, self.time_limit, max_iter, self.cache_size, seed)
+
+    def _gap_for_tol(self) -> float:
+        """`tol` speaks of the error in the model, and the gap of a smooth loss is its square."""
+        return max(GAP * (self.tol / type(self).tol) ** 2, min(self.tol, ATTAINABLE_GAP))
 
     def _training_data(self, X: Data, y: Any = "no_validation", **checks: int) -> Any:
         """Begins a fit. Until that has ended well, the estimator counts as not fitted."""
@@ -99,7 +102,7 @@ class Estimator(BaseEstimator):
         return validate_data(self, X, y, **checks, **CHECKS | {"dtype": self._dtypes})
 
     def _forget(self) -> None:
-        vars(self).pop("certificate_", None)
+        self.__dict__.pop("certificate_", None)
 
     def _new_data(self, X: Data) -> Data:
         """New rows, checked against the training rows' features."""
@@ -114,8 +117,7 @@ class Estimator(BaseEstimator):
     def _weights(self, sample_weight: ArrayLike | None, X: Data) -> Floats | None:
         if sample_weight is None:
             return None
-        rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        return _bridge.vector(sample_weight, rows, "sample_weight")
+        return _bridge.vector(sample_weight, _bridge.count(X), "sample_weight")
 
     def _solve(
         self,

@@ -109,6 +109,11 @@ def matrix(X: Data) -> Matrix:
     return by_rows, X.shape[by_rows], indices(X.indptr), columns, floats(X.data[: X.nnz])
 
 
+def count(X: Data) -> int:
+    """The number of rows."""
+    return int(X.shape[0]) if sparse.issparse(X) else len(X)
+
+
 def csr(*parts: Any, **shape: Any) -> Data:
     """A CSR matrix or array, whichever scikit-learn is set to return."""
     is_array = get_config().get("sparse_interface") == "sparray"

@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any, Literal, get_args, get_origin
 
 
-
 def check(estimator: Any) -> None:
     """Refuses a `bool` or `Literal` parameter that has none of its values."""
     for name, choices in _choices(type(estimator)).items():  # type: ignore[arg-type]

@@ -99,7 +99,12 @@ class WithKernel(Estimator):
 
     def _gram(self, X: Data, training: Data) -> Data:
         """The values of the user's own kernel function, or `X` itself under any other kernel."""
-        return check_array(self.kernel(X, training), **CHECKS) if callable(self.kernel) else X
+        if not callable(self.kernel):
+            return X
+        gram = check_array(self.kernel(X, training), **CHECKS)
+        if gram.shape != (shape := (_bridge.count(X), _bridge.count(training))):
+            raise ValueError(f"the kernel must give an array of shape {shape}, not {gram.shape}")
+        return gram
 
     def _rows(self, X: Data) -> Matrix:
         return _bridge.matrix(self._gram(self._new_data(X), self._training))
@@ -154,8 +159,9 @@ class KernelMachine(WithKernel):
     shrinking: bool = True
     verbose: int = 0
 
-    # At the kinks of these losses the gap is of the first order in the error.
-    _gap_order = 1
+    def _gap_for_tol(self) -> float:
+        """At the kinks of these losses, the gap is of the same order as the error."""
+        return self.tol
 
     def _solve_kernel(
         self,
@@ -267,7 +273,9 @@ class KernelClassifier(Classifier, KernelMachine):
         """The probability of each class, by Platt scaling and pairwise coupling."""
         check_is_fitted(self)
         if not self._calibrated:
-            raise NotFittedError("predict_proba is not available when fitted with probability=False")
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False"
+            )
         return self._probabilities(X)
 
     @available_if(_has_probabilities)

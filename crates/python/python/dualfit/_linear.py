@@ -148,6 +148,8 @@ class PlaneClassifier(Classifier, Linear):
     def _decide(self, scores: Floats) -> NDArray[Any]:
         if not hasattr(self, "classes_"):
             raise AttributeError("classes_ has not been set; set it beside coef_ and intercept_")
+        if (count := len(self.classes_)) != max(2, scores.shape[1]) and count > 1:
+            raise ValueError(f"coef_ has {scores.shape[1]} rows, which do not suit {count} classes")
         places = scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0).view(np.int8)
         return np.asarray(self.classes_).take(places)
 

@@ -56,21 +56,22 @@ class Planes(Estimator):
     def certificate_(self) -> Certificate:
         """That of the last fit, for as long as `coef_` and `intercept_` are the ones it found."""
         check_is_fitted(self)
-        if "certificate_" not in vars(self) or self._is_edited():
+        if "certificate_" not in self.__dict__ or self._is_edited():
             raise AttributeError("coef_ and intercept_ are not a solver's, so have no certificate")
-        found: Certificate = vars(self)["certificate_"]
+        found: Certificate = self.__dict__["certificate_"]
         return found
 
     @certificate_.setter
     def certificate_(self, certificate: Certificate) -> None:
-        vars(self).update(certificate_=certificate, _solved=None)
+        self.__dict__.update(certificate_=certificate, _solved=None)
 
     def _is_edited(self) -> bool:
         return self._solved is not None and self._solved != self._checksum()
 
     def _checksum(self) -> int:
         # Adding 0 takes the sign off a zero, as a sparse matrix does.
-        return zlib.crc32(_bridge.floats(_dense(self._coef) + 0.0), zlib.crc32(self._intercepts()))
+        w = _bridge.floats(_dense(self._coef) + 0.0)
+        return zlib.crc32(w.data, zlib.crc32(self._intercepts().data))
 
     def _intercepts(self) -> Floats:
         count, given = self._coef.shape[0], np.squeeze(self.intercept_)
@@ -88,15 +89,15 @@ class Planes(Estimator):
     def _forget(self) -> None:
         """Keeps only what a warm start needs, which is the solver's models unless they are stale."""
         if getattr(self, "warm_start", False) and self.__sklearn_is_fitted__():
-            vars(self).setdefault("_intercept", np.zeros(self._coef.shape[0]))
+            self.__dict__.setdefault("_intercept", np.zeros(self._coef.shape[0]))
             is_stale = self._solved is None or not self._models or self._is_edited()
             self._given = self._functions() if is_stale else None
         super()._forget()
         for name in "_coef", "_intercept", "_solved":
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def _starts(self, options: dict[str, str]) -> list[_dualfit.Model]:
-        given = vars(self).pop("_given", None)
+        given = self.__dict__.pop("_given", None)
         if given is None:
             return super()._starts(options)
         if not all(np.isfinite(values).all() for values in given):

@@ -83,7 +83,7 @@ class Summarised(Linear):
             raise ValueError(f"{type(self).__name__} takes no exposure")
         times = None if exposure is None else _bridge.vector(exposure, count, "exposure")
         features = getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])
-        classes = self.classes_[self._present] if isinstance(self, LinearClassifier) else []
+        classes: Any = self.classes_[self._present] if hasattr(self, "classes_") else []
         names = list(features), [str(name) for name in classes]
         limits = self._limits()
         found = [

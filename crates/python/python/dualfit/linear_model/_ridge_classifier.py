@@ -39,9 +39,10 @@ class _Signs(PlaneClassifier, Penalised):
         weights = self._weights(sample_weight, X)
         self._multilabel = labels.ndim == 2 and labels.shape[1] > 1
         if self._multilabel:
-            if not np.isin(labels, (0, 1)).all():
-                raise ValueError("a y of several columns must hold only 0 and 1, one for each label")
-            self.classes_, marks = np.arange(labels.shape[1]), labels == 1
+            marks = labels == 1
+            if not (marks | (labels == 0)).all() and not (marks | (labels == -1)).all():
+                raise ValueError("a y of several columns must mark each label by 1, and else by 0")
+            self.classes_ = np.arange(labels.shape[1])
         else:
             labels = column_or_1d(labels, warn=True)
             self.classes_, positions = _labels.encode(labels)
@@ -52,7 +53,9 @@ class _Signs(PlaneClassifier, Penalised):
             weights = factors * (1 if weights is None else weights)
         return X, labels, np.where(marks, 1.0, -1.0), weights
 
-    def _solve_signs(self, X: Data, signs: Floats, weights: Floats | None, alpha: ArrayLike) -> None:
+    def _solve_signs(
+        self, X: Data, signs: Floats, weights: Floats | None, alpha: ArrayLike
+    ) -> None:
         self._solve_planes(X, signs, weights, *column_options(signs, alpha, model="ridge"))
         # As in scikit-learn, the one function of two classes is a vector.
         self._flat = signs.shape[1] == 1
@@ -96,7 +99,7 @@ class RidgeClassifierCV(_Signs):
         given, (X, labels, signs, weights) = X, self._validate(X, y, sample_weight)
         if self.cv is None:
             scoring = None if self.scoring is None else self._sign_scorer(labels)
-            search = RidgeCV(**self._shared(RidgeCV()) | {"scoring": scoring})
+            search = RidgeCV(**self._shared(RidgeCV())).set_params(scoring=scoring)
             self.alpha_ = search.fit(given, signs, weights).alpha_
             if self.store_cv_results:
                 self.cv_results_ = search.cv_results_

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._bridge import Data, Floats
 
-#: Copying up to this many values adds little to the time of a fit, and 8 MiB to its memory.
-MOST_VALUES = 2**20
+#: Copying up to this many values adds little to the time of a fit, and 2 MiB to its memory.
+MOST_VALUES = 2**18
 
 
 class Spectrum:

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import MultiOutputMixin
 from sklearn.utils import metadata_routing
 from sklearn.utils.validation import check_is_fitted
@@ -57,7 +56,7 @@ class LinearRegression(MultiOutputMixin, Squares, Summarised):
         # Alone among scikit-learn's regressors, this one keeps a single column as a column.
         self._flat = not self._tabular
         self.rank_ = self._model.rank
-        is_kept = not sparse.issparse(X) and X.size <= MOST_VALUES
+        is_kept = isinstance(X, np.ndarray) and X.size <= MOST_VALUES
         self._spectrum = Spectrum(X, weights, self.fit_intercept) if is_kept else None
         return self
 
@@ -65,7 +64,7 @@ class LinearRegression(MultiOutputMixin, Squares, Summarised):
     def singular_(self) -> Floats:
         """The singular values of the training rows, centred and weighted as in the fit."""
         check_is_fitted(self)
-        if (spectrum := vars(self).get("_spectrum")) is None:
+        if (spectrum := getattr(self, "_spectrum", None)) is None:
             raise AttributeError(
                 f"singular_ needs a fit to a dense X of at most {MOST_VALUES} values; "
                 "call scipy.linalg.svdvals on the centred X"
