@@ -6,6 +6,7 @@
 #![cfg(feature = "extension")]
 
 mod arrays;
+mod cluster;
 mod fit;
 mod fitted;
 mod folds;
@@ -26,6 +27,8 @@ mod targets;
 
 #[pyo3::pymodule]
 mod _dualfit {
+    #[pymodule_export]
+    use crate::cluster::{add_answers, answer, fit_on};
     #[pymodule_export]
     use crate::fit::{certify_unrestricted, fit};
     #[pymodule_export]

@@ -17,7 +17,8 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _bridge, _choices, _dualfit, _labels
-from ._bridge import CHECKS, GAP, Certificate, Data, Floats, Indices, Limits, Matrix
+from ._blocks import chunkwise
+from ._bridge import CHECKS, GAP, Certificate, Data, Floats, Indices, Limits, Matrix, Report
 
 #: The least gap that `tol` can ask for. Rounding hides a smaller one.
 LEAST_GAP = 1e-14
@@ -129,15 +130,21 @@ class Estimator(BaseEstimator):
     ) -> None:
         """Fits a model to each column of `target`, with one set of options or with one for each."""
         starts = self._starts(options[0]) if getattr(self, "warm_start", False) else []
-        rows, limits = _bridge.matrix(X), self._limits()
-        report, self._models = _dualfit.fit(
-            rows, options, target, weights, exposure, starts, limits
-        )
+        report, self._models = self._fit_models(X, options, (target, weights, exposure), starts)
         self.certificate_: Certificate = _bridge.certificate(report)
         # Finding that a cold start is optimal already counts as one iteration.
         least = int(not starts and self.max_iter != 0)
         self.n_iter_ = self._iterations([max(least, model.iterations) for model in self._models])
         _bridge.warn_if_short(report, self.gap, type(self).__name__)
+
+    def _fit_models(
+        self,
+        X: Data,
+        options: Sequence[dict[str, str]],
+        vectors: tuple[Floats | Indices | None, Floats | None, Floats | None],
+        starts: list[_dualfit.Model],
+    ) -> tuple[Report, list[_dualfit.Model]]:
+        return _dualfit.fit(_bridge.matrix(X), options, *vectors, starts, self._limits())
 
     def _starts(self, options: dict[str, str]) -> list[_dualfit.Model]:
         """The models that a warm start begins at."""
@@ -178,7 +185,17 @@ class Classifier(ClassifierMixin, Estimator):
         The solver has only the classes of some weight, whose positions in `classes_` are `_present`.
         An ensemble that draws rows by their weights needs the others to keep their columns.
         """
-        classes, positions = _labels.encode(y)
+        return self._number(*_labels.encode(y), weights, balance_by, fewest)
+
+    def _number(
+        self,
+        classes: NDArray[Any],
+        positions: NDArray[np.intp],
+        weights: Floats | None,
+        balance_by: Floats | None,
+        fewest: int,
+    ) -> tuple[Indices, Floats | None]:
+        """The same for labels that are given by their positions among the classes."""
         factors, present = np.ones(len(classes)), np.arange(len(classes))
         if self.class_weight is not None:
             totals = np.bincount(positions, balance_by)
@@ -203,11 +220,13 @@ class Classifier(ClassifierMixin, Estimator):
             positions = known[positions]
         return positions.view(np.uintp), weights
 
+    @chunkwise
     def predict(self, X: Data) -> NDArray[Any]:
         """The class of each row."""
         positions = self._model.predict(self._rows(X))
         return self.classes_[self._present][positions.view(np.intp)]
 
+    @chunkwise
     def decision_function(self, X: Data) -> Floats:
         """A score for each row, positive for the later of two classes, or else one per class."""
         return _bridge.column(self._scores(X))
@@ -239,11 +258,13 @@ class Classifier(ClassifierMixin, Estimator):
 class Softmax(Classifier):
     """A classifier whose probabilities are the softmax of its scores."""
 
+    @chunkwise
     def predict_proba(self, X: Data) -> Floats:
         """The probability of each class."""
         scores = self._scores(X)
         return _dualfit.softmax(scores).astype(scores.dtype, copy=False)
 
+    @chunkwise
     def predict_log_proba(self, X: Data) -> Floats:
         """The logarithm of `predict_proba`, which stays finite where that rounds to 0."""
         scores = self._scores(X)

@@ -1,5 +1,5 @@
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypedDict, final, type_check_only
 
 import numpy as np
@@ -126,6 +126,17 @@ def fit(
     starts: Sequence[Model],
     limits: Limits,
 ) -> tuple[Report, list[Model]]: ...
+def fit_on(
+    ask: Callable[[bytes, int], bytes],
+    options: Sequence[dict[str, str]],
+    classes: int,
+    starts: Sequence[Model],
+    limits: Limits,
+) -> tuple[Report, list[Model]]: ...
+def answer(
+    question: bytes, x: Matrix, y: Floats, weights: Floats | None, exposure: Floats | None
+) -> bytes: ...
+def add_answers(answers: Sequence[bytes]) -> bytes: ...
 def certify_unrestricted(
     models: Sequence[Model],
     x: Matrix,

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _bridge, _dualfit, _single
 from ._base import WEIGHTLESS, Classifier, parameters
+from ._blocks import chunkwise, is_chunked
 from ._bridge import Data, Floats, Indices
 from ._columns import Bounds, Columns
 from ._planes import Planes
@@ -141,6 +142,7 @@ class AnyPenalty(Grouped):
 class PlaneClassifier(Classifier, Linear):
     """One linear function for two classes, and otherwise one for each."""
 
+    @chunkwise
     def predict(self, X: Data) -> NDArray[Any]:
         """The class with the highest score."""
         return self._decide(self._scores(X))
@@ -223,8 +225,9 @@ class LinearRegressor(RegressorMixin, Linear):
         X, y = self._training_data(
             X, y, multi_output=several, y_numeric=True, ensure_min_samples=least_rows
         )
-        return X, _bridge.floats(y), self._weights(sample_weight, X)
+        return X, y if is_chunked(y) else _bridge.floats(y), self._weights(sample_weight, X)
 
+    @chunkwise
     def predict(self, X: Data) -> Floats:
         """The prediction for each row, in a column for each target if there are several."""
         X = self._new_data(X)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ._blocks import Chunked, each_chunk
 from ._bridge import Data, Floats
 
 SINGLE = np.finfo(np.float32)
@@ -37,20 +38,46 @@ def without_rounding(X: Data, weights: Floats | None, intercept: bool, mebibytes
     # The solver refuses bad weights, and says where they are.
     rows = np.arange(X.shape[0]) if weights is None else np.flatnonzero(weights > 0)
     width, room = X.shape[1], mebibytes * 2**20 / (4 * 8)
-    some = rows[:: max(1, len(rows) // max(ROWS_EACH * width, FEWEST_ROWS))]
+    some = rows[_sample(len(rows), width)]
     if not 0 < len(some) * width <= room or not _shows_rounding(_dense(X[some]), intercept):
         return X
     if sparse.issparse(X) and X.shape[0] * width > room:
         return X
     values = _dense(X)
-    if not np.isfinite(values).all():
+    return _mended(values, _triangle(values, weights), len(rows), intercept)
+
+
+def chunks_without_rounding(X: Chunked, weights: Any, intercept: bool, mebibytes: float) -> Chunked:
+    """The same for a Dask array of dense chunks, of which only a sample leaves the cluster."""
+    some = X[_sample(*X.shape)]
+    if X.dtype != np.float32 or sparse.issparse(X._meta) or some.size > mebibytes * 2**20 / (4 * 8):
         return X
-    lengths = _lengths(values[rows])
-    scaled = (values - intercept * values[rows].mean(axis=0)) / lengths
-    _, sizes, directions = np.linalg.svd(np.linalg.qr(scaled[rows], "r"), full_matrices=False)
-    lost = directions[sizes <= _noise(len(rows), width)]
-    values -= scaled @ lost.T @ (lost * lengths)
-    return values
+    some = some if weights is None else some[weights[_sample(*X.shape)] > 0]
+    if len(sample := _dense(some.compute())) and not _shows_rounding(sample, intercept):
+        return X
+    triangle = np.asarray(np.linalg.qr(np.vstack(each_chunk(_triangle, X, weights)), "r"))
+    return _mended(X.astype(np.float64), triangle, len(X), intercept)
+
+
+def _sample(rows: int, width: int) -> slice:
+    return slice(None, None, max(1, rows // max(ROWS_EACH * width, FEWEST_ROWS)))
+
+
+def _triangle(X: Data, weights: Floats | None) -> Floats:
+    """R of [1 X] = QR, over the rows that have weight."""
+    values = X if weights is None else X[weights > 0]
+    return np.asarray(np.linalg.qr(np.column_stack([np.ones(len(values)), values]), "r"))
+
+
+def _mended(values: Data, triangle: Floats, rows: int, intercept: bool) -> Data:
+    """Some values less their parts along the directions in which their triangle is only rounding."""
+    if not (len(triangle) and np.isfinite(triangle).all()):
+        return values
+    lengths, means = _lengths(triangle[:, 1:]), intercept * triangle[0, 1:] / triangle[0, 0]
+    centred = triangle[int(intercept) :, 1:] / lengths
+    _, sizes, directions = np.linalg.svd(centred, full_matrices=False)
+    lost = directions[sizes <= _noise(rows, len(lengths))]
+    return values - (values - means) @ (lost / lengths).T @ (lost * lengths)
 
 
 def _shows_rounding(values: Floats, intercept: bool) -> bool:

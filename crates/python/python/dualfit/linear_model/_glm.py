@@ -9,13 +9,15 @@ from sklearn.utils import Tags, check_consistent_length, column_or_1d
 
 from .. import _bridge
 from .._base import parameters
+from .._blocks import aligned, counted, is_chunked
 from .._bridge import Data, Floats
+from .._cluster import Distributed
 from .._linear import AnyPenalty, LinearRegressor
 from .._summary import Summarised
 
 
 @parameters
-class _Glm(AnyPenalty, LinearRegressor, Summarised):
+class _Glm(Distributed, AnyPenalty, LinearRegressor, Summarised):
     """min mean deviance/2 + alpha (l1_ratio ‖w‖₁ + (1 − l1_ratio) ‖w‖²/2)."""
 
     alpha: float = 1.0
@@ -55,15 +57,19 @@ class _Glm(AnyPenalty, LinearRegressor, Summarised):
             return None
         if self._power == 0:
             raise ValueError("an exposure needs the log link, and so a power from 1 to 2")
-        values = _bridge.vector(exposure, len(rows), "exposure")
+        if is_chunked(rows):
+            values: Floats = aligned(exposure, rows, "exposure").astype(float)
+        else:
+            values = _bridge.vector(exposure, len(rows), "exposure")
         if (bad := ~np.isfinite(values) | (values < 0)).any():
-            row = bad.argmax()
-            raise ValueError(f"row {row}: the exposure {values[row]} is negative or not finite")
+            row = int(bad.argmax())
+            value = float(values[row])
+            raise ValueError(f"row {row}: the exposure {value} is negative or not finite")
         return values
 
     def predict(self, X: Data, exposure: ArrayLike | None = None) -> Floats:
         """The mean for each row, at its `exposure` or else at 1."""
-        scores = super().predict(X)
+        scores = super().predict(counted(X) if is_chunked(X) and exposure is not None else X)
         rates = scores if self._power == 0 else np.exp(scores)
         factors = self._exposure(exposure, rates)
         return rates if factors is None else rates * factors
@@ -76,7 +82,8 @@ class _Glm(AnyPenalty, LinearRegressor, Summarised):
         exposure: ArrayLike | None = None,
     ) -> float:
         """D²: the share that the model explains of the deviance of an intercept alone."""
-        means, power, y = self.predict(X, exposure), self._power, _bridge.floats(column_or_1d(y))
+        means, power = np.asarray(self.predict(X, exposure)), self._power
+        y = _bridge.floats(column_or_1d(y))
         check_consistent_length(means, y)
         weights = self._weights(sample_weight, y)
         deviance = mean_tweedie_deviance(y, means, sample_weight=weights, power=power)

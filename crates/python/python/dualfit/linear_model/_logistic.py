@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 
 from .._base import Softmax, parameters
-from .._linear import LinearClassifier
+from .._cluster import DistributedClassifier
 from .._summary import Summarised
 
 
 @parameters
-class LogisticRegression(LinearClassifier, Softmax, Summarised):
+class LogisticRegression(DistributedClassifier, Softmax, Summarised):
     """Logistic or softmax regression: min l1_ratio ‖w‖₁ + (1 − l1_ratio) ‖w‖²/2 + C Σ log-loss.
 
     `C=inf` is no penalty. The older `penalty`, which scikit-learn deprecates, takes precedence.

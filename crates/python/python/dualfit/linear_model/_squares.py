@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from .. import _bridge
 from .._base import parameters
 from .._bridge import Data, Floats
+from .._cluster import Distributed
 from .._linear import Grouped, LinearRegressor, Penalised
 from .._summary import Summarised
 from ._spectrum import MOST_VALUES, Spectrum
@@ -42,7 +43,7 @@ class Squares(LinearRegressor):
 
 
 @parameters
-class LinearRegression(MultiOutputMixin, Squares, Summarised):
+class LinearRegression(MultiOutputMixin, Distributed, Squares, Summarised):
     """Least squares: min ‖y − f(x)‖², with the least ‖w‖ if the columns are dependent."""
 
     tol: float = 1e-6
@@ -79,7 +80,7 @@ class _Penalised(Penalised, Squares):
 
 
 @parameters
-class Ridge(MultiOutputMixin, _Penalised):
+class Ridge(MultiOutputMixin, Distributed, _Penalised):
     """Ridge regression: min ‖y − f(x)‖² + alpha ‖w‖²."""
 
     alpha: ArrayLike = field(default=1.0, kw_only=False)
@@ -112,7 +113,7 @@ class SparseSquares(_Penalised):
 
 
 @parameters
-class Lasso(MultiOutputMixin, Grouped, SparseSquares):
+class Lasso(MultiOutputMixin, Distributed, Grouped, SparseSquares):
     """The lasso: min ‖y − f(x)‖²/(2n) + alpha ‖w‖₁, or with `feature_groups` the group lasso."""
 
     alpha: float = field(default=1.0, kw_only=False)
@@ -134,7 +135,7 @@ class Lasso(MultiOutputMixin, Grouped, SparseSquares):
 
 
 @parameters
-class ElasticNet(MultiOutputMixin, SparseSquares):
+class ElasticNet(MultiOutputMixin, Distributed, SparseSquares):
     """The elastic net: min ‖y − f(x)‖²/(2n) + alpha (l1_ratio ‖w‖₁ + (1 − l1_ratio) ‖w‖²/2)."""
 
     alpha: float = field(default=1.0, kw_only=False)
