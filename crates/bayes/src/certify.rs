@@ -51,7 +51,7 @@ impl Densities {
     /// the coordinates that make Σₖ the identity.
     pub(crate) fn certify(&self, moments: &Moments, meter: &Meter) -> Result<Certificate, Stopped> {
         let parameters = &self.parameters;
-        let (columns, shrinkage) = (&parameters.columns[..], parameters.shrinkage);
+        let columns = &parameters.columns[..];
         let all = compensated::sum(moments.weights.iter().copied());
         let (mut primal, mut dual, mut residual) = (Terms::default(), Terms::default(), 0.0_f64);
         if !parameters.priors_given {
@@ -66,9 +66,9 @@ impl Densities {
             }
             let weight =
                 if parameters.covariance.is_shared() { all } else { moments.weights[group] };
-            let s = moments.covariance(group, columns, shrinkage);
+            let s = moments.covariance(group, columns);
             let whiten = |spread: &Spread, is_own: bool| {
-                let from_rows = || moments.whitened(group, columns, shrinkage, spread, meter);
+                let from_rows = || moments.whitened(group, columns, spread, meter);
                 let other = (!is_own).then_some(s.as_ref());
                 Whitened::new(spread, other, moments.rounding, from_rows, meter)
             };

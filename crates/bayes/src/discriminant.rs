@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Parameters;
 use crate::moments::Moments;
-use crate::{DiscriminantModel, Error};
+use crate::{DiscriminantModel, Error, Shrinkage};
 
 /// What the classes' covariances may be.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,20 +42,19 @@ impl Covariance {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Discriminant {
     covariance: Covariance,
-    shrinkage: f64,
+    shrinkage: Shrinkage,
     priors: Option<Vec<f64>>,
 }
 
 impl Discriminant {
     /// No shrinkage, and priors from the data.
     pub fn new(covariance: Covariance) -> Self {
-        Self { covariance, shrinkage: 0.0, priors: None }
+        Self { covariance, shrinkage: Shrinkage::Pooled(0.0), priors: None }
     }
 
-    /// Replaces each covariance S with (1 − s) S + s D, for s from 0 to 1. D is the diagonal of
-    /// the pooled covariance, so units still do not matter. It leaves σ²I as it is.
-    pub fn shrinkage(self, shrinkage: f64) -> Self {
-        Self { shrinkage, ..self }
+    /// Sets what replaces each covariance. A number from 0 to 1 is [`Shrinkage::Pooled`].
+    pub fn shrinkage(self, shrinkage: impl Into<Shrinkage>) -> Self {
+        Self { shrinkage: shrinkage.into(), ..self }
     }
 
     /// Fixes the classes' prior probabilities, in the order of the sorted classes. They are scaled
@@ -82,13 +81,7 @@ impl Discriminant {
         control: &Control,
     ) -> Result<Fit<DiscriminantModel<L>>, Error> {
         let (y, control) = (y.into(), control.start()?);
-        let classes = Classes::of(y, x.nrows())?;
-        let indices = classes.encode(y, x.nrows())?;
-        self.check(classes.len(), x.ncols(), control.memory)?;
-
-        let y = Targets { values: &indices, weights: y.weights };
-        let monitor = control.monitor();
-        let moments = Moments::of(self.covariance, x, y, classes.len(), &monitor)?;
+        let ((classes, moments), monitor) = (self.moments(x, y, &control)?, control.monitor());
         let meter = monitor.meter();
         let model = DiscriminantModel::new(classes, self.estimate(&moments, &meter)?, &meter)?;
         let certificate = model.densities.certify(&moments, &meter)?;
@@ -97,12 +90,45 @@ impl Discriminant {
         Ok(Fit { model, certificate, status, iterations: 0 })
     }
 
+    /// The covariances of a fit as its [model](DiscriminantModel::covariances) has them, but over all
+    /// columns, where they may be singular.
+    pub fn covariances<'a, L: Label + 'a>(
+        &self,
+        x: MatrixView,
+        y: impl Into<Targets<'a, L>>,
+        control: &Control,
+    ) -> Result<Vec<Matrix>, Error> {
+        let (_, moments) = self.moments(x, y.into(), &control.start()?)?;
+        self.covariances_over(&moments, &Vec::from_iter(0..x.ncols()))
+    }
+
+    fn moments<'x, L: Label>(
+        &self,
+        x: MatrixView<'x>,
+        y: Targets<L>,
+        control: &Control,
+    ) -> Result<(Classes<L>, Moments<'x>), Error> {
+        let classes = Classes::of(y, x.nrows())?;
+        let y = Targets { values: &classes.encode(y, x.nrows())?, weights: y.weights };
+        self.check(classes.len(), x.ncols(), control.memory)?;
+        let kind = (self.covariance, self.shrinkage);
+        let moments = Moments::of(kind, x, y, classes.len(), &control.monitor())?;
+        Ok((classes, moments))
+    }
+
+    fn covariances_over(&self, moments: &Moments, columns: &[usize]) -> Result<Vec<Matrix>, Error> {
+        let covariance = |group| {
+            let s = moments.covariance(group, columns);
+            let values = (0..s.ncols()).flat_map(|j| s.col_as_slice(j)).copied().collect();
+            Matrix::dense(s.nrows(), s.ncols(), values).map_err(|_| Error::Overflow)
+        };
+        (0..self.covariance.groups(moments.weights.len())).map(covariance).collect()
+    }
+
     fn check(&self, classes: usize, features: usize, allowed: usize) -> Result<(), Error> {
         /// The sums and moments of a column, while one class is summarised.
         const SCRATCH: usize = 14;
-        if !(0.0..=1.0).contains(&self.shrinkage) {
-            return Err(Error::Shrinkage(self.shrinkage));
-        }
+        self.shrinkage.check()?;
         // Each covariance is held as a statistic, as a parameter and as a factor.
         let squares =
             if self.covariance.is_full() { 3 * self.covariance.groups(classes) + 2 } else { 0 };
@@ -113,22 +139,17 @@ impl Discriminant {
 
     fn estimate(&self, moments: &Moments, meter: &Meter) -> Result<Parameters, Error> {
         let (kind, classes) = (self.covariance, moments.weights.len());
-        let columns = moments.informative(self.shrinkage, meter)?;
+        let columns = moments.informative(meter)?;
         if columns.is_empty() {
             return Err(Error::NoVariance);
         }
-        let covariance = |group| {
-            let s = moments.covariance(group, &columns, self.shrinkage);
-            let values = (0..s.ncols()).flat_map(|j| s.col_as_slice(j)).copied().collect();
-            Matrix::dense(s.nrows(), s.ncols(), values).map_err(|_| Error::Overflow)
-        };
         Ok(Parameters {
             covariance: kind,
             shrinkage: self.shrinkage,
             priors: normalised(self.priors.as_ref().unwrap_or(&moments.weights), classes)?,
             priors_given: self.priors.is_some(),
             means: Matrix::from_rows(&moments.means)?,
-            covariances: (0..kind.groups(classes)).map(covariance).collect::<Result<_, _>>()?,
+            covariances: self.covariances_over(moments, &columns)?,
             columns,
         })
     }

@@ -18,6 +18,10 @@ pub enum Error {
     Underflow,
     #[error("the shrinkage must be from 0 to 1, not {0}")]
     Shrinkage(f64),
+    #[error("the floor of the variances must be a finite number of at least 0, not {0}")]
+    Floor(f64),
+    #[error("only classes that share their covariance have linear discriminants")]
+    NotShared,
     #[error("there must be a positive prior for each of the {classes} classes, not {given:?}")]
     Priors { classes: usize, given: Vec<f64> },
     #[error(

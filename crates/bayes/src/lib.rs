@@ -20,13 +20,16 @@
 
 mod boundary;
 mod certify;
+mod columns;
 mod discriminant;
 mod error;
 mod estimator;
 mod gaussian;
+mod linear;
 mod model;
 mod moments;
 mod scores;
+mod shrinkage;
 mod spread;
 mod whitened;
 
@@ -36,4 +39,6 @@ pub use dualfit_matrix::{Label, Matrix, MatrixView, Targets};
 pub use dualfit_opt_core::{Certificate, Control, Estimator, Fit, Predict, Status};
 pub use error::Error;
 pub use gaussian::Gaussian;
+pub use linear::Projection;
 pub use model::DiscriminantModel;
+pub use shrinkage::Shrinkage;

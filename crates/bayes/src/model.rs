@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::discriminant::normalised;
 use crate::moments::Moments;
 use crate::spread::{Spread, as_mat, variance};
-use crate::{Conic, Covariance, Error, Gaussian, Quadric};
+use crate::{Conic, Covariance, Error, Gaussian, Quadric, Shrinkage};
 
 /// A prior and a Gaussian for each class. A row gets the class with the largest discriminant
 /// gₖ(x) = ln πₖ − ½ ln det Σₖ − ½ (x − μₖ)ᵀ Σₖ⁻¹ (x − μₖ).
@@ -23,7 +23,7 @@ pub struct DiscriminantModel<L> {
 struct Saved<L> {
     classes: Classes<L>,
     covariance: Covariance,
-    shrinkage: f64,
+    shrinkage: Shrinkage,
     priors: Vec<f64>,
     priors_given: bool,
     means: Matrix,
@@ -34,7 +34,7 @@ struct Saved<L> {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Parameters {
     pub covariance: Covariance,
-    pub shrinkage: f64,
+    pub shrinkage: Shrinkage,
     pub priors: Vec<f64>,
     pub priors_given: bool,
     /// A row for each class, over all columns.
@@ -66,7 +66,7 @@ impl Parameters {
         let shape = (if kind.is_full() { m } else { 1 }, m);
         let fits = |s: &Matrix| !s.is_sparse() && (s.nrows(), s.ncols()) == shape;
         let round = |s: &Matrix| s.values().iter().all(|&value| value == s.values()[0]);
-        (0.0..=1.0).contains(&self.shrinkage)
+        self.shrinkage.check().is_ok()
             && normalised(&self.priors, classes).is_ok()
             && (self.priors.iter().sum::<f64>() - 1.0).abs() <= SUM
             && (self.means.nrows() == classes && !self.means.is_sparse())
@@ -156,7 +156,7 @@ impl<L: Label> DiscriminantModel<L> {
         covariances.truncate(covariance.groups(classes.len()));
         let parameters = Parameters {
             covariance,
-            shrinkage: 0.0,
+            shrinkage: Shrinkage::Pooled(0.0),
             priors: normalised(&Vec::from_iter(given.iter().map(|class| class.1)), classes.len())?,
             priors_given: true,
             columns: (0..means.ncols()).collect(),
@@ -217,6 +217,16 @@ impl<L: Label> DiscriminantModel<L> {
         Ok(Matrix::dense(x.nrows(), 1, logs.values().chunks(2).map(|g| g[1] - g[0]).collect())?)
     }
 
+    /// The logarithm of each class's posterior probability, which does not underflow.
+    pub fn log_posteriors(&self, x: MatrixView) -> Result<Matrix, Error> {
+        self.densities.log_posteriors(x)
+    }
+
+    /// ln (πₖ N(x; μₖ, Σₖ)) for each class, over the [columns](Self::columns) in use.
+    pub fn log_joint(&self, x: MatrixView) -> Result<Matrix, Error> {
+        self.densities.log_joint(x)
+    }
+
     /// Each class's posterior probability.
     pub fn probabilities(&self, x: MatrixView) -> Result<Matrix, Error> {
         let logs = self.densities.log_posteriors(x)?.into_values();
@@ -247,7 +257,8 @@ impl<L: Label> DiscriminantModel<L> {
         x.expect_features(self.features())?;
         let y = y.into();
         let y = Targets { values: &self.classes.encode(y, x.nrows())?, weights: y.weights };
-        let moments = Moments::of(self.kind(), x, y, self.classes.len(), &Monitor::default())?;
+        let kind = (self.kind(), self.densities.parameters.shrinkage);
+        let moments = Moments::of(kind, x, y, self.classes.len(), &Monitor::default())?;
         Ok(self.densities.certify(&moments, &Meter::default())?)
     }
 }

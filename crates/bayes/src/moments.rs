@@ -4,9 +4,11 @@ use dualfit_matrix::compensated::{self, Sum};
 use dualfit_matrix::dense::{add_outer_lower_metered, mirror_lower};
 use dualfit_matrix::{Mat, MatrixView, Meter, Monitor, RowMatrix, Stopped, Targets, vector};
 
+use crate::columns::{Column, beyond_rounding, columns};
+use crate::shrinkage::{ledoit_wolf, sphere_of_correlations};
 use crate::spread::{Spread, independent};
 use crate::whitened::UNIT;
-use crate::{Covariance, Error};
+use crate::{Covariance, Error, Shrinkage};
 
 /// Visiting a value twice takes as long as this many multiply-adds in a product.
 const VISITS: usize = 32;
@@ -16,6 +18,9 @@ const LEAST_VARIANCE: f64 = f64::MIN_POSITIVE / f64::EPSILON;
 /// The classes' weights, means and covariances, dividing by the weights.
 pub struct Moments<'a> {
     kind: Covariance,
+    shrinkage: Shrinkage,
+    /// The share of each class's covariance that its own shrinkage has left in `covariances`.
+    kept: Vec<f64>,
     rows: RowMatrix<'a>,
     /// The rows of each class, with their weights.
     members: Vec<Vec<(usize, f64)>>,
@@ -36,79 +41,9 @@ pub struct Moments<'a> {
     pub rounding: f64,
 }
 
-/// Takes a variance for zero if it is what rounding leaves around a constant.
-fn beyond_rounding(variance: f64, mean: f64) -> f64 {
-    const ROUNDING: f64 = 2.0 * f64::EPSILON;
-    if variance.sqrt() <= ROUNDING * mean.abs() { 0.0 } else { variance }
-}
-
-/// The moments of one column within one class.
-#[derive(Clone, Copy, Default)]
-struct Column {
-    mean: f64,
-    remainder: f64,
-    variance: f64,
-    /// The largest magnitude.
-    size: f64,
-    /// How many times the variance its sums may be.
-    cancellation: f64,
-}
-
-/// Each column's moments over the rows of one class, whose weights sum to `weight`.
-fn columns(rows: &RowMatrix, members: &[(usize, f64)], weight: Sum) -> Vec<Column> {
-    /// Sums over the stored entries of e = x − the rough mean.
-    #[derive(Clone, Copy, Default)]
-    struct Sums {
-        first: f64,
-        second: f64,
-        size: f64,
-        stored: usize,
-        weight: Sum,
-    }
-    let (total, sparse) = (weight.value(), rows.is_sparse());
-    let mut rough = vec![0.0; rows.ncols()];
-    members.iter().for_each(|&(i, weight)| rows.row(i).add_to(weight / total, &mut rough));
-    let mut sums = vec![Sums::default(); rows.ncols()];
-    for &(i, weight) in members {
-        let share = weight / total;
-        for (j, value) in rows.row(i).iter() {
-            let (sums, e) = (&mut sums[j], value - rough[j]);
-            sums.first += share * e;
-            sums.second += share * e * e;
-            sums.size = sums.size.max(value.abs());
-            if sparse {
-                sums.stored += 1;
-                sums.weight.add(weight);
-            }
-        }
-    }
-    let settle = |(rough, sums): (f64, Sums)| {
-        let absent = (weight.high - sums.weight.high) + (weight.low - sums.weight.low);
-        let zeros = if sparse && sums.stored < members.len() { absent / total } else { 0.0 };
-        let (first, second) = (sums.first - zeros * rough, sums.second + zeros * rough * rough);
-        let mut mean = Sum { high: rough, low: 0.0 };
-        mean.add(first);
-        let Sum { high: mean, low: remainder } = mean;
-        let variance = if second.is_finite() {
-            beyond_rounding((second - first * first).max(0.0), mean)
-        } else {
-            second
-        };
-        if variance == 0.0 {
-            return Column { mean, size: sums.size, ..Column::default() };
-        }
-        // A sparse product centres a column that is at most half full only afterwards, in three
-        // more terms.
-        let late = sparse && 2 * sums.stored <= members.len();
-        let terms = if late { 4.0 * (second + mean * mean) } else { second };
-        Column { mean, remainder, variance, size: sums.size, cancellation: terms / variance }
-    };
-    rough.into_iter().zip(sums).map(settle).collect()
-}
-
 impl<'a> Moments<'a> {
     pub fn of(
-        kind: Covariance,
+        (kind, shrinkage): (Covariance, Shrinkage),
         x: MatrixView<'a>,
         y: Targets<usize>,
         classes: usize,
@@ -126,7 +61,8 @@ impl<'a> Moments<'a> {
         let (mut weights, mut means, mut remainders) = (Vec::new(), Vec::new(), Vec::new());
         let (mut variances, mut covariances) = (Vec::new(), Vec::new());
         let (mut sizes, mut rounding) = (vec![0.0_f64; d], 0.0_f64);
-        for members in &members {
+        let mut kept = vec![1.0; classes];
+        for (members, kept) in members.iter().zip(&mut kept) {
             let stored: usize = members.iter().map(|&(i, _)| rows.row(i).values().len()).sum();
             meter.spend((stored + d) * (VISITS + if kind.is_full() { d / 2 } else { 0 }))?;
             let mut weight = Sum::default();
@@ -134,6 +70,7 @@ impl<'a> Moments<'a> {
             let (columns, weight) = (columns(&rows, members, weight), weight.value());
             let each = |part: fn(&Column) -> f64| Vec::from_iter(columns.iter().map(part));
             let (mean, remainder) = (each(|c| c.mean), each(|c| c.remainder));
+            let own = each(|c| c.variance);
             sizes.iter_mut().zip(&columns).for_each(|(size, column)| *size = size.max(column.size));
             let cancellation = columns.iter().map(|c| c.cancellation).fold(1.0, f64::max);
             rounding =
@@ -150,6 +87,12 @@ impl<'a> Moments<'a> {
                     let entries = scatter.col_as_slice_mut(j).iter_mut().zip(&remainder);
                     entries.for_each(|(s, r)| *s -= share * (r * remainder[j]));
                 }
+                if shrinkage == Shrinkage::LedoitWolf {
+                    *kept -= ledoit_wolf(&rows, members, (&mean, &own), scatter.as_ref());
+                    (0..d).for_each(|j| {
+                        scatter.col_as_slice_mut(j).iter_mut().for_each(|s| *s *= *kept)
+                    });
+                }
                 match covariances.first_mut().filter(|_| kind == Covariance::Shared) {
                     Some(pooled) => add(pooled, &scatter),
                     None => covariances.push(scatter),
@@ -158,12 +101,14 @@ impl<'a> Moments<'a> {
             weights.push(weight);
             means.push(mean);
             remainders.push(remainder);
-            variances.push(each(|c| c.variance));
+            variances.push(own);
         }
 
         let (within, total) = (vec![0.0; d], vec![0.0; d]);
         let mut moments = Self {
             kind,
+            shrinkage,
+            kept,
             rows,
             members,
             weights,
@@ -228,30 +173,64 @@ impl<'a> Moments<'a> {
 
     /// The columns that can tell classes apart. One that is constant over all rows cannot. Nor can
     /// one that the others determine, like the last indicator of a category; it is left out where
-    /// it would make the covariance singular.
-    pub fn informative(&self, shrinkage: f64, meter: &Meter) -> Result<Vec<usize>, Stopped> {
+    /// it would make the covariance singular. A shrinkage that gives a constant a variance keeps it.
+    pub fn informative(&self, meter: &Meter) -> Result<Vec<usize>, Stopped> {
         let columns = 0..self.total.len();
-        if self.kind == Covariance::Spherical {
+        let is_lifted =
+            !(self.shrinkage.is_none() || matches!(self.shrinkage, Shrinkage::Pooled(_)));
+        if self.kind == Covariance::Spherical || (is_lifted && self.total.iter().any(|&v| v > 0.0))
+        {
             return Ok(columns.collect());
         }
         let varying: Vec<usize> = columns.filter(|&j| self.total[j] > 0.0).collect();
-        if !self.kind.is_full() || shrinkage > 0.0 {
+        if !self.kind.is_full() || !self.shrinkage.is_none() {
             return Ok(varying);
         }
         let own = |k: usize| &self.covariances[k.min(self.covariances.len() - 1)];
         independent(|i, j| self.average(|k| own(k)[(i, j)]) + self.between(i, j), &varying, meter)
     }
 
-    /// Dⱼⱼ, which shrinkage tends to: the variance within classes, or over all rows if that is 0.
-    fn target(&self, j: usize) -> f64 {
-        if self.within[j] > 0.0 { self.within[j] } else { self.total[j] }
+    /// The variances of the classes that share covariance `group`.
+    fn diagonal(&self, group: usize) -> &[f64] {
+        if self.kind.is_shared() { &self.within } else { &self.variances[group] }
     }
 
-    /// (1 − s) S + s D over the given columns, for the classes that share covariance `group`.
+    /// What the shrinkage leaves of those variances, and what it adds to them.
+    fn shrunk(&self, group: usize) -> (Vec<f64>, Vec<f64>) {
+        let (own, s) = (self.diagonal(group), self.shrinkage.share());
+        let each = |added: f64| vec![added; own.len()];
+        let added = match self.shrinkage {
+            Shrinkage::Pooled(_) => {
+                // A column that varies only between the classes takes its variance over all rows.
+                let target = |(&within, &total)| s * if within > 0.0 { within } else { total };
+                self.within.iter().zip(&self.total).map(target).collect()
+            }
+            Shrinkage::Sphere(_) => each(s * own.iter().sum::<f64>() / own.len() as f64),
+            Shrinkage::Identity(_) => each(s),
+            Shrinkage::Floor(times) => each(times * vector::norm_max(&self.total)),
+            Shrinkage::LedoitWolf => {
+                let (mut left, mut added) = (each(0.0), each(0.0));
+                let total: f64 = self.classes_of(group).map(|k| self.weights[k]).sum();
+                for k in self.classes_of(group) {
+                    let (share, own) = (self.weights[k] / total, &self.variances[k]);
+                    vector::axpy(share * self.kept[k], own, &mut left);
+                    vector::axpy(
+                        share * (1.0 - self.kept[k]),
+                        &sphere_of_correlations(own),
+                        &mut added,
+                    );
+                }
+                return (left, added);
+            }
+        };
+        (vector::scaled(1.0 - s, own), added)
+    }
+
+    /// The shrunk covariance over the given columns, for the classes that share covariance `group`.
     /// A diagonal result is stored as one row.
-    pub fn covariance(&self, group: usize, columns: &[usize], s: f64) -> Mat<f64> {
-        let own = if self.kind.is_shared() { &self.within } else { &self.variances[group] };
-        let variance = |j: usize| (1.0 - s) * own[j] + s * self.target(j);
+    pub fn covariance(&self, group: usize, columns: &[usize]) -> Mat<f64> {
+        let (own, (left, added)) = (self.diagonal(group), self.shrunk(group));
+        let (variance, s) = (|j: usize| left[j] + added[j], self.shrinkage.share());
         let m = columns.len();
         match self.kind {
             Covariance::Spherical => {
@@ -268,13 +247,12 @@ impl<'a> Moments<'a> {
         }
     }
 
-    /// L⁻¹ ((1 − s) S + s D) L⁻ᵀ for a full [`covariance`](Self::covariance), from rows that are
+    /// L⁻¹SL⁻ᵀ for a full [`covariance`](Self::covariance) S, from rows that are
     /// whitened before they are multiplied.
     pub fn whitened(
         &self,
         group: usize,
         columns: &[usize],
-        s: f64,
         spread: &Spread,
         meter: &Meter,
     ) -> Result<Mat<f64>, Stopped> {
@@ -288,14 +266,14 @@ impl<'a> Moments<'a> {
         let total = compensated::sum(self.classes_of(group).map(|k| self.weights[k]));
         let (mut pooled, mut row) = (Mat::zeros(m, m), vec![0.0; self.rows.ncols()]);
         for k in self.classes_of(group) {
-            let mut sum = Mat::zeros(m, m);
+            let (mut sum, kept) = (Mat::zeros(m, m), (1.0 - self.shrinkage.share()) * self.kept[k]);
             for members in self.members[k].chunks(PANEL) {
                 let mut panel = Mat::zeros(m, members.len());
                 for (n, &(i, weight)) in members.iter().enumerate() {
                     row.fill(0.0);
                     self.rows.row(i).add_to(1.0, &mut row);
                     let (centred, root) =
-                        (panel.col_as_slice_mut(n), ((1.0 - s) * weight / total).sqrt());
+                        (panel.col_as_slice_mut(n), (kept * weight / total).sqrt());
                     self.centre(k, &row, columns, centred);
                     centred.iter_mut().for_each(|entry| *entry *= root);
                 }
@@ -303,8 +281,9 @@ impl<'a> Moments<'a> {
             }
             add(&mut pooled, &sum);
         }
-        if s > 0.0 {
-            let root = |i, j| if i == j { (s * self.target(columns[j])).sqrt() } else { 0.0 };
+        if !self.shrinkage.is_none() {
+            let (_, added) = self.shrunk(group);
+            let root = |i, j: usize| if i == j { added[columns[j]].sqrt() } else { 0.0 };
             add_panel(&mut pooled, Mat::from_fn(m, m, root))?;
         }
         mirror_lower(pooled.as_mut());

@@ -1,5 +1,6 @@
 //! The discriminants gₖ(x) of many rows.
 
+use std::f64::consts::TAU;
 use std::ops::Range;
 
 use dualfit_matrix::compensated::Sum;
@@ -28,9 +29,29 @@ enum Form<'a> {
 impl Densities {
     /// ln P(class | x), with a column for each class.
     pub(crate) fn log_posteriors(&self, x: MatrixView) -> Result<Matrix, Error> {
+        self.scores(x, true, |g| {
+            let most = g[vector::argmax(g)];
+            let total = g.iter().map(|g| (g - most).exp()).sum::<f64>().ln();
+            g.iter_mut().for_each(|g| *g = (*g - most) - total);
+        })
+    }
+
+    /// ln P(class, x), with a column for each class.
+    pub(crate) fn log_joint(&self, x: MatrixView) -> Result<Matrix, Error> {
+        let constant = self.parameters.columns.len() as f64 * TAU.ln() / 2.0;
+        self.scores(x, false, |g| g.iter_mut().for_each(|g| *g -= constant))
+    }
+
+    /// What `finish` makes of each row's discriminants, which if `relative` may lack a common term.
+    fn scores(
+        &self,
+        x: MatrixView,
+        relative: bool,
+        finish: impl Fn(&mut [f64]) + Sync,
+    ) -> Result<Matrix, Error> {
         x.expect_features(self.parameters.means.ncols())?;
         let (x, classes) = (x.by_rows(), self.classes());
-        let forms: Vec<_> = (0..classes).map(|k| self.form(k)).collect();
+        let forms: Vec<_> = (0..classes).map(|k| self.form(k, relative)).collect();
         let mut scores = vec![0.0; x.nrows() * classes];
         scores.par_chunks_mut(PANEL * classes).enumerate().for_each(|(p, scores)| {
             let rows = p * PANEL..p * PANEL + scores.len() / classes;
@@ -39,11 +60,7 @@ impl Densities {
                 let values = self.evaluate(k, form, &x, rows.clone());
                 column.zip(values).for_each(|(score, value)| *score = constant + value);
             }
-            for g in scores.chunks_mut(classes) {
-                let most = g[vector::argmax(g)];
-                let total = g.iter().map(|g| (g - most).exp()).sum::<f64>().ln();
-                g.iter_mut().for_each(|g| *g = (*g - most) - total);
-            }
+            scores.chunks_mut(classes).for_each(&finish);
         });
         Matrix::dense(x.nrows(), classes, scores).map_err(|_| Error::Overflow)
     }
@@ -60,7 +77,7 @@ impl Densities {
     }
 
     /// A class's constant term, and the rest of its discriminant.
-    fn form(&self, k: usize) -> (f64, Form<'_>) {
+    fn form(&self, k: usize, relative: bool) -> (f64, Form<'_>) {
         match self.spread(k) {
             Spread::Diagonal(variances) => {
                 let (precisions, mut origin) =
@@ -68,7 +85,7 @@ impl Densities {
                 self.mean(k).iter().zip(&precisions).for_each(|(m, p)| origin.add(m * m * p));
                 (self.peak(k), Form::Diagonal { precisions, origin })
             }
-            spread if self.parameters.covariance.is_shared() => {
+            spread if relative && self.parameters.covariance.is_shared() => {
                 let offset = self.mean_from(k, self.mean(0));
                 let w = spread.solve(&offset);
                 (self.peak(k) - vector::dot(&w, &offset) / 2.0, Form::Linear { w })

@@ -4,6 +4,7 @@ mod boundaries;
 mod cases;
 mod fits;
 mod limits;
+mod shrinkage;
 
 use dualfit_bayes::{Covariance, Matrix};
 
