@@ -20,6 +20,7 @@
 
 mod error;
 mod estimator;
+mod functions;
 mod mlp;
 mod neuron;
 mod perceptron;

@@ -1,11 +1,11 @@
 use chacha20::ChaCha8Rng;
-use dualfit_matrix::vector::norm_max;
-use dualfit_matrix::{Classes, Label, Matrix, MatrixView, Row, RowMatrix, Targets};
-use dualfit_opt_core::{Certificate, Control, Fit, Kkt, Progress, Status};
+use dualfit_matrix::{Classes, Label, Matrix, MatrixView, RowMatrix, Targets};
+use dualfit_opt_core::{Certificate, Control, Fit, Progress, Status};
 use rand::{SeedableRng, seq::SliceRandom};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::functions::Functions;
 
 /// Rosenblatt's perceptron. A row whose class does not score strictly highest is a mistake: it is
 /// added to its own class's function, and taken from the best rival's.
@@ -17,11 +17,14 @@ use crate::Error;
 pub struct Perceptron {
     epochs: usize,
     intercept: bool,
+    shuffle: bool,
+    rate: f64,
+    patience: Option<(usize, f64)>,
 }
 
 impl Default for Perceptron {
     fn default() -> Self {
-        Self { epochs: 1000, intercept: true }
+        Self { epochs: 1000, intercept: true, shuffle: true, rate: 1.0, patience: None }
     }
 }
 
@@ -39,6 +42,22 @@ impl Perceptron {
     /// Sets whether to learn an intercept.
     pub fn intercept(self, intercept: bool) -> Self {
         Self { intercept, ..self }
+    }
+
+    /// Sets whether each epoch takes the rows in a new order, or else as they are given.
+    pub fn shuffle(self, shuffle: bool) -> Self {
+        Self { shuffle, ..self }
+    }
+
+    /// Multiplies every update.
+    pub fn rate(self, rate: f64) -> Self {
+        Self { rate, ..self }
+    }
+
+    /// Stops, as at the epoch limit, after so many `epochs` in a row that have each lowered the
+    /// fewest mistakes by at most `gain` times the weight of all rows.
+    pub fn patience(self, epochs: usize, gain: f64) -> Self {
+        Self { patience: Some((epochs, gain)), ..self }
     }
 
     /// Fits with seed 0.
@@ -92,6 +111,11 @@ impl Perceptron {
         y: Targets<'_, L>,
         control: &Control,
     ) -> Result<Fit<PerceptronModel<L>>, Error> {
+        Error::check_setting("the rate", self.rate, self.rate > 0.0, "above 0")?;
+        if let Some((epochs, gain)) = self.patience {
+            Error::check_setting("the patience", epochs as f64, epochs > 0, "at least 1")?;
+            Error::check_setting("the least gain", gain, gain >= 0.0, "at least 0")?;
+        }
         let (x, indices) = (x.by_rows(), classes.encode(y, x.nrows())?);
         let targets = Targets { values: &indices, weights: y.weights };
         let (best, mistakes, status) = self.learn(start, &x, targets, &control.start()?);
@@ -114,92 +138,38 @@ impl Perceptron {
         let mut order: Vec<usize> = (0..x.nrows()).filter(|&i| y.weight(i) > 0.0).collect();
         let (mut rng, mut mistakes) = (ChaCha8Rng::seed_from_u64(control.seed), Vec::new());
         let (mut best, mut fewest) = (current.clone(), f64::INFINITY);
+        let (patience, gain) = self.patience.unwrap_or((usize::MAX, 0.0));
+        let (least, mut idle) = (gain * order.iter().map(|&i| y.weight(i)).sum::<f64>(), 0);
         loop {
             // Counting stops as soon as these functions cannot be the best.
             let wrong = current
                 .wrong(x, y)
                 .try_fold(0.0, |sum, (i, _)| Some(sum + y.weight(i)).filter(|&sum| sum < fewest));
+            idle = if wrong.is_some_and(|wrong| fewest - wrong > least) { 0 } else { idle + 1 };
             if let Some(wrong) = wrong {
                 (best, fewest) = (current.clone(), wrong);
             }
             let progress =
                 Progress { iteration: mistakes.len(), primal: fewest, relative_gap: None };
-            let spent = (mistakes.len() >= self.epochs).then_some(Status::IterationLimit);
+            let spent = (mistakes.len() >= self.epochs || idle >= patience)
+                .then_some(Status::IterationLimit);
             let separated = (fewest == 0.0).then_some(Status::Stationary);
             if let Some(status) = separated.or(control.interrupt(progress)).or(spent) {
                 return (best, mistakes, status);
             }
-            order.shuffle(&mut rng);
+            if self.shuffle {
+                order.shuffle(&mut rng);
+            }
             let mut count = 0;
             for &i in &order {
                 if let Some(rival) = current.rival(x.row(i), y.values[i]) {
-                    current.update(x.row(i), (y.values[i], rival), y.weight(i), self.intercept);
+                    let step = self.rate * y.weight(i);
+                    current.update(x.row(i), (y.values[i], rival), step, self.intercept);
                     count += 1;
                 }
             }
             mistakes.push(count);
         }
-    }
-}
-
-/// One linear function for two classes, and otherwise one per class.
-#[derive(Clone)]
-struct Functions {
-    w: Vec<Vec<f64>>,
-    b: Vec<f64>,
-}
-
-impl Functions {
-    fn zero(outputs: usize, features: usize) -> Self {
-        Self { w: vec![vec![0.0; features]; outputs], b: vec![0.0; outputs] }
-    }
-
-    /// The other class that scores highest, unless the row's own beats it.
-    fn rival(&self, x: Row<'_>, own: usize) -> Option<usize> {
-        let score = |class: usize| match (self.b.len(), class) {
-            (1, 0) => 0.0,
-            (1, _) => x.dot(&self.w[0]) + self.b[0],
-            _ => x.dot(&self.w[class]) + self.b[class],
-        };
-        let others = (0..self.b.len().max(2)).filter(|&class| class != own);
-        let (rival, highest) = others.map(|k| (k, score(k))).max_by(|a, b| a.1.total_cmp(&b.1))?;
-        if score(own) > highest { None } else { Some(rival) }
-    }
-
-    fn update(&mut self, x: Row<'_>, (own, rival): (usize, usize), weight: f64, intercept: bool) {
-        // Of two classes, the first has no function of its own.
-        let first = usize::from(self.b.len() == 1);
-        for (class, step) in [(own, weight), (rival, -weight)] {
-            if let Some(output) = class.checked_sub(first) {
-                x.add_to(step, &mut self.w[output]);
-                self.b[output] += if intercept { step } else { 0.0 };
-            }
-        }
-    }
-
-    /// The rows that are mistakes, each with its rival class.
-    fn wrong(&self, x: &RowMatrix, y: Targets<'_, usize>) -> impl Iterator<Item = (usize, usize)> {
-        let present = (0..x.nrows()).filter(move |&i| y.weight(i) > 0.0);
-        present.filter_map(move |i| Some((i, self.rival(x.row(i), y.values[i])?)))
-    }
-
-    fn certify(
-        &self,
-        x: &RowMatrix,
-        y: Targets<'_, usize>,
-        intercept: bool,
-    ) -> Result<Certificate, Error> {
-        let (mut wrong, mut updates) = (0.0, Self::zero(self.b.len(), x.ncols()));
-        for (i, rival) in self.wrong(x, y) {
-            wrong += y.weight(i);
-            updates.update(x.row(i), (y.values[i], rival), y.weight(i), intercept);
-        }
-        let stationarity =
-            updates.w.iter().map(|w| norm_max(w)).fold(norm_max(&updates.b), f64::max);
-        if !(wrong + stationarity + norm_max(&self.b)).is_finite() {
-            return Err(Error::Overflow);
-        }
-        Ok(Certificate::without_dual(wrong, Kkt { stationarity, ..Kkt::default() }))
     }
 }
 

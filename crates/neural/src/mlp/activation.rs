@@ -1,8 +1,8 @@
 use dualfit_matrix::simd::{self, Simd, WithSimd};
 use serde::{Deserialize, Serialize};
 
-/// What a hidden unit does with its weighted sum z. Each is smooth, so that a fit can end where the
-/// gradient vanishes.
+/// What a hidden unit does with its weighted sum z. All but the rectifier are smooth, so that a
+/// fit can end where the gradient vanishes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Activation {
@@ -13,6 +13,10 @@ pub enum Activation {
     Logistic,
     /// ln(1 + eᶻ), the smooth form of the rectifier.
     Softplus,
+    /// max(z, 0). A minimum often lies on a kink, where a fit ends at the precision limit.
+    Relu,
+    /// z, which makes the network linear.
+    Identity,
 }
 
 impl Activation {
@@ -21,6 +25,8 @@ impl Activation {
             Self::Tanh => simd::arch().dispatch(Sigmoid { z, gain: 2.0 }),
             Self::Logistic => simd::arch().dispatch(Sigmoid { z, gain: 1.0 }),
             Self::Softplus => z.iter_mut().for_each(|z| *z = z.max(0.0) + (-z.abs()).exp().ln_1p()),
+            Self::Relu => z.iter_mut().for_each(|z| *z = if *z < 0.0 { 0.0 } else { *z }),
+            Self::Identity => {}
         }
     }
 
@@ -31,6 +37,8 @@ impl Activation {
             Self::Tanh => 1.0 - a * a,
             Self::Logistic => a * (1.0 - a),
             Self::Softplus => -(-a).exp_m1(),
+            Self::Relu => f64::from(a > 0.0),
+            Self::Identity => 1.0,
         }
     }
 }

@@ -64,7 +64,7 @@ impl Mlp {
 
     /// The network for a number, under half the squared error.
     pub fn regressor(self) -> MlpRegressor {
-        MlpRegressor(self)
+        MlpRegressor { settings: self, standardise: true }
     }
 
     fn train(

@@ -133,7 +133,7 @@ mod tests {
     use dualfit_opt_core::descent::finite_differences;
 
     use super::*;
-    use crate::Activation;
+    use crate::Activation::{Identity, Logistic, Relu, Softplus, Tanh};
 
     #[test]
     fn backpropagation_matches_finite_differences() {
@@ -147,7 +147,7 @@ mod tests {
             (vec![3, 1], Truth::Classes(Targets::weighted(&two, &weights))),
             (vec![3, 9, 4, 3], Truth::Classes(Targets::weighted(&three, &weights))),
         ];
-        for activation in [Activation::Tanh, Activation::Logistic, Activation::Softplus] {
+        for activation in [Tanh, Logistic, Softplus, Relu, Identity] {
             for (widths, truth) in &tasks {
                 for x in [dense.clone(), dense.to_sparse()] {
                     let network = Network::random(widths.clone(), activation, 1);

@@ -11,9 +11,17 @@ use crate::Error;
 /// It learns the standardised target, so α, the tolerance and the objective mean the same in any
 /// units.
 #[derive(Debug, Clone, PartialEq)]
-pub struct MlpRegressor(pub(super) Mlp);
+pub struct MlpRegressor {
+    pub(super) settings: Mlp,
+    pub(super) standardise: bool,
+}
 
 impl MlpRegressor {
+    /// Sets whether the target is standardised. If not, the network's output is the prediction.
+    pub fn standardise(self, standardise: bool) -> Self {
+        Self { standardise, ..self }
+    }
+
     /// Fits with seed 0.
     pub fn fit<'t>(
         &self,
@@ -52,16 +60,21 @@ impl MlpRegressor {
         control: &Control,
     ) -> Result<Fit<MlpRegressorModel>, Error> {
         y.check_finite(x.nrows())?;
-        let (mean, deviation) = moments(y)?;
+        let (mean, deviation) = if self.standardise { moments(y)? } else { (0.0, 1.0) };
         let standard = standardise(y.values, mean, deviation);
-        let fit = self.0.train(
+        let fit = self.settings.train(
             from,
             x,
             Truth::Numbers(Targets { values: &standard, ..y }),
             1,
             control,
         )?;
-        Ok(fit.map(|network| MlpRegressorModel { network, alpha: self.0.alpha, mean, deviation }))
+        Ok(fit.map(|network| MlpRegressorModel {
+            network,
+            alpha: self.settings.alpha,
+            mean,
+            deviation,
+        }))
     }
 }
 

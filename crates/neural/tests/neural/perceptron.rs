@@ -64,3 +64,19 @@ fn a_saved_model_is_checked() {
     let other = Perceptron::new().resume(&model, x.view(), &sectors(30, 2).1, &Control::default());
     assert_eq!(other, Err(Error::Resume("classes")));
 }
+
+#[test]
+fn rows_in_their_own_order_give_the_updates_worked_by_hand() {
+    // The first row scores 0, which is a mistake. Half of it then separates both.
+    let x = Matrix::from_rows(&[[2.0], [-1.0]]).unwrap();
+    let model = Perceptron::new().shuffle(false).rate(0.5).fit(x.view(), &[1, 0]).unwrap().model;
+    assert_eq!((model.coefficients().values(), model.intercepts()), (&[1.0][..], &[0.5][..]));
+}
+
+#[test]
+fn patience_ends_a_fit_that_gains_nothing() {
+    let x = Matrix::from_rows(&CORNERS).unwrap();
+    // No epoch can gain more than all of the rows.
+    let fit = Perceptron::new().patience(3, 1.0).fit(x.view(), &XOR).unwrap();
+    assert_eq!((fit.status, fit.iterations), (Status::IterationLimit, 3));
+}
