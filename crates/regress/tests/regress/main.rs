@@ -8,6 +8,7 @@ mod kernel_ridge;
 mod lasso;
 mod limits;
 mod logistic;
+mod multi_task;
 mod peers;
 mod properties;
 mod pursuit;

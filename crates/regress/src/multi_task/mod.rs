@@ -1,0 +1,175 @@
+//! Several targets that keep or drop each feature together.
+
+mod stack;
+
+use dualfit_linear::{Solution, check_setting, geometric};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::{Certificate, Control, Error, Fit, Matrix, MatrixView, Penalty};
+use stack::Stack;
+
+/// The multi-task elastic net, and at ρ = 1 the multi-task lasso. With wⱼ the coefficients of
+/// feature j for all targets:
+///
+/// Primal: min ‖Y − XW − b‖²/(2n) + α Σⱼ (ρ‖wⱼ‖ + (1 − ρ)‖wⱼ‖²/2).
+///
+/// Dual: max (2⟨U, Y⟩ − ‖U‖²)/(2n) − Σⱼ (‖xⱼᵀU‖/n − αρ)₊²/(2α(1 − ρ)), with each column of U
+/// summing to 0.
+///
+/// It is solved as one regression with a group for each feature, on a copy of the rows for each target.
+///
+/// ```
+/// use dualfit_regress::{Control, Matrix, MultiTask};
+///
+/// let x = Matrix::from_rows(&[[1.0, 0.1], [2.0, -0.2], [3.0, 0.0], [4.0, 0.1]])?;
+/// let targets: [&[f64]; 2] = [&[2.0, 4.0, 6.0, 8.0], &[3.0, 2.0, 1.0, 0.0]];
+/// let fit = MultiTask::lasso(0.1).fit(x.view(), &targets, None, &Control::default())?;
+/// assert!(fit.model.coefficients().rows().all(|w| w.values()[1] == 0.0));
+/// assert!(fit.model.certify(x.view(), &targets, None)?.reaches(1e-6));
+/// # Ok::<(), dualfit_regress::Error>(())
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct MultiTask {
+    alpha: f64,
+    l1_ratio: f64,
+    intercept: bool,
+}
+
+impl MultiTask {
+    /// The elastic net with ρ = `l1_ratio` and intercepts.
+    pub fn new(alpha: f64, l1_ratio: f64) -> Self {
+        Self { alpha, l1_ratio, intercept: true }
+    }
+
+    /// The lasso with intercepts.
+    pub fn lasso(alpha: f64) -> Self {
+        Self::new(alpha, 1.0)
+    }
+
+    /// Sets whether there are intercepts.
+    pub fn intercept(self, intercept: bool) -> Self {
+        Self { intercept, ..self }
+    }
+
+    /// Fits the targets, each of which has a value for every row.
+    pub fn fit(
+        &self,
+        x: MatrixView<'_>,
+        targets: &[&[f64]],
+        weights: Option<&[f64]>,
+        control: &Control,
+    ) -> Result<Fit<MultiTaskModel>, Error> {
+        Ok(self.path(None, x, targets, weights, &[self.alpha], control)?.remove(0))
+    }
+
+    /// A fit at each α, in the order given. They are solved from the largest down, each from the
+    /// last and the first from any `start`: coefficients with a row for each target.
+    pub fn path(
+        &self,
+        start: Option<&Matrix>,
+        x: MatrixView<'_>,
+        targets: &[&[f64]],
+        weights: Option<&[f64]>,
+        alphas: &[f64],
+        control: &Control,
+    ) -> Result<Vec<Fit<MultiTaskModel>>, Error> {
+        let (control, each) =
+            (control.start()?, alphas.iter().map(|&alpha| Self { alpha, ..*self }));
+        each.clone().try_for_each(Self::check)?;
+        let stack = Stack::new(self, x, targets, weights, &control)?;
+        let start = start.map(|w| stack.solution(w, None)).transpose()?;
+        let tradeoffs = alphas.iter().map(|&alpha| stack.tradeoff(alpha)).collect_vec();
+        let fits = stack.problem()?.path(&tradeoffs, start.as_ref(), &control)?;
+        let present = |(settings, fit): (Self, Fit<Solution>)| {
+            let (coefficients, intercepts) = stack.planes(&fit.model)?;
+            let model = Parts { coefficients, intercepts, settings }.try_into()?;
+            Ok(fit.map(|_| model))
+        };
+        each.zip(fits).map(present).collect()
+    }
+
+    /// `points` values of α, falling geometrically from the least at which every coefficient is
+    /// zero to `min_ratio` times that.
+    pub fn alphas(
+        &self,
+        x: MatrixView<'_>,
+        targets: &[&[f64]],
+        weights: Option<&[f64]>,
+        (points, min_ratio): (usize, f64),
+        control: &Control,
+    ) -> Result<Vec<f64>, Error> {
+        let ratio = self.l1_ratio;
+        check_setting("the L1 ratio of a path", ratio, ratio > 0.0, "above 0")?;
+        let stack = Stack::new(&Self { l1_ratio: 1.0, ..*self }, x, targets, weights, control)?;
+        let first = stack.problem()?.first_strength(1.0)?;
+        Ok(geometric(first.map_or(1.0, |first| first / stack.total / ratio), points, min_ratio)?)
+    }
+
+    fn check(self) -> Result<(), Error> {
+        check_setting("alpha", self.alpha, self.alpha >= 0.0, "at least 0")?;
+        Ok(Penalty::ElasticNet(self.l1_ratio).check()?)
+    }
+}
+
+/// A fitted [`MultiTask`] regression.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Parts")]
+pub struct MultiTaskModel(Parts);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Parts {
+    coefficients: Matrix,
+    intercepts: Vec<f64>,
+    settings: MultiTask,
+}
+
+impl TryFrom<Parts> for MultiTaskModel {
+    type Error = Error;
+
+    fn try_from(parts: Parts) -> Result<Self, Error> {
+        let Parts { coefficients, intercepts, settings } = &parts;
+        settings.check()?;
+        if coefficients.is_sparse()
+            || intercepts.is_empty()
+            || coefficients.nrows() != intercepts.len()
+        {
+            return Err(Error::Damaged("the coefficients do not match the targets"));
+        } else if intercepts.iter().any(|&b| !b.is_finite() || (b != 0.0 && !settings.intercept)) {
+            return Err(Error::Damaged("an intercept is not one that the settings allow"));
+        }
+        Ok(Self(parts))
+    }
+}
+
+impl MultiTaskModel {
+    /// The coefficients, dense, with a row for each target.
+    pub fn coefficients(&self) -> &Matrix {
+        &self.0.coefficients
+    }
+
+    /// The intercept of each target.
+    pub fn intercepts(&self) -> &[f64] {
+        &self.0.intercepts
+    }
+
+    /// The predictions, with a column for each target.
+    pub fn predict(&self, x: MatrixView<'_>) -> Result<Matrix, Error> {
+        x.expect_features(self.coefficients().ncols())?;
+        Ok(dualfit_linear::scores(x, self.coefficients().values(), self.intercepts())?)
+    }
+
+    /// Recomputes the certificate from the model and the training data alone.
+    pub fn certify(
+        &self,
+        x: MatrixView<'_>,
+        targets: &[&[f64]],
+        weights: Option<&[f64]>,
+    ) -> Result<Certificate, Error> {
+        let Parts { coefficients, intercepts, settings } = &self.0;
+        let stack =
+            Stack::new(settings, x, targets, weights, &Control::default().memory(usize::MAX))?;
+        let solution = stack.solution(coefficients, Some(intercepts))?;
+        Ok(stack.problem()?.certify(stack.tradeoff(settings.alpha), &solution)?)
+    }
+}
