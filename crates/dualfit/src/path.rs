@@ -130,13 +130,11 @@ fn follow(
     control: &Control,
 ) -> Result<Vec<PathPoint>, Error> {
     let settings = &fitting.preprocessing.numbered(&fitting.settings, fitting.dataset)?;
-    let x = fitting.prepared.x.view();
-    let (solver, y) = (settings.solver()?, &fitting.response);
-    let solver = solver.as_path().ok_or(Error::NoPath(settings.model.ok_or(Error::NoModel)?))?;
-    let weights = solver.weights(x, y, points, min_ratio)?;
+    let (x, y) = (fitting.prepared.x.view(), &fitting.response);
+    let weights = Model::path_weights(settings, x, y, points, min_ratio)?;
     let point = |(&weight, fit): (&f64, _)| PathPoint {
         alpha: if settings.uses("c") { 1.0 / weight } else { weight },
         fit,
     };
-    Ok(weights.iter().zip(solver.follow(x, y, &weights, control)?).map(point).collect())
+    Ok(weights.iter().zip(Model::path(settings, x, y, &weights, control)?).map(point).collect())
 }

@@ -11,7 +11,10 @@ mod fit;
 mod fitted;
 mod folds;
 mod frame;
+mod gaussians;
 mod model;
+mod networks;
+mod paths;
 mod pipeline;
 mod planes;
 mod qp;
@@ -36,7 +39,13 @@ mod _dualfit {
     #[pymodule_export]
     use crate::folds::path_scores;
     #[pymodule_export]
+    use crate::gaussians::{fisher, fit_gaussians, gaussian_logs};
+    #[pymodule_export]
     use crate::model::{Model, default_gamma};
+    #[pymodule_export]
+    use crate::networks::{fit_network, fit_perceptron};
+    #[pymodule_export]
+    use crate::paths::{path, path_alphas};
     #[pymodule_export]
     use crate::pipeline::Pipeline;
     #[pymodule_export]
@@ -44,7 +53,7 @@ mod _dualfit {
     #[pymodule_export]
     use crate::qp::{QpSolver, parse_mps};
     #[pymodule_export]
-    use crate::search::{kernel_leave_one_out, path_alphas, ridge_leave_one_out, svc_path};
+    use crate::search::{kernel_leave_one_out, ridge_leave_one_out, svc_path};
     #[pymodule_export]
     use crate::start::start;
     #[pymodule_export]

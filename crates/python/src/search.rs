@@ -10,7 +10,6 @@ use crate::arrays::{Array, Dense, Flat, Vector, optional};
 use crate::fit::{Options, settings};
 use crate::report::Report;
 use crate::run::Limits;
-use crate::squares::Squares;
 use crate::targets::Table;
 
 /// Training rows and validation rows.
@@ -38,21 +37,6 @@ pub fn svc_path(
         let results = table.into_iter().flatten().map(|fit| fit.model);
         Ok((report, results.map(|at| (Flat(at.predictions), Dense(at.decision))).collect()))
     })
-}
-
-/// `points` values of α, from the least that makes every coefficient zero to `eps` times that.
-#[pyfunction]
-pub fn path_alphas(
-    x: Array<'_>,
-    y: Vector<'_>,
-    weights: Option<Vector<'_>>,
-    options: Options,
-    points: usize,
-    eps: f64,
-) -> PyResult<Flat> {
-    let y = Targets { values: y.as_slice()?, weights: optional(&weights)? };
-    let settings = settings(&options)?;
-    x.read(|x| Ok(Flat(Squares::new(&settings)?.alphas(x, y, points, eps)?)))
 }
 
 /// The leave-one-out mean squared error for each target and α, and if `residuals` are asked for,

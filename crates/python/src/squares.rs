@@ -1,7 +1,7 @@
-//! What the models of the squared loss do beyond a single fit: several targets, and paths.
+//! The models of the squared loss, for several targets at once.
 
 use dualfit::regress::{ElasticNet, LinearModel, Ridge, Structure};
-use dualfit::{Control, Family, Fit, MatrixView, PenaltyKind, Settings, Targets};
+use dualfit::{Control, Family, Fit, MatrixView, PenaltyKind, Settings};
 
 use crate::run::Failure;
 
@@ -49,26 +49,6 @@ impl Squares {
         control: &Control,
     ) -> Fits {
         either!(self, model => model.fit_several(x, targets, weights, control))
-    }
-
-    pub fn alphas(
-        &self,
-        x: MatrixView<'_>,
-        y: Targets<'_>,
-        points: usize,
-        min_ratio: f64,
-    ) -> Result<Vec<f64>, Failure> {
-        either!(self, model => model.alphas(x, y, points, min_ratio))
-    }
-
-    pub fn path(
-        &self,
-        x: MatrixView<'_>,
-        y: Targets<'_>,
-        alphas: &[f64],
-        control: &Control,
-    ) -> Fits {
-        either!(self, model => model.path(x, y, alphas, control))
     }
 }
 

@@ -20,6 +20,14 @@ pub struct Values<'a> {
 }
 
 impl Table<'_> {
+    pub fn py(&self) -> Python<'_> {
+        self.0.py()
+    }
+
+    pub fn is_matrix(&self) -> bool {
+        self.0.ndim() == 2
+    }
+
     pub fn values(&self) -> PyResult<Values<'_>> {
         Ok(Values { values: self.0.as_slice()?, targets: *self.0.shape().get(1).unwrap_or(&1) })
     }

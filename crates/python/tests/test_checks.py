@@ -27,7 +27,7 @@ OWN_FAILURES = dict.fromkeys(("KernelRidgeCV", "AutoClassifier", "AutoRegressor"
 
 
 def test_every_estimator_is_checked() -> None:
-    assert len(ESTIMATORS) == 27
+    assert len(ESTIMATORS) == 39
 
 
 @estimator_checks.parametrize_with_checks(

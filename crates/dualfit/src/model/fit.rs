@@ -4,6 +4,7 @@ use dualfit_matrix::MatrixView;
 use dualfit_opt_core::{Control, Fit};
 use dualfit_regress::Cluster;
 
+use super::solver::PathSolver;
 use super::{Model, Solver};
 use crate::{Error, Response, Settings};
 
@@ -36,9 +37,36 @@ impl Model {
         let fit = settings.solver()?.solve_on(cluster, classes, start, control)?;
         Ok(fit.ok_or(dualfit_regress::Error::WrongModel { what, needs })?)
     }
+
+    /// A fit at each of the `weights`, each from the last. They are values of C if the model has
+    /// one, and otherwise of α.
+    pub fn path(
+        settings: &Settings,
+        x: MatrixView<'_>,
+        response: &Response,
+        weights: &[f64],
+        control: &Control,
+    ) -> Result<Vec<Fit<Self>>, Error> {
+        settings.along(|solver| solver.follow(x, response, weights, control))
+    }
+
+    /// Such weights, from the strongest penalty that matters down to `min_ratio` of it.
+    pub fn path_weights(
+        settings: &Settings,
+        x: MatrixView<'_>,
+        response: &Response,
+        points: usize,
+        min_ratio: f64,
+    ) -> Result<Vec<f64>, Error> {
+        settings.along(|solver| solver.weights(x, response, points, min_ratio))
+    }
 }
 
 impl Settings {
+    fn along<T>(&self, work: impl FnOnce(&dyn PathSolver) -> Result<T, Error>) -> Result<T, Error> {
+        work(self.solver()?.as_path().ok_or(Error::NoPath(self.model.ok_or(Error::NoModel)?))?)
+    }
+
     pub(crate) fn solver(&self) -> Result<Box<dyn Solver>, Error> {
         let row = self.model.ok_or(Error::NoModel)?.row();
         // A linear model must not be fitted with another penalty or loss than was asked for.

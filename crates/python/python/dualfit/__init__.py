@@ -16,15 +16,23 @@ from ._qp import QpResult, QpSolver, solve_qp
 from ._saved import SavedModel, load
 from ._search import SVCCV
 from .auto import AutoClassifier, AutoRegressor
+from .discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from .kernel_model import KernelLogisticRegression, KernelRidge, KernelRidgeCV
 from .linear_model import (
     ElasticNet,
+    ElasticNetCV,
     GammaRegressor,
     HuberRegressor,
     Lasso,
     LassoCV,
     LinearRegression,
     LogisticRegression,
+    LogisticRegressionCV,
+    MultiTaskElasticNet,
+    MultiTaskElasticNetCV,
+    MultiTaskLasso,
+    MultiTaskLassoCV,
+    Perceptron,
     PoissonRegressor,
     QuantileRegressor,
     Ridge,
@@ -32,8 +40,12 @@ from .linear_model import (
     RidgeClassifierCV,
     RidgeCV,
     TweedieRegressor,
+    enet_path,
+    lasso_path,
     ridge_regression,
 )
+from .naive_bayes import GaussianNB
+from .neural_network import MLPClassifier, MLPRegressor
 from .svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 __version__ = version("dualfit")
@@ -45,9 +57,11 @@ __all__ = [
     "AutoRegressor",
     "Certificate",
     "ElasticNet",
+    "ElasticNetCV",
     "FitSummary",
     "FittedModel",
     "GammaRegressor",
+    "GaussianNB",
     "HuberRegressor",
     "KernelLogisticRegression",
     "KernelRidge",
@@ -55,17 +69,27 @@ __all__ = [
     "Kkt",
     "Lasso",
     "LassoCV",
+    "LinearDiscriminantAnalysis",
     "LinearRegression",
     "LinearSVC",
     "LinearSVR",
     "LogisticRegression",
+    "LogisticRegressionCV",
+    "MLPClassifier",
+    "MLPRegressor",
     "Mps",
+    "MultiTaskElasticNet",
+    "MultiTaskElasticNetCV",
+    "MultiTaskLasso",
+    "MultiTaskLassoCV",
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
+    "Perceptron",
     "PoissonRegressor",
     "QpResult",
     "QpSolver",
+    "QuadraticDiscriminantAnalysis",
     "QuantileRegressor",
     "Ridge",
     "RidgeCV",
@@ -74,7 +98,9 @@ __all__ = [
     "SavedModel",
     "TunedModel",
     "TweedieRegressor",
+    "enet_path",
     "fit",
+    "lasso_path",
     "load",
     "read_mps",
     "ridge_regression",

@@ -7,7 +7,10 @@ from numpy.typing import NDArray
 
 from ._bridge import Floats, Indices, Limits, Matrix, QpData, Report
 from ._frame import Frame
+from ._gaussian import Assumptions
 from ._options import OfFit, OfSearch, Shared
+from .linear_model._perceptron import Rule
+from .neural_network import Layers
 
 _Split: TypeAlias = tuple[Indices, Indices]
 
@@ -26,6 +29,22 @@ class Results(TypedDict):
     probabilities: Floats | None
     intervals: Floats | None
     warnings: list[str]
+
+@type_check_only
+class Points(TypedDict):
+    report: Report
+    coefficients: Floats
+    intercepts: Floats
+    gaps: Floats
+    iterations: list[int]
+
+@type_check_only
+class Fisher(TypedDict):
+    centre: Floats
+    directions: Floats
+    variances: Floats
+    coefficients: Floats
+    intercepts: Floats
 
 @final
 class QpSolver:
@@ -159,8 +178,42 @@ def svc_path(
     cs: list[float],
     limits: Limits,
 ) -> tuple[Report, list[tuple[Indices, Floats]]]: ...
+def fit_gaussians(
+    x: Matrix,
+    y: Indices,
+    weights: Floats | None,
+    assumptions: Assumptions,
+    names: tuple[list[str], list[str]],
+    limits: Limits,
+) -> tuple[Model, Floats, Floats, list[Floats]]: ...
+def gaussian_logs(model: Model, x: Matrix, joint: bool) -> Floats: ...
+def fisher(model: Model, centred: bool) -> Fisher: ...
+def fit_perceptron(
+    x: Matrix, y: Indices, weights: Floats | None, rule: Rule, start: Model | None, limits: Limits
+) -> Model: ...
+def fit_network(
+    x: Matrix,
+    y: Floats | Indices,
+    weights: Floats | None,
+    layers: Layers,
+    start: Model | None,
+    limits: Limits,
+) -> tuple[Model, Floats]: ...
+def path(
+    x: Matrix,
+    y: Floats | Indices,
+    weights: Floats | None,
+    path: tuple[dict[str, str], list[float]],
+    start: Floats | None,
+    limits: Limits,
+) -> Points: ...
 def path_alphas(
-    x: Matrix, y: Floats, weights: Floats | None, options: dict[str, str], points: int, eps: float
+    x: Matrix,
+    y: Floats,
+    weights: Floats | None,
+    options: dict[str, str],
+    grid: tuple[int, float],
+    limits: Limits,
 ) -> Floats: ...
 def path_scores(
     x: Matrix,

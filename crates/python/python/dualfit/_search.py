@@ -62,7 +62,7 @@ class SVCCV(KernelClassifier, WithCentres):
         given = self._weights(sample_weight, X)
         positions, weights = self._encode(labels, given, balance_by=None)
         cs, gammas = _validation.numbers(self.Cs, "Cs"), self._gammas(X, given, self.gammas)
-        splits = _validation.splits(self.cv, X, labels, groups, classifier=True)
+        splits = _validation.splits(self.cv, X, labels, classifier=True, groups=groups)
         scorer = _validation.scorer(self.scoring or "accuracy")
         gram, limits = self._gram(X, X), super()._limits()
         units = list(product(gammas, range(len(splits))))
@@ -97,8 +97,7 @@ class SVCCV(KernelClassifier, WithCentres):
     def _rank(self, points: list[tuple[float, float]], scores: Floats) -> None:
         """Tabulates the scores, a row for each point and a column for each fold."""
         means = scores.mean(axis=1)
-        if np.isnan(means).all():
-            raise ValueError("every score is NaN: choose splits on which the scoring is defined")
+        (self.best_index_,) = _validation.best(means)
         params = [{"C": c, "gamma": gamma} for c, gamma in points]
         self.cv_results_: dict[str, Any] = {
             "param_C": np.array(points)[:, 0],
@@ -109,7 +108,6 @@ class SVCCV(KernelClassifier, WithCentres):
             "std_test_score": scores.std(axis=1),
             "rank_test_score": rankdata(np.nan_to_num(-means, nan=np.inf), "min").astype(np.intp),
         }
-        self.best_index_ = int(np.nanargmax(means))
         self.best_params_, self.best_score_ = params[self.best_index_], means[self.best_index_]
         self.C_, self.gamma_ = points[self.best_index_]
 
@@ -127,8 +125,7 @@ def _score_path(
     limits: Limits,
 ) -> tuple[Report, list[float]]:
     """One unit: the score of each C, for one kernel on one fold."""
-    # Arrays that have crossed a network may have lost their alignment.
-    y, split = _bridge.indices(y), (_bridge.indices(split[0]), _bridge.indices(split[1]))
+    y, split = _bridge.indices(y), _validation.aligned(split)
     weights = None if weights is None else _bridge.floats(weights)
     report, path = _dualfit.svc_path(_bridge.matrix(X), y, weights, split, kernel, cs, limits)
     truth, counts = classes[y[split[1]]], None if score_weights is None else score_weights[split[1]]

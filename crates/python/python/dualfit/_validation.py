@@ -1,30 +1,76 @@
 """What the cross-validated estimators share: splits, lists of penalties and scoring."""
 
 from collections.abc import Callable
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import check_cv
+from sklearn.utils import check_scalar
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from . import _bridge
+from ._base import Estimator, parameters
 from ._bridge import Data, Floats, Indices
 
 Split: TypeAlias = tuple[Indices, Indices]
 Scorer: TypeAlias = Callable[..., float]
 
 
-def splits(
-    cv: object, X: Data, y: NDArray[Any], groups: ArrayLike | None, *, classifier: bool
-) -> list[Split]:
+@parameters
+class CrossValidated(Estimator):
+    """An estimator whose `fit` routes its extra arguments, such as `groups`, to the splitter."""
+
+    cv: Any = None
+
+    def _splits(self, X: Data, y: NDArray[Any], params: dict[str, Any]) -> list[Split]:
+        return splits(self.cv, X, y, classifier=is_classifier(self), **self._routed(params))
+
+    def _routed(self, params: dict[str, Any]) -> dict[str, Any]:
+        if get_config()["enable_metadata_routing"]:
+            return dict(process_routing(self, "fit", **params).splitter.split)
+        if params:
+            names = ", ".join(params)
+            raise ValueError(f"giving {names} is only supported if enable_metadata_routing=True")
+        return {}
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """The splitter's requests, beside the estimator's own."""
+        # A list of splits asks for nothing, and a generator of them must not be used up.
+        splitter = self.cv if hasattr(self.cv, "split") else check_cv()
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(
+            splitter=splitter, method_mapping=MethodMapping().add(caller="fit", callee="split")
+        )
+
+
+def splits(cv: object, X: Data, y: NDArray[Any], *, classifier: bool, **params: Any) -> list[Split]:
     """The training and validation rows of each fold, however `cv` gives them."""
     rows = np.arange(len(y), dtype=np.uintp)
-    folds = check_cv(cv, y, classifier=classifier).split(X, y, groups)
+    folds = check_cv(cv, y, classifier=classifier).split(X, y, **params)
     if found := [(rows[training], rows[validation]) for training, validation in folds]:
         return found
     raise ValueError("cv gives no splits")
+
+
+def aligned(split: Split) -> Split:
+    """Arrays that have crossed a network may have lost their alignment."""
+    return _bridge.indices(split[0]), _bridge.indices(split[1])
+
+
+def best(scores: Floats) -> tuple[int, ...]:
+    """The place of the highest score, or of the first among equals."""
+    if np.isnan(scores).all():
+        raise ValueError("every score is NaN: choose splits on which the scoring is defined")
+    return tuple(map(int, np.unravel_index(np.nanargmax(scores), scores.shape)))
+
+
+def scored(scorer: Scorer, model: object, X: Data, y: Any, weights: ArrayLike | None) -> float:
+    return scorer(model, X, y, **({} if weights is None else {"sample_weight": weights}))
 
 
 def scorer(scoring: str | Scorer) -> Scorer:
@@ -41,6 +87,14 @@ def numbers(values: ArrayLike, name: str) -> list[float]:
     return [float(value) for value in array]
 
 
+def strengths(values: ArrayLike, name: str, *, zero: bool = True) -> list[float]:
+    """At least one number, each above 0 or perhaps at it."""
+    ends = "left" if zero else "neither"
+    for k, value in enumerate(np.asarray(values, dtype=object).flat):
+        check_scalar(value, f"{name}[{k}]", Real, min_val=0.0, include_boundaries=ends)
+    return numbers(values, name)
+
+
 class HeldOut(BaseEstimator):
     """Stands in for a fitted estimator before a scorer, with the answers that it gave."""
 
@@ -51,7 +105,7 @@ class HeldOut(BaseEstimator):
         return self.predictions
 
     def scored(self, scorer: Scorer, y: NDArray[Any], weights: Floats | None) -> float:
-        return scorer(self, None, y, **({} if weights is None else {"sample_weight": weights}))
+        return scored(scorer, self, None, y, weights)
 
 
 class HeldOutValues(RegressorMixin, HeldOut):

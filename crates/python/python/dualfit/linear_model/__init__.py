@@ -5,21 +5,32 @@ Beside scikit-learn's parameters each takes `gap`, the relative duality gap to r
 """
 
 from .._summary import Summary
-from ._cv import LassoCV, RidgeCV
+from ._cv import ElasticNetCV, LassoCV, MultiTaskElasticNetCV, MultiTaskLassoCV, RidgeCV
 from ._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
 from ._logistic import LogisticRegression
+from ._logistic_cv import LogisticRegressionCV
+from ._multi_task import MultiTaskElasticNet, MultiTaskLasso
+from ._paths import enet_path, lasso_path
+from ._perceptron import Perceptron
 from ._ridge_classifier import RidgeClassifier, RidgeClassifierCV
 from ._robust import HuberRegressor, QuantileRegressor
 from ._squares import ElasticNet, Lasso, LinearRegression, Ridge, ridge_regression
 
 __all__ = [
     "ElasticNet",
+    "ElasticNetCV",
     "GammaRegressor",
     "HuberRegressor",
     "Lasso",
     "LassoCV",
     "LinearRegression",
     "LogisticRegression",
+    "LogisticRegressionCV",
+    "MultiTaskElasticNet",
+    "MultiTaskElasticNetCV",
+    "MultiTaskLasso",
+    "MultiTaskLassoCV",
+    "Perceptron",
     "PoissonRegressor",
     "QuantileRegressor",
     "Ridge",
@@ -28,5 +39,7 @@ __all__ = [
     "RidgeClassifierCV",
     "Summary",
     "TweedieRegressor",
+    "enet_path",
+    "lasso_path",
     "ridge_regression",
 ]

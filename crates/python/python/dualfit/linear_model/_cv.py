@@ -1,6 +1,7 @@
-"""Ridge and the lasso, with the penalty chosen by cross-validation."""
+"""Ridge, the lasso and the elastic net, with the penalty chosen by cross-validation."""
 
 from dataclasses import field
+from itertools import product
 from numbers import Integral
 from typing import Any, Self
 
@@ -10,37 +11,41 @@ from numpy.typing import ArrayLike
 from sklearn import config_context
 from sklearn.base import MultiOutputMixin
 from sklearn.model_selection import GridSearchCV
-from sklearn.utils import check_scalar, gen_even_slices
+from sklearn.utils import gen_batches, gen_even_slices
 from sklearn.utils.parallel import Parallel, delayed
 
 from .. import _bridge, _dualfit, _validation
-from .._base import parameters
+from .._base import Estimator, parameters
 from .._bridge import Data, Floats, Limits, Report
 from .._linear import Grouped, Penalised
-from .._validation import HeldOutValues, Scorer, Split
+from .._validation import CrossValidated, HeldOutValues, Scorer, Split
+from ._multi_task import MultiTask
+from ._paths import OnPaths, Rows, enet_path, lasso_path
 from ._squares import Ridge, SparseSquares, Squares
 
 
 @parameters
-class RidgeCV(MultiOutputMixin, Penalised, Squares):
+class RidgeCV(MultiOutputMixin, CrossValidated, Penalised, Squares):
     """Ridge regression with the best of `alphas`, by exact leave-one-out unless `cv` is given."""
 
     alphas: ArrayLike = field(default=(0.1, 1.0, 10.0), kw_only=False)
     scoring: str | Scorer | None = None
-    cv: Any = None
     store_cv_results: bool = False
     alpha_per_target: bool = False
     gcv_mode: str | None = None
 
-    def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Chooses `alpha_`, and fits all rows with it."""
+    def fit(
+        self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
+    ) -> Self:
+        """Chooses `alpha_`, and fits all rows with it. `params` go to the splitter."""
         given, (X, y, weights) = X, self._validate(X, y, sample_weight, least_rows=2)
-        alphas = _validation.numbers(self.alphas, "alphas")
+        alphas = _validation.strengths(self.alphas, "alphas")
         if self.cv is None:
+            self._routed(params)
             scores = self._leave_one_out(X, y, weights, alphas)
         else:
-            scores = self._folds(X, given, y, weights, alphas)
-        self.alpha_ = np.take(alphas, np.nanargmax(scores, axis=0))
+            scores = self._folds(given, (X, y, weights), alphas, params)
+        self.alpha_ = np.take(alphas, np.apply_along_axis(_validation.best, 0, scores)[0])
         self.best_score_ = np.nanmax(scores, axis=0)
         self._solve_columns(X, y, weights, self.alpha_, model="ridge")
         return self
@@ -72,16 +77,17 @@ class RidgeCV(MultiOutputMixin, Penalised, Squares):
 
         return np.array([list(map(score, y.T, r.T)) if apart else score(y, r) for r in residuals])
 
-    def _folds(
-        self, X: Data, given: Data, y: Floats, weights: Floats | None, alphas: list[float]
-    ) -> Floats:
+    def _folds(self, given: Data, data: Rows, alphas: list[float], params: dict[str, Any]) -> Floats:
         """The mean score of each alpha. `given` is the caller's `X`, with any columns' names."""
         if self.store_cv_results or self.alpha_per_target:
             raise ValueError("store_cv_results and alpha_per_target need cv=None")
-        splits = _validation.splits(self.cv, X, y, None, classifier=False)
-        # One row has no R², which scikit-learn's scorer says.
-        r2 = self.scoring in (None, "r2") and all(len(rows) > 1 for _, rows in splits)
-        if y.size == len(y) and (r2 or self.scoring == "neg_mean_squared_error"):
+        X, y, weights = data
+        splits = self._splits(X, y, params)
+        # One row has no R², so the default is then the squared error, as it is without `cv`.
+        has_r2 = all(len(rows) > 1 for _, rows in splits)
+        scoring = self.scoring or ("r2" if has_r2 else "neg_mean_squared_error")
+        r2 = scoring == "r2" and has_r2
+        if y.size == len(y) and (r2 or scoring == "neg_mean_squared_error"):
             path = self._options(model="ridge"), alphas
             folds = _path_scores(X, y.ravel(), weights, splits, path, r2, self._limits())
             means: Floats = _tabulate(self, folds).mean(axis=1)
@@ -89,7 +95,7 @@ class RidgeCV(MultiOutputMixin, Penalised, Squares):
         shared = self.get_params(deep=False).keys() & Ridge().get_params()
         ridge = Ridge(**{name: getattr(self, name) for name in shared})
         search = GridSearchCV(
-            ridge, {"alpha": alphas}, cv=splits, scoring=self.scoring, refit=False
+            ridge, {"alpha": alphas}, cv=splits, scoring=scoring, refit=False
         ).set_params(error_score="raise")
         # The weights are for both the fits and the scores, whatever the caller's routing.
         with config_context(enable_metadata_routing=False):
@@ -98,36 +104,88 @@ class RidgeCV(MultiOutputMixin, Penalised, Squares):
 
 
 @parameters
-class LassoCV(Grouped, SparseSquares):
-    """The lasso with the best of `alphas`, by the mean squared error of a path on each fold."""
+class _NetCV(CrossValidated, OnPaths):
+    """A search by the mean squared error of a path on each fold.
+
+    Parameters
+    ----------
+    alphas : int or array-like
+        The values, or their number. They then fall from the least that makes every coefficient 0
+        to `eps` times that.
+    """
 
     alphas: ArrayLike = 100
     eps: float = 1e-3
-    cv: Any = None
     n_jobs: int | None = None
     verbose: int = 0
-    precompute: Any = "auto"
 
-    def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Chooses `alpha_`, and fits all rows with it."""
-        X, y, weights = self._validate(X, y, sample_weight)
-        lasso, limits, alphas = self._penalty(1) | {"model": "lasso"}, self._limits(), self.alphas
-        options = self._options(**lasso)
-        if isinstance(alphas, Integral):
-            points = check_scalar(alphas, "alphas", Integral, min_val=1)
-            alphas = _dualfit.path_alphas(_bridge.matrix(X), y, weights, options, points, self.eps)
-        falling = sorted(_validation.numbers(alphas, "alphas"), reverse=True)
-        path = options, falling
-        splits = _validation.splits(self.cv, X, y, None, classifier=False)
+    def fit(
+        self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
+    ) -> Self:
+        """Chooses the penalty, and fits all rows with it. `params` go to the splitter."""
+        X, y, weights = data = self._validate(X, y, sample_weight)
+        ratios = _validation.numbers(getattr(self, "l1_ratio", 1), "l1_ratio")
+        options, limits = [self._path_options(y, ratio) for ratio in ratios], self._limits()
+        grids, splits = self._grids(data, self.alphas, self.eps, ratios), self._splits(X, y, params)
+        shares = list(gen_even_slices(len(splits), effective_n_jobs(self.n_jobs)))
         jobs = Parallel(n_jobs=self.n_jobs, verbose=self.verbose, prefer="threads")(
             delayed(_path_scores)(X, y, weights, splits[share], path, False, limits)
-            for share in gen_even_slices(len(splits), effective_n_jobs(self.n_jobs))
+            for path, share in product(zip(options, grids.tolist(), strict=True), shares)
         )
-        self.alphas_ = np.array(falling)
-        self.mse_path_ = _tabulate(self, [fold for folds in jobs for fold in folds])
-        self.alpha_ = falling[self.mse_path_.mean(axis=1).argmin()]
-        self._solve_columns(X, y, weights, self.alpha_, **lasso)
+        folds = [fold for folds in jobs for fold in folds]
+        paths = gen_batches(len(folds), len(splits))
+        errors = np.array([_tabulate(self, folds[path]) for path in paths])
+        ratio, alpha = _validation.best(-errors.mean(axis=2))
+        is_shared = len(ratios) == 1 or not isinstance(self.alphas, Integral)
+        self.alphas_, self.alpha_ = grids[0] if is_shared else grids, grids[ratio, alpha]
+        self.mse_path_ = errors[0] if len(ratios) == 1 else errors
+        if hasattr(self, "l1_ratio"):
+            self.l1_ratio_ = ratios[ratio]
+        self._fit_at(data, self.alpha_, ratios[ratio])
         return self
+
+
+@parameters
+class _OneTargetCV(_NetCV, SparseSquares):
+    precompute: Any = "auto"
+
+    def _fit_at(self, data: Rows, alpha: float, ratio: float) -> None:
+        self._solve_columns(*data, alpha, **self._net(ratio))
+
+
+@parameters
+class LassoCV(Grouped, _OneTargetCV):
+    """The lasso with the best of `alphas`, by the mean squared error of a path on each fold."""
+
+    path = staticmethod(lasso_path)
+
+    def _net(self, l1_ratio: float) -> dict[str, object]:
+        return self._penalty(1) | {"model": "lasso"}
+
+
+@parameters
+class ElasticNetCV(_OneTargetCV):
+    """The elastic net with the best of `alphas` and of `l1_ratio`, which is a number or a list."""
+
+    l1_ratio: ArrayLike = 0.5
+
+    path = staticmethod(enet_path)
+
+
+@parameters
+class MultiTaskLassoCV(_NetCV, MultiTask):
+    """The multi-task lasso with the best of `alphas`, by the mean squared error of all targets."""
+
+    path = staticmethod(lasso_path)
+
+
+@parameters
+class MultiTaskElasticNetCV(_NetCV, MultiTask):
+    """The multi-task elastic net with the best of `alphas` and of `l1_ratio`."""
+
+    l1_ratio: ArrayLike = 0.5
+
+    path = staticmethod(enet_path)
 
 
 def _path_scores(
@@ -139,10 +197,12 @@ def _path_scores(
     r2: bool,
     limits: Limits,
 ) -> list[tuple[Report, Floats]]:
+    y, splits = _bridge.floats(y), list(map(_validation.aligned, splits))
+    weights = None if weights is None else _bridge.floats(weights)
     return _dualfit.path_scores(_bridge.matrix(X), y, weights, splits, path, r2, limits)
 
 
-def _tabulate(search: Squares, folds: list[tuple[Report, Floats]]) -> Floats:
+def _tabulate(search: Estimator, folds: list[tuple[Report, Floats]]) -> Floats:
     """The scores, in a row for each alpha and a column for each fold."""
     for fold, (report, _) in enumerate(folds):
         _bridge.warn_if_short(report, search.gap, f"{type(search).__name__}'s path on fold {fold}")
