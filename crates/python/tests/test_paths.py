@@ -123,6 +123,7 @@ def test_a_fold_that_lacks_a_class_never_predicts_it() -> None:
     split = np.flatnonzero(LABELS != 1), np.flatnonzero(LABELS == 1)
     model = dualfit.LogisticRegressionCV(Cs=2, cv=[split], use_legacy_attributes=False)
     assert_array_equal(model.fit(ROWS, LABELS).scores_, [[[0, 0]]])
+    assert (model.set_params(scoring="neg_log_loss").fit(ROWS, LABELS).scores_ < -10).all()
 
 
 def test_groups_are_routed_to_the_splitter() -> None:
@@ -137,7 +138,7 @@ def test_groups_are_routed_to_the_splitter() -> None:
 
 @pytest.mark.parametrize("y", [Y[:20], TARGETS[:20]], ids=["one", "several"])
 def test_folds_of_one_row_choose_as_exact_leave_one_out_does(y: Any) -> None:
-    alphas = [1e-3, 1, 1e3]
+    alphas = [1e3, 1e-3, 1]
     ours = dualfit.RidgeCV(alphas, cv=LeaveOneOut()).fit(X[:20], y)
     theirs = linear_model.RidgeCV(alphas).fit(X[:20], y)
     assert ours.alpha_ == theirs.alpha_ != alphas[0]

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.metrics import brier_score_loss, log_loss, make_scorer
 from sklearn.utils import check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -111,7 +112,15 @@ class LogisticRegressionCV(CrossValidated, LinearClassifier, Softmax):
         return _validation.strengths(ratios, "l1_ratios")
 
     def _scorer(self) -> Scorer:
-        return _validation.scorer(self.scoring or "accuracy")
+        """The losses are told all the classes, since a fold's rows may lack a rare one."""
+        losses = {"neg_log_loss": log_loss, "neg_brier_score": brier_score_loss}
+        if not (isinstance(self.scoring, str) and self.scoring in losses):
+            return _validation.scorer(self.scoring or "accuracy")
+        known = {"labels": self.classes_}
+        if self.scoring == "neg_brier_score" and len(self.classes_) == 2:
+            known["pos_label"] = self.classes_[1]
+        settings = {"response_method": "predict_proba", "greater_is_better": False}
+        return _validation.scorer(make_scorer(losses[self.scoring], **settings, **known))
 
     def _publish(self, planes: Floats, scores: Floats, iterations: NDArray[Any]) -> None:
         """Sets the tables, whose first axes are the fold, the ratio and C."""
