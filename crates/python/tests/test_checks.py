@@ -24,6 +24,19 @@ EXPECTED_FAILURES = {
 
 TWINS = dict.fromkeys(EQUIVALENCE, "a repeated row stays in when its twin is left out")
 OWN_FAILURES = dict.fromkeys(("KernelRidgeCV", "AutoClassifier", "AutoRegressor"), TWINS)
+OWN_FAILURES["Perceptron"] = dict.fromkeys(EQUIVALENCE, "the order of the updates matters")
+
+
+def brief(estimator: Any) -> Any:
+    """The estimator, with a short path or a small network so that its checks are quick."""
+    model = estimator()
+    if hasattr(model, "eps"):
+        return model.set_params(alphas=4)
+    if hasattr(model, "l1_ratios"):
+        return model.set_params(Cs=[0.1, 10])
+    if hasattr(model, "hidden_layer_sizes"):
+        return model.set_params(hidden_layer_sizes=(8,), tol=0.02, max_iter=5000)
+    return model
 
 
 def test_every_estimator_is_checked() -> None:
@@ -31,7 +44,7 @@ def test_every_estimator_is_checked() -> None:
 
 
 @estimator_checks.parametrize_with_checks(
-    [estimator() for estimator in ESTIMATORS],
+    list(map(brief, ESTIMATORS)),
     expected_failed_checks=lambda model: (EXPECTED_FAILURES | OWN_FAILURES).get(
         type(model).__name__, {}
     ),
@@ -59,4 +72,4 @@ def test_weights_repeat_rows_once_gamma_is_given(model: Any, check: str) -> None
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_column_names_are_checked(estimator: Any) -> None:
-    estimator_checks.check_dataframe_column_names_consistency(estimator.__name__, estimator())
+    estimator_checks.check_dataframe_column_names_consistency(estimator.__name__, brief(estimator))

@@ -18,6 +18,12 @@ def test_the_manuals_examples_run(capsys: pytest.CaptureFixture[str]) -> None:
     assert len(re.findall("^optimal", capsys.readouterr().out, re.MULTILINE)) == 2
 
 
+def test_the_example_of_a_path_runs(capsys: pytest.CaptureFixture[str]) -> None:
+    page = (Path(__file__).parents[3] / "docs/python-estimators.md").read_text(encoding="utf-8")
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})  # noqa: S102
+    assert capsys.readouterr().out.endswith("optimal\n")
+
+
 @pytest.mark.parametrize("module", [dualfit, _qp])
 def test_the_docstrings_examples_hold(module: ModuleType) -> None:
     results = doctest.testmod(module)

@@ -45,7 +45,9 @@ def test_the_perceptron_stops_when_its_mistakes_do_not_fall() -> None:
     [("MLPClassifier", MOONS), ("MLPClassifier", (IRIS, SPECIES)), ("MLPRegressor", FRIEDMAN)],
 )
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_scikit_learn_computes_the_same_from_our_weights(name: str, data: Any, activation: str) -> None:
+def test_scikit_learn_computes_the_same_from_our_weights(
+    name: str, data: Any, activation: str
+) -> None:
     settings = {"hidden_layer_sizes": (8, 5), "activation": activation, "alpha": 0.1}
     ours = getattr(dualfit, name)(**settings, max_iter=60).fit(*data)
     theirs = getattr(neural_network, name)(**settings, solver="lbfgs", max_iter=1).fit(*data)
@@ -66,7 +68,9 @@ def test_scikit_learn_computes_the_same_from_our_weights(name: str, data: Any, a
 def test_a_network_with_one_minimum_finds_scikit_learns(name: str, data: Any) -> None:
     settings = {"hidden_layer_sizes": (), "alpha": 5, "solver": "lbfgs", "tol": 1e-8}
     weights = np.linspace(1, 3, len(data[1]))
-    ours, theirs = (getattr(m, name)(**settings).fit(*data, weights) for m in (dualfit, neural_network))
+    ours, theirs = (
+        getattr(m, name)(**settings).fit(*data, weights) for m in (dualfit, neural_network)
+    )
     assert_allclose(ours.loss_, theirs.loss_, rtol=1e-6)
     assert_allclose(ours.coefs_[0], theirs.coefs_[0], atol=1e-2)
 

@@ -55,7 +55,10 @@ def test_a_path_is_scikit_learns(name: str, settings: dict[str, Any], y: Any) ->
 def test_a_path_ends_in_least_squares_and_keeps_its_bounds() -> None:
     _, coefs, _ = dualfit.LassoCV.path(X, Y, alphas=[0, 1])
     close(coefs[:, 1], np.linalg.lstsq(X, Y)[0])
-    ours, theirs = (m.ElasticNetCV.path(X, -Y, alphas=5, positive=True, **TIGHT) for m in (dualfit, linear_model))
+    ours, theirs = (
+        m.ElasticNetCV.path(X, -Y, alphas=5, positive=True, **TIGHT)
+        for m in (dualfit, linear_model)
+    )
     close(ours[1], theirs[1])
     with pytest.warns(ConvergenceWarning, match="path"):
         dualfit.lasso_path(X, Y, max_iter=0)
@@ -71,7 +74,11 @@ def test_a_path_ends_in_least_squares_and_keeps_its_bounds() -> None:
         ("MultiTaskLasso", {"fit_intercept": False}, ""),
         ("MultiTaskElasticNet", {"alpha": 10, "l1_ratio": 0.9}, ""),
         ("MultiTaskLassoCV", {"alphas": 6}, "alphas_ alpha_ mse_path_"),
-        ("MultiTaskElasticNetCV", {"alphas": 6, "l1_ratio": [0.5, 1]}, "alpha_ l1_ratio_ mse_path_"),
+        (
+            "MultiTaskElasticNetCV",
+            {"alphas": 6, "l1_ratio": [0.5, 1]},
+            "alpha_ l1_ratio_ mse_path_",
+        ),
     ],
 )
 def test_a_regression_is_scikit_learns(name: str, settings: dict[str, Any], members: str) -> None:
@@ -105,7 +112,9 @@ def test_a_multi_task_fit_starts_from_the_last() -> None:
 def test_a_logistic_search_is_scikit_learns(classes: int, settings: dict[str, Any]) -> None:
     labels, weights = np.array(["c", "a", "b"])[LABELS % classes], np.resize(WEIGHTS, len(ROWS))
     ours, theirs = (
-        module.LogisticRegressionCV(Cs=[3, 0.1, 0.5], cv=3, **settings, **TIGHT).fit(ROWS, labels, weights)
+        module.LogisticRegressionCV(Cs=[3, 0.1, 0.5], cv=3, **settings, **TIGHT).fit(
+            ROWS, labels, weights
+        )
         for module in (dualfit, linear_model)
     )
     for member in "Cs_", "C_", "coef_", "scores_", "coefs_paths_":
@@ -116,14 +125,17 @@ def test_a_logistic_search_is_scikit_learns(classes: int, settings: dict[str, An
         close(found, expected, member, 1e-4)
     assert ours.n_iter_.shape == theirs.n_iter_.shape
     close(ours.predict_proba(ROWS), theirs.predict_proba(ROWS), tolerance=1e-4)
-    close(ours.score(ROWS, labels), theirs.score(ROWS, labels))
+    # scikit-learn's own `score` refuses the Brier score of two classes that have names.
+    if settings.get("scoring") != "neg_brier_score":
+        close(ours.score(ROWS, labels), theirs.score(ROWS, labels))
 
 
-def test_a_fold_that_lacks_a_class_never_predicts_it() -> None:
-    split = np.flatnonzero(LABELS != 1), np.flatnonzero(LABELS == 1)
+@pytest.mark.parametrize("y", [LABELS, LABELS % 2], ids=["three", "two"])
+def test_a_fold_that_lacks_a_class_never_predicts_it(y: Any) -> None:
+    split = np.flatnonzero(y != 1), np.flatnonzero(y == 1)
     model = dualfit.LogisticRegressionCV(Cs=2, cv=[split], use_legacy_attributes=False)
-    assert_array_equal(model.fit(ROWS, LABELS).scores_, [[[0, 0]]])
-    assert (model.set_params(scoring="neg_log_loss").fit(ROWS, LABELS).scores_ < -10).all()
+    assert_array_equal(model.fit(ROWS, y).scores_, [[[0, 0]]])
+    assert (model.set_params(scoring="neg_log_loss").fit(ROWS, y).scores_ < -10).all()
 
 
 def test_groups_are_routed_to_the_splitter() -> None:
@@ -142,6 +154,15 @@ def test_folds_of_one_row_choose_as_exact_leave_one_out_does(y: Any) -> None:
     ours = dualfit.RidgeCV(alphas, cv=LeaveOneOut()).fit(X[:20], y)
     theirs = linear_model.RidgeCV(alphas).fit(X[:20], y)
     assert ours.alpha_ == theirs.alpha_ != alphas[0]
+    close(ours.best_score_, theirs.best_score_)
+
+
+@pytest.mark.parametrize("y", [Y, TARGETS], ids=["one", "several"])
+def test_weights_multiply_the_leave_one_out_errors(y: Any) -> None:
+    ours, theirs = (
+        m.RidgeCV(store_cv_results=True).fit(X, y, WEIGHTS) for m in (dualfit, linear_model)
+    )
+    close(ours.cv_results_, theirs.cv_results_)
     close(ours.best_score_, theirs.best_score_)
 
 
@@ -174,7 +195,11 @@ def test_searches_on_a_dask_cluster_give_the_local_results(tmp_path: Path) -> No
         (dualfit.LassoCV(alphas=5), targets[:, 0], "mse_path_"),
         (dualfit.ElasticNetCV(alphas=5, l1_ratio=[0.5, 1], n_jobs=-1), targets[:, 0], "mse_path_"),
         (dualfit.MultiTaskLassoCV(alphas=2, cv=2, n_jobs=2), targets, "mse_path_"),
-        (dualfit.LogisticRegressionCV(Cs=2, use_legacy_attributes=False), targets[:, 0] > 0, "coefs_paths_"),
+        (
+            dualfit.LogisticRegressionCV(Cs=2, use_legacy_attributes=False),
+            targets[:, 0] > 0,
+            "coefs_paths_",
+        ),
     ]
     settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
     with (

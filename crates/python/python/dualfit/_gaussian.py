@@ -69,7 +69,9 @@ class GaussianClassifier(Classifier, Direct):
         _bridge.warn_if_short(model.report, self.gap, type(self).__name__)
         counts = np.bincount(positions.view(np.intp), weights)
         covariances = covariances if covariance == "shared" else self._for_all(covariances)
-        return Estimates(self._for_all(shares), self._for_all(means), covariances, self._for_all(counts))
+        return Estimates(
+            self._for_all(shares), self._for_all(means), covariances, self._for_all(counts)
+        )
 
     def _for_all(self, values: ArrayLike) -> Any:
         """The values of the classes that have weight, among zeros for any others."""

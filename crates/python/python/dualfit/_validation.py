@@ -13,12 +13,15 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import check_scalar
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from . import _bridge
+from . import _bridge, _labels
 from ._base import Estimator, parameters
 from ._bridge import Data, Floats, Indices
 
 Split: TypeAlias = tuple[Indices, Indices]
 Scorer: TypeAlias = Callable[..., float]
+
+#: scikit-learn's default.
+FOLDS = 5
 
 
 @parameters
@@ -28,7 +31,11 @@ class CrossValidated(Estimator):
     cv: Any = None
 
     def _splits(self, X: Data, y: NDArray[Any], params: dict[str, Any]) -> list[Split]:
-        return splits(self.cv, X, y, classifier=is_classifier(self), **self._routed(params))
+        cv, classifier = self.cv, is_classifier(self)
+        if cv is None and classifier:
+            # Stratified folds cannot outnumber the rows of the largest class.
+            cv = int(np.clip(np.bincount(_labels.encode(y)[1]).max(), 2, FOLDS))
+        return splits(cv, X, y, classifier=classifier, **self._routed(params))
 
     def _routed(self, params: dict[str, Any]) -> dict[str, Any]:
         if get_config()["enable_metadata_routing"]:

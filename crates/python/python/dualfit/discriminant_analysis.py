@@ -103,7 +103,9 @@ class QuadraticDiscriminantAnalysis(_Discriminant):
         if share := self._amount("reg_param"):
             self._require("takes either that or reg_param", shrinkage=None)
             shrinkage = "identity", share
-        self.priors_, self.means_, self.covariance_, _ = self._estimate(X, y, None, "free", shrinkage)
+        self.priors_, self.means_, self.covariance_, _ = self._estimate(
+            X, y, None, "free", shrinkage
+        )
         return self
 
     @property

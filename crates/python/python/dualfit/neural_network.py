@@ -87,8 +87,13 @@ class _Network(Direct):
             check_scalar(width, "each of hidden_layer_sizes", Integral, min_val=1)
         most, limits = check_scalar(self.max_fun, "max_fun", Integral, min_val=1), self._limits()
         most = most if limits.max_iter is None else min(most, limits.max_iter)
-        layers, limits = Layers(hidden, self.activation, self.alpha, self.tol), limits._replace(max_iter=most)
-        model, values = _dualfit.fit_network(_bridge.matrix(X), y, weights, layers, self._start(), limits)
+        layers, limits = (
+            Layers(hidden, self.activation, self.alpha, self.tol),
+            limits._replace(max_iter=most),
+        )
+        model, values = _dualfit.fit_network(
+            _bridge.matrix(X), y, weights, layers, self._start(), limits
+        )
         shapes = list(pairwise([X.shape[1], *hidden, outputs]))
         ends = np.cumsum([(inputs + 1) * units for inputs, units in shapes])
         parts = zip(np.split(read_only(values), ends[:-1]), shapes, strict=True)

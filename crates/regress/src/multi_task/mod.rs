@@ -78,7 +78,7 @@ impl MultiTask {
             (control.start()?, alphas.iter().map(|&alpha| Self { alpha, ..*self }));
         each.clone().try_for_each(Self::check)?;
         let stack = Stack::new(self, x, targets, weights, &control)?;
-        let start = start.map(|w| stack.solution(w, None)).transpose()?;
+        let start = start.map(|w| stack.solution(w, None)).transpose()?.map(|(point, _)| point);
         let tradeoffs = alphas.iter().map(|&alpha| stack.tradeoff(alpha)).collect_vec();
         let fits = stack.problem()?.path(&tradeoffs, start.as_ref(), &control)?;
         let present = |(settings, fit): (Self, Fit<Solution>)| {
@@ -169,7 +169,10 @@ impl MultiTaskModel {
         let Parts { coefficients, intercepts, settings } = &self.0;
         let stack =
             Stack::new(settings, x, targets, weights, &Control::default().memory(usize::MAX))?;
-        let solution = stack.solution(coefficients, Some(intercepts))?;
-        Ok(stack.problem()?.certify(stack.tradeoff(settings.alpha), &solution)?)
+        let (solution, excess) = stack.solution(coefficients, Some(intercepts))?;
+        Ok(stack
+            .problem()?
+            .certify(stack.tradeoff(settings.alpha), &solution)?
+            .widened(excess, 0.0))
     }
 }

@@ -10,9 +10,12 @@ use crate::{Control, Error, Matrix, MatrixView, Penalty, Structure, Targets};
 
 /// The solver's vectors as long as a point, and the lists of the groups.
 const VECTORS: usize = 24;
+/// Rows that store at least one value in so many are centred, although that fills them. The solver
+/// takes some twenty times as long over columns that are not penalised.
+const WORTH_FILLING: usize = 8;
 
-/// With intercepts, each block ends in a column of ones that is not penalised. The targets and any
-/// dense columns are centred too, which changes only the intercepts and leaves them near 0.
+/// Centring the targets and the columns takes the intercepts out of the problem. Very sparse columns
+/// stay as they are, and each block then ends in a column of ones that is not penalised.
 pub(super) struct Stack {
     x: Matrix,
     y: Vec<f64>,
@@ -34,13 +37,17 @@ impl Stack {
         control: &Control,
     ) -> Result<Self, Error> {
         let (n, d, k) = (x.nrows(), x.ncols(), targets.len());
-        let width = d + usize::from(settings.intercept);
+        let all = n.saturating_mul(d);
+        let is_centred = settings.intercept && x.stored() >= all / WORTH_FILLING;
+        let has_ones = settings.intercept && !is_centred;
+        let width = d + usize::from(has_ones);
+        let stored = if is_centred { all } else { x.stored() + n };
         let columns = width.saturating_mul(k);
         check_setting("the number of targets", k as f64, k > 0, "at least 1")?;
         let is_counted = u32::try_from(columns).is_ok();
         check_setting("the number of coefficients", columns as f64, is_counted, "below 2³²")?;
         targets.iter().try_for_each(|&values| Targets { values, weights }.check_finite(n))?;
-        let values = (2 * (x.stored() + n) + VECTORS * width).saturating_mul(k);
+        let values = (2 * stored + VECTORS * width).saturating_mul(k);
         control.monitor().reserve("a copy of the rows for each target", values)?;
 
         let (x, rows) = (x.by_rows(), Targets { values: targets[0], weights });
@@ -53,16 +60,16 @@ impl Stack {
                 let offsets = (0..n).map(|i| rows.weight(i) / total * (y[i] - y[first]));
                 *mean = y[first] + compensated::sum(offsets);
             }
-            for (i, row) in x.rows().enumerate().filter(|_| !x.is_sparse()) {
+            for (i, row) in x.rows().enumerate().filter(|_| is_centred) {
                 row.add_to(rows.weight(i) / total, &mut centre);
             }
         }
-        let stored = k * (x.values().len() + n);
+        let x = if is_centred && x.is_sparse() { x.to_dense() } else { x };
         let (mut offsets, mut indices, mut values) =
-            (vec![0], Vec::with_capacity(stored), Vec::with_capacity(stored));
+            (vec![0], Vec::with_capacity(k * stored), Vec::with_capacity(k * stored));
         for (block, row) in (0..k).cartesian_product(x.rows()) {
             let entries = row.iter().map(|(j, value)| (j, value - centre[j]));
-            for (j, value) in entries.chain(settings.intercept.then_some((d, 1.0))) {
+            for (j, value) in entries.chain(has_ones.then_some((d, 1.0))) {
                 indices.push((block * width + j) as u32);
                 values.push(value);
             }
@@ -97,20 +104,28 @@ impl Stack {
         Tradeoff { cost: 1.0 / self.total, strength: alpha }
     }
 
-    /// The point of coefficients with a row for each target. Without `intercepts`, each target's
-    /// function meets its mean at the centre.
-    pub fn solution(&self, w: &Matrix, intercepts: Option<&[f64]>) -> Result<Solution, Error> {
+    /// The point of coefficients with a row for each target, and what their `intercepts` add to its
+    /// objective. Without those, each target's function meets its mean at the centre.
+    pub fn solution(
+        &self,
+        w: &Matrix,
+        intercepts: Option<&[f64]>,
+    ) -> Result<(Solution, f64), Error> {
         let (k, expected) = (w.nrows() as f64, "that of the rows of coefficients");
         check_setting("the number of targets", k, w.nrows() == self.means.len(), expected)?;
         w.view().expect_features(self.centre.len())?;
-        let mut point = vec![0.0; self.x.ncols()];
+        let (mut point, mut excess) = (vec![0.0; self.x.ncols()], 0.0);
         for (t, block, w) in izip!(0.., point.chunks_mut(self.width().max(1)), w.rows()) {
             w.add_to(1.0, &mut block[..self.centre.len()]);
             if let Some(b) = intercepts.filter(|_| self.settings.intercept) {
-                block[self.centre.len()] = b[t] + w.dot(&self.centre) - self.means[t];
+                let miss = b[t] + w.dot(&self.centre) - self.means[t];
+                match block.get_mut(self.centre.len()) {
+                    Some(own) => *own = miss,
+                    None => excess += miss * miss / 2.0,
+                }
             }
         }
-        Ok(Solution::of(&point, 0.0))
+        Ok((Solution::of(&point, 0.0), excess))
     }
 
     /// The coefficients and the intercepts of a point.
@@ -140,8 +155,10 @@ impl BlockPenalty for GroupNet {
     }
 
     fn conjugate(&self, v: &[f64]) -> f64 {
+        // Where a feature is just about to enter, the norm's rounding must not pass for a gain.
+        let rounding = if self.0 < 1.0 { 16.0 * f64::EPSILON * self.0 } else { 0.0 };
         let excess = vector::norm(v) - self.0;
-        if excess > 0.0 { excess * excess / (2.0 * (1.0 - self.0)) } else { 0.0 }
+        if excess > rounding { excess * excess / (2.0 * (1.0 - self.0)) } else { 0.0 }
     }
 
     fn gauge(&self, v: &[f64]) -> f64 {

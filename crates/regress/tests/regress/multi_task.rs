@@ -35,9 +35,12 @@ fn orthogonal_columns_are_shrunk_by_their_norm_over_the_targets() {
 
 #[test]
 fn one_target_is_the_elastic_net_and_a_saved_model_is_certified() {
-    let (Sample { x, y, weights }, control) =
-        (Sample::random(60, 8, 0.5, 1), Control::default().gap(1e-12));
-    for (ratio, intercept) in [(1.0, true), (0.3, true), (0.0, true), (1.0, false)] {
+    let control = Control::default().gap(1e-12);
+    let cases = [(1.0, true), (0.3, true), (0.0, true), (1.0, false)];
+    // The sparser rows are not centred.
+    for (density, (ratio, intercept)) in [0.5, 0.08].into_iter().flat_map(|d| cases.map(|c| (d, c)))
+    {
+        let Sample { x, y, weights } = Sample::random(200, 8, density, 1).sparse();
         let net = ElasticNet::new(0.05, ratio).intercept(intercept);
         let expected = net.fit_with(x.view(), Targets::weighted(&y, &weights), &control).unwrap();
         let several = MultiTask::new(0.05, ratio).intercept(intercept);
@@ -50,6 +53,14 @@ fn one_target_is_the_elastic_net_and_a_saved_model_is_certified() {
         let loaded: MultiTaskModel = serde_json::from_value(saved.clone()).unwrap();
         assert!(loaded.certify(x.view(), &[&y], Some(&weights)).unwrap().reaches(1e-9));
         assert!(!loaded.certify(x.view(), &[&y], None).unwrap().reaches(1e-6));
+        saved["intercepts"] = [fit.model.intercepts()[0] + 0.1].into();
+        let moved = serde_json::from_value::<MultiTaskModel>(saved.clone());
+        let certify =
+            |model: MultiTaskModel| model.certify(x.view(), &[&y], Some(&weights)).unwrap();
+        assert_eq!(
+            moved.ok().map(|model| certify(model).reaches(1e-3)),
+            intercept.then_some(false)
+        );
         saved["intercepts"] = [0.0, 0.0].into();
         assert!(serde_json::from_value::<MultiTaskModel>(saved).is_err());
     }

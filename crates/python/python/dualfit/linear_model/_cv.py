@@ -60,13 +60,16 @@ class RidgeCV(MultiOutputMixin, CrossValidated, Penalised, Squares):
         errors, residuals = _dualfit.ridge_leave_one_out(
             _bridge.matrix(X), y, weights, bool(self.fit_intercept), alphas, wanted, self._limits()
         )
-        errors = errors.reshape(-1, len(alphas)).T
+        # As in scikit-learn, the squared errors are multiplied by the weights, but not divided by them.
+        factors = np.ones(len(y)) if weights is None else weights
+        errors = errors.reshape(-1, len(alphas)).T * factors.mean()
         apart = self.alpha_per_target and errors.shape[1] > 1
         if residuals is not None:
             residuals = np.moveaxis(residuals.reshape(-1, len(alphas), len(y)), 0, -1)
             residuals = residuals.reshape(len(alphas), *y.shape)
             if self.store_cv_results:
-                stored = residuals**2 if self.scoring is None else y - residuals
+                squares = residuals**2 * (factors if y.ndim == 1 else factors[:, np.newaxis])
+                stored = squares if self.scoring is None else y - residuals
                 self.cv_results_ = np.moveaxis(stored, 0, -1)
         if self.scoring is None or residuals is None:
             return _bridge.floats(-errors if apart else -errors.mean(axis=1))
@@ -77,7 +80,9 @@ class RidgeCV(MultiOutputMixin, CrossValidated, Penalised, Squares):
 
         return np.array([list(map(score, y.T, r.T)) if apart else score(y, r) for r in residuals])
 
-    def _folds(self, given: Data, data: Rows, alphas: list[float], params: dict[str, Any]) -> Floats:
+    def _folds(
+        self, given: Data, data: Rows, alphas: list[float], params: dict[str, Any]
+    ) -> Floats:
         """The mean score of each alpha. `given` is the caller's `X`, with any columns' names."""
         if self.store_cv_results or self.alpha_per_target:
             raise ValueError("store_cv_results and alpha_per_target need cv=None")
@@ -150,7 +155,8 @@ class _OneTargetCV(_NetCV, SparseSquares):
     precompute: Any = "auto"
 
     def _fit_at(self, data: Rows, alpha: float, ratio: float) -> None:
-        self._solve_columns(*data, alpha, **self._net(ratio))
+        X, y, weights = data
+        self._solve_columns(X, y, weights, alpha, **self._net(ratio))
 
 
 @parameters

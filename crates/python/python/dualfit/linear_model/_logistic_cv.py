@@ -24,7 +24,8 @@ DECADES = (-4, 4)
 class Fold(NamedTuple):
     """One path: for each C its functions, with the intercepts last, its score and iterations."""
 
-    report: Report
+    #: None if the training rows hold one class, so that there is nothing to solve.
+    report: Report | None
     planes: Floats
     scores: list[float]
     iterations: list[int]
@@ -80,19 +81,21 @@ class LogisticRegressionCV(CrossValidated, LinearClassifier, Softmax):
         reports, *tables = zip(*folds, strict=True)
         for unit, report in enumerate(reports):
             where = f"LogisticRegressionCV's path on fold {unit // len(ratios)}"
-            _bridge.warn_if_short(report, self.gap, where)
+            if report:
+                _bridge.warn_if_short(report, self.gap, where)
         shape = len(splits), len(ratios)
         planes, scores, iterations = (np.reshape(t, shape + np.shape(t[0])) for t in tables)
         if self.refit:
             ratio, c = _validation.best(scores.mean(axis=0))
             self._solve_planes(X, positions, weights, objectives[ratio] | {"c": cs[c]})
-            self.C_, self.l1_ratio_ = cs[c], ratios[ratio]
+            self.C_: Any = cs[c]
+            self.l1_ratio_: Any = ratios[ratio]
         else:
             each, c_each = np.transpose([_validation.best(fold) for fold in scores])
             mean = planes[range(len(splits)), each, c_each].mean(axis=0)
             self.coef_, self.intercept_ = _bridge.floats(mean[:, :-1]), mean[:, -1].copy()
             self.C_, self.l1_ratio_ = np.take(cs, c_each).mean(), np.take(ratios, each).mean()
-            self.certificate_ = _bridge.certificate(max(reports, key=lambda r: r["reached"]))
+            self._models = []
         self.Cs_, self.l1_ratios_ = np.array(cs), np.array(ratios)
         self._publish(planes if self.fit_intercept else planes[..., :-1], scores, iterations)
         return self
@@ -155,17 +158,23 @@ def _score_path(
     limits: Limits,
 ) -> Fold:
     """One unit: all values of C, for one penalty on one fold."""
-    (training, validation), count = split, len(path[1])
-    own = None if weights is None else weights[training]
-    model, rows = LogisticRegression(), _bridge.matrix(X[training])
-    points = _dualfit.path(rows, _bridge.indices(y[training]), own, path, None, limits)
+    (training, validation), count, model = split, len(path[1]), LogisticRegression()
+    rows, own = X[training], np.ones(len(training)) if weights is None else weights[training]
     model.classes_, model.n_features_in_ = classes, X.shape[1]
     model._present = np.flatnonzero(np.bincount(y[training], own))
+    if len(model._present) == 1:
+        model._always(model._present[0], rows, own)
+        report, iterations = None, [0] * count
+        functions = [(model.coef_, model.intercept_)] * count
+    else:
+        data = _bridge.matrix(rows), _bridge.indices(y[training]), None if weights is None else own
+        points = _dualfit.path(*data, path, None, limits)
+        report, iterations = points["report"], points["iterations"]
+        w = points["coefficients"].reshape(count, -1, X.shape[1])
+        functions = list(map(model._laid_out, w, points["intercepts"].reshape(count, -1)))
     counts = None if score_weights is None else score_weights[validation]
     held_out, planes, scores = (X[validation], classes[y[validation]], counts), [], []
-    coefficients = points["coefficients"].reshape(count, -1, X.shape[1])
-    for w, b in zip(coefficients, points["intercepts"].reshape(count, -1), strict=True):
-        model.coef_, model.intercept_ = model._laid_out(w, b)
+    for model.coef_, model.intercept_ in functions:
         planes.append(np.column_stack([model.coef_, model.intercept_]))
         scores.append(_validation.scored(scorer, model, *held_out))
-    return Fold(points["report"], np.array(planes), scores, points["iterations"])
+    return Fold(report, np.array(planes), scores, iterations)

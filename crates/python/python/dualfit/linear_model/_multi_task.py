@@ -34,7 +34,7 @@ class MultiTask(OnPaths):
 
     def _fit_at(self, data: Rows, alpha: float, ratio: float) -> None:
         check_scalar(alpha, "alpha", Real, min_val=0)
-        last = vars(self).pop("_given", None)
+        last = self.__dict__.pop("_given", None)
         point = self._follow(data, [alpha], ratio, None if last is None else last[0])
         self.coef_ = point["coefficients"].reshape(data[1].shape[1], -1)
         self.intercept_, self._models = point["intercepts"], []

@@ -32,15 +32,15 @@ class OnPaths(Penalised, LinearRegressor):
             raise ValueError("a multi-task model takes none of positive, bounds and unpenalised")
         return options
 
-    def _grids(
-        self, data: Rows, alphas: ArrayLike, eps: float, l1_ratios: list[float]
-    ) -> Floats:
+    def _grids(self, data: Rows, alphas: ArrayLike, eps: float, l1_ratios: list[float]) -> Floats:
         """Falling values of alpha, in a row for each ratio: those given, or else so many."""
         if not isinstance(alphas, Integral):
             given = sorted(_validation.strengths(alphas, "alphas"), reverse=True)
             return np.tile(given, (len(l1_ratios), 1))
         if 0 in l1_ratios:
-            raise ValueError("at l1_ratio=0 no alpha makes the coefficients 0; give a list of alphas")
+            raise ValueError(
+                "at l1_ratio=0 no alpha makes the coefficients 0; give a list of alphas"
+            )
         (X, y, weights), points = data, check_scalar(alphas, "alphas", Integral, min_val=1)
         check_scalar(eps, "eps", Real, min_val=0, max_val=1, include_boundaries="right")
         options, limits = self._path_options(y, 1), self._limits()
