@@ -29,7 +29,8 @@ pub use dualfit_matrix::{Label, Matrix, MatrixView, Targets};
 pub use dualfit_opt_core::{Certificate, Control, Estimator, Fit, Kkt, Predict, Progress, Status};
 pub use error::Error;
 pub use mlp::{
-    Activation, Mlp, MlpClassifier, MlpClassifierModel, MlpRegressor, MlpRegressorModel, Network,
+    Activation, Adam, Mlp, MlpClassifier, MlpClassifierModel, MlpRegressor, MlpRegressorModel,
+    Network,
 };
 pub use neuron::Neuron;
 pub use perceptron::{Perceptron, PerceptronModel};

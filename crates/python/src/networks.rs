@@ -2,7 +2,7 @@
 
 use dualfit::Model::{MlpClassifier, MlpRegressor};
 use dualfit::Targets;
-use dualfit::neural::{Mlp, Perceptron};
+use dualfit::neural::{Adam, Mlp, Network, Perceptron};
 use pyo3::prelude::*;
 
 use crate::arrays::{Array, Flat, Vector, optional};
@@ -50,9 +50,26 @@ pub struct Layers {
     activation: String,
     alpha: f64,
     tolerance: f64,
+    steps: Option<Steps>,
 }
 
-/// The network, and its parameters. A target of numbers is learnt in its own units.
+/// `dualfit.neural_network.Steps`.
+#[derive(FromPyObject)]
+struct Steps {
+    rate: f64,
+    decays: (f64, f64),
+    epsilon: f64,
+    batch: usize,
+    shuffle: bool,
+    patience: usize,
+    held_out: f64,
+}
+
+fn numbers(network: &Network) -> (Flat, Vec<f64>) {
+    (Flat(network.parameters().into()), network.losses().into())
+}
+
+/// The network, its parameters and the losses of any epochs. A target of numbers is learnt in its own units.
 #[pyfunction]
 pub fn fit_network(
     x: Array<'_>,
@@ -61,9 +78,14 @@ pub fn fit_network(
     layers: Layers,
     start: Option<&Model>,
     limits: Limits,
-) -> PyResult<(Model, Flat)> {
+) -> PyResult<(Model, (Flat, Vec<f64>))> {
     let activation = serde_json::from_value(layers.activation.into()).map_err(value_error)?;
-    let settings = Mlp::new(&layers.hidden).activation(activation).alpha(layers.alpha);
+    let mut settings = Mlp::new(&layers.hidden).activation(activation).alpha(layers.alpha);
+    if let Some(Steps { rate, decays, epsilon, batch, shuffle, patience, held_out }) = layers.steps
+    {
+        settings =
+            settings.adam(Adam { rate, decays, epsilon, batch, shuffle, patience, held_out });
+    }
     let (settings, weights) = (settings.tolerance(layers.tolerance), optional(&weights)?);
     let (start, control) = (start.map(|start| &start.0.model), limits.control()?);
     match &y {
@@ -74,8 +96,8 @@ pub fn fit_network(
                     Some(MlpClassifier(start)) => settings.resume(start, x, y, control)?,
                     _ => settings.fit_with(x, y, control)?,
                 };
-                let parameters = Flat(fit.model.network().parameters().into());
-                Ok((Model(fit.map(MlpClassifier)), parameters))
+                let found = numbers(fit.model.network());
+                Ok((Model(fit.map(MlpClassifier)), found))
             })
         }
         Given::Values(y) => {
@@ -86,8 +108,8 @@ pub fn fit_network(
                     Some(MlpRegressor(start)) => settings.resume(start, x, y, control)?,
                     _ => settings.fit_with(x, y, control)?,
                 };
-                let parameters = Flat(fit.model.network().parameters().into());
-                Ok((Model(fit.map(MlpRegressor)), parameters))
+                let found = numbers(fit.model.network());
+                Ok((Model(fit.map(MlpRegressor)), found))
             })
         }
     }

@@ -35,7 +35,7 @@ def brief(estimator: Any) -> Any:
     if hasattr(model, "l1_ratios"):
         return model.set_params(Cs=[0.1, 10])
     if hasattr(model, "hidden_layer_sizes"):
-        return model.set_params(hidden_layer_sizes=(8,), tol=0.02, max_iter=5000)
+        return model.set_params(hidden_layer_sizes=8, learning_rate_init=0.1, tol=0.1, max_iter=999)
     return model
 
 

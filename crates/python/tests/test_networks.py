@@ -48,9 +48,14 @@ def test_the_perceptron_stops_when_its_mistakes_do_not_fall() -> None:
 def test_scikit_learn_computes_the_same_from_our_weights(
     name: str, data: Any, activation: str
 ) -> None:
-    settings = {"hidden_layer_sizes": (8, 5), "activation": activation, "alpha": 0.1}
+    settings = {
+        "hidden_layer_sizes": (8, 5),
+        "activation": activation,
+        "alpha": 0.1,
+        "solver": "lbfgs",
+    }
     ours = getattr(dualfit, name)(**settings, max_iter=60).fit(*data)
-    theirs = getattr(neural_network, name)(**settings, solver="lbfgs", max_iter=1).fit(*data)
+    theirs = getattr(neural_network, name)(**settings, max_iter=1).fit(*data)
     for member in "n_layers_", "n_outputs_", "out_activation_":
         assert getattr(ours, member) == getattr(theirs, member)
     theirs.coefs_, theirs.intercepts_ = ours.coefs_, ours.intercepts_
@@ -75,8 +80,31 @@ def test_a_network_with_one_minimum_finds_scikit_learns(name: str, data: Any) ->
     assert_allclose(ours.coefs_[0], theirs.coefs_[0], atol=1e-2)
 
 
+@pytest.mark.parametrize(("name", "data"), [("MLPClassifier", MOONS), ("MLPRegressor", FRIEDMAN)])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_adam_takes_scikit_learns_steps_from_the_same_start(name: str, data: Any) -> None:
+    settings = {"hidden_layer_sizes": 6, "batch_size": 64, "shuffle": False, "warm_start": True}
+    settings |= {"alpha": 0.5, "beta_1": 0.8, "max_iter": 20}
+    weights = np.linspace(1, 3, len(data[1]))
+    ours, theirs = (getattr(m, name)(**settings).fit(*data) for m in (dualfit, neural_network))
+    theirs.coefs_ = [w.copy() for w in ours.coefs_]
+    theirs.intercepts_ = [b.copy() for b in ours.intercepts_]
+    theirs.best_loss_ = np.inf
+    ours.fit(*data, weights), theirs.fit(*data, weights)
+    assert_allclose(ours.coefs_[0], theirs.coefs_[0], rtol=1e-6)
+    assert_allclose(ours.loss_curve_, theirs.loss_curve_[-20:], rtol=1e-2)
+
+
+def test_early_stopping_ends_a_fit_to_noise_before_it_is_learnt() -> None:
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(100, 20)), random.normal(size=100)
+    model = MLPRegressor(30, learning_rate_init=0.01, max_iter=2000, validation_fraction=0.3)
+    assert model.fit(X, y).score(X, y) > 0.95
+    assert model.set_params(early_stopping=True).fit(X, y).score(X, y) < 0.6
+
+
 def test_a_network_warns_at_its_limit_and_carries_on_from_there() -> None:
-    model = MLPClassifier(10, max_iter=3, warm_start=True, alpha=0.1)
+    model = MLPClassifier(10, max_iter=3, warm_start=True, alpha=0.1, solver="lbfgs")
     with pytest.warns(ConvergenceWarning, match="iteration-limit"):
         first, second = model.fit(*MOONS).loss_, model.fit(*MOONS).loss_
     assert second < first
@@ -86,9 +114,9 @@ def test_a_network_warns_at_its_limit_and_carries_on_from_there() -> None:
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (MLPClassifier(solver="adam"), "solver must be 'lbfgs'"),
-        (MLPClassifier(early_stopping=True), "early_stopping"),
-        (MLPClassifier(learning_rate_init=0.1), "learning_rate_init"),
+        (MLPClassifier(solver="sgd"), "solver must be 'adam' or 'lbfgs'"),
+        (MLPClassifier(early_stopping=True, validation_fraction=0), "validation_fraction"),
+        (MLPClassifier(learning_rate_init=0), "rate"),
         (MLPClassifier((4, 0)), "hidden_layer_sizes"),
         (MLPClassifier(activation="swish"), "activation"),
         (MLPRegressor(loss="poisson"), "loss"),

@@ -1,12 +1,14 @@
-//! A feed-forward network, fitted to all rows at once by L-BFGS.
+//! A feed-forward network, fitted to all rows at once by L-BFGS, or to small batches by Adam.
 
 mod activation;
+mod adam;
 mod classifier;
 mod network;
 mod objective;
 mod regressor;
 
 pub use activation::Activation;
+pub use adam::Adam;
 pub use classifier::{MlpClassifier, MlpClassifierModel};
 use dualfit_matrix::MatrixView;
 use dualfit_opt_core::descent::Descent;
@@ -27,6 +29,7 @@ pub struct Mlp {
     alpha: f64,
     activation: Activation,
     tolerance: f64,
+    adam: Option<Adam>,
 }
 
 impl Default for Mlp {
@@ -39,7 +42,13 @@ impl Default for Mlp {
 impl Mlp {
     /// Hidden layers of these widths, with tanh units, α = 0.1 and a tolerance of 1e-4.
     pub fn new(hidden: &[usize]) -> Self {
-        Self { hidden: hidden.to_vec(), alpha: 0.1, activation: Activation::Tanh, tolerance: 1e-4 }
+        Self {
+            hidden: hidden.to_vec(),
+            alpha: 0.1,
+            activation: Activation::Tanh,
+            tolerance: 1e-4,
+            adam: None,
+        }
     }
 
     /// Sets α, the weight of the penalty.
@@ -55,6 +64,11 @@ impl Mlp {
     /// Sets the largest entry of the gradient at which a fit counts as stationary.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
+    }
+
+    /// Descends by Adam, in place of L-BFGS. The tolerance is then the least gain of an epoch.
+    pub fn adam(self, adam: Adam) -> Self {
+        Self { adam: Some(adam), ..self }
     }
 
     /// The network for classes, under the log-loss.
@@ -95,11 +109,14 @@ impl Mlp {
         let mut network = match from {
             None => Network::random(widths, self.activation, control.seed),
             Some(from) if from.widths == widths && from.activation == self.activation => {
-                from.clone()
+                Network { losses: Vec::new(), ..from.clone() }
             }
             Some(_) => return Err(Error::Resume("features, layers or activation")),
         };
         let objective = Objective { network: &network, alpha: self.alpha, x: x.by_rows(), truth };
+        if let Some(adam) = self.adam {
+            return adam.train(&objective, self.tolerance, &control);
+        }
         let units = objective.units();
         let scaled = |values: &[f64]| -> Vec<f64> {
             values.iter().zip(&units).map(|(value, unit)| value * unit).collect()

@@ -27,6 +27,8 @@ pub struct Network {
     pub(super) activation: Activation,
     /// Layer after layer: for each input its weight to each unit, and then each unit's bias.
     pub(super) parameters: Vec<f64>,
+    #[serde(skip)]
+    pub(super) losses: Vec<f64>,
 }
 
 #[derive(Deserialize)]
@@ -42,7 +44,7 @@ impl TryFrom<Unchecked> for Network {
     fn try_from(Unchecked { widths, activation, parameters }: Unchecked) -> Result<Self, Error> {
         let shaped = widths.len() >= 2 && !widths[1..].contains(&0);
         if shaped && size(&widths) == parameters.len() && parameters.iter().all(|p| p.is_finite()) {
-            Ok(Self { widths, activation, parameters })
+            Ok(Self { widths, activation, parameters, losses: Vec::new() })
         } else {
             Err(Error::Damaged("the parameters do not fill the layers"))
         }
@@ -71,7 +73,7 @@ impl Network {
             let bound = (6.0 / (pair[0] + pair[1]) as f64).sqrt();
             parameters.extend((0..size(pair)).map(|_| rng.random_range(-bound..bound)));
         }
-        Self { widths, activation, parameters }
+        Self { widths, activation, parameters, losses: Vec::new() }
     }
 
     /// The number of inputs, of units in each hidden layer, and of outputs.
@@ -87,6 +89,12 @@ impl Network {
     /// Layer after layer: for each input its weight to each unit, and then each unit's bias.
     pub fn parameters(&self) -> &[f64] {
         &self.parameters
+    }
+
+    /// The mean objective of the batches in each epoch of a fit by [`Adam`](super::Adam). They are
+    /// not saved.
+    pub fn losses(&self) -> &[f64] {
+        &self.losses
     }
 
     pub(super) fn outputs(&self) -> usize {

@@ -18,7 +18,7 @@ pub(super) enum Truth<'a> {
 }
 
 impl Truth<'_> {
-    fn weight(&self, i: usize) -> f64 {
+    pub fn weight(&self, i: usize) -> f64 {
         match self {
             Self::Classes(y) => y.weight(i),
             Self::Numbers(y) => y.weight(i),

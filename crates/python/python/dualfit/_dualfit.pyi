@@ -198,7 +198,7 @@ def fit_network(
     layers: Layers,
     start: Model | None,
     limits: Limits,
-) -> tuple[Model, Floats]: ...
+) -> tuple[Model, tuple[Floats, list[float]]]: ...
 def path(
     x: Matrix,
     y: Floats | Indices,

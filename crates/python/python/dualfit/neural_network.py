@@ -1,7 +1,7 @@
 """Feed-forward networks, under the names of `sklearn.neural_network`.
 
-They are fitted to all rows at once by L-BFGS. The problem is not convex, so `certificate_` has
-the objective and the largest entry of its gradient, but no gap.
+The problem is not convex, so `certificate_` has the objective on all rows and the largest entry of
+its gradient, but no gap.
 """
 
 import warnings
@@ -26,11 +26,18 @@ __all__ = ["MLPClassifier", "MLPRegressor"]
 
 Activation: TypeAlias = Literal["relu", "tanh", "logistic", "identity", "softplus"]
 
-#: The parameters of scikit-learn's solvers that take small batches.
-STOCHASTIC = (
-    *("solver", "batch_size", "learning_rate", "learning_rate_init", "power_t", "momentum"),
-    *("nesterovs_momentum", "early_stopping", "beta_1", "beta_2", "epsilon"),
-)
+#: The rows of a batch, if `batch_size` is "auto".
+BATCH = 200
+
+
+class Steps(NamedTuple):
+    rate: float
+    decays: tuple[float, float]
+    epsilon: float
+    batch: int
+    shuffle: bool
+    patience: int
+    held_out: float
 
 
 class Layers(NamedTuple):
@@ -38,6 +45,7 @@ class Layers(NamedTuple):
     activation: str
     alpha: float
     tolerance: float
+    steps: Steps | None
 
 
 @parameters
@@ -50,21 +58,28 @@ class _Network(Direct):
         The width of each hidden layer.
     activation : "relu", "tanh", "logistic", "identity" or "softplus"
         The hidden units' function.
+    solver : "adam" or "lbfgs"
+        Steps on batches of n rows, or on all rows at once.
     tol : float
-        Stop when no entry of the gradient is larger.
-    max_iter, max_fun : int
-        The most iterations is the lesser of these.
+        Adam stops after more than `n_iter_no_change` epochs that have each gained less than this,
+        and L-BFGS when no entry of the gradient is larger.
+    max_iter : int
+        The most epochs or iterations. `max_fun` limits those of L-BFGS too.
+    early_stopping : bool
+        Adam holds out `validation_fraction` of the rows, and keeps the network of least loss there.
+    learning_rate, power_t, momentum, nesterovs_momentum
+        No effect, as in scikit-learn under these solvers.
     """
 
     hidden_layer_sizes: int | Sequence[int] = field(default=(100,), kw_only=False)
     activation: Activation = field(default="relu", kw_only=False)
     alpha: float = 1e-4
-    max_iter: int | None = 200
+    max_iter: int = 200
     max_fun: int = 15000
     warm_start: bool = False
     random_state: int | np.random.RandomState | None = None
     verbose: int = 0
-    solver: str = "lbfgs"
+    solver: Literal["adam", "lbfgs"] = "adam"
     batch_size: int | str = "auto"
     learning_rate: str = "constant"
     learning_rate_init: float = 0.001
@@ -79,20 +94,36 @@ class _Network(Direct):
     epsilon: float = 1e-8
     n_iter_no_change: int = 10
 
+    def _count(self, name: str) -> int:
+        return int(check_scalar(getattr(self, name), name, Integral, min_val=1))
+
+    def _steps(self) -> Steps | None:
+        if self.solver == "lbfgs":
+            return None
+        held_out = self.validation_fraction if self.early_stopping else 0
+        if self.early_stopping and not held_out > 0:
+            raise ValueError(f"early_stopping needs a validation_fraction above 0, not {held_out}")
+        return Steps(
+            self.learning_rate_init,
+            (self.beta_1, self.beta_2),
+            self.epsilon,
+            BATCH if self.batch_size == "auto" else self._count("batch_size"),
+            bool(self.shuffle),
+            self._count("n_iter_no_change"),
+            held_out,
+        )
+
     def _train(self, X: Data, y: Floats | Indices, weights: Floats | None, outputs: int) -> None:
-        defaults = {name: getattr(_Network, name) for name in STOCHASTIC}
-        self._require("is fitted to all rows at once, by L-BFGS", **defaults)
         hidden = np.atleast_1d(self.hidden_layer_sizes).tolist()
         for width in hidden:
             check_scalar(width, "each of hidden_layer_sizes", Integral, min_val=1)
-        most, limits = check_scalar(self.max_fun, "max_fun", Integral, min_val=1), self._limits()
-        most = most if limits.max_iter is None else min(most, limits.max_iter)
-        layers, limits = (
-            Layers(hidden, self.activation, self.alpha, self.tol),
-            limits._replace(max_iter=most),
+        layers = Layers(hidden, self.activation, self.alpha, self.tol, self._steps())
+        most = min(
+            self._count("max_iter"), self.max_iter if layers.steps else self._count("max_fun")
         )
-        model, values = _dualfit.fit_network(
-            _bridge.matrix(X), y, weights, layers, self._start(), limits
+        rows, limits = _bridge.matrix(X), self._limits()._replace(max_iter=most)
+        model, (values, losses) = _dualfit.fit_network(
+            rows, y, weights, layers, self._start(), limits
         )
         shapes = list(pairwise([X.shape[1], *hidden, outputs]))
         ends = np.cumsum([(inputs + 1) * units for inputs, units in shapes])
@@ -101,12 +132,14 @@ class _Network(Direct):
         self.coefs_, self.intercepts_ = [own[:-1] for own in tables], [own[-1] for own in tables]
         self.n_layers_, self.n_outputs_ = len(hidden) + 2, outputs
         self._keep(model)
-        self.loss_, status = self.certificate_.primal, self.certificate_.status
-        # At the precision limit no step lowers the objective, as on a rectifier's kink.
-        if status not in ("stationary", "precision-limit"):
-            slope = self.certificate_.kkt.stationarity
-            message = f"{type(self).__name__} stopped with status {status} and a gradient of"
-            warnings.warn(f"{message} {slope:.3g}; tol is {self.tol:g}", ConvergenceWarning, 3)
+        self.loss_curve_ = losses or [self.certificate_.primal]
+        self.loss_, self.best_loss_ = self.loss_curve_[-1], min(self.loss_curve_)
+        status = self.certificate_.status
+        if status == "time-limit" or (status == "iteration-limit" and self.n_iter_ == most):
+            message = (
+                f"{type(self).__name__} stopped with status {status}, while its loss still fell"
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
 @parameters
@@ -122,6 +155,10 @@ class MLPClassifier(_Network, Softmax):
         self._train(X, positions, weights, len(self._present) if several else 1)
         self.out_activation_ = "softmax" if several else "logistic"
         return self
+
+    def predict_log_proba(self, X: Data) -> Floats:
+        """The logarithm of `predict_proba`."""
+        return np.log(self.predict_proba(X))
 
 
 @parameters
