@@ -32,6 +32,9 @@ impl From<MultiTaskModel> for Planes {
     }
 }
 
+/// The model, its targets and the rows' weights.
+type Tasks<'a> = (MultiTask, Vec<&'a [f64]>, Option<&'a [f64]>);
+
 /// A model and its targets. A matrix of targets makes the lasso or the elastic net multi-task.
 pub struct Path {
     settings: Settings,
@@ -63,7 +66,7 @@ impl Path {
         Self { settings: self.settings.clone(), responses, ..*self }
     }
 
-    fn multi_task(&self) -> Result<(MultiTask, Vec<&[f64]>, Option<&[f64]>), Failure> {
+    fn multi_task(&self) -> Result<Tasks<'_>, Failure> {
         let model = MultiTask::new(0.0, self.settings.l1_ratio.unwrap_or(1.0));
         let targets = self.responses.iter().map(|y| Ok(y.values()?.values));
         Ok((

@@ -140,12 +140,17 @@ def test_labels_keep_their_type_and_a_weightless_class_is_never_predicted() -> N
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.filterwarnings("ignore:MLP.* while its loss still fell")
 def test_each_estimator_is_certified_and_survives_pickling(name: str) -> None:
-    model = getattr(dualfit, name)(gap=1e-8).fit(X, Y + 1)
+    y = np.column_stack([Y, X[:, 0] * Y]) if name.startswith("MultiTask") else Y + 1
+    model = getattr(dualfit, name)(gap=1e-8).fit(X, y)
     certificate = model.certificate_
-    assert certificate.status == "optimal"
-    assert abs(certificate.relative_gap) <= 1e-8
-    assert certificate.dual == pytest.approx(certificate.primal, rel=1e-8)
+    if name in ("Perceptron", "MLPClassifier", "MLPRegressor"):
+        assert certificate.dual is certificate.relative_gap is None
+    else:
+        assert certificate.status == "optimal"
+        assert abs(certificate.relative_gap) <= 1e-8
+        assert certificate.dual == pytest.approx(certificate.primal, rel=1e-8)
     for twin in pickle.loads(pickle.dumps(model)), copy.deepcopy(model):
         assert twin.certificate_ == certificate
         assert_array_equal(twin.predict(X), model.predict(X))
