@@ -6,6 +6,7 @@ use serde::Deserialize;
 /// Each crate's layer, and the crates that it may use, together with whatever those may use.
 const CRATES: &[(&str, u8, &[&str])] = &[
     ("matrix", 0, &[]),
+    ("onnx", 0, &[]),
     ("opt-core", 1, &["matrix"]),
     ("kernels", 1, &["matrix"]),
     ("datasets", 1, &["matrix"]),
@@ -17,7 +18,7 @@ const CRATES: &[(&str, u8, &[&str])] = &[
     ("bayes", 2, &["opt-core"]),
     ("neural", 2, &["opt-core"]),
     ("auto", 5, &["regress"]),
-    ("dualfit", 6, &["datasets", "hpo", "auto", "svm", "bayes", "neural"]),
+    ("dualfit", 6, &["datasets", "hpo", "auto", "svm", "bayes", "neural", "onnx"]),
     ("plot", 6, &[]),
     ("report", 7, &["dualfit", "plot"]),
     ("cli", 8, &["report"]),

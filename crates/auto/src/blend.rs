@@ -1,10 +1,11 @@
 //! A weighted mean of its members' estimates.
 
 use dualfit_matrix::{MatrixView, RowMatrix, vector};
+use dualfit_regress::Centres;
 use itertools::{Itertools, izip};
 use serde::{Deserialize, Serialize};
 
-use crate::member::{Link, Member};
+use crate::member::{Link, Map, Member, Plane};
 use crate::training::Training;
 use crate::{Certificate, Error, Kind, Result};
 
@@ -26,18 +27,40 @@ pub(crate) struct Share {
     pub member: Member,
 }
 
+/// Coefficients and an intercept.
+type Linear<'a> = (&'a [f64], f64);
+
+/// A member of a [`Blend`], for reading. Its score is that of its planes plus that of its sums.
+#[derive(Debug, Clone)]
+pub struct Summand<'a> {
+    /// Multiplies its estimates.
+    pub weight: f64,
+    /// That of its scores.
+    pub link: Link,
+    /// One for each function.
+    pub readings: &'a [Reading],
+    /// A map, and each function's coefficients of its features and intercept.
+    pub planes: Option<(&'a Map, Vec<Linear<'a>>)>,
+    /// A map, and the functions as sums of kernel values over its features.
+    pub sums: Option<(&'a Map, &'a Centres)>,
+}
+
 /// How a member's score becomes an estimate: of a number, or of a class's log-odds.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Reading {
+#[allow(missing_docs, reason = "each variant's line has them")]
+pub enum Reading {
     /// By its link, and clipped.
     Number { low: f64, high: f64 },
-    /// By Platt's line in its [`log_odds`], for a class that has this `share` of the rows.
+    /// By Platt's line in its log-odds, for a class that has this `share` of the rows.
     LogOdds { share: f64, slope: f64, intercept: f64 },
 }
 
 impl Reading {
-    pub fn of(self, link: Link, score: f64) -> f64 {
+    /// Of a class's share: below it, asinh parts from the logarithm in the log-odds of least squares.
+    pub const FRACTION: f64 = 0.5;
+
+    pub(crate) fn of(self, link: Link, score: f64) -> f64 {
         match self {
             Self::Number { low, high } => link.mean(score).max(low).min(high),
             Self::LogOdds { share, slope, intercept } => {
@@ -51,8 +74,7 @@ impl Reading {
 /// 0 and 1. There asinh stands for the logarithm: it agrees with it down to a fraction of the class's
 /// `share`, and then goes on through 0.
 pub(crate) fn log_odds(link: Link, score: f64, share: f64) -> f64 {
-    const FRACTION: f64 = 0.5;
-    let ln = |p: f64, share: f64| (p / (FRACTION * share)).asinh() + share.ln();
+    let ln = |p: f64, share: f64| (p / (Reading::FRACTION * share)).asinh() + share.ln();
     if link == Link::Logit { score } else { ln(score, share) - ln(1.0 - score, 1.0 - share) }
 }
 
@@ -60,6 +82,20 @@ impl Blend {
     /// Each member's kind and weight. The weights are above 0, and sum to 1.
     pub fn weights(&self) -> impl Iterator<Item = (Kind, f64)> {
         self.shares.iter().map(|share| (share.member.kind, share.weight))
+    }
+
+    /// The members.
+    pub fn summands(&self) -> impl Iterator<Item = Summand<'_>> {
+        fn linear(planes: &[Plane]) -> Vec<Linear<'_>> {
+            planes.iter().map(|plane| (&plane.coefficients[..], plane.intercept)).collect()
+        }
+        self.shares.iter().map(|Share { weight, readings, member }| Summand {
+            weight: *weight,
+            link: member.link,
+            readings,
+            planes: member.planes.as_ref().map(|own| (&own.map, linear(&own.functions))),
+            sums: member.sums.as_ref().map(|own| (&own.map, &own.functions)),
+        })
     }
 
     /// The most centres that a kernel member is restricted to, if any is. Its certificate is for

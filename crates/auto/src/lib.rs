@@ -27,13 +27,13 @@ mod regressor;
 mod search;
 mod training;
 
-pub use blend::Blend;
+pub use blend::{Blend, Reading, Summand};
 pub use classifier::{AutoClassifier, AutoClassifierModel};
 pub use copies::copies;
 pub use dualfit_matrix::{Label, Matrix, MatrixView, Targets};
 pub use dualfit_opt_core::{Certificate, Control, Estimator, Fit, Predict, Status};
 pub use dualfit_regress::Error;
-pub use member::Kind;
+pub use member::{Kind, Link, Map, Shape, Term};
 pub use regressor::{AutoRegressor, AutoRegressorModel};
 
 type Result<T, E = Error> = std::result::Result<T, E>;

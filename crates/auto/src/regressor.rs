@@ -118,6 +118,11 @@ impl AutoRegressorModel {
         &self.0.blend
     }
 
+    /// The origin and the unit of the members' estimates.
+    pub fn units(&self) -> (f64, f64) {
+        (self.0.units.origin, self.0.units.unit)
+    }
+
     /// The estimated mean at each row.
     pub fn predict(&self, x: MatrixView<'_>) -> Result<Vec<f64>> {
         let Parts { units, blend } = &self.0;

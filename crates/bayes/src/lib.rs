@@ -41,4 +41,5 @@ pub use error::Error;
 pub use gaussian::Gaussian;
 pub use linear::Projection;
 pub use model::DiscriminantModel;
+pub use scores::Form;
 pub use shrinkage::Shrinkage;

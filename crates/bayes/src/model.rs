@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::discriminant::normalised;
 use crate::moments::Moments;
 use crate::spread::{Spread, as_mat, variance};
-use crate::{Conic, Covariance, Error, Gaussian, Quadric, Shrinkage};
+use crate::{Conic, Covariance, Error, Form, Gaussian, Quadric, Shrinkage};
 
 /// A prior and a Gaussian for each class. A row gets the class with the largest discriminant
 /// gₖ(x) = ln πₖ − ½ ln det Σₖ − ½ (x − μₖ)ᵀ Σₖ⁻¹ (x − μₖ).
@@ -201,6 +201,12 @@ impl<L: Label> DiscriminantModel<L> {
     /// A diagonal covariance is the single row of its variances.
     pub fn covariances(&self) -> &[Matrix] {
         &self.densities.parameters.covariances
+    }
+
+    /// Each class's discriminant, as a constant and the rest. A diagonal one is over all columns,
+    /// and any other over the [`columns`](Self::columns) in use.
+    pub fn discriminants(&self) -> impl Iterator<Item = (f64, Form<'_>)> {
+        (0..self.classes.len()).map(|k| self.densities.form(k, true))
     }
 
     /// The most probable class of each row. A tie goes to the earlier class.

@@ -17,7 +17,9 @@ const PANEL: usize = 256;
 
 /// One class's discriminant, in the form that is quickest to evaluate. Each measures x from a
 /// mean before it multiplies, so that a large offset cancels nothing.
-enum Form<'a> {
+#[derive(Debug)]
+#[allow(missing_docs, reason = "the fields are the symbols of each formula")]
+pub enum Form<'a> {
     /// wᵀ(x − μ₀), which leaves out the quadratic term that all classes share.
     Linear { w: Vec<f64> },
     /// −½ Σⱼ pⱼ (xⱼ − μⱼ)², where p is 0 in the columns left out. `origin` is the sum at x = 0.
@@ -77,7 +79,7 @@ impl Densities {
     }
 
     /// A class's constant term, and the rest of its discriminant.
-    fn form(&self, k: usize, relative: bool) -> (f64, Form<'_>) {
+    pub(crate) fn form(&self, k: usize, relative: bool) -> (f64, Form<'_>) {
         match self.spread(k) {
             Spread::Diagonal(variances) => {
                 let (precisions, mut origin) =

@@ -60,7 +60,7 @@ pub use {arrow_array, arrow_schema};
 
 pub use counts::Counts;
 pub use dualfit_matrix::{Matrix, MatrixView, Monitor, Targets};
-pub use encoder::{Coding, Content, Encoded, Encoder, Feature};
+pub use encoder::{Cells, Coding, Content, Dates, Encoded, Encoder, Feature, Recipe, Spellings};
 pub use error::{Error, Fault, Place};
 pub use file::DataFile;
 pub use folds::{Fold, Folds};

@@ -121,6 +121,8 @@ pub enum Error {
     /// A model's error, in terms of the user's own columns and classes.
     #[error("{0}")]
     Described(String),
+    #[error("the model cannot be exported to ONNX: {0}")]
+    Export(String),
     #[error("{file} is not a usable model file: {cause}")]
     ModelFile { file: String, cause: String },
     #[error(
@@ -134,6 +136,12 @@ pub enum Error {
 impl From<Stopped> for Error {
     fn from(reason: Stopped) -> Self {
         Self::Matrix(reason.into())
+    }
+}
+
+impl From<dualfit_onnx::Error> for Error {
+    fn from(cause: dualfit_onnx::Error) -> Self {
+        Self::Export(cause.to_string())
     }
 }
 

@@ -74,6 +74,7 @@
 
 mod data;
 mod error;
+pub mod export;
 mod held_out;
 mod jackknife;
 mod model;

@@ -94,7 +94,7 @@ pub fn radial(x: MatrixView<'_>) -> Result<Matrix, Error> {
 
 /// Each monomial as an earlier one (or 1) times a variable. A variable is followed by those at
 /// least `step` after it: 0 allows powers, 1 does not.
-pub(crate) fn monomials(inputs: usize, degree: usize, step: usize) -> Vec<(Option<usize>, usize)> {
+pub fn monomials(inputs: usize, degree: usize, step: usize) -> Vec<(Option<usize>, usize)> {
     let mut all: Vec<_> = (0..inputs).map(|k| (None, k)).collect();
     let mut last = 0..inputs;
     for _ in (1..degree).take_while(|_| inputs > 0) {

@@ -44,7 +44,9 @@ pub use dictionary::Dictionary;
 pub use distances::Distances;
 pub use dualfit_matrix::{self as matrix, Matrix, MatrixView};
 pub use error::Error;
-pub use features::{MAX_MAPPED_FEATURES, MAX_VALUES, PolynomialFeatures, radial, subset_products};
+pub use features::{
+    MAX_MAPPED_FEATURES, MAX_VALUES, PolynomialFeatures, monomials, radial, subset_products,
+};
 pub use gram::Gram;
 pub use kernel::{Kernel, KernelFunction};
 pub use points::Points;

@@ -7,6 +7,7 @@
 
 mod arrays;
 mod cluster;
+mod export;
 mod fit;
 mod fitted;
 mod folds;
@@ -32,6 +33,8 @@ mod targets;
 mod _dualfit {
     #[pymodule_export]
     use crate::cluster::{add_answers, answer, fit_on};
+    #[pymodule_export]
+    use crate::export::{export_models, export_pipeline, export_planes};
     #[pymodule_export]
     use crate::fit::{certify_unrestricted, fit};
     #[pymodule_export]

@@ -48,7 +48,9 @@ mod solver;
 mod training;
 
 pub use anatomy::{Anatomy, Role};
-pub use classify::{HardMargin, NuSvc, Sigmoid, Svc, SvcModel, class_pairs, couple};
+pub use classify::{
+    HardMargin, LEAST_PROBABILITY, NuSvc, Sigmoid, Svc, SvcModel, class_pairs, couple,
+};
 pub use compact::Margin;
 pub use dualfit_kernels::{Kernel, KernelFunction};
 pub use dualfit_linear::{Penalty, Structure, Unstructured};

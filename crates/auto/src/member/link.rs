@@ -8,9 +8,10 @@ use crate::Result;
 /// The variance of an amount grows as this power of its mean: halfway from counts to prices.
 const POWER: f64 = 1.5;
 
+/// How a score f becomes a mean μ.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Link {
+pub enum Link {
     /// μ = f, with squares.
     Identity,
     /// μ = eᶠ, with Tweedie's deviance.
@@ -20,7 +21,7 @@ pub(crate) enum Link {
 }
 
 impl Link {
-    pub fn mean(self, f: f64) -> f64 {
+    pub(crate) fn mean(self, f: f64) -> f64 {
         match self {
             Self::Identity => f,
             Self::Log => f.exp(),
@@ -28,7 +29,7 @@ impl Link {
         }
     }
 
-    pub fn score(self, mean: f64) -> f64 {
+    pub(crate) fn score(self, mean: f64) -> f64 {
         match self {
             Self::Identity => mean,
             Self::Log => mean.ln(),
@@ -37,7 +38,7 @@ impl Link {
     }
 
     /// The loss, up to a term in y alone.
-    pub fn loss(self, y: f64, f: f64) -> f64 {
+    pub(crate) fn loss(self, y: f64, f: f64) -> f64 {
         let (a, b) = (2.0 - POWER, POWER - 1.0);
         match self {
             Self::Identity => 0.5 * (y - f).powi(2),
@@ -48,7 +49,7 @@ impl Link {
 
     /// Fisher's scoring replaces the loss near f by h·(r − step)²/2. This is (r, h), with μ's slope
     /// in f taken to be at least `floor`.
-    pub fn working(self, y: f64, f: f64, floor: f64) -> (f64, f64) {
+    pub(crate) fn working(self, y: f64, f: f64, floor: f64) -> (f64, f64) {
         let mean = self.mean(f);
         let (slope, power) = match self {
             Self::Identity => (1.0, 1.0),
@@ -59,12 +60,12 @@ impl Link {
     }
 
     /// The targets as the linear core's loss takes them.
-    pub fn coded(self, y: &[f64]) -> Vec<f64> {
+    pub(crate) fn coded(self, y: &[f64]) -> Vec<f64> {
         y.iter().map(|&y| if self == Self::Logit { 2.0 * y - 1.0 } else { y }).collect()
     }
 
     /// The problem of some [`coded`](Self::coded) targets.
-    pub fn problem<'a>(self, design: Design<'a>, y: &'a [f64]) -> Result<Problem<'a>> {
+    pub(crate) fn problem<'a>(self, design: Design<'a>, y: &'a [f64]) -> Result<Problem<'a>> {
         Ok(match self {
             Self::Identity => Problem::kinked(design, Kinked::SQUARES, y)?,
             Self::Log => Problem::new(design, Tweedie::new(POWER)?, y)?,

@@ -11,18 +11,19 @@ use crate::{Error, Result};
 const BATCH: usize = 1024;
 /// Features are stored densely if more than one in this many is not zero.
 const DENSE: usize = 3;
-/// A squashed value is within this many spreads of its centre.
-const REACH: f64 = 10.0;
 /// No model has more levels of hats.
 pub(crate) const LEVELS: u32 = 8;
 
 /// Terms, in the order of their columns.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Map(pub Vec<Term>);
+pub struct Map(pub Vec<Term>);
 
+/// Some features of one column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Term {
+pub struct Term {
+    /// Its position.
     pub column: usize,
+    /// What is made of it.
     pub shape: Shape,
     /// Multiplies the shape's features.
     pub scale: f64,
@@ -31,7 +32,8 @@ pub(crate) struct Term {
 /// The features of a column's value x.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Shape {
+#[allow(missing_docs, reason = "the fields are the symbols of each formula")]
+pub enum Shape {
     /// x − centre, for x clipped to a range.
     Line { centre: f64, range: [f64; 2] },
     /// z/√(1 + z²/100), for z = (x − centre)/spread.
@@ -44,17 +46,21 @@ pub(crate) enum Shape {
 }
 
 impl Shape {
+    /// A squashed value is within this many spreads of its centre.
+    pub const REACH: f64 = 10.0;
+
+    /// The number of features.
     pub fn width(&self) -> usize {
         if let Self::Hats { levels, .. } = self { 1 << levels } else { 1 }
     }
 
     /// Gives `emit` the features that may not be zero, after their rising numbers.
-    pub fn features(&self, x: f64, mut emit: impl FnMut(usize, f64)) {
+    pub(crate) fn features(&self, x: f64, mut emit: impl FnMut(usize, f64)) {
         match self {
             Self::Line { centre, range: [low, high] } => emit(0, x.clamp(*low, *high) - centre),
             Self::Squashed { centre, spread } => {
                 let z = ((x - centre) / spread).clamp(-1e100, 1e100);
-                emit(0, z / (1.0 + (z / REACH).powi(2)).sqrt());
+                emit(0, z / (1.0 + (z / Self::REACH).powi(2)).sqrt());
             }
             Self::Hats { knots, levels } => {
                 let last = knots.len() - 1;
@@ -84,12 +90,13 @@ impl Shape {
 }
 
 impl Map {
+    /// The number of features.
     pub fn width(&self) -> usize {
         self.0.iter().map(|term| term.shape.width()).sum()
     }
 
     /// Whether it can be applied to rows of so many columns.
-    pub fn suits(&self, columns: usize) -> bool {
+    pub(crate) fn suits(&self, columns: usize) -> bool {
         let is_sound = |term: &Term| term.column < columns && term.shape.is_sound();
         self.0.is_sorted_by_key(|term| term.column) && self.0.iter().all(is_sound)
     }

@@ -11,8 +11,9 @@ use dualfit_matrix::{RowMatrix, vector};
 use itertools::izip;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use link::Link;
-pub(crate) use map::{LEVELS, Map, Shape, Term};
+pub use link::Link;
+pub(crate) use map::LEVELS;
+pub use map::{Map, Shape, Term};
 pub(crate) use planes::{Plane, Planes, Prior};
 pub(crate) use sums::{Squares, Sums};
 

@@ -2,6 +2,7 @@
 
 mod completions;
 mod evaluate;
+mod export;
 mod fit;
 mod inspect;
 pub mod libsvm;
@@ -20,6 +21,7 @@ pub enum Command {
     Evaluate(evaluate::Args),
     Verify(verify::Args),
     Inspect(inspect::Args),
+    Export(export::Args),
     Tune(tune::Args),
     Path(path::Args),
     Qp(qp::Args),
@@ -35,6 +37,7 @@ impl Command {
             Self::Evaluate(args) => args.run(),
             Self::Verify(args) => args.run(),
             Self::Inspect(args) => args.run(),
+            Self::Export(args) => args.run(),
             Self::Tune(args) => args.run(),
             Self::Path(args) => args.run(),
             Self::Qp(args) => args.run(),

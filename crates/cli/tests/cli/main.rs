@@ -5,6 +5,7 @@ mod cases;
 mod centres;
 mod errors;
 mod evaluate;
+mod export;
 mod features;
 mod fit;
 mod formats;

@@ -4,8 +4,9 @@ use std::f64::consts::TAU;
 
 use serde::{Deserialize, Serialize};
 
-use super::Coding;
 use super::levels::Levels;
+use super::{Coding, Dates};
+use crate::Error;
 
 const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 
@@ -89,6 +90,22 @@ impl Calendar {
         weekdays.map(|day| format!("weekday={day}")).chain(waves)
     }
 
+    /// Each wave's period and harmonic.
+    fn waves(&self) -> impl Iterator<Item = (f64, f64)> {
+        let cycles = [(YEAR, self.season), (1.0, self.time)].into_iter();
+        cycles.flat_map(|(period, harmonics)| (1..=harmonics).map(move |k| (period, k as f64)))
+    }
+
+    /// What is [written](Self::write), as plain data.
+    pub fn cycles(&self, coding: Coding) -> Result<Dates, Error> {
+        let table = |levels: &Levels| {
+            let week = (0..7).map(|days| levels.position(WEEKDAYS[weekday(f64::from(days))]));
+            levels.table(week.chain([None]), coding)
+        };
+        let weekdays = self.weekday.as_ref().map(table).transpose()?;
+        Ok(Dates { weekdays, waves: self.waves().collect(), day_first: None })
+    }
+
     /// A missing date has a typical weekday, and each wave's mean of 0.
     pub fn write(&self, days: Option<f64>, coding: Coding, mut put: impl FnMut(usize, f64)) {
         if let Some(levels) = &self.weekday {
@@ -100,15 +117,13 @@ impl Calendar {
         }
         let Some(days) = days else { return };
         let mut next = self.indicators(coding);
-        for (period, harmonics) in [(YEAR, self.season), (1.0, self.time)] {
-            for k in (1..=harmonics).map(|k| k as f64) {
-                // libm gives the same bits on every system. The faster a wave, the less it counts
-                // in a distance and the more its coefficient is penalised.
-                let (sin, cos) = libm::sincos(TAU * k * phase(days, period));
-                put(next, sin / k);
-                put(next + 1, cos / k);
-                next += 2;
-            }
+        for (period, k) in self.waves() {
+            // libm gives the same bits on every system. The faster a wave, the less it counts
+            // in a distance and the more its coefficient is penalised.
+            let (sin, cos) = libm::sincos(TAU * k * phase(days, period));
+            put(next, sin / k);
+            put(next + 1, cos / k);
+            next += 2;
         }
     }
 }

@@ -30,14 +30,14 @@ pub enum Encoding {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Values {
     /// It stands in for a missing value.
-    mean: f64,
+    pub mean: f64,
     /// How the training file ordered day and month, for later files that do not show it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    order: Option<Order>,
+    pub order: Option<Order>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    clock: Option<Clock>,
+    pub clock: Option<Clock>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    calendar: Option<Box<Calendar>>,
+    pub calendar: Option<Box<Calendar>>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub indicator: bool,
 }

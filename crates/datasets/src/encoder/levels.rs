@@ -2,13 +2,14 @@
 
 use std::sync::OnceLock;
 
+use dualfit_matrix::Matrix;
 use serde::{Deserialize, Serialize};
 
 use super::{Coding, Rows};
 use crate::counts::Tally;
 use crate::spelling::Known;
 use crate::table::{Alike, Column, NA};
-use crate::{Schema, limits};
+use crate::{Error, Schema, limits};
 
 /// The levels of a column, each with an indicator but the reference.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -99,7 +100,7 @@ impl Levels {
             && self.typical.iter().all(|&(k, share)| k < all && (0.0..=1.0).contains(&share))
     }
 
-    fn levels(&self) -> usize {
+    pub fn levels(&self) -> usize {
         self.categories.len() + usize::from(!self.pooled.is_empty())
     }
 
@@ -149,6 +150,31 @@ impl Levels {
 
     fn known(&self) -> &Known {
         self.known.get_or_init(|| Known::new(&[&self.categories[..], &self.pooled].concat()))
+    }
+
+    /// The name of each category, pooled or not.
+    pub fn spellings(&self) -> impl Iterator<Item = &str> {
+        self.categories.iter().chain(&self.pooled).map(String::as_str)
+    }
+
+    /// The level of the only category that differs in no more than letter case.
+    pub fn in_any_case(&self, name: &str) -> Option<usize> {
+        self.known().in_any_case(name).map(|k| k.min(self.categories.len()))
+    }
+
+    /// What is [written](Self::write) for each of some levels, in a row each.
+    pub fn table(
+        &self,
+        levels: impl Iterator<Item = Option<usize>>,
+        coding: Coding,
+    ) -> Result<Matrix, Error> {
+        let (mut offsets, mut entries) = (vec![0], Vec::new());
+        for level in levels {
+            self.write(level, coding, |k, value| entries.push((k as u32, value)));
+            offsets.push(entries.len());
+        }
+        let (indices, values) = entries.into_iter().unzip();
+        Ok(Matrix::csr(self.width(coding), offsets, indices, values)?)
     }
 
     /// The level that has this very name, among few.

@@ -2,6 +2,7 @@ mod assemble;
 mod calendar;
 mod encoding;
 mod levels;
+mod recipe;
 mod saved;
 mod vocabulary;
 
@@ -14,6 +15,7 @@ use crate::schema::Type;
 use crate::{Counts, Error, Fault, Note, Schema, Table, limits};
 use assemble::Assembly;
 use encoding::Encoding;
+pub use recipe::{Cells, Dates, Recipe, Spellings};
 
 /// Training rows, each with a positive weight.
 type Rows<'a> = &'a [(usize, f64)];

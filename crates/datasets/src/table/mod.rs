@@ -31,7 +31,7 @@ pub(crate) use date::{Order, Orders};
 use dialect::Dialect;
 pub use field::Decimal;
 use field::Meaning;
-pub(crate) use field::NA;
+pub(crate) use field::{NA, missing_marks};
 pub(crate) use kind::Kind;
 pub use options::{Header, Notation, ReadOptions};
 pub(crate) use prose::Bags;

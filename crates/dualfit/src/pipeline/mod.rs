@@ -5,6 +5,7 @@ mod coefficients;
 mod cut;
 mod evaluate;
 mod explain;
+mod export;
 mod file;
 mod fingerprint;
 mod intervals;

@@ -136,6 +136,11 @@ impl MlpRegressorModel {
         &self.network
     }
 
+    /// The target's mean and standard deviation.
+    pub fn units(&self) -> (f64, f64) {
+        (self.mean, self.deviation)
+    }
+
     /// The prediction for each row, in the target's units.
     pub fn predict(&self, x: MatrixView<'_>) -> Result<Vec<f64>, Error> {
         Ok(self.network.apply(x)?.values().iter().map(|f| self.mean + self.deviation * f).collect())

@@ -10,6 +10,7 @@ from importlib.metadata import version
 
 from ._bridge import Certificate, Kkt
 from ._commands import fit, tune
+from ._export import export_onnx
 from ._fitted import FitSummary, FittedModel, TunedModel
 from ._mps import Mps, read_mps
 from ._qp import QpResult, QpSolver, solve_qp
@@ -99,6 +100,7 @@ __all__ = [
     "TunedModel",
     "TweedieRegressor",
     "enet_path",
+    "export_onnx",
     "fit",
     "lasso_path",
     "load",

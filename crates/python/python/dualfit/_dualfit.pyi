@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._bridge import Floats, Indices, Limits, Matrix, QpData, Report
+from ._export import Outputs
 from ._frame import Frame
 from ._gaussian import Assumptions
 from ._options import OfFit, OfSearch, Shared
@@ -242,3 +243,10 @@ def kernel_leave_one_out(
     limits: Limits,
 ) -> Floats: ...
 def parse_mps(text: str) -> dict[str, Any]: ...
+def export_pipeline(path: str | os.PathLike[str], pipeline: Pipeline) -> None: ...
+def export_models(
+    path: str | os.PathLike[str], models: Sequence[Model], features: int, outputs: Outputs
+) -> None: ...
+def export_planes(
+    path: str | os.PathLike[str], coefficients: Matrix, intercepts: Floats, outputs: Outputs
+) -> None: ...

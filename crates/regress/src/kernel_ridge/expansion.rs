@@ -42,6 +42,10 @@ impl TryFrom<Parts> for Expansion {
 }
 
 impl Expansion {
+    pub fn kernel(&self) -> &Kernel {
+        &self.0.kernel
+    }
+
     pub fn rows(&self) -> Option<(Vec<usize>, &Matrix)> {
         self.0.rows.as_ref().map(|rows| (support(&self.0.multipliers), rows))
     }

@@ -14,7 +14,7 @@ const BATCH: usize = 4096;
 /// The function wᵀφ(x) + b.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Explicit {
-    kernel: Kernel,
+    pub kernel: Kernel,
     inputs: usize,
     pub plane: LinearModel,
     /// βᵢ = sᵢrᵢ/α, for which w = Σ βᵢφ(xᵢ).

@@ -212,6 +212,16 @@ impl KernelRidgeModel {
         }
     }
 
+    /// The kernel.
+    pub fn kernel(&self) -> &Kernel {
+        match &self.0 {
+            Function::Linear(_) => &Kernel::Linear,
+            Function::Expansion(model) => model.kernel(),
+            Function::Explicit(model) => &model.kernel,
+            Function::Compact(model) => model.sum.kernel(),
+        }
+    }
+
     /// The sum, if the model was fitted on centres.
     pub fn centres(&self) -> Option<&Centres> {
         if let Function::Compact(model) = &self.0 { Some(&model.sum) } else { None }

@@ -17,7 +17,7 @@ pub use hard_margin::HardMargin;
 pub use model::{SvcModel, class_pairs};
 pub(crate) use model::{elect, tally};
 pub use nu::NuSvc;
-pub use probability::{Sigmoid, couple};
+pub use probability::{LEAST_PROBABILITY, Sigmoid, couple};
 pub(crate) use soft_margin::Hinge;
 pub use soft_margin::Svc;
 

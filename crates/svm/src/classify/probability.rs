@@ -20,7 +20,7 @@ const FOLDS: usize = 5;
 /// probability rising with the decision value.
 const LEAST_SLOPE: f64 = 1e-3;
 /// No pair is taken as more certain than this, which keeps the coupling's matrix regular.
-const LEAST_PROBABILITY: f64 = 1e-7;
+pub const LEAST_PROBABILITY: f64 = 1e-7;
 
 /// P(later class | decision value f) = 1/(1 + exp(−slope · f − offset)).
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -57,6 +57,11 @@ pub enum Meaning {
     Text,
 }
 
+/// The usual marks of a missing value.
+pub fn missing_marks() -> impl Iterator<Item = &'static str> {
+    MISSING.into_iter().chain(MARKERS)
+}
+
 /// Whether a [clean] text is one of the usual marks of a missing value.
 pub fn is_missing(text: &str) -> bool {
     /// Most other texts are told by their first byte.

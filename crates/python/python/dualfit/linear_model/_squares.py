@@ -16,6 +16,7 @@ from .._bridge import Data, Floats
 from .._cluster import Distributed
 from .._linear import Grouped, LinearRegressor, Penalised
 from .._summary import Summarised
+from ._paths import enet_path
 from ._spectrum import MOST_VALUES, Spectrum
 
 OLS = {"model": "ols", "penalty": "none"}
@@ -96,6 +97,8 @@ class Ridge(MultiOutputMixin, Distributed, _Penalised):
 class SparseSquares(_Penalised):
     precompute: Any = False
     selection: Literal["cyclic", "random"] = "cyclic"
+
+    path = staticmethod(enet_path)
 
     @property
     def dual_gap_(self) -> Any:
