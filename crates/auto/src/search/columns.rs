@@ -85,12 +85,27 @@ impl Values {
         values.resize(n, 0.0);
         values.sort_unstable_by(f64::total_cmp);
         let quantiles = (0..=STEPS).map(|k| values[(k * (n - 1) + STEPS / 2) / STEPS]).collect();
+        let quantiles = without_rounding(quantiles);
         // In this unit no square overflows.
         let size = vector::power_of_two_below(vector::norm_max(&values));
         let mean = values.iter().map(|x| x / size).sum::<f64>() / n as f64;
         let variance = values.iter().map(|x| (x / size - mean).powi(2)).sum::<f64>() / n as f64;
         Self::Quantity { mean: size * mean, deviation: size * variance.sqrt(), quantiles }
     }
+}
+
+/// Makes quantiles equal if they differ by rounding, as the tied values of a computed column do. A
+/// curve between them would fit that rounding.
+fn without_rounding(mut quantiles: Vec<f64>) -> Vec<f64> {
+    /// The error of a long sum, such as a principal component, as a share of its usual size.
+    const ROUNDING: f64 = 64.0 * f64::EPSILON;
+    let usual = quantiles[STEPS / 4].abs().max(quantiles[3 * STEPS / 4].abs());
+    for k in 1..=STEPS {
+        if quantiles[k] - quantiles[k - 1] <= ROUNDING * usual.max(quantiles[k].abs()) {
+            quantiles[k] = quantiles[k - 1];
+        }
+    }
+    quantiles
 }
 
 impl Column {
@@ -139,7 +154,8 @@ impl Column {
         quantiles.iter().for_each(|&x| shape.features(x, |_, z| values.push(z)));
         let mean = vector::sum(&values) / values.len() as f64;
         let variance = values.iter().map(|z| (z - mean).powi(2)).sum::<f64>() / values.len() as f64;
-        Term { column: self.index, shape, scale: SIZE / variance.sqrt() }
+        let squashed = Term { column: self.index, shape, scale: SIZE / variance.sqrt() };
+        if variance > 0.0 { squashed } else { self.line() }
     }
 
     /// A quantity's curves, with at most so many `levels` of hats.
@@ -148,7 +164,8 @@ impl Column {
         const SCALE: f64 = 3.464_101_615_137_754_4;
         let Values::Quantity { quantiles, .. } = &self.values else { return None };
         let distinct = quantiles.iter().copied().dedup().collect_vec();
-        let (last, pieces) = (distinct.len() - 1, (distinct.len() - 1).min(1 << levels));
+        let last = Some(distinct.len() - 1).filter(|&last| last > 0)?;
+        let pieces = last.min(1 << levels);
         let knots = (0..=pieces).map(|k| distinct[(k * last + pieces / 2) / pieces]).collect();
         let shape = Shape::Hats { knots, levels: pieces.next_power_of_two().ilog2() };
         Some(Term { column: self.index, shape, scale: SCALE })
@@ -190,5 +207,13 @@ mod tests {
         let found = columns.iter().map(|own| (own.index, own.group, own.is_quantity()));
         let expected = [(0, 1, false), (1, 1, false), (2, 1, false), (3, 2, false), (5, 3, true)];
         assert_eq!(found.collect_vec(), expected);
+    }
+
+    #[test]
+    fn values_that_differ_by_rounding_share_a_knot() {
+        let value = |i: u32| [f64::from(i % 3) - 1.0 + f64::from(i % 5) * 4e-16];
+        let x = Matrix::from_rows(&Vec::from_iter((0..60).map(value))).unwrap();
+        let shape = describe(&x).unwrap()[0].hats(5).unwrap().shape;
+        assert!(matches!(shape, Shape::Hats { knots, .. } if knots == [-1.0, 0.0, 1.0]));
     }
 }
