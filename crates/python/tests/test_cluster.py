@@ -10,7 +10,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from dask.distributed import Client, wait
+from dask.distributed import wait
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
@@ -30,20 +30,6 @@ ROWS = (200, 0, 1, 299, 100)
 def without_a_cluster():
     with dask.config.set(scheduler="synchronous"):
         yield
-
-
-@pytest.fixture(scope="module")
-def two_workers():
-    with Client(
-        n_workers=2, threads_per_worker=1, dashboard_address=None, set_as_default=False
-    ) as client:
-        yield client
-
-
-@pytest.fixture
-def client(two_workers):
-    with dask.config.set(scheduler=two_workers.get), two_workers.as_current():
-        yield two_workers
 
 
 def chunked(values):
@@ -175,3 +161,13 @@ def test_a_fit_survives_the_loss_of_a_worker_and_gives_the_same_bits(client, mon
     assert len(asked) > 4 and client.run(os.getpid) != before
     assert_array_equal(disturbed.coef_, undisturbed.coef_)
     assert disturbed.certificate_ == undisturbed.certificate_
+
+
+def test_a_long_chunk_counts_every_row_once():
+    rows, noise = random.normal(size=(9001, 2)), random.normal(size=9001)
+    y, weights = rows @ [1, 2] + noise, np.r_[np.zeros(5000), np.ones(4001)]
+    model = dualfit.LinearRegression(fit_intercept=False).fit(da.from_array(rows, -1), y, weights)
+    assert_allclose(model.coef_, np.linalg.lstsq(rows[5000:], y[5000:])[0], rtol=1e-12)
+    y[8999] = np.inf
+    with pytest.raises(ValueError, match="row 8999"):
+        model.fit(da.from_array(rows, -1), y)

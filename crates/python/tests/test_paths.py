@@ -1,12 +1,10 @@
 """Paths, the searches along them and the multi-task models, against scikit-learn's."""
 
-from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import config_context, linear_model
@@ -187,7 +185,7 @@ def test_bad_settings_are_named(model: Any, y: Any, message: str) -> None:
         model.fit(X[:20], y[:20])
 
 
-def test_searches_on_a_dask_cluster_give_the_local_results(tmp_path: Path) -> None:
+def test_searches_on_a_dask_cluster_give_the_local_results(client: Any) -> None:
     # Dask sends arrays as large as these apart from their tasks.
     rows, targets = make_regression(1501, 30, n_targets=2, noise=50, random_state=0)
     weights = np.resize(WEIGHTS, len(rows))
@@ -201,14 +199,14 @@ def test_searches_on_a_dask_cluster_give_the_local_results(tmp_path: Path) -> No
             "coefs_paths_",
         ),
     ]
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster,
-        Client(cluster) as client,
-        joblib.parallel_config(backend="dask"),
-    ):
+
+    def executed() -> int:
+        return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    before = executed()
+    with joblib.parallel_config(backend="dask"):
         spread = [clone(search).fit(rows, y, weights) for search, y, _ in searches]
-        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) >= 4
+    assert executed() >= before + 4
     for found, (search, y, member) in zip(spread, searches, strict=True):
         local = search.set_params(n_jobs=None).fit(rows, y, weights)
         close(getattr(found, member), getattr(local, member), member, 1e-12)

@@ -1,13 +1,12 @@
 """SVCCV, on this machine and on a Dask cluster."""
 
-from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
 import pytest
 import sklearn.svm
-from distributed import Client, LocalCluster, WorkerPlugin
+from distributed import WorkerPlugin
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.datasets import make_classification
@@ -61,7 +60,7 @@ def test_a_precomputed_kernel_is_split_by_rows_and_columns() -> None:
     assert_array_equal(given.cv_results_["mean_test_score"], linear.cv_results_["mean_test_score"])
 
 
-def test_dask_gives_the_local_scores_and_sends_the_data_once(tmp_path: Path) -> None:
+def test_dask_gives_the_local_scores_and_sends_the_data_once(client: Any) -> None:
     size = X.nbytes
 
     class Ledger(WorkerPlugin):
@@ -82,20 +81,10 @@ def test_dask_gives_the_local_scores_and_sends_the_data_once(tmp_path: Path) -> 
     def search() -> SVCCV:
         return SVCCV(Cs=CS, gammas=GAMMAS, scoring="roc_auc").fit(X, Y % 2)
 
-    with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            local_directory=tmp_path,
-        ) as cluster,
-        Client(cluster) as client,
-    ):
-        client.register_plugin(Ledger(), name="ledger")
-        with joblib.parallel_config(backend="dask"):
-            spread = search()
-        ledgers, limits = client.run(read), client.run(_threads.limit)
+    client.register_plugin(Ledger(), name="ledger")
+    with joblib.parallel_config(backend="dask"):
+        spread = search()
+    ledgers, limits = client.run(read), client.run(_threads.limit)
 
     local = search()
     for key, values in local.cv_results_.items():

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::system::absorb;
 use crate::{Error, Result};
 
+/// Every block has a row in the sample, so that of very many blocks is thinned to this length.
+const MOST_SAMPLED: usize = 1 << 14;
+
 /// What some blocks make of a [`Question`](super::Question). The default is that of no rows.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Answer {
@@ -34,6 +37,9 @@ impl Answer {
         }
         izip!(&mut self.maxima, other.maxima).for_each(|(own, other)| *own = own.max(other));
         self.sample.extend(other.sample);
+        if self.sample.len() > MOST_SAMPLED {
+            self.sample = self.sample.into_iter().step_by(2).collect();
+        }
         if self.matrix.len() == other.matrix.len() && self.is_factor {
             let order = self.matrix.len().isqrt();
             let [a, b] = [&self.matrix, &other.matrix].map(|own| unpacked(own, order));

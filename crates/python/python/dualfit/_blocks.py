@@ -148,7 +148,7 @@ def _block(client_version: str, first_row: int, X: Data, y: Data, *vectors: Data
 
 def _laid_out(first_row: int, X: Data, targets: Data, *vectors: Data) -> Block:
     weights, exposure = (own if own is None else _bridge.floats(own) for own in vectors)
-    rows = X if sparse.issparse(X) else _bridge.matrix(X)
+    rows = X if sparse.issparse(X) else _bridge.floats(X)
     return Block(first_row, rows, _bridge.floats(targets), weights, exposure)
 
 
