@@ -12,16 +12,20 @@ import dualfit
 from dualfit import _qp
 
 
-def test_the_manuals_examples_run(capsys: pytest.CaptureFixture[str]) -> None:
-    page = (Path(__file__).parents[3] / "docs/python.md").read_text(encoding="utf-8")
-    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})  # noqa: S102
-    assert len(re.findall("^optimal", capsys.readouterr().out, re.MULTILINE)) == 2
-
-
-def test_the_example_of_a_path_runs(capsys: pytest.CaptureFixture[str]) -> None:
-    page = (Path(__file__).parents[3] / "docs/python-estimators.md").read_text(encoding="utf-8")
-    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})  # noqa: S102
-    assert capsys.readouterr().out.endswith("optimal\n")
+@pytest.mark.parametrize(
+    ("page", "optima"),
+    [
+        ("README.md", 2),
+        ("docs/python.md", 2),
+        ("docs/python-estimators.md", 1),
+        ("docs/python-clusters.md", 1),
+    ],
+)
+def test_the_manuals_examples_run(page, optima, capsys, monkeypatch, tmp_path):
+    text = (Path(__file__).parents[3] / page).read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec("".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})  # noqa: S102
+    assert capsys.readouterr().out.count("optimal") == optima
 
 
 @pytest.mark.parametrize("module", [dualfit, _qp])
