@@ -1,6 +1,7 @@
 //! What a solver gives back, and a certificate starts from.
 
 use dualfit_matrix::vector;
+use itertools::iproduct;
 
 use crate::{Design, Error, Matrix, MatrixView, Point, Problem, Result};
 
@@ -98,8 +99,16 @@ impl Problem<'_> {
 
 /// The values of functions that are laid out as a [`Solution`]'s, with a column for each.
 pub fn scores(x: MatrixView<'_>, coefficients: &[f64], b: &[f64]) -> Result<Matrix> {
-    let (n, design) = (x.nrows(), Design::of(x.by_rows(), vec![1.0; x.nrows()], false));
-    let mut z = if n > 0 { design.products(&design.given.point(coefficients, b)) } else { vec![] };
+    let (n, d, rows) = (x.nrows(), x.ncols(), x.by_rows());
+    // A pass takes the coefficients column by column, and so few values do not repay that copy.
+    let mut z = if x.stored() <= 2 * d {
+        iproduct!(rows.rows(), 0..b.len())
+            .map(|(x, l)| x.dot(&coefficients[l * d..][..d]))
+            .collect()
+    } else {
+        let design = Design::of(rows, vec![1.0; n], false);
+        design.products(&design.given.point(coefficients, b))
+    };
     z.iter_mut().zip(b.iter().cycle()).for_each(|(z, b)| *z += b);
     Matrix::dense(n, b.len(), z).map_err(|_| Error::Overflow)
 }
