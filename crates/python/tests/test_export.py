@@ -154,11 +154,12 @@ def test_the_model_files_of_earlier_versions_match(tmp_path, name):
 
 
 def test_categories_are_matched_in_other_spellings(tmp_path):
-    levels = ["New York", "Tromsø", "ab", "AB", "NA", "2.5", "7", "007", "True", ""]
+    levels = ["New York", "Tromsø", "ab", "AB", "NA", "2.5", "7", "007", "True", "", "0.00001"]
     train = pd.DataFrame({"c": levels * 3 + [f"rare{k}" for k in range(120)]})
     train["y"] = np.random.default_rng(0).normal(size=len(train))
     spellings = ["NEW  YORK", " newyork\t", "New\xa0York", "TROMSØ", "tromsø", "Ab", "a b", "N/A"]
     spellings += ["Nan", "2.50", "7.0", "07", "TRUE", "RARE7", "rare", " ", "none", "-9.0", "日本"]
+    spellings += ["1e-05"]
     new = pd.DataFrame({"c": levels + spellings, "key": "k"})
     options = "--target y --model ridge --categorical c --missing none,-9"
     assert_table_matches(tmp_path, train, new, options)
@@ -196,6 +197,14 @@ def test_dates_and_times_match(tmp_path, spellings):
         session(tmp_path / "m.onnx").run(None, {"when": np.array([["next Friday"]], object)})
 
 
+def test_durations_match_as_pandas_writes_them(tmp_path):
+    random = np.random.default_rng(0)
+    spans = [str(pd.Timedelta(seconds=round(own, 1))) for own in random.uniform(-2e5, 9e5, 60)]
+    frame = pd.DataFrame({"span": [*spans, "27 days", "1 day, 2:00:00", "03:10:00", ""]})
+    frame["y"] = random.normal(size=len(frame))
+    assert_table_matches(tmp_path, frame, frame, "--target y --model ridge")
+
+
 @pytest.mark.parametrize("kernel", ["rbf --gamma 1e-4", "laplace --gamma 0.01"])
 def test_near_rows_far_from_the_origin_match(tmp_path, kernel):
     random = np.random.default_rng(0)
@@ -227,7 +236,9 @@ def test_a_category_of_many_levels_costs_no_square(tmp_path):
     random = np.random.default_rng(0)
     codes = random.integers(0, 1000, 4000)
     frame = pd.DataFrame({"zip": codes, "y": np.sin(codes) + random.normal(size=4000)})
-    assert_table_matches(tmp_path, frame[:3000], frame, "--target y --categorical zip --model ridge")
+    assert_table_matches(
+        tmp_path, frame[:3000], frame, "--target y --categorical zip --model ridge"
+    )
     assert (tmp_path / "m.onnx").stat().st_size < 1000**2
 
 

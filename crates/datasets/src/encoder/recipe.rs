@@ -173,7 +173,14 @@ fn spellings(name: &str) -> Vec<String> {
         let title = Vec::from_iter(lower.split(' ').map(capital)).join(" ");
         all.extend([name.to_uppercase(), capital(&lower), title, lower, name.nfd().collect()]);
     }
-    if let Some(plain) = name.parse::<f64>().ok().filter(|x| x.is_finite()).map(number_name) {
+    if let Some(x) = name.parse::<f64>().ok().filter(|x| x.is_finite()) {
+        let (plain, scientific) = (number_name(x), format!("{x:e}"));
+        // C and Python give an exponent a sign and two digits.
+        if let Some((digits, Ok(power))) =
+            scientific.split_once('e').map(|(a, b)| (a, b.parse::<i32>()))
+        {
+            all.push(format!("{digits}e{power:+03}"));
+        }
         let point = if plain.contains('.') { "" } else { "." };
         all.extend((1..=ZEROS).map(|zeros| format!("{plain}{point}{}", "0".repeat(zeros))));
         all.push(plain);

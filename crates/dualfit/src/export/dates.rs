@@ -98,13 +98,19 @@ fn leading(text: Value<'_>) -> Value<'_> {
 
 /// Times, in seconds.
 pub fn time<'g>(name: &str, input: Value<'g>, missing: Value<'g>, clock: Clock) -> Value<'g> {
-    let pattern = r" *\d+(:[0-5]\d){1,2}(\.\d+)?( ?(?i:[ap]m))? *";
-    let checked = Checked::new(name, input, missing, pattern, "14:30:15");
-    let cells = checked.cells.replace(" ", "");
+    const CLOCK: &str = r"\d+(:[0-5]\d){1,2}(\.\d+)?( ?(?i:[ap]m))?";
+    const SPAN: &str = r"-?\d+ days?(,? \+?\d+(:[0-5]\d){2}(\.\d+)?)?";
+    let checked = Checked::new(name, input, missing, &format!(" *({CLOCK}|{SPAN}) *"), "14:30:15");
+    let bare =
+        [" ", "s", ",", "+"].into_iter().fold(checked.cells, |text, by| text.replace(by, ""));
+    let (has_days, [head, tail]) = (bare.matches(".*day.*"), pieces(bare, "day", ""));
+    let days = has_days.choose(head, "0").cast(Kind::Double);
+    let cells = has_days.choose(tail.equals("").choose("0:00:00", tail), head);
     let [a, b, c] = pieces(cells, ":", "0").map(leading);
     let in_seconds = if clock == Clock::HoursMinutes { r"\d+:\d+\.\d+" } else { r"\d+:[\d.]+" };
     let first_two = checked.hours(a) * 60.0 + b;
-    checked.of_input(cells.matches(in_seconds).choose(first_two, first_two * 60.0 + c))
+    let seconds = cells.matches(in_seconds).choose(first_two, first_two * 60.0 + c);
+    checked.of_input(days * 86_400.0 + seconds)
 }
 
 /// Dates in days since 1970, and the features of their cycles.
