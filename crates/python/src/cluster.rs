@@ -18,7 +18,7 @@ use crate::run::{Failure, Limits, Place, run, value_error};
 
 /// The rows with one of their targets.
 struct Rows<'a> {
-    /// From a question and the number of a target to the sum of the answers.
+    /// From a question, the size of an answer and the number of a target to the sum of the answers.
     ask: &'a Py<PyAny>,
     target: usize,
     /// The exception that it has raised.
@@ -28,15 +28,16 @@ struct Rows<'a> {
 impl Cluster for Rows<'_> {
     fn ask(&self, question: &Question) -> Result<Answer, String> {
         let call = |py: Python<'_>| {
-            let question = postcard::to_allocvec(question).map_err(value_error)?;
-            read(&self.ask.call1(py, (question, self.target))?.extract(py)?)
+            let bytes = postcard::to_allocvec(question).map_err(value_error)?;
+            let answer = self.ask.call1(py, (bytes, question.answer_size(), self.target))?;
+            read(&answer.extract(py)?).map_err(value_error)
         };
         Python::attach(call).map_err(|error| self.raised.get_or_init(|| error).to_string())
     }
 }
 
-fn read(answer: &PyBackedBytes) -> PyResult<Answer> {
-    postcard::from_bytes(answer).map_err(value_error)
+fn read(answer: &PyBackedBytes) -> postcard::Result<Answer> {
+    postcard::from_bytes(answer)
 }
 
 /// Fits a model to each target with its own options, all under one time limit. That happens on the
@@ -119,9 +120,7 @@ fn by_slices(
 /// The sum of some answers, in their order.
 #[pyfunction]
 pub fn add_answers(py: Python<'_>, answers: Vec<PyBackedBytes>) -> PyResult<Vec<u8>> {
-    let answers: Vec<Answer> = answers.iter().map(read).collect::<PyResult<_>>()?;
-    let sum = run(py, Control::default(), |_| {
-        Ok(answers.into_iter().fold(Answer::default(), Answer::plus))
-    })?;
-    postcard::to_allocvec(&sum).map_err(value_error)
+    let add = |sum: Answer, next| Ok(sum.plus(read(next)?));
+    let sum = || postcard::to_allocvec(&answers.iter().try_fold(Answer::default(), add)?);
+    run(py, Control::default(), |_| Ok(sum()))?.map_err(value_error)
 }

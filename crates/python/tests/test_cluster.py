@@ -16,7 +16,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 import dualfit
-from dualfit import _blocks
+from dualfit import _workers
 
 random = np.random.default_rng(0)
 X = random.normal(size=(600, 4)) * [1, 10, 0.1, 1] + [0, 0, 0, 1000]
@@ -89,7 +89,9 @@ def test_a_frame_keeps_its_names():
     model = dualfit.LogisticRegression(unpenalised=["b"], gap=1e-10)
     local = clone(model).fit(kept[list("abcd")], kept.y)
     assert_same_fit(model.fit(parts[list("abcd")], parts.y), local)
-    assert_array_equal(model.predict(parts[list("abcd")]).compute(), local.predict(kept[list("abcd")]))
+    assert_array_equal(
+        model.predict(parts[list("abcd")]).compute(), local.predict(kept[list("abcd")])
+    )
     with pytest.raises(ValueError, match="feature names"):
         model.predict(parts[list("bacd")])
 
@@ -115,6 +117,8 @@ def test_bad_data_are_errors_that_say_where():
         (holed, SCORES > 0, "row 0 is row 201: row 6, column 2"),
         (X, X[:, 0] > 0, "separated along column 0"),
         (X, np.ones(600), "one class"),
+        (X, np.r_[np.zeros(207), np.nan, np.ones(392)], "row 0 is row 201: row 6"),
+        (X, 1, "600 rows"),
         (X, (SCORES > 0)[:599], "600 rows"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -147,7 +151,7 @@ def test_a_fit_survives_the_loss_of_a_worker_and_gives_the_same_bits(client, mon
     wait([rows, y])
     undisturbed = dualfit.LogisticRegression(gap=1e-10).fit(rows, y)
     assert_same_fit(undisturbed, clone(undisturbed).fit(*dask.compute(rows, y)))
-    ask, asked, before = _blocks.Blocks.ask, [], client.run(os.getpid)
+    ask, asked, before = _workers.Blocks.ask, [], client.run(os.getpid)
 
     def ask_and_kill(self, *question):
         asked.append(question)
@@ -156,7 +160,7 @@ def test_a_fit_survives_the_loss_of_a_worker_and_gives_the_same_bits(client, mon
             os.kill(before[max(held, key=lambda worker: len(held[worker]))], 9)
         return ask(self, *question)
 
-    monkeypatch.setattr(_blocks.Blocks, "ask", ask_and_kill)
+    monkeypatch.setattr(_workers.Blocks, "ask", ask_and_kill)
     disturbed = clone(undisturbed).fit(rows, y)
     assert len(asked) > 4 and client.run(os.getpid) != before
     assert_array_equal(disturbed.coef_, undisturbed.coef_)
@@ -171,3 +175,34 @@ def test_a_long_chunk_counts_every_row_once():
     y[8999] = np.inf
     with pytest.raises(ValueError, match="row 8999"):
         model.fit(da.from_array(rows, -1), y)
+
+
+def test_a_shuffled_frame_keeps_each_row_with_its_target_and_weight():
+    keys = np.arange(600)
+    left = pd.DataFrame({"key": keys, "a": X[:, 0], "flag": X[:, 1] > 0, "weight": WEIGHTS})
+    right = pd.DataFrame({"key": keys, "y": SCORES}).sample(frac=1, random_state=0)
+    joined = dd.from_pandas(left, 8).merge(dd.from_pandas(right, 6), on="key")
+    parts, whole = (joined[["a", "flag"]], joined.y), (left[["a", "flag"]], SCORES)
+    local = dualfit.LinearRegression().fit(*whole, WEIGHTS)
+    with dask.config.set(scheduler="threads"):
+        model = dualfit.LinearRegression().fit(*parts, sample_weight=joined.weight)
+        assert_same_fit(model, local)
+        assert_allclose(model.score(*parts, joined.weight), local.score(*whole, WEIGHTS))
+        found = model.summary(*parts, joined.weight)
+    assert_allclose(found.bse, local.summary(*whole, WEIGHTS).bse)
+
+
+def test_any_classifier_scores_a_frame():
+    frame = pd.DataFrame({"a": X[:, 0], "y": np.where(SCORES > 0, "up", "down")})
+    parts = dd.from_pandas(frame, 3)
+    for model in dualfit.LogisticRegression(), dualfit.SVC():
+        right = model.fit(frame[["a"]], frame.y).predict(frame[["a"]]) == frame.y
+        assert_allclose(model.score(parts[["a"]], parts.y), right.mean())
+    with pytest.raises(ValueError, match="NaN"):
+        dualfit.LogisticRegression().fit(parts[["a"]], parts.y.where(parts.a < 2))
+
+
+def test_frames_and_arrays_may_be_mixed():
+    parts = dd.from_pandas(pd.DataFrame({"a": X[:, 0], "weight": WEIGHTS}), 3)
+    model = dualfit.Ridge().fit(parts[["a"]], chunked(SCORES), parts.weight)
+    assert_same_fit(model, dualfit.Ridge().fit(X[:, :1], SCORES, WEIGHTS))

@@ -46,6 +46,21 @@ pub struct Question {
     pub(super) task: Task,
 }
 
+impl Question {
+    /// About the number of values in an answer, by which to judge how many to hold at once.
+    pub fn answer_size(&self) -> usize {
+        use HessianTask::{Columns, Matrix, Sampled, Triangle};
+        match &self.task {
+            Task::Normal(_) => self.frame.columns.saturating_pow(2),
+            Task::Hessian(
+                _,
+                Matrix(all) | Columns(all, _) | Triangle(all) | Sampled { variables: all, .. },
+            ) => all.len().saturating_pow(2),
+            _ => self.frame.columns,
+        }
+    }
+}
+
 /// What all the questions of a fit have in common.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Frame {
@@ -53,8 +68,10 @@ pub(super) struct Frame {
     pub intercept: bool,
     /// The bytes of work space.
     pub memory: usize,
-    /// The rows of all blocks, and the constants to take from some features.
+    /// What the survey has found: the rows of all blocks, their columns, and the constants to take
+    /// from some of those.
     pub rows: usize,
+    pub columns: usize,
     pub shifts: Vec<(usize, f64)>,
 }
 

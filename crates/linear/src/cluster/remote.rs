@@ -103,11 +103,16 @@ impl<'a> Remote<'a> {
         intercept: bool,
         memory: usize,
     ) -> Result<Self> {
-        let frame = Frame { likelihood, intercept, memory, rows: 0, shifts: Vec::new() };
+        let frame =
+            Frame { likelihood, intercept, memory, rows: 0, columns: 0, shifts: Vec::new() };
         let first = Question { frame: frame.clone(), task: Task::Survey };
         let survey = Survey::read(&cluster.ask(&first).map_err(Error::Cluster)?)?;
         let shifts = if intercept { survey.far.clone() } else { Vec::new() };
-        Ok(Self { cluster, frame: Frame { rows: survey.rows, shifts, ..frame }, survey })
+        Ok(Self {
+            cluster,
+            frame: Frame { rows: survey.rows, columns: survey.columns, shifts, ..frame },
+            survey,
+        })
     }
 
     pub fn shifts(&self) -> &[(usize, f64)] {

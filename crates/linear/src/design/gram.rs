@@ -12,6 +12,8 @@ use super::{Design, cached};
 
 /// Copying a value into a panel costs as much as this many multiply-adds in a dense product.
 const COPY: usize = 25;
+/// An entry of a matrix that a cluster's block makes, sends and adds costs this many.
+const SENT: usize = 500;
 /// Marks a feature that is not among the chosen.
 const ABSENT: u32 = u32::MAX;
 
@@ -43,7 +45,8 @@ impl Design<'_> {
         let pairs = Outer::SCATTER * (stored.min(order).pow(2) / 2 + stored);
         let dense = order.saturating_mul(order / 2 + COPY);
         let each = if self.lines.is_sparse() { pairs.min(dense) } else { dense };
-        let memory = order.saturating_pow(2).saturating_mul(Outer::FRESH);
+        let blocks = self.remote.as_ref().map_or(0, |remote| remote.survey.blocks);
+        let memory = order.saturating_pow(2).saturating_mul(Outer::FRESH + SENT * blocks);
         rows.saturating_mul(each).saturating_add(memory)
     }
 

@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _bridge, _choices, _dualfit, _labels
-from ._blocks import chunkwise
+from ._blocks import chunkwise, gathered, jointly
 from ._bridge import CHECKS, GAP, Certificate, Data, Floats, Indices, Limits, Matrix, Report
 
 #: The least gap that `tol` can ask for. Rounding hides a smaller one.
@@ -230,6 +231,12 @@ class Classifier(ClassifierMixin, Estimator):
     def decision_function(self, X: Data) -> Floats:
         """A score for each row, positive for the later of two classes, or else one per class."""
         return _bridge.column(self._scores(X))
+
+    @jointly
+    def score(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the rows, by weight, whose class is predicted."""
+        y, predicted, weights = gathered(y, self.predict(X), sample_weight)
+        return float(accuracy_score(y, predicted, sample_weight=weights))
 
     def _scores(self, X: Data) -> Floats:
         return self._widened(self._model.decision(self._rows(X)), WEIGHTLESS)

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import get_tags
+from sklearn.utils import assert_all_finite, get_tags
 from sklearn.utils.validation import validate_data
 
 from . import _blocks, _bridge, _choices, _dualfit, _labels, _single
 from ._blocks import Chunked, is_chunked
 from ._bridge import Data, Floats, Report
 from ._linear import Linear, LinearClassifier
+from ._workers import Blocks
 
 
 class Distributed(Linear):
@@ -29,7 +30,7 @@ class Distributed(Linear):
         y = _blocks.aligned(y, rows, "y", most_axes=2)
         if y.ndim == 2 and not get_tags(self).target_tags.multi_output:
             y = _blocks.aligned(y[:, 0] if y.shape[1] == 1 else y, rows, "y")
-        return rows, y.persist()
+        return rows, y
 
     def _weights(self, sample_weight: ArrayLike | None, X: Data) -> Any:
         if sample_weight is None or not is_chunked(X):
@@ -53,7 +54,7 @@ class Distributed(Linear):
         limits, targets = self._limits(), vectors[0].size // len(X)
         each = [options[k % len(options)] for k in range(targets)]
         classes = len(getattr(self, "_present", ()))
-        return _dualfit.fit_on(_blocks.Blocks(X, *vectors).ask, each, classes, starts, limits)
+        return _dualfit.fit_on(Blocks(X, *vectors).ask, each, classes, starts, limits)
 
 
 class DistributedClassifier(Distributed, LinearClassifier):
@@ -62,7 +63,7 @@ class DistributedClassifier(Distributed, LinearClassifier):
     def _encode(self, y: Any, weights: Any, balance_by: Any, fewest: int = 2) -> Any:
         if not is_chunked(y):
             return super()._encode(y, weights, balance_by, fewest)
-        found = _blocks.each_chunk(_classes, y, weights)
+        found = _blocks.gathered(*_blocks.each_chunk(_classes, y, weights))
         labels, totals = map(np.concatenate, zip(*filter(None, found), strict=True))
         classes, positions = np.unique(labels, return_inverse=True)
         masses = np.bincount(positions, totals).astype(float)
@@ -78,7 +79,9 @@ def _classes(y: NDArray[Any], weights: Floats | None) -> tuple[NDArray[Any], Dat
         return None
     if weights is not None and (bad := weights[~((0 <= weights) & (weights < np.inf))]).size:
         raise ValueError(f"every weight must be a finite number of at least 0, not {bad[0]}")
-    classes, positions = _labels.encode(np.asarray(y))
+    if y.dtype == object:
+        assert_all_finite(y, input_name="y")
+    classes, positions = _labels.encode(y, is_whole=False)
     return classes, np.bincount(positions, weights)
 
 
@@ -88,7 +91,7 @@ def _look_up(y: Chunked, classes: NDArray[Any], values: NDArray[Any]) -> Chunked
     def of_chunk(labels: NDArray[Any]) -> Floats:
         if not len(labels):
             return np.empty(0)
-        own, positions = _labels.encode(np.asarray(labels))
+        own, positions = _labels.encode(labels, is_whole=False)
         return _bridge.floats(values)[np.searchsorted(classes, own)][positions]
 
     return y.map_blocks(of_chunk, meta=np.empty(0))

@@ -147,7 +147,7 @@ def fit(
     limits: Limits,
 ) -> tuple[Report, list[Model]]: ...
 def fit_on(
-    ask: Callable[[bytes, int], bytes],
+    ask: Callable[[bytes, int, int], bytes],
     options: Sequence[dict[str, str]],
     classes: int,
     starts: Sequence[Model],

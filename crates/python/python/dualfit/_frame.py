@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ._blocks import is_chunked
 from ._bridge import Data, Floats, floats
 
 #: Numbers; texts, and whether they were strings to begin with; or a count of lists, maps or bytes.
@@ -20,7 +21,7 @@ _EXACT = 2**53
 
 
 def is_pandas(data: Data) -> bool:
-    return hasattr(data, "iloc") and hasattr(data, "columns")
+    return hasattr(data, "iloc") and hasattr(data, "columns") and not is_chunked(data)
 
 
 def is_frame(data: Data) -> bool:

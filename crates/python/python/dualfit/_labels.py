@@ -13,11 +13,12 @@ Encoded: TypeAlias = tuple[NDArray[Any], NDArray[np.intp]]
 EXACT = 2**52
 
 
-def encode(y: NDArray[Any]) -> Encoded:
+def encode(y: NDArray[Any], is_whole: bool = True) -> Encoded:
     """What `np.unique` gives with `return_inverse`, for labels that scikit-learn accepts."""
     found = _counted(y) if y.dtype.kind in "biuf" else _hashed(y)
-    # With so many classes, scikit-learn warns that the task may be regression.
-    if found is None or 2 * len(found[0]) > len(y):
+    # With so many classes, scikit-learn warns that the task may be regression. A part of the
+    # rows cannot show that.
+    if found is None or (is_whole and 2 * len(found[0]) > len(y)):
         if y.dtype.kind == "f" and len(rows := np.flatnonzero(~np.isfinite(y))):
             raise ValueError(f"row {rows[0]}: the label {y[rows[0]]} is not a finite number")
         check_classification_targets(y)

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import assert_all_finite, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from . import _bridge, _dualfit, _single
 from ._base import WEIGHTLESS, Classifier, parameters
-from ._blocks import chunkwise, is_chunked
+from ._blocks import chunkwise, gathered, is_chunked, jointly
 from ._bridge import Data, Floats, Indices
 from ._columns import Bounds, Columns
 from ._planes import Planes
@@ -176,6 +177,7 @@ class LinearClassifier(PlaneClassifier, AnyPenalty):
     def _objective(self) -> dict[str, object]:
         raise NotImplementedError
 
+    @jointly
     def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits one linear function to two classes, and otherwise one to each."""
         X, labels = self._training_data(X, y)
@@ -234,3 +236,9 @@ class LinearRegressor(RegressorMixin, Linear):
         w, b = self._functions()
         values = _dualfit.plane_values(_bridge.matrix(X), w, b)
         return self._typed(values if self._flat else values.reshape(len(b), -1).T, X)
+
+    @jointly
+    def score(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R², as a mean over any several targets."""
+        y, predicted, weights = gathered(y, self.predict(X), sample_weight)
+        return float(r2_score(y, predicted, sample_weight=weights))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ._blocks import Chunked, each_chunk
+from ._blocks import Chunked, each_chunk, gathered
 from ._bridge import Data, Floats
 
 SINGLE = np.finfo(np.float32)
@@ -55,7 +55,8 @@ def chunks_without_rounding(X: Chunked, weights: Any, intercept: bool, mebibytes
     some = some if weights is None else some[weights[_sample(*X.shape)] > 0]
     if len(sample := _dense(some.compute())) and not _shows_rounding(sample, intercept):
         return X
-    triangle = np.asarray(np.linalg.qr(np.vstack(each_chunk(_triangle, X, weights)), "r"))
+    triangles = np.vstack(gathered(*each_chunk(_triangle, X, weights)))
+    triangle = np.asarray(np.linalg.qr(triangles, "r"))
     return _mended(X.astype(np.float64), triangle, len(X), intercept)
 
 

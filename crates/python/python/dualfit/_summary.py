@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _bridge, _dualfit
+from ._blocks import gathered
 from ._bridge import Data, Floats, Indices
 from ._linear import Linear, LinearClassifier, LinearRegressor
 
@@ -70,6 +71,7 @@ class Summarised(Linear):
         `errors` is "classical" (the default), "HC0" or "HC3". `clusters`, a label for each row,
         asks for clustered errors instead.
         """
+        X, y, sample_weight, exposure, clusters = gathered(X, y, sample_weight, exposure, clusters)
         data = self._new_data(X)
         if not hasattr(self, "certificate_") or not self._models:
             raise ValueError("summary needs coef_ and intercept_ as fit left them; fit again")

@@ -9,7 +9,7 @@ from sklearn.utils import Tags, check_consistent_length, column_or_1d
 
 from .. import _bridge
 from .._base import parameters
-from .._blocks import aligned, counted, is_chunked
+from .._blocks import aligned, counted, gathered, is_chunked, jointly, kept
 from .._bridge import Data, Floats
 from .._cluster import Distributed
 from .._linear import AnyPenalty, LinearRegressor
@@ -40,6 +40,7 @@ class _Glm(Distributed, AnyPenalty, LinearRegressor, Summarised):
         tags.target_tags.positive_only = self._power != 0
         return tags
 
+    @jointly
     def fit(
         self,
         X: Data,
@@ -69,11 +70,15 @@ class _Glm(Distributed, AnyPenalty, LinearRegressor, Summarised):
 
     def predict(self, X: Data, exposure: ArrayLike | None = None) -> Floats:
         """The mean for each row, at its `exposure` or else at 1."""
-        scores = super().predict(counted(X) if is_chunked(X) and exposure is not None else X)
+        if is_chunked(X) and exposure is not None:
+            X, exposure = kept(X, exposure)
+        scores = super().predict(X)
         rates = scores if self._power == 0 else np.exp(scores)
+        rates = counted(rates) if is_chunked(rates) and exposure is not None else rates
         factors = self._exposure(exposure, rates)
         return rates if factors is None else rates * factors
 
+    @jointly
     def score(
         self,
         X: Data,
@@ -82,8 +87,9 @@ class _Glm(Distributed, AnyPenalty, LinearRegressor, Summarised):
         exposure: ArrayLike | None = None,
     ) -> float:
         """D²: the share that the model explains of the deviance of an intercept alone."""
-        means, power = np.asarray(self.predict(X, exposure)), self._power
-        y = _bridge.floats(column_or_1d(y))
+        means = self.predict(X, exposure)
+        means, y, sample_weight, exposure = gathered(means, y, sample_weight, exposure)
+        power, y = self._power, _bridge.floats(column_or_1d(y))
         check_consistent_length(means, y)
         weights = self._weights(sample_weight, y)
         deviance = mean_tweedie_deviance(y, means, sample_weight=weights, power=power)

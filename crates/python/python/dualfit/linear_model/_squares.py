@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import _bridge
 from .._base import parameters
+from .._blocks import jointly
 from .._bridge import Data, Floats
 from .._cluster import Distributed
 from .._linear import Grouped, LinearRegressor, Penalised
@@ -51,6 +52,7 @@ class LinearRegression(MultiOutputMixin, Distributed, Squares, Summarised):
     copy_X: bool = True
     n_jobs: int | None = None
 
+    @jointly
     def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits each column of `y`."""
         X, y, weights = self._validate(X, y, sample_weight)
@@ -87,6 +89,7 @@ class Ridge(MultiOutputMixin, Distributed, _Penalised):
     alpha: ArrayLike = field(default=1.0, kw_only=False)
     solver: RidgeSolver = "auto"
 
+    @jointly
     def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits each column of `y`, with its own `alpha` if that is an array."""
         self._solve_columns(*self._validate(X, y, sample_weight), self.alpha, model="ridge")
@@ -124,6 +127,7 @@ class Lasso(MultiOutputMixin, Distributed, Grouped, SparseSquares):
 
     __metadata_request__fit: ClassVar = {"check_input": metadata_routing.UNUSED}
 
+    @jointly
     def fit(
         self,
         X: Data,
@@ -147,6 +151,7 @@ class ElasticNet(MultiOutputMixin, Distributed, SparseSquares):
 
     __metadata_request__fit: ClassVar = {"check_input": metadata_routing.UNUSED}
 
+    @jointly
     def fit(
         self,
         X: Data,
