@@ -30,6 +30,14 @@ pub(crate) struct Baseline {
 impl Problem<'_> {
     pub(crate) fn baseline(&self) -> &Baseline {
         cached(&self.baseline, || match self.kinked {
+            _ if !self.tasks.is_empty() => {
+                let each = || self.tasks.iter().map(Problem::baseline);
+                Baseline {
+                    intercepts: each().map(|own| own.intercepts[0]).collect(),
+                    loss: each().map(|own| own.loss).sum(),
+                    scale: each().map(|own| own.scale).sum(),
+                }
+            }
             _ if self.is_squares() => self.mean(),
             _ if !self.design.intercept => self.constant(vec![0.0; self.outputs]).0,
             Some(loss) if loss.softness == 0.0 => {

@@ -1,5 +1,6 @@
 //! The losses at a point, and their derivatives.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use dualfit_matrix::compensated::{self, Sum};
@@ -43,8 +44,14 @@ impl Problem<'_> {
     /// target first, since it cancels the targets' offset exactly.
     pub(crate) fn add_intercepts(&self, rows: Range<usize>, point: &Point, z: &mut [f64]) {
         let (k, Sum { high, low }) = (self.outputs, point.intercept(0));
-        match self.origins.get(rows) {
-            Some(origins) => izip!(z, origins).for_each(|(z, y)| *z += (high - y) + low),
+        match self.origins.get(rows.start * k..rows.end * k) {
+            Some(origins) if k == 1 => izip!(z, origins).for_each(|(z, y)| *z += (high - y) + low),
+            Some(origins) => {
+                let intercepts = (0..k).map(|output| point.intercept(output)).collect_vec();
+                for (z, origins) in izip!(z.chunks_mut(k), origins.chunks(k)) {
+                    izip!(z, origins, &intercepts).for_each(|(z, y, b)| *z += (b.high - y) + b.low);
+                }
+            }
             None if k == 1 => z.iter_mut().for_each(|z| *z += high),
             None => z.chunks_mut(k).for_each(|z| izip!(z, &**point).for_each(|(z, b)| *z += b)),
         }
@@ -54,6 +61,16 @@ impl Problem<'_> {
     pub(crate) fn weigh(&self, rows: Range<usize>, from: &[f64], to: &mut [f64]) {
         to.copy_from_slice(from);
         scale_rows(&self.design.weights[rows], to);
+    }
+
+    /// The weight of each score's row.
+    pub(crate) fn weights_of_scores(&self) -> Cow<'_, [f64]> {
+        let weights = &self.design.weights[..];
+        if self.outputs == 1 {
+            weights.into()
+        } else {
+            interleaved(&vec![weights; self.outputs]).into()
+        }
     }
 
     /// Reads the data once.
@@ -97,10 +114,11 @@ impl Problem<'_> {
         // Two losses need their slopes' next digits too.
         if self.is_squares() {
             let lost = self.precise_scores(&at.point, &at.scores);
-            for (slope, s, score, lost) in izip!(&mut slopes, &design.weights, &at.scores, lost) {
+            let weights = self.weights_of_scores();
+            for (slope, s, score, lost) in izip!(&mut slopes, &*weights, &at.scores, lost) {
                 *slope = s.mul_add(*score, -*slope) + s * lost;
             }
-        } else if self.outputs > 1 {
+        } else if self.is_softmax() {
             // A dual point's probabilities sum to 1, so each row's slopes have to sum to exactly 0.
             for (row, &y) in slopes.chunks_mut(self.outputs).zip(&*self.y) {
                 let excess = compensated::sum(row.iter().copied());
@@ -118,7 +136,8 @@ impl Problem<'_> {
     fn precise_scores(&self, point: &Point, less: &[f64]) -> Vec<f64> {
         self.design.precise_products(point, |i, output| {
             let mut sum = point.intercept(output);
-            self.origins.get(i).into_iter().chain(less.get(i)).for_each(|value| sum.add(-value));
+            let e = i * self.outputs + output;
+            self.origins.get(e).into_iter().chain(less.get(e)).for_each(|value| sum.add(-value));
             sum
         })
     }
@@ -238,6 +257,13 @@ pub(crate) fn scale_rows(factors: &[f64], values: &mut [f64]) {
     for (row, factor) in values.chunks_mut(values.len() / factors.len()).zip(factors) {
         row.iter_mut().for_each(|value| *value *= factor);
     }
+}
+
+/// The values of some columns of one length, row after row.
+pub(crate) fn interleaved(columns: &[impl AsRef<[f64]>]) -> Vec<f64> {
+    let mut all = Vec::with_capacity(columns.len() * columns[0].as_ref().len());
+    (0..columns[0].as_ref().len()).for_each(|i| all.extend(columns.iter().map(|x| x.as_ref()[i])));
+    all
 }
 
 pub(crate) fn add_arrays<const N: usize>(a: [f64; N], b: [f64; N]) -> [f64; N] {

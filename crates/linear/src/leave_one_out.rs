@@ -25,6 +25,7 @@ impl Problem<'_> {
         factors: Option<&[f64]>,
         control: &Control,
     ) -> Result<Vec<Vec<f64>>> {
+        problems.iter().try_for_each(Self::expect_one_target)?;
         let Some(Self { design, .. }) = problems.first() else { return Ok(Vec::new()) };
         let ((n, d), monitor) = (design.shape(), control.start()?.monitor());
         let is_wide = d + 1 >= n && factors.is_none();

@@ -32,6 +32,11 @@ impl<'a> Objective<'a> {
         }
     }
 
+    /// Whether it is the squares of several targets that nothing joins, each with a linear system.
+    pub fn is_separable(&self) -> bool {
+        !self.problem.tasks.is_empty() && self.penalties.is_quadratic()
+    }
+
     pub fn value(&self, at: &Evaluation) -> f64 {
         at.loss + self.penalties.value(&at.point)
     }

@@ -6,7 +6,8 @@ use std::sync::{Arc, OnceLock};
 use dualfit_matrix::{Targets, vector};
 
 use crate::baseline::Baseline;
-use crate::loss::{OfResidual, RowLoss, Softmax};
+use crate::evaluation::interleaved;
+use crate::loss::{OfResidual, RowLoss, SeveralSquares, Softmax};
 use crate::{
     Design, Domain, Error, Kinked, Logistic, Loss, Penalty, Regulariser, Result, check_setting,
 };
@@ -25,8 +26,11 @@ pub struct Problem<'a> {
     /// The loss, if it is one of these. Its scores have the target taken from them.
     pub(crate) kinked: Option<Kinked>,
     pub(crate) outputs: usize,
+    /// For the squares of several targets, the problem of each.
+    pub(crate) tasks: Vec<Problem<'a>>,
+    /// A target for each row: of several, the first.
     pub(crate) y: Cow<'a, [f64]>,
-    /// What is taken from each row's score: −o, or a kinked loss's target. Empty means zeros.
+    /// What is taken from each score: −o, or a kinked loss's target. Empty means zeros.
     pub(crate) origins: Cow<'a, [f64]>,
     pub(crate) regulariser: Regulariser,
     pub(crate) baseline: OnceLock<Baseline>,
@@ -84,6 +88,21 @@ impl<'a> Problem<'a> {
         Ok(Self { kinked: Some(loss), origins: problem.y.clone(), ..problem })
     }
 
+    /// The sum of the squares of several targets, each with a value for every given row and a function
+    /// of its own. Only the regulariser joins them: a group holds its columns for all targets.
+    pub fn squares(design: Design<'a>, targets: &[&'a [f64]]) -> Result<Self> {
+        let (design, k) = (Arc::new(design), targets.len());
+        check_setting("the number of targets", k as f64, k > 0, "at least 1")?;
+        let task = |&y: &&'a [f64]| Self::kinked(design.clone(), Kinked::SQUARES, y);
+        let mut tasks = targets.iter().map(task).collect::<Result<Vec<_>>>()?;
+        if k == 1 {
+            return Ok(tasks.remove(0));
+        }
+        let origins = interleaved(&Vec::from_iter(tasks.iter().map(|task| &*task.y))).into();
+        let own = Self::of(design, Box::new(SeveralSquares(k)), tasks[0].y.clone());
+        Ok(Self { kinked: Some(Kinked::SQUARES), outputs: k, tasks, origins, ..own })
+    }
+
     /// The log-loss of each given row's class, a number below `classes`. Two classes have one
     /// function, the log-odds of the later. More have one each, joined by the softmax.
     pub fn classes(design: Design<'a>, y: &[usize], classes: usize) -> Result<Self> {
@@ -103,14 +122,14 @@ impl<'a> Problem<'a> {
 
     fn of(design: Arc<Design<'a>>, loss: Box<dyn RowLoss>, y: Cow<'a, [f64]>) -> Self {
         let (regulariser, baseline) = (Regulariser::new(Penalty::L2), OnceLock::new());
-        let (domain, origins) = (Domain::Real, Cow::default());
-        Self { design, loss, domain, kinked: None, outputs: 1, y, origins, regulariser, baseline }
+        let (domain, kinked, tasks, origins) = (Domain::Real, None, Vec::new(), Cow::default());
+        Self { design, loss, domain, kinked, outputs: 1, tasks, y, origins, regulariser, baseline }
     }
 
     /// Sets each given row's offset, for a smooth loss of one score.
     pub fn offsets(self, offsets: &[f64]) -> Result<Self> {
         Targets::from(offsets).check_finite(self.design.given.rows)?;
-        if self.kinked.is_some() || self.outputs > 1 {
+        if self.kinked.is_some() || self.is_softmax() {
             return Err(Error::Mismatch("its loss takes no offsets"));
         }
         let origins = vector::scaled(-1.0, &self.design.given.gather(offsets)).into();
@@ -120,7 +139,8 @@ impl<'a> Problem<'a> {
     /// Sets g.
     pub fn regulariser(self, regulariser: Regulariser) -> Result<Self> {
         regulariser.check(self.design.given.columns)?;
-        Ok(Self { regulariser, ..self })
+        let own = |task: Self| Self { regulariser: regulariser.clone(), ..task };
+        Ok(Self { tasks: self.tasks.into_iter().map(own).collect(), regulariser, ..self })
     }
 
     /// The rows.
@@ -149,6 +169,21 @@ impl<'a> Problem<'a> {
         self.kinked == Some(Kinked::SQUARES)
     }
 
+    /// Whether the loss couples a row's scores, and is blind to a constant that is added to all.
+    pub(crate) fn is_softmax(&self) -> bool {
+        self.outputs > 1 && !self.is_squares()
+    }
+
+    /// For squares, the problem of each target.
+    pub(crate) fn each_target(&self) -> &[Self] {
+        if self.tasks.is_empty() { std::slice::from_ref(self) } else { &self.tasks }
+    }
+
+    /// Refuses the squares of several targets, for work that takes one.
+    pub(crate) fn expect_one_target(&self) -> Result<()> {
+        if self.tasks.is_empty() { Ok(()) } else { Err(Error::Mismatch("it has several targets")) }
+    }
+
     /// The loss, if it has kinks in its value or in its slope.
     pub(crate) fn kinks(&self) -> Option<Kinked> {
         self.kinked.filter(|_| !self.is_squares())
@@ -157,6 +192,6 @@ impl<'a> Problem<'a> {
     /// The sign of the direction in one of row i's scores along which its loss falls for ever, or 0.
     pub(crate) fn recession(&self, i: usize, output: usize) -> f64 {
         let of_class = || if self.y[i] == output as f64 { 1.0 } else { -1.0 };
-        if self.outputs > 1 { of_class() } else { self.domain.recession(self.y[i]) }
+        if self.is_softmax() { of_class() } else { self.domain.recession(self.y[i]) }
     }
 }

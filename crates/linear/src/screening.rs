@@ -28,7 +28,7 @@ impl Problem<'_> {
     pub(crate) fn screened(&self, path: &[Tradeoff], control: &Control) -> Result<Screened> {
         let (design, (n, d), mut room) = (&self.design, self.design.shape(), LEAST_ROOM);
         let mut fits: Vec<Fit<Solution>> = Vec::new();
-        if !self.is_squares() || path.len() < STRETCH || d < WIDE * room {
+        if !self.is_squares() || self.outputs > 1 || path.len() < STRETCH || d < WIDE * room {
             return Ok((fits, None));
         }
         let whole = Objective::new(self, Tradeoff::cost(1.0), control)?;

@@ -29,6 +29,7 @@ impl Problem<'_> {
         validation: &Problem<'_>,
         control: &Control,
     ) -> Result<Sensitivity> {
+        self.expect_one_target()?;
         let (objective, k) = (Objective::new(self, tradeoff, control)?, self.outputs);
         let at = self.evaluate(self.point(solution)?);
         let held_out = validation.evaluate(validation.point(solution)?);

@@ -15,7 +15,7 @@ pub struct Solution {
     /// Each given row's multiplier, for a loss whose kinks leave that open. Where this is empty, the
     /// multipliers are minus the slopes of the rows' losses.
     pub multipliers: Vec<f64>,
-    /// For squares, the digits of the coefficients and then of the intercept beyond `f64`, which
+    /// For the squares of one target, the digits of the coefficients and then of the intercept beyond `f64`, which
     /// spare a certificate a factorisation. Empty means zeros.
     pub corrections: Vec<f64>,
     /// For least squares, the rank of the columns (centred, if there is an intercept), if a
@@ -49,10 +49,23 @@ impl Problem<'_> {
         Ok(given.point(coefficients, intercepts))
     }
 
+    /// Whether its solutions have corrections.
+    pub(crate) fn keeps_corrections(&self) -> bool {
+        self.is_squares() && self.outputs == 1
+    }
+
     /// A solution's corrections as a step, which is empty if it has none.
     pub(crate) fn corrections(&self, solution: &Solution) -> Result<Vec<f64>> {
         let Some((&b, w)) = solution.corrections.split_last() else { return Ok(Vec::new()) };
         Ok(self.point(&Solution::of(w, b))?.values)
+    }
+
+    /// For squares, the same coefficients with the intercepts that are best for them.
+    pub fn recentred(&self, mut solution: Solution) -> Result<Solution> {
+        let at = self.evaluate(self.point(&solution)?);
+        let slopes = at.gradient.iter().take_while(|_| self.design.intercept);
+        solution.intercepts.iter_mut().zip(slopes).for_each(|(b, g)| *b -= g / self.design.total);
+        Ok(solution)
     }
 
     /// The best intercepts where there are no coefficients.

@@ -102,12 +102,16 @@ impl Problem<'_> {
         const BATCH: usize = 128;
         let (control, mut fits) = (control.start()?, Vec::new());
         let Some(lead) = problems.first() else { return Ok(Vec::new()) };
-        if problems.iter().any(|p| !Arc::ptr_eq(&p.design, &lead.design) || p.kinked != lead.kinked)
-        {
+        if problems.iter().any(|p| {
+            !Arc::ptr_eq(&p.design, &lead.design)
+                || (p.kinked, p.tasks.len()) != (lead.kinked, lead.tasks.len())
+        }) {
             return Err(Error::Mismatch("the problems have different rows or losses"));
         }
         lead.reserve(problems.len(), &control)?;
-        for batch in problems.chunks(lead.design.variables(1).max(BATCH)) {
+        for batch in
+            problems.chunks(lead.design.variables(1).max(BATCH).div_ceil(lead.each_target().len()))
+        {
             let mut first = Solver::new(&batch[0], batch.len(), &control)?;
             first.weigh(at)?;
             let normals =
@@ -134,7 +138,10 @@ impl Problem<'_> {
         monitor.reserve("the path", fits.saturating_sub(1).saturating_mul(given.columns * k))?;
         if k > 1 {
             let values = (VECTORS * given.features() + 4 * self.y.len()).saturating_mul(k);
-            monitor.reserve("logistic regression", values.saturating_sub(4 * given.values))?;
+            let what =
+                if self.is_softmax() { "logistic regression" } else { "work on every target" };
+            monitor
+                .reserve(what, values.saturating_sub(4 * (given.values + self.origins.len())))?;
         }
         // The coefficients are the answer, so a small share of the work space is no bar to one model.
         let least = if self.kinks().is_some() { Control::default().memory } else { 0 };
@@ -170,7 +177,7 @@ impl Problem<'_> {
         let (point, mut multipliers) = (self.point(solution)?, Vec::new());
         if !self.design.intercept && vector::norm_max(&solution.intercepts) > 0.0 {
             return Err(Error::Mismatch("it was fitted without an intercept, but has one"));
-        } else if self.kinked.is_none() && !solution.multipliers.is_empty() {
+        } else if (self.kinked.is_none() || self.outputs > 1) && !solution.multipliers.is_empty() {
             return Err(Error::Mismatch("it has multipliers, though its loss is smooth"));
         } else if !solution.multipliers.is_empty()
             || self.kinked.is_some_and(|loss| loss.softness == 0.0)
@@ -234,7 +241,9 @@ impl Solver<'_> {
             return Err(Error::Overflow);
         } else if !dual.multipliers.is_empty() {
             model.multipliers = design.scatter(vector::scaled(at.cost, &dual.multipliers));
-        } else if problem.is_squares() && dual.corrections.iter().skip(1).any(|&step| step != 0.0) {
+        } else if problem.keeps_corrections()
+            && dual.corrections.iter().skip(1).any(|&step| step != 0.0)
+        {
             let step = design.given.solution(&dual.corrections.into())?;
             model.corrections = [step.coefficients, step.intercepts].concat();
         }

@@ -152,12 +152,12 @@ pub fn path_alphas(
     limits: Limits,
 ) -> PyResult<Flat> {
     let path = Path::new(&options, &y, &weights)?;
-    x.run(limits.control()?, |x, control| {
+    x.run(limits.control()?, |x, _| {
         if !path.is_multi_task {
             return Model::path_weights(&path.settings, x, &path.responses[0], grid.0, grid.1)
                 .map(Flat);
         }
         let (model, targets, weights) = path.multi_task()?;
-        Ok(Flat(model.alphas(x, &targets, weights, grid, control)?))
+        Ok(Flat(model.alphas(x, &targets, weights, grid.0, grid.1)?))
     })
 }

@@ -174,7 +174,7 @@ def test_weights_multiply_the_leave_one_out_errors(y: Any) -> None:
         (dualfit.ElasticNetCV(l1_ratio=[0.5, 2]), Y, "l1_ratio"),
         (dualfit.MultiTaskLasso(), Y, "use Lasso"),
         (dualfit.MultiTaskLasso(positive=True), TARGETS, "positive"),
-        (dualfit.MultiTaskLasso(cache_size=1e-3), TARGETS, "a copy of the rows"),
+        (dualfit.MultiTaskLasso(cache_size=1e-3), np.tile(TARGETS, 9), "work on every target"),
         (dualfit.MultiTaskLassoCV(), TARGETS * [1, np.nan, 1], "NaN"),
         (dualfit.LogisticRegressionCV(penalty="elasticnet"), Y > 0, "l1_ratios"),
         (dualfit.LogisticRegressionCV(Cs=[0]), Y > 0, r"Cs\[0\]"),

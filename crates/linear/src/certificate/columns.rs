@@ -10,7 +10,7 @@ use itertools::{Itertools, izip};
 
 use super::{ROUNDING, Terms};
 use crate::loss::clip;
-use crate::penalty::Group;
+use crate::penalty::{Group, Working};
 use crate::{Objective, Penalties};
 
 /// A cosine below this is zero in doubled precision. Such a column needs no help from its penalty,
@@ -83,10 +83,20 @@ impl<'a> Pull<'a> {
         1.0 < most && most <= NEAR
     }
 
-    /// The variables outside groups that have terms.
-    fn unsettled(&self) -> Vec<usize> {
+    /// The variables outside groups that have terms, and the groups that do.
+    fn unsettled(&self) -> Working {
+        let (Self { g, point, gradient, .. }, share) = (self, 1.0 - ROUNDING);
         let margin = (self.error + self.wander) * vector::norm(self.lengths);
-        self.g.unsettled(self.point, &self.gradient, 1.0 - ROUNDING, margin)
+        let scalars = g.unsettled(point, gradient, share, margin);
+        Working {
+            scalars,
+            groups: g.unsettled_groups(point, gradient, share, margin),
+            is_partial: false,
+        }
+    }
+
+    fn groups<'s>(&'s self, among: &'s Working) -> impl Iterator<Item = &'s Group> {
+        among.groups.iter().map(|&place| &self.g.groups[place])
     }
 
     /// The best share of the pull that is feasible, which may be none of it, with the terms of the
@@ -100,11 +110,12 @@ impl<'a> Pull<'a> {
 
     /// The whole pull, or the largest share that the L1 terms and the groups balance, whichever
     /// promises the smaller gap.
-    fn balanced(&self, variables: &[usize], loss: f64) -> Option<(f64, Terms)> {
+    fn balanced(&self, variables: &Working, loss: f64) -> Option<(f64, Terms)> {
         let g = self.g;
         let alone = |&e: &usize| g.of(e).shrinkage(self.point[e], -self.gradient[e], self.doubt(e));
         let of_group = |group: &Group| g.block.gauge(&self.of_group(group, 1.0).1).recip();
-        let shares = variables.iter().map(alone).chain(g.groups.iter().map(of_group));
+        let shares =
+            variables.scalars.iter().map(alone).chain(self.groups(variables).map(of_group));
         let shrunk = Some(shares.fold(1.0, f64::min)).filter(|&share| share < 1.0);
         let shares = [1.0].into_iter().chain(shrunk.map(|share| share * (1.0 - ROUNDING)));
         let promise = |(share, terms): &(f64, Terms)| terms.bound + (1.0 - share).powi(2) * loss;
@@ -123,17 +134,18 @@ impl<'a> Pull<'a> {
         (z, outer)
     }
 
-    /// The terms of some `variables` that stand alone and of all groups, at a share of the pull.
-    fn terms(&self, share: f64, variables: &[usize]) -> Terms {
+    /// The terms of some variables and groups, at a share of the pull.
+    fn terms(&self, share: f64, among: &Working) -> Terms {
         /// Fewer variables than this stay on one thread.
         const TASK: usize = 1 << 11;
+        let variables = &among.scalars;
         let part = |places: Range<usize>| {
             let each = variables[places].iter().map(|&e| self.scalar_terms(e, share));
             each.fold(Terms::default(), Terms::plus)
         };
         let alone =
             sum_parts(0..variables.len(), (variables.len() / TASK).min(8), &part, &Terms::plus);
-        self.g.groups.iter().map(|group| self.group_terms(group, share)).fold(alone, Terms::plus)
+        self.groups(among).map(|group| self.group_terms(group, share)).fold(alone, Terms::plus)
     }
 
     #[inline]
@@ -190,14 +202,14 @@ impl<'a> Pull<'a> {
 
     /// How far it is from being balanced by the regulariser.
     pub fn stationarity(&self) -> Kkt {
-        let (g, mut kkt) = (self.g, Kkt::default());
-        for e in self.unsettled() {
+        let (g, unsettled, mut kkt) = (self.g, self.unsettled(), Kkt::default());
+        for &e in &unsettled.scalars {
             let slack = g.slack(e, self.point, &self.gradient).abs();
             let kinked = if g.of(e).l1 > 0.0 { self.point[e].abs() } else { 0.0 };
             kkt.stationarity = kkt.stationarity.max(slack);
             kkt.complementarity = kkt.complementarity.max(slack * kinked);
         }
-        for group in &*g.groups {
+        for group in self.groups(&unsettled) {
             let (price, w) = g.priced(group, self.point);
             let mut moved = vector::plus(g.group_pull(group, self.point, &self.gradient), &w);
             g.block.prox(1.0, &mut moved);
@@ -221,7 +233,7 @@ impl Objective<'_> {
         let lengths = vec![0.0; self.design.variables(1)];
         let pull = Pull::new(self, point, gradient.into(), &lengths);
         let mut variables = pull.unsettled();
-        variables.retain(|&e| !penalties.of(e).is_unpenalised());
+        variables.scalars.retain(|&e| !penalties.of(e).is_unpenalised());
         let gap = |(share, terms): (f64, Terms)| terms.gap + (1.0 - share).powi(2) * loss;
         pull.balanced(&variables, loss).map_or(f64::INFINITY, gap)
     }

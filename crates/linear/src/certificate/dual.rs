@@ -60,8 +60,11 @@ impl<'a> Dual<'a> {
             return Err(Error::Overflow);
         }
         // The intercept of a residual cancels the target first, and what is left is a term like any other.
-        let terms =
-            at.point.iter().positions(|&w| w != 0.0).filter(|&e| e > 0 || problem.kinked.is_none());
+        let terms = at
+            .point
+            .iter()
+            .positions(|&w| w != 0.0)
+            .filter(|&e| e >= k || problem.kinked.is_none());
         let reach = terms.map(|e| at.point[e].abs() * lengths[e / k]).sum();
         let plain = design.accuracy(k);
         let (across, down) = if at.is_precise { design.precise_accuracy() } else { plain };
@@ -138,7 +141,7 @@ impl<'a> Dual<'a> {
         self.repair(&face, system.as_deref_mut(), near)?;
         // A long move leaves its plain rounding in the gradient, so that is made again for a short one.
         // The slopes of a softmax would no longer sum to exactly 0.
-        if problem.outputs == 1 && self.pull.error > f64::EPSILON.powf(1.5) * self.pull.norm {
+        if !problem.is_softmax() && self.pull.error > f64::EPSILON.powf(1.5) * self.pull.norm {
             self.pull.gradient = self.slopes.pull_back().into_iter().map(Sum::value).collect();
             self.pull.error = design.precise_accuracy().1 * self.pull.norm;
             self.repair(&face, system, near)?;

@@ -156,12 +156,17 @@ impl Objective<'_> {
 
     /// The certificate of squares at the residual, from the Gram matrix alone.
     fn by_gram(&self, normal: &Normal, at: &Evaluation) -> Certified {
-        let (z, products, squares) = normal.terms(&at.point);
-        let lengths = (0..z.len()).map(|j| normal.gram[(j, j)].sqrt()).collect_vec();
-        let size = squares.sqrt() + izip!(&z, &lengths).map(|(z, x)| z.abs() * x).sum::<f64>();
-        let (error, along) = (normal.accuracy * size * size, squares - vector::dot(&z, products));
+        let lengths =
+            (0..self.design.variables(1)).map(|j| normal.gram[(j, j)].sqrt()).collect_vec();
+        let (mut largest, mut error, mut along, mut squares) = (0.0_f64, 0.0, 0.0, 0.0);
+        for (z, products, own) in normal.terms(&at.point) {
+            let size = own.sqrt() + izip!(&z, &lengths).map(|(z, x)| z.abs() * x).sum::<f64>();
+            (largest, error) = (largest.max(size), error + normal.accuracy * size * size);
+            (along, squares) = (along + (own - vector::dot(&z, products)), squares + own);
+        }
         let mut pull = Pull::new(self, &at.point, at.gradient[..].into(), &lengths);
-        (pull.error, pull.norm) = (normal.accuracy * size, (2.0 * at.loss - error).max(0.0).sqrt());
+        (pull.error, pull.norm) =
+            (normal.accuracy * largest, (2.0 * at.loss - error).max(0.0).sqrt());
         self.audit(at, &pull, pull.stationarity(), |share| {
             let (value, gap) = (at.loss, (1.0 - share).powi(2) * (at.loss + error));
             let gain =
@@ -187,9 +192,9 @@ impl Objective<'_> {
             outside = outside.max((w - penalties.of(e).clamp(w)).abs());
             gain += (pull.gradient[e] * penalties.of(e).clamp(0.0)).abs();
         }
-        let classes = 0.5 * f64::EPSILON * (problem.outputs - 1) as f64;
+        let outputs = 0.5 * f64::EPSILON * (problem.outputs - 1) as f64;
         let value = all.value + penalty;
-        let rounding = ROUNDING + classes + 16.0 * design.feature_error;
+        let rounding = ROUNDING + outputs + 16.0 * design.feature_error;
         // A hard margin's objective is that of the plane scaled up until it is feasible.
         let is_feasible = rows.shortfall < 1.0 && outside == 0.0;
         let upper = if is_feasible { value / (1.0 - rows.shortfall).powi(2) } else { value };

@@ -123,6 +123,7 @@ impl Slopes<'_> {
         let Scoring { share, ref intercepts, intercept_grain, reach, across, is_given } = *scoring;
         let ([model, baseline], [constant, u, conjugates]) = space;
         let (y, weights) = (&problem.y[rows.clone()], &design.weights[rows.clone()]);
+        let targets = problem.origins.get(rows.start * k..rows.end * k).unwrap_or_default();
         let [f, slopes] =
             [&self.at.scores, &self.values].map(|all| &all[rows.start * k..rows.end * k]);
         // Drawn towards 0 by its rounding, a slope stays in the conjugate's domain.
@@ -158,7 +159,7 @@ impl Slopes<'_> {
                     None => 2.0 * h * by,
                 };
                 let (own, apart) = (own_error * f.abs(), (u - slope).abs());
-                let (error, origin) = (own + shared, if is_residual { y } else { f });
+                let (error, origin) = (own + shared, if is_residual { targets[e] } else { f });
                 let grain =
                     grain * (origin.abs() + reach) + intercept_grain + 2.0 * design.score_error;
                 terms.up += s * (slope.abs() * own + swing(error) * error);

@@ -47,6 +47,7 @@ impl Problem<'_> {
         errors: Errors<'_>,
         control: &Control,
     ) -> Result<Covariance> {
+        self.expect_one_target()?;
         let objective = Objective::new(self, tradeoff, control)?;
         let (Objective { design, penalties, monitor, .. }, k) = (&objective, self.outputs);
         if !penalties.is_quadratic() || design.given.features() != design.given.columns {

@@ -8,7 +8,8 @@ use itertools::{Itertools, izip};
 use super::Watch;
 use crate::certificate::CONTRACTION;
 use crate::{
-    Aids, Certified, Control, Design, Evaluation, Kinked, Problem, Result, System, Tradeoff,
+    Aids, Certified, Control, Design, Evaluation, Kinked, Objective, Problem, Result, Solution,
+    Status, System, Tradeoff,
 };
 
 /// Up to this many values, passes in doubled precision cost too little to go without the last digits.
@@ -52,6 +53,22 @@ pub(super) fn solve(
         }
         *at = objective.problem.evaluate_precisely(next.into());
     }
+    watch.finish(at)
+}
+
+/// Solves for several targets apart, and certifies them together.
+pub(super) fn solve_each(watch: &mut Watch<'_>, at: &mut Evaluation) -> Result<Certified> {
+    let Objective { problem, penalties, control, .. } = watch.objective;
+    let tradeoff = Tradeoff { cost: 1.0, strength: penalties.strength };
+    let job = control.nested(Progress::SET_UP).gap(0.1 * control.gap);
+    let mut all = Solution::default();
+    for fit in Problem::solve_each(&problem.tasks, tradeoff, &job)? {
+        all.coefficients.extend(fit.model.coefficients);
+        all.intercepts.extend(fit.model.intercepts);
+        watch.iterations = watch.iterations.max(fit.iterations);
+        watch.stopped = watch.stopped.max(Some(fit.status).filter(|&own| own >= Status::TimeLimit));
+    }
+    *at = problem.evaluate(problem.point(&all)?);
     watch.finish(at)
 }
 

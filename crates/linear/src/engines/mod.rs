@@ -2,7 +2,7 @@
 //!
 //! | Loss | Regulariser | Engine | Why |
 //! |---|---|---|---|
-//! | squares | L2 or none | [`direct`] | the optimum solves a linear system |
+//! | squares | L2 or none | [`direct`] | the optimum solves a linear system, for each target |
 //! | other kinked | any | [`smoothing`] | Newton's method needs a curvature |
 //! | smooth, squares | any | [`newton`] | its steps do not depend on the columns' units |
 //!
@@ -89,6 +89,7 @@ impl<'a> Solver<'a> {
                 smoothing::solve(&mut watch, loss, last.point.to_vec(), beta.collect())
             }
             (_, Some((_, system))) => direct::solve(&mut watch, last, system),
+            _ if objective.is_separable() => direct::solve_each(&mut watch, last),
             _ => steps.solve(objective, &mut watch, last),
         });
         let found = found.or_else(|error| {
@@ -137,7 +138,7 @@ impl<'a> Solver<'a> {
     /// If the optimum solves a linear system: all the variables, and what is asked of its solver.
     fn equations(&self) -> Option<(Face, Demand)> {
         let Objective { problem, design, penalties, .. } = &self.objective;
-        let is_linear = problem.is_squares() && penalties.is_quadratic();
+        let is_linear = problem.is_squares() && problem.outputs == 1 && penalties.is_quadratic();
         let face = is_linear.then(|| penalties.support(&vec![0.0; design.variables(1)]))?;
         // Without a penalty only a factorisation finds the rank, so it is worth any time. So it is once
         // several fits share its Gram matrix.
@@ -151,8 +152,10 @@ impl<'a> Solver<'a> {
     /// Whether the fits are quicker from the Gram matrix of all columns.
     pub fn suits_gram(&self) -> bool {
         let Objective { problem, design, penalties, monitor, .. } = &self.objective;
-        let (n, order) = (design.shape().0, design.variables(1));
-        if !problem.is_squares() || !fits(order, monitor) {
+        // Every target but the first adds to the matrix what a column does.
+        let (n, k) = (design.shape().0, problem.outputs);
+        let order = design.variables(1) + k - 1;
+        if !problem.is_squares() || self.objective.is_separable() || !fits(order, monitor) {
             return false;
         } else if let Some((face, demand)) = self.equations() {
             return matches!(
@@ -162,6 +165,6 @@ impl<'a> Solver<'a> {
         }
         // Without an L1 term most columns will move, and their products are needed anyway.
         let passes = PASSES_PER_FIT * if penalties.has_free() { 10 } else { 1 } * self.fits;
-        order <= n && design.gram_cost(n, order) <= passes.saturating_mul(design.pass_cost(1))
+        order <= n && design.gram_cost(n, order) <= passes.saturating_mul(design.pass_cost(k))
     }
 }

@@ -111,7 +111,11 @@ impl<'a> Steps<'a> {
         let is_slow = to_go >= CONTRACTION * std::mem::replace(&mut self.to_go, to_go);
         self.quadratic
             .take_if(|(_, then)| (is_slow && !now.is_empty()) || has_drifted(then, &now, DRIFT));
-        let fresh = || (Quadratic::new(objective.hessian(at), 0.0, is_hard), now);
+        let hessian = || match objective.problem.is_squares() {
+            true => objective.constant_hessian(),
+            false => objective.hessian(at),
+        };
+        let fresh = || (Quadratic::new(hessian(), 0.0, is_hard), now);
         let (quadratic, _) = self.quadratic.get_or_insert_with(fresh);
         let mut target =
             quadratic.minimise(&objective.penalties, [&at.point, &at.gradient], to_go)?;

@@ -32,7 +32,7 @@ pub(super) fn solve(watch: &mut Watch<'_>, at: &mut Evaluation) -> Result<Certif
         let face = system.face.clone();
         // Only squares keep the corrections that a later certificate would need without this system.
         let has_entrants = face.variables.iter().any(|&e| penalties.of(e).holds(at.point[e]));
-        let lends = problem.is_squares() && !has_entrants && face.groups.is_empty();
+        let lends = problem.keeps_corrections() && !has_entrants && face.groups.is_empty();
         let aids = Aids { system: lends.then_some(&mut system), ..Aids::default() };
         let mut found = objective.certify_precisely(at, aids)?;
         // Of two that are both far off, the later has the lower objective.

@@ -1,6 +1,7 @@
 //! What a row pays for its score.
 
 mod kinked;
+mod several;
 mod smooth;
 mod softmax;
 
@@ -11,6 +12,7 @@ use itertools::izip;
 
 pub use kinked::Kinked;
 pub(crate) use kinked::{OfResidual, clip};
+pub(crate) use several::SeveralSquares;
 pub use smooth::{Gamma, Logistic, Poisson, Tweedie};
 pub(crate) use softmax::Softmax;
 

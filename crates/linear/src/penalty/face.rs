@@ -109,6 +109,22 @@ impl Face {
         diagonal
     }
 
+    /// That Hessian as a diagonal, less vvᵀ in each group. It is exact for a function of a group's norm,
+    /// which curves less along the group than across it.
+    pub fn rounded_off(&self) -> [Vec<f64>; 2] {
+        let (mut diagonal, mut v) = (self.curvatures.clone(), vec![0.0; self.variables.len()]);
+        for group in &self.groups {
+            let (w, places) = (vector::gather(&group.w, &group.members), group.places.clone());
+            let Some(norm) = Some(vector::norm(&w)).filter(|&norm| norm > 0.0) else { continue };
+            let unit = vector::scaled(1.0 / norm, &w);
+            let across = vector::dot(&self.slopes[places.clone()], &unit) / norm;
+            let along = group.price * vector::dot(&self.curve(group, &unit), &unit);
+            diagonal[places.clone()].fill(across);
+            vector::axpy((across - along).max(0.0).sqrt(), &unit, &mut v[places]);
+        }
+        [diagonal, v]
+    }
+
     fn curve(&self, group: &Curved, direction: &[f64]) -> Vec<f64> {
         let mut own = vector::scatter(direction, &group.members, group.w.len());
         self.block.curve(&group.w, &mut own);

@@ -25,12 +25,21 @@ pub(crate) struct Penalties {
     pub groups: Arc<[Group]>,
     pub block: Arc<dyn BlockPenalty>,
     pub is_bounded: bool,
+    pub(super) is_all_grouped: bool,
+    is_softmax: bool,
 }
 
 /// Variables that pay λ · weight · φ together.
 pub(crate) struct Group {
     pub variables: Vec<usize>,
-    weight: f64,
+    pub(super) weight: f64,
+}
+
+impl Group {
+    /// Whether any of them is not 0 at a point.
+    pub fn is_used(&self, point: &[f64]) -> bool {
+        self.variables.iter().any(|&e| point[e] != 0.0)
+    }
 }
 
 impl Penalties {
@@ -72,9 +81,21 @@ impl Penalties {
             }
         }
         let intercept = if problem.design.intercept { Scalar::FREE } else { Scalar::ZERO };
+        let is_all_grouped = columns.iter().all(|&(_, is_grouped)| is_grouped);
         let (columns, groups, is_bounded) = (columns.into(), groups.into(), structure.is_bounded());
         let block = own.clone().unwrap_or_else(|| Arc::new(Norm));
-        Self { strength: 1.0, outputs: k, intercept, usual, columns, groups, block, is_bounded }
+        Self {
+            strength: 1.0,
+            outputs: k,
+            intercept,
+            usual,
+            columns,
+            groups,
+            block,
+            is_bounded,
+            is_all_grouped,
+            is_softmax: problem.is_softmax(),
+        }
     }
 
     /// The same at another λ.
@@ -155,7 +176,8 @@ impl Penalties {
     }
 
     pub fn value(&self, point: &[f64]) -> f64 {
-        let groups = self.groups.iter().map(|group| self.priced(group, point));
+        let used = self.groups.iter().filter(|group| group.is_used(point));
+        let groups = used.map(|group| self.priced(group, point));
         let scalars = point.iter().positions(|&w| w != 0.0).map(|e| self.of(e).value(point[e]));
         compensated::sum(scalars.chain(groups.map(|(price, w)| price * self.block.value(&w))))
     }
@@ -213,7 +235,8 @@ impl Penalties {
     /// and can only lower an L2 term. Columns with kinks or bounds are left alone.
     pub fn balance(&self, point: &mut [f64]) {
         let k = self.outputs;
-        for (e, values) in (0..).step_by(k).zip(point.chunks_mut(k)).take_while(|_| k > 1) {
+        for (e, values) in (0..).step_by(k).zip(point.chunks_mut(k)).take_while(|_| self.is_softmax)
+        {
             if (Scalar { l2: 0.0, ..self.of(e) }) == Scalar::FREE && !self.is_grouped(e) {
                 let mean = values.iter().sum::<f64>() / k as f64;
                 values.iter_mut().for_each(|value| *value -= mean);

@@ -1,9 +1,9 @@
 //! The coefficients that matter at a point, which under an L1 term are few.
 
 use dualfit_matrix::{vector, vectorised};
-use itertools::izip;
+use itertools::{Itertools, izip};
 
-use super::Penalties;
+use super::{Group, Penalties};
 
 /// A variable is a candidate once its pull is this share of what would move it. That is the strong
 /// rule for a step of a tenth in the penalty.
@@ -34,6 +34,9 @@ impl Penalties {
         let stirs = |l1: f64, w: f64, g: f64| (w != 0.0) | (g.abs() + error >= share * l1);
         let least = if self.columns.is_empty() { self.strength * self.usual.l1 } else { 0.0 };
         let (k, mut found) = (self.outputs, Vec::from_iter(0..self.outputs));
+        if self.is_all_grouped && !self.groups.is_empty() {
+            return found;
+        }
         let runs = izip!((k..).step_by(RUN), point[k..].chunks(RUN), gradient[k..].chunks(RUN));
         vectorised!(for (first, w, g) in runs {
             if izip!(w, g).fold(false, |any, (&w, &g)| any | stirs(least, w, g)) {
@@ -49,6 +52,27 @@ impl Penalties {
         found
     }
 
+    /// The places of the groups of which the same holds: they are not 0, or a `share` of their penalty
+    /// does not balance their pull.
+    pub fn unsettled_groups(
+        &self,
+        point: &[f64],
+        gradient: &[f64],
+        share: f64,
+        error: f64,
+    ) -> Vec<usize> {
+        let mut pull = Vec::new();
+        let stirs = |group: &Group| {
+            let scale = 1.0 / (share * self.strength * group.weight);
+            self.is_bounded || group.is_used(point) || {
+                pull.clear();
+                pull.extend(group.variables.iter().map(|&e| scale * (gradient[e].abs() + error)));
+                self.block.conjugate(&pull) != 0.0
+            }
+        };
+        self.groups.iter().positions(stirs).collect()
+    }
+
     /// The coefficients that move, and those that are nearest to joining them.
     pub fn working_set(&self, point: &[f64], gradient: &[f64]) -> Working {
         let (mut working, mut candidates) = (Working::default(), Vec::new());
@@ -61,8 +85,9 @@ impl Penalties {
                 candidates.push((pull.abs() / term.l1, e, false));
             }
         }
-        for (place, group) in self.groups.iter().enumerate() {
-            if group.variables.iter().any(|&e| point[e] != 0.0) {
+        for place in self.unsettled_groups(point, gradient, CANDIDATE, 0.0) {
+            let group = &self.groups[place];
+            if group.is_used(point) {
                 working.groups.push(place);
                 continue;
             }

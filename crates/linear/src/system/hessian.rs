@@ -22,7 +22,9 @@ pub(crate) struct Hessian<'a> {
     pub outputs: usize,
     /// The diagonal of each Hᵢ, with the row's weight.
     pub curvatures: Cow<'a, [f64]>,
-    /// For a softmax, whose Hᵢ is sᵢ(diag p − ppᵀ).
+    /// Whether Hᵢ is sᵢ(diag p − ppᵀ), and not just that diagonal.
+    pub is_softmax: bool,
+    /// That p.
     pub probabilities: Vec<f64>,
     /// The lower triangle for all variables, where that is at hand.
     pub whole: Option<Arc<Mat<f64>>>,
@@ -37,18 +39,30 @@ impl<'a> Objective<'a> {
     pub fn curved(&self, curvatures: impl Into<Cow<'a, [f64]>>) -> Hessian<'a> {
         let (design, outputs, monitor) = (self.design, self.problem.outputs, self.monitor.clone());
         let (curvatures, probabilities, source) = (curvatures.into(), Vec::new(), Source::Weights);
-        Hessian { design, outputs, curvatures, probabilities, whole: None, source, monitor }
+        let is_softmax = self.problem.is_softmax();
+        Hessian {
+            design,
+            outputs,
+            curvatures,
+            is_softmax,
+            probabilities,
+            whole: None,
+            source,
+            monitor,
+        }
     }
 
-    /// The Hessian of squares, which is the same everywhere.
+    /// The Hessian of squares, which is the same everywhere. Of several targets it is the block that each has.
     pub fn constant_hessian(&self) -> Hessian<'a> {
         let whole = self.normal.as_ref().map(|normal| normal.gram.clone());
-        Hessian { whole, ..self.curved(&self.design.weights) }
+        Hessian { whole, outputs: 1, ..self.curved(&self.design.weights) }
     }
 
     pub fn hessian(&self, at: &Evaluation) -> Hessian<'a> {
         let (problem, k, scores) = (self.problem, self.problem.outputs, &at.scores);
-        if problem.is_squares() {
+        if problem.is_squares() && k > 1 {
+            return self.curved(problem.weights_of_scores());
+        } else if problem.is_squares() {
             return self.constant_hessian();
         } else if self.design.remote.is_some() {
             return Hessian { source: Source::Scores(at.into()), ..self.curved(Vec::new()) };
@@ -57,7 +71,7 @@ impl<'a> Objective<'a> {
         let mut hessian = self.curved(problem.each_score(scores, |rows, at, out| {
             problem.weigh(rows, &at.curvatures.iter().map(|&h| flush(h)).collect_vec(), out);
         }));
-        if k > 1 {
+        if problem.is_softmax() {
             hessian.probabilities = problem.each_score(scores, |rows, at, out| {
                 izip!(&mut *out, &at.slopes).for_each(|(p, &slope)| *p = flush(slope));
                 for e in izip!(0.., &problem.y[rows]).map(|(place, &y)| place * k + y as usize) {
@@ -103,10 +117,10 @@ impl Hessian<'_> {
                 [b] => z.iter_mut().for_each(|z| *z += b),
                 _ => z.chunks_mut(k).for_each(|z| izip!(z, step).for_each(|(z, b)| *z += b)),
             }
-            if self.outputs == 1 {
-                scale_rows(&self.curvatures[rows.clone()], z);
+            if !self.is_softmax {
+                scale_rows(&self.curvatures[rows.start * self.outputs..rows.end * self.outputs], z);
             }
-            for (i, z) in izip!(rows, z.chunks_mut(k)).take_while(|_| self.outputs > 1) {
+            for (i, z) in izip!(rows, z.chunks_mut(k)).take_while(|_| self.is_softmax) {
                 // Measured from the likeliest class, that class's own small change keeps its digits.
                 let (s, p) = (self.design.weights[i], &self.probabilities[i * k..][..k]);
                 let origin = z[vector::argmax(p)];
@@ -120,7 +134,8 @@ impl Hessian<'_> {
     /// The time to make the [`matrix`](Self::matrix) on so many variables.
     pub fn cost(&self, order: usize) -> usize {
         let (k, rows) = (self.outputs, self.design.shape().0);
-        let coupling = if k > 1 { rows.saturating_mul(order.saturating_pow(2) / 2) } else { 0 };
+        let coupling =
+            if self.is_softmax { rows.saturating_mul(order.saturating_pow(2) / 2) } else { 0 };
         let blocks = self.design.gram_cost(rows, order.div_ceil(k)).saturating_mul(k);
         if self.whole.is_some() { 0 } else { blocks.saturating_add(coupling) }
     }
@@ -172,20 +187,7 @@ impl Hessian<'_> {
         } else if k == 1 {
             return self.block(variables, &self.curvatures);
         }
-        // The classes are coupled by −Σ sᵢ (x̄ᵢ ⊗ pᵢ)(x̄ᵢ ⊗ pᵢ)ᵀ.
-        let columns = variables.iter().map(|e| e / k).sorted().dedup().collect_vec();
-        let source = |e: &usize| (columns.partition_point(|&j| j < e / k), e % k);
-        let (sources, width) = (variables.iter().map(source).collect_vec(), columns.len());
-        let selection = self.design.select(&columns);
-        let outer = Outer::new(&self.design.weights, &self.monitor);
-        let mut lower = -outer.by_panels(m, 0, |rows, panel| {
-            let mut x = vec![0.0; rows.len() * width];
-            selection.write(rows, width, &mut x);
-            for (i, x, z) in izip!(rows, x.chunks(width), panel.chunks_mut(m)) {
-                let p = &self.probabilities[i * k..][..k];
-                izip!(z, &sources).for_each(|(z, &(j, output))| *z = p[output] * x[j]);
-            }
-        })?;
+        let mut lower = if self.is_softmax { self.coupling(variables)? } else { Mat::zeros(m, m) };
         // Each output's own block is made apart, since p − p² would cancel.
         for output in 0..k {
             let places = variables.iter().positions(|e| e % k == output).collect_vec();
@@ -196,6 +198,24 @@ impl Hessian<'_> {
             }
         }
         Ok(lower)
+    }
+
+    /// What couples the classes of a softmax: −Σ sᵢ (x̄ᵢ ⊗ pᵢ)(x̄ᵢ ⊗ pᵢ)ᵀ.
+    fn coupling(&self, variables: &[usize]) -> Result<Mat<f64>> {
+        let (k, m) = (self.outputs, variables.len());
+        let columns = variables.iter().map(|e| e / k).sorted().dedup().collect_vec();
+        let source = |e: &usize| (columns.partition_point(|&j| j < e / k), e % k);
+        let (sources, width) = (variables.iter().map(source).collect_vec(), columns.len());
+        let selection = self.design.select(&columns);
+        let outer = Outer::new(&self.design.weights, &self.monitor);
+        Ok(-outer.by_panels(m, 0, |rows, panel| {
+            let mut x = vec![0.0; rows.len() * width];
+            selection.write(rows, width, &mut x);
+            for (i, x, z) in izip!(rows, x.chunks(width), panel.chunks_mut(m)) {
+                let p = &self.probabilities[i * k..][..k];
+                izip!(z, &sources).for_each(|(z, &(j, output))| *z = p[output] * x[j]);
+            }
+        })?)
     }
 
     /// The time to make so many `fresh` [`columns`](Self::columns).

@@ -20,6 +20,7 @@ pub enum Kind {
     Tube,
     Hinge,
     SquaredHinge,
+    SeveralSquares,
 }
 
 /// What is said of single columns.
@@ -53,6 +54,8 @@ pub struct Sample {
     pub x: Matrix,
     pub weights: Vec<f64>,
     pub y: Vec<f64>,
+    /// The targets after the first, where there are several.
+    others: Vec<Vec<f64>>,
     pub offsets: Vec<f64>,
     pub intercept: bool,
     /// The weight of the penalty against the mean loss.
@@ -89,8 +92,15 @@ impl Case {
             rows.push(row);
         }
         let x = Matrix::from_rows(&rows).unwrap();
+        let other = |(j, unit): (usize, f64)| {
+            let noisy = |row: &Vec<f64>| unit * (row[j] - 2.0 + random.random_range(-1.0..1.0));
+            rows.iter().map(noisy).collect()
+        };
+        let others =
+            [(0, 5.0), (5, -0.1)].into_iter().filter(|_| self.kind == Kind::SeveralSquares);
         Sample {
             case: self,
+            others: others.map(other).collect(),
             x: if is_sparse { x.to_sparse() } else { x },
             weights: (0..n).map(|_| [0.0, 0.5, 1.0, 1.0, 2.5][random.random_range(0..5)]).collect(),
             intercept: random.random_bool(0.7),
@@ -108,6 +118,9 @@ impl Sample {
         let (y, kinked) = (&self.y[..], |loss: Kinked| Problem::kinked(design(), loss, &self.y));
         let problem = match self.case.kind {
             Kind::Squares => kinked(Kinked::SQUARES),
+            Kind::SeveralSquares => {
+                Problem::squares(design(), &[y, &self.others[0], &self.others[1]])
+            }
             Kind::Logistic => Problem::new(design(), Logistic, y),
             Kind::Softmax => {
                 Problem::classes(design(), &Vec::from_iter(y.iter().map(|&y| y as usize)), CLASSES)
@@ -153,10 +166,15 @@ impl Sample {
         }
     }
 
-    fn loss(&self, y: f64, scores: &[f64]) -> f64 {
+    fn loss(&self, i: usize, scores: &[f64]) -> f64 {
+        let y = self.y[i];
         let (f, mean, r) = (scores[0], scores[0].exp(), y - scores[0]);
         match self.case.kind {
             Kind::Squares => 0.5 * r * r,
+            Kind::SeveralSquares => {
+                let others = self.others.iter().zip(&scores[1..]).map(|(y, f)| (y[i] - f).powi(2));
+                0.5 * (r * r + others.sum::<f64>())
+            }
             Kind::Logistic => (-y * f).exp().ln_1p(),
             Kind::Softmax => scores.iter().map(|f| f.exp()).sum::<f64>().ln() - scores[y as usize],
             Kind::Poisson => mean - y + if y > 0.0 { y * (y / mean).ln() } else { 0.0 },
@@ -179,7 +197,7 @@ impl Sample {
                 w.iter().zip(&self.rows[i]).map(|(w, x)| w * x).sum::<f64>() + b + self.offsets[i]
             };
             let scores = solution.coefficients.chunks(d).zip(&solution.intercepts).map(score);
-            self.weights[i] * self.loss(self.y[i], &Vec::from_iter(scores))
+            self.weights[i] * self.loss(i, &Vec::from_iter(scores))
         };
         let group = |first: usize| {
             let pays = |j: &usize| self.case.extra != Extra::Unpenalised || *j != 1;

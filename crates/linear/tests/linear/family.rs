@@ -83,5 +83,5 @@ macro_rules! losses {
 losses!(
     squares: Squares, logistic: Logistic, softmax: Softmax, poisson: Poisson, gamma: Gamma,
     tweedie: Tweedie, huber: Huber, pinball: Pinball, tube: Tube, hinge: Hinge,
-    squared_hinge: SquaredHinge
+    squared_hinge: SquaredHinge, several_squares: SeveralSquares
 );

@@ -1,13 +1,13 @@
 //! Several targets that keep or drop each feature together.
 
-mod stack;
+mod net;
 
-use dualfit_linear::{Solution, check_setting, geometric};
+use dualfit_linear::{Design, Problem, Regulariser, Solution, Tradeoff, check_setting, geometric};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::{Certificate, Control, Error, Fit, Matrix, MatrixView, Penalty};
-use stack::Stack;
+use net::GroupNet;
 
 /// The multi-task elastic net, and at ρ = 1 the multi-task lasso. With wⱼ the coefficients of
 /// feature j for all targets:
@@ -16,8 +16,6 @@ use stack::Stack;
 ///
 /// Dual: max (2⟨U, Y⟩ − ‖U‖²)/(2n) − Σⱼ (‖xⱼᵀU‖/n − αρ)₊²/(2α(1 − ρ)), with each column of U
 /// summing to 0.
-///
-/// It is solved as one regression with a group for each feature, on a copy of the rows for each target.
 ///
 /// ```
 /// use dualfit_regress::{Control, Matrix, MultiTask};
@@ -77,12 +75,14 @@ impl MultiTask {
         let (control, each) =
             (control.start()?, alphas.iter().map(|&alpha| Self { alpha, ..*self }));
         each.clone().try_for_each(Self::check)?;
-        let stack = Stack::new(self, x, targets, weights, &control)?;
-        let start = start.map(|w| stack.solution(w, None)).transpose()?.map(|(point, _)| point);
-        let tradeoffs = alphas.iter().map(|&alpha| stack.tradeoff(alpha)).collect_vec();
-        let fits = stack.problem()?.path(&tradeoffs, start.as_ref(), &control)?;
-        let present = |(settings, fit): (Self, Fit<Solution>)| {
-            let (coefficients, intercepts) = stack.planes(&fit.model)?;
+        let start = start.map(|w| solution(w, x, &vec![0.0; w.nrows()])).transpose()?;
+        let problem = self.problem(x, targets, weights, None)?;
+        let start = start.map(|start| problem.recentred(start)).transpose()?;
+        let tradeoffs = alphas.iter().map(|&alpha| Tradeoff::mean(problem.design(), alpha));
+        let fits = problem.path(&tradeoffs.collect_vec(), start.as_ref(), &control)?;
+        let present = |(settings, mut fit): (Self, Fit<Solution>)| {
+            let Solution { coefficients, intercepts, .. } = std::mem::take(&mut fit.model);
+            let coefficients = Matrix::dense(targets.len(), x.ncols(), coefficients)?;
             let model = Parts { coefficients, intercepts, settings }.try_into()?;
             Ok(fit.map(|_| model))
         };
@@ -96,20 +96,44 @@ impl MultiTask {
         x: MatrixView<'_>,
         targets: &[&[f64]],
         weights: Option<&[f64]>,
-        (points, min_ratio): (usize, f64),
-        control: &Control,
+        points: usize,
+        min_ratio: f64,
     ) -> Result<Vec<f64>, Error> {
         let ratio = self.l1_ratio;
         check_setting("the L1 ratio of a path", ratio, ratio > 0.0, "above 0")?;
-        let stack = Stack::new(&Self { l1_ratio: 1.0, ..*self }, x, targets, weights, control)?;
-        let first = stack.problem()?.first_strength(1.0)?;
-        Ok(geometric(first.map_or(1.0, |first| first / stack.total / ratio), points, min_ratio)?)
+        let lasso = Self { l1_ratio: 1.0, ..*self }.problem(x, targets, weights, None)?;
+        let (first, total) = (lasso.first_strength(1.0)?, lasso.design().total_weight());
+        Ok(geometric(first.map_or(1.0, |first| first / total / ratio), points, min_ratio)?)
+    }
+
+    /// The problem, on all the columns that any `model` uses.
+    fn problem<'a>(
+        &self,
+        x: MatrixView<'a>,
+        targets: &[&'a [f64]],
+        weights: Option<&[f64]>,
+        model: Option<&Solution>,
+    ) -> Result<Problem<'a>, Error> {
+        let regulariser = match self.l1_ratio {
+            0.0 => Regulariser::new(Penalty::L2),
+            ratio => Regulariser::custom(GroupNet(ratio)),
+        };
+        let used = model.into_iter().flat_map(Solution::used);
+        let design = Design::covering(x, weights, self.intercept, used)?;
+        Ok(Problem::squares(design, targets)?.regulariser(regulariser)?)
     }
 
     fn check(self) -> Result<(), Error> {
         check_setting("alpha", self.alpha, self.alpha >= 0.0, "at least 0")?;
         Ok(Penalty::ElasticNet(self.l1_ratio).check()?)
     }
+}
+
+/// The functions whose coefficients are the rows of `w`, if those suit `x`.
+fn solution(w: &Matrix, x: MatrixView<'_>, intercepts: &[f64]) -> Result<Solution, Error> {
+    x.expect_features(w.ncols())?;
+    let coefficients = w.to_dense().values().to_vec();
+    Ok(Solution { coefficients, intercepts: intercepts.to_vec(), ..Solution::default() })
 }
 
 /// A fitted [`MultiTask`] regression.
@@ -167,12 +191,8 @@ impl MultiTaskModel {
         weights: Option<&[f64]>,
     ) -> Result<Certificate, Error> {
         let Parts { coefficients, intercepts, settings } = &self.0;
-        let stack =
-            Stack::new(settings, x, targets, weights, &Control::default().memory(usize::MAX))?;
-        let (solution, excess) = stack.solution(coefficients, Some(intercepts))?;
-        Ok(stack
-            .problem()?
-            .certify(stack.tradeoff(settings.alpha), &solution)?
-            .widened(excess, 0.0))
+        let model = solution(coefficients, x, intercepts)?;
+        let problem = settings.problem(x, targets, weights, Some(&model))?;
+        Ok(problem.certify(Tradeoff::mean(problem.design(), settings.alpha), &model)?)
     }
 }

@@ -6,13 +6,12 @@
 
 use std::ops::Range;
 
-use dualfit_matrix::{Mat, Row, sum_parts, vector, zeroed};
+use dualfit_matrix::{Mat, Row, dense, sum_parts, vector, zeroed};
 use dualfit_opt_core::descent::conjugate::times;
 use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
-use super::{Border, Descent, Model};
-use crate::system::descend;
+use super::{Block, Border, Descent, Model};
 use crate::{Face, Hessian, Result};
 
 /// What a sweep pays for a value of a sparse column and of a dense one, and for a visit to a column,
@@ -23,9 +22,8 @@ const VISIT: usize = 2000;
 /// Less work than this stays on one thread.
 const TASK: usize = SPARSE << 16;
 /// Conjugate gradients are worth starting after so many sweeps of sparse columns, and of dense ones,
-/// for which a matrix soon pays. They get at most so many steps.
+/// for which a matrix soon pays.
 const FACE_SWEEPS: [usize; 2] = [4, 50];
-const MOST_STEPS: usize = 50;
 
 pub(super) struct Columns<'a> {
     pub border: Border,
@@ -110,7 +108,7 @@ impl<'a> Columns<'a> {
     pub fn new(
         hessian: &Hessian<'a>,
         variables: &[usize],
-        gradient: &[f64],
+        gradient: impl Fn(usize) -> f64,
         damping: impl Fn(usize) -> f64 + Sync,
     ) -> Result<Self> {
         let (design, k, n) = (hessian.design, hessian.outputs, hessian.design.weights.len());
@@ -153,6 +151,26 @@ impl<'a> Columns<'a> {
         Ok(Self { border, columns, roots, state: zeroed(length + b), cost })
     }
 
+    fn is_dense(&self) -> bool {
+        self.columns.first().is_some_and(|own| matches!(own.given, Row::Dense(_)))
+    }
+}
+
+impl Block for Columns<'_> {
+    const IS_MATRIX: bool = false;
+
+    fn border(&self) -> &Border {
+        &self.border
+    }
+
+    fn sizes(&self) -> (usize, usize) {
+        (self.state.len(), self.cost)
+    }
+
+    fn entry(&self, a: usize, _: usize) -> f64 {
+        self.columns[a].curvature
+    }
+
     #[inline(always)]
     fn push(&self, a: usize, step: f64, state: &mut [f64]) {
         let (rows, edge) = state.split_at_mut(state.len() - self.border.lower.nrows());
@@ -164,6 +182,38 @@ impl<'a> Columns<'a> {
     fn pull(&self, a: usize, state: &[f64]) -> f64 {
         let edge = &state[state.len() - self.border.lower.nrows()..];
         self.columns[a].pull(&self.roots, state) - self.border.along(a, edge)
+    }
+
+    fn times(&self, places: &[usize], steps: &Mat<f64>) -> Mat<f64> {
+        /// Dense columns are copied so many at a time, which pays for so many targets.
+        const PANEL: usize = 64;
+        const TARGETS: usize = 4;
+        let (k, mut out) = (steps.nrows(), Mat::zeros(steps.nrows(), places.len()));
+        if k < TARGETS || !self.is_dense() {
+            let variables = vector::gather(&self.border.variables, places);
+            for (out, steps) in izip!(out.row_iter_mut(), steps.row_iter()) {
+                let own = self.product(&variables, &steps.iter().copied().collect_vec());
+                izip!(out.iter_mut(), own).for_each(|(out, own)| *out = own);
+            }
+            return out;
+        }
+        let panels = || {
+            places.chunks(PANEL).enumerate().map(|(count, own)| {
+                let mut z = Mat::zeros(self.state.len(), own.len());
+                own.iter().enumerate().for_each(|(j, &a)| self.push(a, 1.0, z.col_as_slice_mut(j)));
+                (count * PANEL..count * PANEL + own.len(), z)
+            })
+        };
+        let mut states = Mat::zeros(self.state.len(), k);
+        for (own, z) in panels() {
+            dense::add_product(states.as_mut(), 1.0, z.as_ref(), steps.get(.., own).transpose());
+        }
+        let mut edge = states.get_mut(self.state.len() - self.border.lower.nrows().., ..);
+        edge *= -1.0;
+        for (own, z) in panels() {
+            dense::add_product(out.get_mut(.., own), 1.0, states.transpose(), z.as_ref());
+        }
+        out
     }
 }
 
@@ -201,24 +251,16 @@ impl Model for Columns<'_> {
         let own = face.variables.iter().map(|&e| self.columns[self.border.place(e)].curvature);
         let inverse = |(h, c): (f64, f64)| if h + c > 0.0 { 1.0 / (h + c) } else { 0.0 };
         let inverses = own.zip(face.diagonal()).map(inverse).collect_vec();
-        let meter = from.monitor.meter();
-        let (product, mut steps) = (|v: &[f64]| self.product(&face.variables, v), 0);
-        Ok(descend(
+        Ok(from.conjugate(
+            |v| self.product(&face.variables, v),
             face,
-            product,
-            |r| times(&inverses, r),
             g,
-            |_, [_, left], _| {
-                steps += 1;
-                left <= from.goal
-                    || steps == MOST_STEPS
-                    || meter.spend(self.cost * g.len()).is_err()
-            },
+            |r| times(&inverses, r),
+            self.cost,
         ))
     }
 
     fn costs(&self, swept: usize, face: usize) -> (usize, usize) {
-        let is_dense = self.columns.first().is_some_and(|own| matches!(own.given, Row::Dense(_)));
-        (swept * self.cost, FACE_SWEEPS[usize::from(is_dense)] * face * self.cost)
+        (swept * self.cost, FACE_SWEEPS[usize::from(self.is_dense())] * face * self.cost)
     }
 }

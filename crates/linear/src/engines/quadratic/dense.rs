@@ -4,7 +4,7 @@
 use dualfit_matrix::{Mat, Monitor, dense, vector};
 use itertools::{Itertools, izip};
 
-use super::{Border, Descent, Model};
+use super::{Block, Border, Descent, Model};
 use crate::system::{DAMPING, Growing, dampings, factor_cost};
 use crate::{Error, Face, Hessian, Result};
 
@@ -117,8 +117,48 @@ impl Dense {
     }
 }
 
+/// The time of a visit to one of so many variables.
+pub(super) fn visit_cost(order: usize) -> usize {
+    UNBLOCKED * order + VISIT
+}
+
+impl Block for Dense {
+    const IS_MATRIX: bool = true;
+
+    fn border(&self) -> &Border {
+        &self.border
+    }
+
+    fn sizes(&self) -> (usize, usize) {
+        (self.sizes.len(), visit_cost(self.sizes.len()))
+    }
+
+    fn push(&self, a: usize, step: f64, state: &mut [f64]) {
+        vector::axpy(step, &self.matrix.col_as_slice(a)[..state.len()], state);
+    }
+
+    fn pull(&self, a: usize, state: &[f64]) -> f64 {
+        state[a]
+    }
+
+    fn times(&self, places: &[usize], steps: &Mat<f64>) -> Mat<f64> {
+        let own =
+            Mat::from_fn(places.len(), places.len(), |a, b| self.matrix[(places[a], places[b])]);
+        dense::product(steps.as_ref(), own.as_ref())
+    }
+
+    fn entry(&self, a: usize, b: usize) -> f64 {
+        self.matrix[(a, b)]
+    }
+
+    fn damping(&self, a: usize) -> f64 {
+        (DAMPING * self.sizes[a]).max(f64::MIN_POSITIVE.sqrt())
+    }
+}
+
 impl Model for Dense {
     const IS_EXACT: bool = true;
+    const KEEPS_PIECES: bool = true;
 
     fn expansion(&self, e: usize) -> (f64, f64) {
         let a = self.border.place(e);
@@ -171,9 +211,6 @@ impl Model for Dense {
     fn costs(&self, swept: usize, face: usize) -> (usize, usize) {
         let known = self.factored.iter().filter(|(_, c)| !c.is_nan()).count();
         let update = factor_cost(face).min(face.abs_diff(known).saturating_mul(face * face));
-        (
-            swept * (UNBLOCKED * self.sizes.len() + VISIT),
-            2 * face * (UNBLOCKED * face + VISIT) + update,
-        )
+        (swept * visit_cost(self.sizes.len()), 2 * face * visit_cost(face) + update)
     }
 }

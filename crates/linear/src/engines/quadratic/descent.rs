@@ -8,7 +8,7 @@ use rand::SeedableRng;
 use super::Model;
 use crate::engines::sweeps::shuffled;
 use crate::penalty::Working;
-use crate::system::TRIFLE;
+use crate::system::{TRIFLE, descend};
 use crate::{Face, Penalties, Result};
 
 /// The most sweeps of one solve; the caller then renews the model.
@@ -20,6 +20,8 @@ const SETTLED: f64 = 0.05;
 /// The lengths at which a step is tried, with each variable stopped at its kink. They are tried again
 /// as shares of the way to the first kink.
 const LENGTHS: [f64; 4] = [1.0, 0.4, 0.1, 0.02];
+/// Conjugate gradients get at most so many steps.
+const MOST_STEPS: usize = 50;
 
 pub(super) struct Descent<'a> {
     pub penalties: &'a Penalties,
@@ -91,6 +93,18 @@ impl<'a> Descent<'a> {
         Ok((false, total))
     }
 
+    /// The same without a budget, for a model that is still at the `start` in some `variables`.
+    pub fn finish(
+        &mut self,
+        model: &mut impl Model,
+        variables: &[usize],
+        start: &[f64],
+        share: f64,
+    ) -> Result<()> {
+        variables.iter().for_each(|&e| model.advance(e, self.target[e] - start[e]));
+        self.run(model, share, usize::MAX).map(drop)
+    }
+
     /// The working variables that stand alone, and that no kink or bound holds.
     fn moving(&self) -> Vec<usize> {
         let moves = |&e: &usize| !self.penalties.of(e).holds(self.target[e]);
@@ -151,14 +165,30 @@ impl<'a> Descent<'a> {
         }
     }
 
+    /// A model's step on a face by conjugate gradients, given the time of a `visit` to a variable.
+    pub fn conjugate(
+        &self,
+        product: impl Fn(&[f64]) -> Vec<f64>,
+        face: &Face,
+        g: &[f64],
+        precondition: impl Fn(&[f64]) -> Vec<f64>,
+        visit: usize,
+    ) -> Vec<f64> {
+        let (meter, mut steps) = (self.monitor.meter(), 0);
+        descend(face, product, precondition, g, |_, [_, left], _| {
+            steps += 1;
+            left <= self.goal || steps == MOST_STEPS || meter.spend(visit * g.len()).is_err()
+        })
+    }
+
     /// Takes the longest trial of the model's step that descends, and says whether there was one.
     fn face_step<M: Model>(&mut self, model: &mut M) -> Result<bool> {
         let (penalties, from, face) = (self.penalties, &self.target, self.face());
         let slopes = face.variables.iter().map(|&e| model.expansion(e).0).collect_vec();
         let step = model.face_step(self, &face, &vector::plus(slopes.clone(), &face.slopes))?;
-        // An exact step without groups has kept to its pieces, and descends.
+        // Without groups, an exact step that has kept to its pieces descends.
         let first = face.advance(penalties, from, &step, 0.0).1;
-        let is_sure = M::IS_EXACT && face.groups.is_empty();
+        let is_sure = M::KEEPS_PIECES && face.groups.is_empty();
         let lengths = LENGTHS.into_iter().filter(|&length| length > first);
         for length in lengths.chain(LENGTHS.map(|share| share * first.min(1.0))) {
             let to = face.advance(penalties, from, &step, length).0;

@@ -7,6 +7,8 @@
 mod columns;
 mod dense;
 mod descent;
+mod several;
+mod woodbury;
 
 use dualfit_matrix::factor::{solve_lower, solve_upper};
 use dualfit_matrix::{Mat, MatMut};
@@ -17,6 +19,7 @@ use crate::{Error, Face, Hessian, Penalties, Result};
 use columns::Columns;
 use dense::Dense;
 use descent::Descent;
+use several::{Block, Several};
 
 /// The sweeps that an easy problem takes.
 const USUAL_SWEEPS: usize = 12;
@@ -30,6 +33,8 @@ const BY_MATRIX: f64 = 1e-12;
 trait Model {
     /// Whether a step on a face ends at its minimum.
     const IS_EXACT: bool;
+    /// Whether it also keeps each variable to its piece.
+    const KEEPS_PIECES: bool = false;
 
     /// Its slope and its curvature in variable e at the present point.
     fn expansion(&self, e: usize) -> (f64, f64);
@@ -82,16 +87,16 @@ impl Border {
     }
 
     /// The intercepts' part of a gradient.
-    fn own_slopes(&self, gradient: &[f64]) -> Vec<f64> {
-        let mut own = gradient[..self.lower.nrows()].to_vec();
+    fn own_slopes(&self, gradient: impl Fn(usize) -> f64) -> Vec<f64> {
+        let mut own = (0..self.lower.nrows()).map(gradient).collect_vec();
         solve_lower(self.lower.as_ref(), as_column(&mut own));
         own
     }
 
     /// The variables' slopes once the intercepts are at their best.
-    fn slopes(&self, gradient: &[f64]) -> Vec<f64> {
-        let own = self.own_slopes(gradient);
-        self.variables.iter().enumerate().map(|(a, &e)| gradient[e] - self.along(a, &own)).collect()
+    fn slopes(&self, gradient: impl Fn(usize) -> f64) -> Vec<f64> {
+        let own = self.own_slopes(&gradient);
+        self.variables.iter().enumerate().map(|(a, &e)| gradient(e) - self.along(a, &own)).collect()
     }
 
     #[inline]
@@ -104,15 +109,22 @@ impl Border {
         izip!(v, self.whitened.col_as_slice(place)).for_each(|(v, a)| *v += step * a);
     }
 
-    /// Moves the intercepts of a target to their best.
-    fn follow(&self, [point, gradient]: [&[f64]; 2], target: &mut [f64]) {
-        let mut steps = self.own_slopes(gradient);
-        for (a, &e) in self.variables.iter().enumerate() {
-            self.add_to(a, target[e] - point[e], &mut steps);
+    /// Moves the intercepts of a target to their best, in each of `k` lanes.
+    fn follow(&self, [point, gradient]: [&[f64]; 2], k: usize, target: &mut [f64]) {
+        for t in 0..k {
+            let mut steps = self.own_slopes(lane(gradient, t, k));
+            for (a, &e) in self.variables.iter().enumerate() {
+                self.add_to(a, target[e * k + t] - point[e * k + t], &mut steps);
+            }
+            solve_upper(self.lower.transpose(), as_column(&mut steps));
+            izip!((t..).step_by(k), steps).for_each(|(e, step)| target[e] = point[e] - step);
         }
-        solve_upper(self.lower.transpose(), as_column(&mut steps));
-        izip!(target, point, steps).for_each(|(to, from, step)| *to = from - step);
     }
+}
+
+/// The values of the t-th of k outputs that share a Hessian.
+fn lane(values: &[f64], t: usize, k: usize) -> impl Fn(usize) -> f64 {
+    move |e| values[e * k + t]
 }
 
 fn as_column(v: &mut [f64]) -> MatMut<'_, f64> {
@@ -120,7 +132,8 @@ fn as_column(v: &mut [f64]) -> MatMut<'_, f64> {
     MatMut::from_column_major_slice_mut(v, length, 1)
 }
 
-/// The model for one Hessian, which keeps its products and its factor from one call to the next.
+/// The model for one Hessian, which keeps its products and its factor from one call to the next. A
+/// Hessian of one output is shared by all that a point has.
 pub(super) struct Quadratic<'a> {
     hessian: Hessian<'a>,
     /// A curvature that is added to each variable, for a column of length 1.
@@ -148,7 +161,10 @@ impl<'a> Quadratic<'a> {
         let (hessian, working) = (&self.hessian, penalties.working_set(at[0], at[1]));
         let [point, gradient] = at;
         let grouped = working.groups.iter().flat_map(|&group| &penalties.groups[group].variables);
-        let variables = working.scalars.iter().chain(grouped).copied().collect_vec();
+        let all = working.scalars.iter().chain(grouped).copied().collect_vec();
+        let k = penalties.outputs / hessian.outputs;
+        let variables =
+            if k == 1 { all.clone() } else { all.iter().map(|e| e / k).dedup().collect_vec() };
         let (m, monitor, is_whole) = (variables.len(), &hessian.monitor, hessian.whole.is_some());
         let length = |e: usize| {
             if self.damping > 0.0 { hessian.design.lengths()[penalties.column(e)] } else { 0.0 }
@@ -161,18 +177,28 @@ impl<'a> Quadratic<'a> {
         let fresh = self.dense.as_ref().map_or(m, |dense| dense.missing(&variables).len());
         let by_matrix = hessian.columns_cost(&variables, fresh).saturating_add(factor_cost(m) / 2);
         let is_dear = by_matrix > TRIFLE && !is_whole && !self.is_hard;
+        // Further targets share the matrix, but not its sweeps. They read a column at half the price.
+        let further = (k - 1) * m * dense::visit_cost(m);
+        let sweep = (by_matrix / USUAL_SWEEPS).saturating_add(further);
+        let by_columns = || (k + 1) * columns::cost(hessian, &variables) / 2;
         if hessian.design.remote.is_some() {
             // A sweep over the columns would ask the cluster once for each.
             monitor.reserve("the Hessian of the working set", MATRICES.saturating_mul(m * m))?;
-        } else if !fits(m, monitor)
-            || (is_dear && by_matrix / USUAL_SWEEPS > columns::cost(hessian, &variables))
-        {
-            let mut model = Columns::new(hessian, &variables, gradient, damping)?;
-            let budget =
-                if fits(m, monitor) { by_matrix.saturating_sub(self.spent) } else { usize::MAX };
-            let (has_converged, work) = descent.run(&mut model, enough.max(BY_COLUMNS), budget)?;
+        } else if !fits(m, monitor) || (is_dear && sweep > by_columns()) {
+            let mut model = Columns::new(hessian, &variables, lane(gradient, 0, k), damping)?;
+            let budget = match k {
+                _ if !fits(m, monitor) => usize::MAX,
+                1 => by_matrix.saturating_sub(self.spent),
+                // Their work on a matrix comes again at each call, so past sweeps do not count.
+                _ => USUAL_SWEEPS * sweep + 2 * several::FACTORS * factor_cost(m),
+            };
+            let share = enough.max(BY_COLUMNS);
+            let (has_converged, work) = match k {
+                1 => descent.run(&mut model, share, budget),
+                _ => descent.run(&mut Several::new(&model, gradient, k), share, budget),
+            }?;
             self.spent = self.spent.saturating_add(work);
-            model.border.follow(at, &mut descent.target);
+            model.border.follow(at, k, &mut descent.target);
             if has_converged || !fits(m, monitor) {
                 return Ok(descent.target);
             }
@@ -183,11 +209,15 @@ impl<'a> Quadratic<'a> {
             |known: usize| (is_whole || known <= 2 * m + 64) && fits(known + fresh, monitor);
         let kept = self.dense.take().filter(|dense| is_kept(dense.border.variables.len()));
         let dense = self.dense.insert(Dense::extended(kept, hessian, &variables, damping)?);
-        dense.slopes = dense.border.slopes(gradient);
-        variables.iter().for_each(|&e| dense.advance(e, descent.target[e] - point[e]));
-        descent.run(dense, enough.max(BY_MATRIX), usize::MAX)?;
-        dense.border.follow(at, &mut descent.target);
-        let is_finite = variables.iter().chain(&[0]).all(|&e| descent.target[e].is_finite());
+        let share = enough.max(BY_MATRIX);
+        if k == 1 {
+            dense.slopes = dense.border.slopes(lane(gradient, 0, 1));
+            descent.finish(dense, &all, point, share)?;
+        } else {
+            descent.finish(&mut Several::new(dense, gradient, k), &all, point, share)?;
+        }
+        dense.border.follow(at, k, &mut descent.target);
+        let is_finite = all.iter().copied().chain(0..k).all(|e| descent.target[e].is_finite());
         if is_finite { Ok(descent.target) } else { Err(Error::Overflow) }
     }
 }
