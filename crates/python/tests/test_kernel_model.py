@@ -1,6 +1,7 @@
 """Compact kernel models, kernel ridge and the Laplace kernel, against scikit-learn."""
 
 import pickle
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -85,3 +86,7 @@ def test_a_search_keeps_to_its_centres():
     search = dualfit.SVCCV(Cs=[1, 10], gammas=[0.4], centres=30, cv=3).fit(X, Y > 0)
     assert len(search.support_) == 30
     assert search.best_score_ > 0.65
+
+
+def test_kernel_ridge_is_also_in_the_module_that_scikit_learn_has_it_in() -> None:
+    assert import_module("dualfit.kernel_ridge").KernelRidge is import_module("dualfit").KernelRidge

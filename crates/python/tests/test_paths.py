@@ -11,7 +11,8 @@ from sklearn import config_context, linear_model
 from sklearn.base import clone
 from sklearn.datasets import make_classification, make_regression
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import GroupKFold, LeaveOneOut
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import GroupKFold, LeaveOneOut, cross_val_score
 
 import dualfit
 
@@ -210,3 +211,46 @@ def test_searches_on_a_dask_cluster_give_the_local_results(client: Any) -> None:
     for found, (search, y, member) in zip(spread, searches, strict=True):
         local = search.set_params(n_jobs=None).fit(rows, y, weights)
         close(getattr(found, member), getattr(local, member), member, 1e-12)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_ridge_classifiers_folds_are_scored_with_the_classes_weights(seed: int) -> None:
+    rows, y = make_classification(200, 30, weights=[0.85], random_state=seed)
+    ours, theirs = (
+        package.RidgeClassifierCV([0.1, 30, 1e3], cv=GroupKFold(3), class_weight="balanced")
+        for package in (dualfit, linear_model)
+    )
+    with config_context(enable_metadata_routing=True):
+        for search in ours, theirs:
+            search.fit(rows, y, groups=np.arange(200) % 7)
+    assert (ours.alpha_, ours.best_score_) == pytest.approx((theirs.alpha_, theirs.best_score_))
+
+
+@pytest.mark.parametrize("wanted", [False, True])
+@pytest.mark.parametrize("name", ["RidgeCV", "RidgeClassifierCV", "LogisticRegressionCV"])
+def test_a_scorers_request_for_weights_is_honoured(name: str, wanted: bool) -> None:
+    y, scores, grid = Y > np.median(Y), [], "Cs" if name.startswith("Log") else "alphas"
+    for package in dualfit, linear_model:
+        with config_context(enable_metadata_routing=True):
+            scoring = get_scorer("neg_mean_absolute_error").set_score_request(sample_weight=wanted)
+            search = getattr(package, name)(**{grid: [1.0]}, cv=3, scoring=scoring)
+            search.fit(X, y * 1, sample_weight=WEIGHTS)
+        scores.append(search.scores_[1].mean() if grid == "Cs" else search.best_score_)
+    assert scores[0] == pytest.approx(scores[1])
+
+
+def test_the_scorer_of_a_logistic_search_sees_each_c_and_ratio() -> None:
+    search = dualfit.LogisticRegressionCV(Cs=[3, 0.5], l1_ratios=[0, 0.25], cv=2)
+    search.set_params(scoring=lambda model, X, y: model.C + model.l1_ratio).fit(ROWS, LABELS)
+    assert_array_equal(search.scores_[1], [[[3, 3.25], [0.5, 0.75]]] * 2)
+    with pytest.raises(ValueError, match="solver"):
+        search.set_params(solver="foo").fit(ROWS, LABELS)
+
+
+@pytest.mark.parametrize("cs", [[1e-3, np.inf], [np.inf]])
+def test_an_infinite_c_in_a_search_is_no_penalty(cs: list[float]) -> None:
+    rows, free = ROWS[:, :4], linear_model.LogisticRegression(C=np.inf, **TIGHT)
+    search = dualfit.LogisticRegressionCV(Cs=cs, cv=3, scoring="neg_log_loss", gap=1e-12)
+    expected = cross_val_score(free, rows, LABELS, cv=3, scoring="neg_log_loss")
+    close(-search.fit(rows, LABELS).scores_[0][:, -1], -expected)
+    close(search.predict_proba(rows), free.fit(rows, LABELS).predict_proba(rows))

@@ -1,17 +1,23 @@
 """What the cross-validated estimators share: splits, lists of penalties and scoring."""
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn import get_config
+from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.metrics import get_scorer
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import GridSearchCV, check_cv
 from sklearn.utils import check_scalar
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+    process_routing,
+)
 
 from . import _bridge, _labels
 from ._base import Estimator, parameters
@@ -19,6 +25,7 @@ from ._bridge import Data, Floats, Indices
 
 Split: TypeAlias = tuple[Indices, Indices]
 Scorer: TypeAlias = Callable[..., float]
+E = TypeVar("E", bound=Estimator)
 
 #: scikit-learn's default.
 FOLDS = 5
@@ -44,6 +51,12 @@ class CrossValidated(Estimator):
             names = ", ".join(params)
             raise ValueError(f"giving {names} is only supported if enable_metadata_routing=True")
         return {}
+
+    def _twin(self, kind: type[E], **changes: Any) -> E:
+        """An estimator of another kind, with the parameters that both have, but for `changes`."""
+        names = self.get_params(deep=False).keys() & kind().get_params(deep=False)
+        shared: dict[str, Any] = {name: getattr(self, name) for name in names} | changes
+        return kind(**shared)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """The splitter's requests, beside the estimator's own."""
@@ -84,7 +97,33 @@ def scorer(scoring: str | Scorer) -> Scorer:
     if not (isinstance(scoring, str) or callable(scoring)):
         raise ValueError(f"scoring must be one name or one scorer, not {scoring!r}")  # noqa: TRY004
     found: Scorer = get_scorer(scoring)
+    if get_config()["enable_metadata_routing"]:
+        method = getattr(get_routing_for_object(found), "score", None)
+        if method and method.requests.get("sample_weight") not in (None, True):
+            return partial(_unweighted, found)
     return found
+
+
+def _unweighted(scorer: Scorer, model: object, X: Data, y: Any, sample_weight: Any = None) -> float:
+    return scorer(model, X, y)
+
+
+def alpha_scores(
+    model: Estimator,
+    data: tuple[Data, NDArray[Any], Floats | None],
+    alphas: list[float],
+    splits: list[Split],
+    scoring: str | Scorer,
+) -> Floats:
+    """The mean score of each alpha, by a fit of its own on each fold."""
+    (X, y, weights), grid = data, {"alpha": alphas}
+    search = GridSearchCV(
+        model, grid, cv=splits, scoring=scorer(scoring), refit=False, error_score="raise"
+    )
+    # With no routing, the weights reach both the fits and the scorer.
+    with config_context(enable_metadata_routing=False):
+        search.fit(X, y, **({} if weights is None else {"sample_weight": weights}))
+    return _bridge.floats(search.cv_results_["mean_test_score"])
 
 
 def numbers(values: ArrayLike, name: str) -> list[float]:

@@ -8,9 +8,7 @@ from typing import Any, Self
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
-from sklearn import config_context
 from sklearn.base import MultiOutputMixin
-from sklearn.model_selection import GridSearchCV
 from sklearn.utils import gen_batches, gen_even_slices
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -97,15 +95,8 @@ class RidgeCV(MultiOutputMixin, CrossValidated, Penalised, Squares):
             folds = _path_scores(X, y.ravel(), weights, splits, path, r2, self._limits())
             means: Floats = _tabulate(self, folds).mean(axis=1)
             return means if r2 else -means
-        shared = self.get_params(deep=False).keys() & Ridge().get_params()
-        ridge = Ridge(**{name: getattr(self, name) for name in shared})
-        search = GridSearchCV(
-            ridge, {"alpha": alphas}, cv=splits, scoring=scoring, refit=False
-        ).set_params(error_score="raise")
-        # The weights are for both the fits and the scores, whatever the caller's routing.
-        with config_context(enable_metadata_routing=False):
-            search.fit(given, y, **({} if weights is None else {"sample_weight": weights}))
-        return _bridge.floats(search.cv_results_["mean_test_score"])
+        ridge = self._twin(Ridge)
+        return _validation.alpha_scores(ridge, (given, y, weights), alphas, splits, scoring)
 
 
 @parameters

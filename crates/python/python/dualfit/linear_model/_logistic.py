@@ -2,13 +2,16 @@
 
 import warnings
 from dataclasses import field
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from .._base import Softmax, parameters
 from .._cluster import DistributedClassifier
 from .._summary import Summarised
+
+Solver: TypeAlias = Literal["lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"]
+FREE: dict[str, object] = {"model": "logistic", "penalty": "none"}
 
 
 @parameters
@@ -21,7 +24,7 @@ class LogisticRegression(DistributedClassifier, Softmax, Summarised):
     penalty: str | None = field(default="deprecated", kw_only=False)
     C: float = 1.0
     l1_ratio: float | None = 0.0
-    solver: Literal["lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"] = "lbfgs"
+    solver: Solver = "lbfgs"
     dual: bool = False
     intercept_scaling: float = 1
     n_jobs: int | None = None
@@ -31,7 +34,7 @@ class LogisticRegression(DistributedClassifier, Softmax, Summarised):
         if is_free and self.C not in (1, np.inf):
             warnings.warn(f"C={self.C} has no effect, since penalty is None", stacklevel=3)
         if is_free or self.C == np.inf:
-            return {"model": "logistic", "penalty": "none"}
+            return FREE
         if self.penalty == "deprecated":
             penalty = self._penalty(self.l1_ratio or 0)
         else:

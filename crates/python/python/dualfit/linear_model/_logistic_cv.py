@@ -1,5 +1,6 @@
 """Logistic regression with the penalty chosen by cross-validation."""
 
+from copy import copy
 from itertools import product
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, Self
@@ -15,7 +16,7 @@ from .._base import Softmax, parameters
 from .._bridge import Data, Floats, Limits, Report
 from .._linear import LinearClassifier
 from .._validation import CrossValidated, Scorer, Split
-from ._logistic import LogisticRegression
+from ._logistic import FREE, LogisticRegression, Solver
 
 #: The range of the values of C that are given by their number, in powers of ten.
 DECADES = (-4, 4)
@@ -24,8 +25,8 @@ DECADES = (-4, 4)
 class Fold(NamedTuple):
     """One path: for each C its functions, with the intercepts last, its score and iterations."""
 
-    #: None if the training rows hold one class, so that there is nothing to solve.
-    report: Report | None
+    #: One for the finite values of C and one for no penalty, where there was a problem to solve.
+    reports: list[Report]
     planes: Floats
     scores: list[float]
     iterations: list[int]
@@ -57,7 +58,7 @@ class LogisticRegressionCV(CrossValidated, LinearClassifier, Softmax):
     refit: bool = True
     use_legacy_attributes: bool = True
     n_jobs: int | None = None
-    solver: str = "lbfgs"
+    solver: Solver = "lbfgs"
     dual: bool = False
     intercept_scaling: float = 1
 
@@ -71,23 +72,27 @@ class LogisticRegressionCV(CrossValidated, LinearClassifier, Softmax):
         cs, ratios = self._cs(), self._ratios()
         splits = self._splits(X, labels, params)
         objectives = [self._penalty(ratio) | {"model": "logistic"} for ratio in ratios]
-        paths = [(self._options(**objective), cs) for objective in objectives]
+        paths = [
+            (self._stand_in(ratio), self._options(**objective))
+            for ratio, objective in zip(ratios, objectives, strict=True)
+        ]
         data = X, np.searchsorted(self.classes_, labels), weights, given
-        scorer, limits = self._scorer(), self._limits()
+        free, scorer, limits = self._options(**FREE), self._scorer(), self._limits()
         folds = Parallel(n_jobs=self.n_jobs, verbose=self.verbose, prefer="threads")(
-            delayed(_score_path)(*data, split, self.classes_, path, scorer, limits)
-            for split, path in product(splits, paths)
+            delayed(_score_path)(*data, split, model, (options, cs), free, scorer, limits)
+            for split, (model, options) in product(splits, paths)
         )
         reports, *tables = zip(*folds, strict=True)
-        for unit, report in enumerate(reports):
+        for unit, own in enumerate(reports):
             where = f"LogisticRegressionCV's path on fold {unit // len(ratios)}"
-            if report:
+            for report in own:
                 _bridge.warn_if_short(report, self.gap, where)
         shape = len(splits), len(ratios)
         planes, scores, iterations = (np.reshape(t, shape + np.shape(t[0])) for t in tables)
         if self.refit:
             ratio, c = _validation.best(scores.mean(axis=0))
-            self._solve_planes(X, positions, weights, objectives[ratio] | {"c": cs[c]})
+            objective = FREE if cs[c] == np.inf else objectives[ratio] | {"c": cs[c]}
+            self._solve_planes(X, positions, weights, objective)
             self.C_: Any = cs[c]
             self.l1_ratio_: Any = ratios[ratio]
         else:
@@ -99,6 +104,12 @@ class LogisticRegressionCV(CrossValidated, LinearClassifier, Softmax):
         self.Cs_, self.l1_ratios_ = np.array(cs), np.array(ratios)
         self._publish(planes if self.fit_intercept else planes[..., :-1], scores, iterations)
         return self
+
+    def _stand_in(self, l1_ratio: float) -> LogisticRegression:
+        """The estimator that the scorer is shown, once it has a fold's C and coefficients."""
+        model = self._twin(LogisticRegression, l1_ratio=l1_ratio, penalty="deprecated")
+        model.classes_, model.n_features_in_ = self.classes_, self.n_features_in_
+        return model
 
     def _cs(self) -> list[float]:
         cs = self.Cs
@@ -152,29 +163,40 @@ def _score_path(
     weights: Floats | None,
     score_weights: Floats | None,
     split: Split,
-    classes: NDArray[Any],
+    model: LogisticRegression,
     path: tuple[dict[str, str], list[float]],
+    free: dict[str, str],
     scorer: Scorer,
     limits: Limits,
 ) -> Fold:
-    """One unit: all values of C, for one penalty on one fold."""
-    (training, validation), count, model = split, len(path[1]), LogisticRegression()
+    """One unit: all values of C, for one penalty on one fold. An infinite C has the options `free`."""
+    (training, validation), (options, cs), model = split, path, copy(model)
     rows, own = X[training], np.ones(len(training)) if weights is None else weights[training]
-    model.classes_, model.n_features_in_ = classes, X.shape[1]
     model._present = np.flatnonzero(np.bincount(y[training], own))
+    reports: list[Report] = []
+    # The coefficients, the intercepts and the iterations at each C.
+    fits: dict[float, tuple[Floats, Floats, int]] = {}
     if len(model._present) == 1:
         model._always(model._present[0], rows, own)
-        report, iterations = None, [0] * count
-        functions = [(model.coef_, model.intercept_)] * count
+        fits = dict.fromkeys(cs, (model.coef_, model.intercept_, 0))
     else:
-        data = _bridge.matrix(rows), _bridge.indices(y[training]), None if weights is None else own
-        points = _dualfit.path(*data, path, None, limits)
-        report, iterations = points["report"], points["iterations"]
-        w = points["coefficients"].reshape(count, -1, X.shape[1])
-        functions = list(map(model._laid_out, w, points["intercepts"].reshape(count, -1)))
+        data = _bridge.indices(y[training]), None if weights is None else own
+        if finite := [c for c in cs if c != np.inf]:
+            points = _dualfit.path(_bridge.matrix(rows), *data, (options, finite), None, limits)
+            w = points["coefficients"].reshape(len(finite), -1, X.shape[1])
+            b = points["intercepts"].reshape(len(finite), -1)
+            for k, c in enumerate(finite):
+                fits[c] = *model._laid_out(w[k], b[k]), points["iterations"][k]
+            reports.append(points["report"])
+        if np.inf in cs:
+            exact = _bridge.matrix(model._unrounded(rows, own))
+            report, found = _dualfit.fit(exact, [free], *data, None, [], limits)
+            fits[np.inf] = *model._laid_out(*_dualfit.planes(found)), found[0].iterations
+            reports.append(report)
     counts = None if score_weights is None else score_weights[validation]
-    held_out, planes, scores = (X[validation], classes[y[validation]], counts), [], []
-    for model.coef_, model.intercept_ in functions:
+    held_out, planes, scores = (X[validation], model.classes_[y[validation]], counts), [], []
+    for model.C in cs:
+        model.coef_, model.intercept_, _ = fits[model.C]
         planes.append(np.column_stack([model.coef_, model.intercept_]))
         scores.append(_validation.scored(scorer, model, *held_out))
-    return Fold(report, np.array(planes), scores, iterations)
+    return Fold(reports, np.array(planes), scores, [fits[c][2] for c in cs])

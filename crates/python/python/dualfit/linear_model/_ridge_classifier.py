@@ -6,8 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn import config_context
-from sklearn.model_selection import GridSearchCV
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -15,7 +13,7 @@ from .. import _bridge, _labels, _validation
 from .._base import parameters
 from .._bridge import Data, Floats
 from .._linear import Penalised, PlaneClassifier
-from .._validation import HeldOutClasses, HeldOutValues, Scorer
+from .._validation import CrossValidated, HeldOutClasses, HeldOutValues, Scorer
 from ._cv import RidgeCV
 from ._squares import RidgeSolver, column_options
 
@@ -83,7 +81,7 @@ class RidgeClassifier(_Signs):
 
 
 @parameters
-class RidgeClassifierCV(_Signs):
+class RidgeClassifierCV(CrossValidated, _Signs):
     """`RidgeClassifier` with the best of `alphas`, by exact leave-one-out unless `cv` is given.
 
     Without `scoring`, leave-one-out goes by the squared error of the signs, and folds by accuracy.
@@ -91,28 +89,33 @@ class RidgeClassifierCV(_Signs):
 
     alphas: ArrayLike = field(default=(0.1, 1.0, 10.0), kw_only=False)
     scoring: str | Scorer | None = None
-    cv: Any = None
     store_cv_results: bool = False
 
-    def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Chooses `alpha_`, and fits all rows with it."""
+    def fit(
+        self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
+    ) -> Self:
+        """Chooses `alpha_`, and fits all rows with it. `params` go to the splitter."""
         given, (X, labels, signs, weights) = X, self._validate(X, y, sample_weight)
         if self.cv is None:
-            scoring = None if self.scoring is None else self._sign_scorer(labels)
-            search = RidgeCV(**self._shared(RidgeCV())).set_params(scoring=scoring)
-            self.alpha_ = search.fit(given, signs, weights).alpha_
+            self._routed(params)
+            scorer = None if self.scoring is None else self._sign_scorer(labels)
+            search = self._twin(RidgeCV, scoring=scorer).fit(given, signs, weights)
+            self.alpha_, self.best_score_ = search.alpha_, search.best_score_
             if self.store_cv_results:
                 self.cv_results_ = search.cv_results_
         else:
-            search = self._folds(given, labels, sample_weight)
-            self.alpha_ = search.best_params_["alpha"]
-        self.best_score_ = search.best_score_
+            if self.store_cv_results:
+                raise ValueError("store_cv_results needs cv=None")
+            # The classes' weights are among the rows' already, and so weigh the scores too.
+            ridge = self._twin(RidgeClassifier, class_weight=None)
+            alphas = _validation.strengths(self.alphas, "alphas")
+            data, splits = (given, labels, weights), self._splits(X, labels, params)
+            scoring = self.scoring or "accuracy"
+            scores = _validation.alpha_scores(ridge, data, alphas, splits, scoring)
+            (best,) = _validation.best(scores)
+            self.alpha_, self.best_score_ = alphas[best], scores[best]
         self._solve_signs(X, signs, weights, self.alpha_)
         return self
-
-    def _shared(self, other: Any) -> dict[str, Any]:
-        names = self.get_params(deep=False).keys() & other.get_params(deep=False)
-        return {name: getattr(self, name) for name in names}
 
     def _sign_scorer(self, labels: NDArray[Any]) -> Scorer:
         """Scores held-out values of the regressions as the classes that they decide."""
@@ -124,16 +127,3 @@ class RidgeClassifierCV(_Signs):
             return answers.scored(scorer, labels, sample_weight)
 
         return score
-
-    def _folds(self, X: Data, labels: NDArray[Any], sample_weight: ArrayLike | None) -> Any:
-        if self.store_cv_results:
-            raise ValueError("store_cv_results needs cv=None")
-        ridge = RidgeClassifier(**self._shared(RidgeClassifier()))
-        grid = {"alpha": _validation.numbers(self.alphas, "alphas")}
-        search = GridSearchCV(
-            ridge, grid, cv=self.cv, scoring=self.scoring, refit=False, error_score="raise"
-        )
-        weights = self._weights(sample_weight, labels)
-        # The weights are for both the fits and the scores, whatever the caller's routing.
-        with config_context(enable_metadata_routing=False):
-            return search.fit(X, labels, **({} if weights is None else {"sample_weight": weights}))
