@@ -159,3 +159,48 @@ def test_bagging_copes_with_a_rare_class(classes):
     )
     assert ours.decision_function(X).shape == theirs.decision_function(X).shape
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=0.02)
+
+
+@pytest.mark.parametrize("model", [LogisticRegression(), dualfit.Ridge()], ids=str)
+def test_sparse_coefficients_are_never_made_dense(model):
+    shape, places = (3000, 2**22), RANDOM.integers(2**22, size=4)
+    w, b = RANDOM.normal(size=(shape[0], 4)), RANDOM.normal(size=shape[0])
+
+    def spread(values):
+        own = sparse.coo_array(values)
+        return sparse.csr_array((own.data, (own.row, places[own.col])), (len(values), shape[1]))
+
+    model.coef_, model.intercept_, rows = spread(w), b, spread(X)
+    method = getattr(model, "decision_function", model.predict)
+    assert_allclose(method(rows), X @ w.T + b)
+    # The column has no coefficient, so the product would not show it.
+    with pytest.raises(ValueError, match="NaN"):
+        method(sparse.csr_array(([np.nan], ([0], [0])), (1, shape[1])))
+
+
+@pytest.mark.parametrize(
+    ("model", "names"),
+    [
+        (dualfit.GaussianNB(), "class_prior_ theta_ var_"),
+        (
+            dualfit.QuadraticDiscriminantAnalysis(),
+            "priors_ means_ covariance_ scalings_ rotations_",
+        ),
+        (dualfit.MLPRegressor(3, tol=1), "coefs_ intercepts_"),
+        (dualfit.SVC(kernel="linear"), "coef_ dual_coef_ intercept_ support_vectors_"),
+        (dualfit.KernelRidge(), "dual_coef_"),
+        (dualfit.KernelLogisticRegression(), "dual_coef_ intercept_"),
+    ],
+    ids=str,
+)
+def test_numbers_that_predictions_would_not_follow_cannot_be_changed(model, names):
+    assert not any(hasattr(model, name) for name in names.split())
+    for own in model.fit(X, CLASSES), pickle.loads(pickle.dumps(model)):
+        for name in names.split():
+            values = getattr(own, name)
+            with pytest.raises(AttributeError, match=name):
+                setattr(own, name, values)
+            with pytest.raises((TypeError, ValueError), match=r"item assignment|read-only"):
+                values[0] = 0
+            with pytest.raises(ValueError, match="read-only"):
+                (values[0] if isinstance(values, tuple) else values).fill(0)

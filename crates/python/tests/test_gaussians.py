@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn import discriminant_analysis, naive_bayes
 from sklearn.covariance import OAS
 from sklearn.datasets import load_digits, load_wine, make_classification
+from sklearn.ensemble import BaggingClassifier
 
 from dualfit import GaussianNB, LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 
@@ -123,3 +124,66 @@ def test_a_singular_covariance_is_refused_by_its_column_and_class() -> None:
 def test_what_cannot_be_honoured_is_refused(model: Any, message: str) -> None:
     with pytest.raises(ValueError, match=message):
         model.fit(*WINE)
+
+
+@pytest.mark.parametrize("data", [TWO, WINE])
+def test_a_linear_discriminant_follows_its_edited_functions(data: Any) -> None:
+    ours = LinearDiscriminantAnalysis().fit(*data)
+    theirs = discriminant_analysis.LinearDiscriminantAnalysis().fit(*data)
+    for model in ours, theirs:
+        model.intercept_[0] += 9
+        model.coef_ = model.coef_ * 0.99
+    assert not hasattr(ours, "certificate_")
+    for method in "predict", "predict_proba", "decision_function":
+        assert_allclose(getattr(ours, method)(data[0]), getattr(theirs, method)(data[0]), atol=1e-8)
+    assert ours.fit(*data).certificate_.status == "optimal"
+
+
+@pytest.mark.parametrize("solver", ["svd", "lsqr"])
+@pytest.mark.parametrize("data", [TWO, WINE])
+def test_an_offset_costs_a_linear_discriminant_no_more_than_its_digits(
+    data: Any, solver: Any
+) -> None:
+    (X, y), ours = data, LinearDiscriminantAnalysis(solver)
+    theirs = discriminant_analysis.LinearDiscriminantAnalysis().fit(X, y)
+    assert_allclose(ours.fit(X + 1e8, y).predict_proba(X + 1e8), theirs.predict_proba(X), atol=1e-5)
+    if data is TWO:
+        assert_allclose(ours.decision_function(X + 1e8), theirs.decision_function(X), atol=1e-4)
+
+
+def test_a_linear_discriminant_takes_scikit_learns_positional_parameters() -> None:
+    given = "lsqr", None, [0.2, 0.8], 1, True, 1e-5, None
+    theirs = discriminant_analysis.LinearDiscriminantAnalysis(*given)
+    assert theirs.get_params().items() <= LinearDiscriminantAnalysis(*given).get_params().items()
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    "data",
+    [WIDE, (DIGITS[0][:40], DIGITS[1][:40]), (np.c_[WINE[0], WINE[1]], WINE[1])],
+    ids=["wide", "digits", "constant in each class"],
+)
+def test_a_singular_shared_covariance_is_fitted_within_its_range(data: Any, form: Any) -> None:
+    (X, y), new = data, data[0] + np.random.default_rng(0).normal(size=data[0].shape)
+    ours = LinearDiscriminantAnalysis(store_covariance=True).fit(form(X), y)
+    theirs = discriminant_analysis.LinearDiscriminantAnalysis(store_covariance=True).fit(X, y)
+    assert ours.certificate_.status == "optimal"
+    for name in (
+        "coef_",
+        "intercept_",
+        "means_",
+        "xbar_",
+        "covariance_",
+        "explained_variance_ratio_",
+    ):
+        assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-7, err_msg=name)
+    assert_allclose(ours.predict_proba(new), theirs.predict_proba(new), atol=1e-7)
+    assert_allclose(abs(ours.transform(new)), abs(theirs.transform(new)), atol=1e-7)
+
+
+def test_linear_discriminants_can_be_bagged_on_few_rows() -> None:
+    ours, theirs = (
+        BaggingClassifier(kind(), 5, max_samples=0.07, random_state=0).fit(*WINE)
+        for kind in (LinearDiscriminantAnalysis, discriminant_analysis.LinearDiscriminantAnalysis)
+    )
+    assert_allclose(ours.predict_proba(WINE[0]), theirs.predict_proba(WINE[0]), atol=1e-7)

@@ -87,7 +87,8 @@ def test_float32_values_are_widened_exactly_and_outside_numpy(order: Any) -> Non
     tracemalloc.stop()
     assert peak < rows.nbytes / 10
     wide = Ridge().fit(rows.astype(np.float64), rows[:, 0])
-    assert_array_equal(model.coef_, wide.coef_.astype(np.float32))
+    # So nearly exact a fit is not rounded.
+    assert_array_equal(model.coef_, wide.coef_)
     rows[2900, 70] = np.inf
     with pytest.raises(ValueError, match="row 2900, column 70: inf"):
         model.predict(rows)

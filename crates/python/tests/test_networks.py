@@ -129,3 +129,13 @@ def test_a_network_warns_at_its_limit_and_carries_on_from_there() -> None:
 def test_what_cannot_be_honoured_is_refused(model: Any, message: str) -> None:
     with pytest.raises(ValueError, match=message):
         model.fit(*MOONS)
+
+
+@pytest.mark.parametrize("y", [SPECIES, SPECIES == 0])
+def test_log_probabilities_do_not_underflow(y: Any) -> None:
+    model, far = MLPClassifier(5, solver="lbfgs", tol=1e-2).fit(IRIS, y), IRIS * 1e4
+    (first, second), (inner, outer) = model.coefs_, model.intercepts_
+    scores = np.maximum(far @ first + inner, 0) @ second + outer
+    scores = scores if scores.shape[1] > 1 else np.c_[0 * scores, scores]
+    expected = scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
+    assert_allclose(model.predict_log_proba(far), expected, atol=1e-9)

@@ -112,3 +112,32 @@ def test_singular_values_are_those_of_the_fit_and_a_pickle_holds_no_rows(interce
     saved = pickle.dumps(ours)
     assert X[0].tobytes() not in saved
     assert_allclose(pickle.loads(saved).singular_, theirs.singular_)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("offset", [0, 1e-3, 1e-2, 0.1, 1])
+@pytest.mark.parametrize("name", ["Ridge", "LogisticRegression", "PoissonRegressor"])
+def test_the_certificate_holds_for_the_coefficients_that_are_shown(name, offset, form):
+    rows = (X[:, :2] * [0.01, 1e3] + offset * np.array([2000, 1.7e9])).astype(np.float32)
+    y = CLASSES if name == "LogisticRegression" else np.exp(X[:, 0] + X[:, 1] + X[:, 2] / 10)
+    model = getattr(dualfit, name)().fit(form(rows), y)
+    w = model.coef_.ravel().astype(float)
+    f = rows @ w + model.intercept_
+    primal = {
+        "Ridge": lambda: np.sum((y - f) ** 2) + w @ w,
+        "LogisticRegression": lambda: np.logaddexp(0, (3 - 2 * y) * f).sum() + w @ w / 2,
+        "PoissonRegressor": lambda: np.mean(y * (np.log(y) - f - 1) + np.exp(f)) + w @ w / 2,
+    }[name]()
+    assert primal == pytest.approx(model.certificate_.primal, rel=1e-6)
+    assert offset or model.coef_.dtype == np.float32
+
+
+def test_rows_of_no_weight_have_no_say_in_the_type():
+    weights = (np.arange(len(X)) < 40) * 2.0
+    rows = (X * np.where(weights > 0, 1, 1e9)[:, np.newaxis]).astype(np.float32)
+    assert dualfit.Ridge().fit(rows, AMOUNTS, weights).coef_.dtype == np.float32
+
+
+def test_rounding_carries_no_coefficient_over_its_bound():
+    model = dualfit.Ridge(bounds=(None, 0.1)).fit(X.astype(np.float32), AMOUNTS)
+    assert float(model.coef_.max()) == 0.1

@@ -6,10 +6,11 @@ Estimators are data classes, which gives them the plain constructors that scikit
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Any, ClassVar, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Generic, NoReturn, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
@@ -280,7 +281,32 @@ class Softmax(Classifier):
         return np.asarray(log_softmax(scores, axis=1))
 
 
-def read_only(array: Floats) -> Floats:
+def read_only(value: T) -> T:
     """Marks a copy of the model's numbers, since writing to it would change no prediction."""
-    array.flags.writeable = False
-    return array
+    parts: tuple[Data, ...] = value if isinstance(value, tuple) else (value,)
+    for part in parts:
+        if isinstance(array := part.data if sparse.issparse(part) else part, np.ndarray):
+            array.flags.writeable = False
+    return value
+
+
+class ReadOnly(Generic[T]):
+    """An attribute that is such a copy. `fit` puts it in the estimator's `__dict__`."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, estimator: Estimator | None, owner: type | None = None) -> T:
+        if estimator is None:
+            return self  # type: ignore[return-value]
+        if self.name not in vars(estimator):
+            raise AttributeError(
+                f"{type(estimator).__name__} has no {self.name} before it is fitted"
+            )
+        value: T = vars(estimator)[self.name]
+        # A pickle forgets the mark, so it is made at each reading.
+        return read_only(value)
+
+    def __set__(self, estimator: Estimator, value: T) -> NoReturn:
+        who = type(estimator).__name__
+        raise AttributeError(f"{self.name} is read-only, since {who} would not predict from it")

@@ -1,7 +1,7 @@
 """What the classifiers share that fit a Gaussian to each class."""
 
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +9,11 @@ from sklearn.utils import check_scalar
 
 from . import _bridge, _dualfit, _validation
 from ._base import Classifier, parameters
-from ._bridge import Data, Floats
+from ._bridge import Data, Floats, Indices
 from ._direct import Direct
+
+#: The rows, each one's class as the solver numbers it, and any weights.
+Labelled: TypeAlias = tuple[Data, Indices, Floats | None]
 
 
 class Assumptions(NamedTuple):
@@ -45,17 +48,13 @@ class GaussianClassifier(Classifier, Direct):
     def _amount(self, name: str, most: float | None = 1) -> float:
         return float(check_scalar(getattr(self, name), name, Real, min_val=0, max_val=most))
 
-    def _estimate(
-        self,
-        X: Data,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None,
-        covariance: str,
-        shrinkage: tuple[str, float],
-    ) -> Estimates:
+    def _labelled(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Labelled:
         X, labels = self._training_data(X, y)
         given = self._weights(sample_weight, X)
-        positions, weights = self._encode(labels, given, balance_by=given)
+        return X, *self._encode(labels, given, balance_by=given)
+
+    def _estimate(self, data: Labelled, covariance: str, shrinkage: tuple[str, float]) -> Estimates:
+        X, positions, weights = data
         priors = None if self.priors is None else _validation.numbers(self.priors, "priors")
         if priors and len(priors) == len(self.classes_):
             priors = [priors[k] for k in self._present]

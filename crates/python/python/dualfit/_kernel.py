@@ -15,7 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from . import _bridge, _dualfit, _validation
-from ._base import Classifier, Estimator, parameters, read_only
+from ._base import Classifier, Estimator, ReadOnly, parameters, read_only
 from ._bridge import CHECKS, Data, Floats, Indices, Matrix
 
 Kernel: TypeAlias = str | Callable[[Data, Data], Data]
@@ -163,6 +163,9 @@ class KernelMachine(WithKernel):
         """At the kinks of these losses, the gap is of the same order as the error."""
         return self.tol
 
+    dual_coef_ = ReadOnly[Data]()
+    intercept_ = ReadOnly[Floats]()
+
     def _solve_kernel(
         self,
         X: Data,
@@ -188,16 +191,12 @@ class KernelMachine(WithKernel):
         # Above two classes, scikit-learn counts the earlier class of a pair as positive.
         self._sign = -1 if len(support["intercepts"]) > 1 else 1
         self._sparse = sparse.issparse(X) and not callable(self.kernel)
-        self.dual_coef_ = self._like_rows(self._sign * support["multipliers"])
-        self.intercept_ = read_only(self._sign * support["intercepts"])
+        self.__dict__["dual_coef_"] = self._like_rows(self._sign * support["multipliers"])
+        self.__dict__["intercept_"] = self._sign * support["intercepts"]
 
     def _like_rows(self, values: Floats) -> Data:
         """A matrix that is sparse if the training rows were."""
-        if not self._sparse:
-            return read_only(values)
-        matrix = _bridge.csr(values)
-        read_only(matrix.data)
-        return matrix
+        return _bridge.csr(values) if self._sparse else values
 
     @property
     def support_vectors_(self) -> Data:
@@ -205,7 +204,7 @@ class KernelMachine(WithKernel):
         check_is_fitted(self)
         if self._vectors is None:
             self._vectors = self._gather_vectors()
-        return self._vectors
+        return read_only(self._vectors)
 
     def _gather_vectors(self) -> Data:
         vectors = self._model.vectors()
@@ -222,7 +221,7 @@ class KernelMachine(WithKernel):
         check_is_fitted(self)
         if self._kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
-        return self._like_rows(self._sign * _dualfit.planes(self._models)[0])
+        return read_only(self._like_rows(self._sign * _dualfit.planes(self._models)[0]))
 
 
 @parameters

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
@@ -16,7 +16,7 @@ from ._base import WEIGHTLESS, Classifier, parameters
 from ._blocks import chunkwise, gathered, is_chunked, jointly
 from ._bridge import Data, Floats, Indices
 from ._columns import Bounds, Columns
-from ._planes import Planes
+from ._planes import HighestPlane, Planes
 
 
 @parameters
@@ -63,13 +63,38 @@ class Linear(Planes):
         rows = self._unrounded(X, weights) if is_free else X
         self._solve(rows, [self._options(**each) for each in options], y, weights, exposure)
         w, b = self._laid_out(*_dualfit.planes(self._models))
-        is_single = self._keeps_single and X.dtype == np.float32 and _single.can_hold(y, w, b)
-        kind = np.float32 if is_single else np.float64
+        kind = np.float32 if self._can_round(X, y, weights, exposure, (w, b)) else np.float64
         self._coef, self._intercept = w.astype(kind, copy=False), b.astype(kind, copy=False)
         is_regression = not isinstance(self, Classifier)
         self._tabular = y.ndim == 2 or not is_regression
         self._flat = is_regression and len(b) == 1
         self._solved = self._checksum()
+
+    def _can_round(
+        self,
+        X: Data,
+        y: Floats | Indices,
+        weights: Floats | None,
+        exposure: Floats | None,
+        functions: tuple[Floats, Floats],
+    ) -> bool:
+        """Whether the certificate would hold for the functions as `float32`."""
+        # Rounding can carry a coefficient over its bound.
+        is_wanted = self._keeps_single and X.dtype == np.float32 and self.bounds is None
+        if not is_wanted or is_chunked(X) or not _single.can_hold(y, *functions):
+            return False
+        rows = _single.telling_rows(X)
+        scores, shifts = _single.rounded_scores(X[rows], *functions)
+        with np.errstate(all="ignore"):
+            if exposure is not None:
+                scores += np.log(exposure[rows, np.newaxis])
+            misfits, curvatures = self._misfits(y[rows].reshape(len(scores), -1), scores)
+            counts = None if weights is None else weights[rows]
+            return _single.is_within(self.gap, curvatures * shifts**2, misfits, counts)
+
+    def _misfits(self, y: Data, scores: Floats) -> tuple[Data, Data]:
+        """About twice each row's loss, and its second derivative in the score."""
+        return (y - scores) ** 2, 1
 
     def _unrounded(self, X: Data, weights: Floats | None) -> Data:
         """The rows for a fit with no penalty."""
@@ -140,25 +165,8 @@ class AnyPenalty(Grouped):
         return self._penalty(ratios[name])
 
 
-class PlaneClassifier(Classifier, Linear):
-    """One linear function for two classes, and otherwise one for each."""
-
-    @chunkwise
-    def predict(self, X: Data) -> NDArray[Any]:
-        """The class with the highest score."""
-        return self._decide(self._scores(X))
-
-    def _decide(self, scores: Floats) -> NDArray[Any]:
-        if not hasattr(self, "classes_"):
-            raise AttributeError("classes_ has not been set; set it beside coef_ and intercept_")
-        if (count := len(self.classes_)) != max(2, scores.shape[1]) and count > 1:
-            raise ValueError(f"coef_ has {scores.shape[1]} rows, which do not suit {count} classes")
-        places = scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0).view(np.int8)
-        return np.asarray(self.classes_).take(places)
-
-    def _scores(self, X: Data) -> Floats:
-        X = self._new_data(X)
-        return self._typed(_dualfit.plane_scores(_bridge.matrix(X), *self._functions()), X)
+class PlaneClassifier(HighestPlane, Linear):
+    """A classifier that takes the linear models' parameters."""
 
     def sparsify(self) -> Self:
         """Makes `coef_` a sparse matrix, and lets go of the solver's own dense copy."""
@@ -189,6 +197,10 @@ class LinearClassifier(PlaneClassifier, AnyPenalty):
         else:
             self._solve_planes(X, positions, weights, objective)
         return self
+
+    def _misfits(self, y: Data, scores: Floats) -> tuple[Data, Data]:
+        """Only their ratio counts, and the log-loss is never below its second derivative."""
+        return np.ones_like(scores), 1
 
     def _always(self, position: int, X: Data, weights: Any) -> None:
         """Predicts the one class that has weight, for which there is no problem to solve."""
@@ -233,6 +245,8 @@ class LinearRegressor(RegressorMixin, Linear):
     def predict(self, X: Data) -> Floats:
         """The prediction for each row, in a column for each target if there are several."""
         X = self._new_data(X)
+        if sparse.issparse(self._coef):
+            return self._typed(self._values(X)[:, 0] if self._flat else self._values(X), X)
         w, b = self._functions()
         values = _dualfit.plane_values(_bridge.matrix(X), w, b)
         return self._typed(values if self._flat else values.reshape(len(b), -1).T, X)

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
+from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_is_fitted
 
 from . import _bridge, _dualfit
-from ._base import Estimator
+from ._base import Classifier, Estimator
+from ._blocks import chunkwise
 from ._bridge import Certificate, Data, Floats
 
 
@@ -69,9 +71,12 @@ class Planes(Estimator):
         return self._solved is not None and self._solved != self._checksum()
 
     def _checksum(self) -> int:
-        # Adding 0 takes the sign off a zero, as a sparse matrix does.
-        w = _bridge.floats(_dense(self._coef) + 0.0)
-        return zlib.crc32(w.data, zlib.crc32(self._intercepts().data))
+        total = zlib.crc32(self._intercepts().data)
+        # A sparse matrix may be far too large to be made dense at once.
+        for part in sparse.csr_array(self._coef) if sparse.issparse(self._coef) else [self._coef]:
+            # Adding 0 takes the sign off a zero, as a sparse matrix does.
+            total = zlib.crc32(_bridge.floats(_dense(part) + 0.0).data, total)
+        return total
 
     def _intercepts(self) -> Floats:
         count, given = self._coef.shape[0], np.squeeze(self.intercept_)
@@ -81,6 +86,16 @@ class Planes(Estimator):
         """The coefficients and intercepts as the native module takes them."""
         check_is_fitted(self)
         return _bridge.floats(_dense(self._coef)), self._intercepts()
+
+    def _values(self, X: Data) -> Floats:
+        """Each function's values at validated rows, in a column."""
+        if not sparse.issparse(self._coef):
+            return _dualfit.plane_scores(_bridge.matrix(X), *self._functions())
+        assert_all_finite(X, input_name="X")
+        values = _dense(X @ sparse.csr_array(self._coef, dtype=np.float64).T) + self._intercepts()
+        if not np.isfinite(values).all():
+            raise ValueError("the values of coef_ and intercept_ at these rows are not finite")
+        return _bridge.floats(values)
 
     def _typed(self, values: Floats, X: Data) -> Floats:
         """Results for `X`, which are `float32` if it and the coefficients are."""
@@ -106,6 +121,27 @@ class Planes(Estimator):
         if hasattr(self, "classes_"):
             return [_dualfit.start(options, w, b)]
         return [_dualfit.start(options, w[k : k + 1], b[k : k + 1]) for k in range(len(b))]
+
+
+class HighestPlane(Classifier, Planes):
+    """One linear function for two classes, and otherwise one for each."""
+
+    @chunkwise
+    def predict(self, X: Data) -> NDArray[Any]:
+        """The class with the highest score."""
+        return self._decide(self._scores(X))
+
+    def _decide(self, scores: Floats) -> NDArray[Any]:
+        if not hasattr(self, "classes_"):
+            raise AttributeError("classes_ has not been set; set it beside coef_ and intercept_")
+        if (count := len(self.classes_)) != max(2, scores.shape[1]) and count > 1:
+            raise ValueError(f"coef_ has {scores.shape[1]} rows, which do not suit {count} classes")
+        places = scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0).view(np.int8)
+        return np.asarray(self.classes_).take(places)
+
+    def _scores(self, X: Data) -> Floats:
+        X = self._new_data(X)
+        return self._typed(self._values(X), X)
 
 
 def _numbers(values: ArrayLike, name: str, most_axes: int) -> NDArray[Any]:

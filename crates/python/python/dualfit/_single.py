@@ -18,6 +18,9 @@ EXACT = 1e-14
 GRAIN = 1e-3
 #: Rows for each column, and at least so many in all, that are enough to show columns independent.
 ROWS_EACH, FEWEST_ROWS = 4, 512
+#: The share of the gap that rounding the coefficients may add by the objective's curvature. With
+#: the slope that is left at the solver's own point, that makes about a fifth of the gap.
+GAP_SHARE = 1e-2
 
 
 def can_hold(y: NDArray[Any], *results: Floats) -> bool:
@@ -25,6 +28,28 @@ def can_hold(y: NDArray[Any], *results: Floats) -> bool:
     size, spread = np.abs(y).max(axis=0), np.ptp(y, axis=0)
     resolved = ((SINGLE.eps * size <= GRAIN * spread) | (spread == 0)).all()
     return bool(resolved) and all(np.abs(values).max() < SINGLE.max for values in results)
+
+
+def telling_rows(X: Data) -> slice:
+    """Rows that show the columns' sizes. Of sparse ones, that takes them all."""
+    return slice(None) if sparse.issparse(X) else _sample(len(X), 0)
+
+
+def rounded_scores(X: Data, w: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """The functions' values as `float32`, and how far rounding the coefficients moves them."""
+    single = w.astype(np.float32)
+    with np.errstate(all="ignore"):
+        shifts = X @ (single - w).astype(np.float32).T + (b.astype(np.float32) - b)
+        return X @ single.T + b, shifts
+
+
+def is_within(gap: float, rises: Floats, losses: Floats, weights: Floats | None) -> bool:
+    """Whether the largest rise in a row's loss is small against the gap of a typical row."""
+    if weights is not None:
+        rises, losses = ((weights * values.T).T[weights > 0] for values in (rises, losses))
+    if not len(rises):
+        return False
+    return bool((rises.max(axis=0) <= GAP_SHARE * gap * np.median(losses, axis=0)).all())
 
 
 def without_rounding(X: Data, weights: Floats | None, intercept: bool, mebibytes: float) -> Data:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from . import _bridge, _dualfit, _validation
-from ._base import Softmax, parameters, read_only
+from ._base import ReadOnly, Softmax, parameters
 from ._bridge import Data, Floats
 from ._kernel import Kernel, WithCentres
 
@@ -19,6 +19,9 @@ __all__ = ["KernelLogisticRegression", "KernelRidge", "KernelRidgeCV"]
 class _Ridge(MultiOutputMixin, RegressorMixin, WithCentres):
     fit_intercept: bool = False
     coef0: float = 1
+
+    dual_coef_ = ReadOnly[Floats]()
+    intercept_ = ReadOnly[Floats]()
 
     def _validate(
         self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None, least_rows: int = 1
@@ -44,8 +47,8 @@ class _Ridge(MultiOutputMixin, RegressorMixin, WithCentres):
             fitted = np.column_stack([model.predict(_bridge.matrix(X)) for model in self._models])
             residuals = y.reshape(fitted.shape) - fitted
             multipliers = tuple(residuals.T * (1 if weights is None else weights) / alpha)
-        self.dual_coef_ = read_only(self._shaped(np.column_stack(multipliers)))
-        self.intercept_ = self._shaped(np.array([np.concatenate(intercepts)]))[0]
+        self.__dict__["dual_coef_"] = self._shaped(np.column_stack(multipliers))
+        self.__dict__["intercept_"] = self._shaped(np.array([np.concatenate(intercepts)]))[0]
 
     def _shaped(self, columns: Floats) -> Floats:
         return columns if self._tabular else columns[:, 0]
@@ -122,6 +125,9 @@ class KernelLogisticRegression(Softmax, WithCentres):
     centres: int = 1000
     fit_intercept: bool = True
 
+    dual_coef_ = ReadOnly[Floats]()
+    intercept_ = ReadOnly[Floats]()
+
     def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits one function to two classes, and otherwise one to each."""
         X, labels = self._training_data(X, y)
@@ -134,6 +140,5 @@ class KernelLogisticRegression(Softmax, WithCentres):
         self._solve_on(X, options, *self._encode(labels, given, balance_by=given))
         rows, weights, intercepts = self._model.sum()
         self.support_: NDArray[np.intp] = rows.astype(np.intp)
-        self.dual_coef_ = read_only(weights.reshape(len(intercepts), len(rows)))
-        self.intercept_ = read_only(intercepts)
+        self.__dict__.update(dual_coef_=weights.reshape(len(intercepts), -1), intercept_=intercepts)
         return self

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._base import parameters
+from ._base import ReadOnly, parameters
 from ._bridge import Data, Floats
 from ._gaussian import GaussianClassifier
 
@@ -33,12 +33,16 @@ class GaussianNB(GaussianClassifier):
 
     var_smoothing: float = 1e-9
 
+    class_prior_ = ReadOnly[Floats]()
+    theta_ = ReadOnly[Floats]()
+    var_ = ReadOnly[Floats]()
+
     def fit(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Estimates each class's prior, means and variances."""
         times = self._amount("var_smoothing", most=None)
-        found = self._estimate(X, y, sample_weight, "diagonal", ("floor", times))
-        self.class_prior_, self.theta_, variances, self.class_count_ = found
-        self.var_ = np.vstack(variances)
+        found = self._estimate(self._labelled(X, y, sample_weight), "diagonal", ("floor", times))
+        variances, self.class_count_ = np.vstack(found.covariances), found.counts
+        self.__dict__.update(class_prior_=found.priors, theta_=found.means, var_=variances)
         # Over all rows, the raised variances are at most (1 + times) ε/times.
         shares = found.counts / found.counts.sum()
         totals = shares @ (self.var_ + (self.theta_ - shares @ self.theta_) ** 2)

@@ -18,7 +18,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_scalar
 
 from . import _bridge, _dualfit
-from ._base import Softmax, parameters, read_only
+from ._base import ReadOnly, Softmax, parameters
 from ._bridge import Data, Floats, Indices
 from ._direct import Direct
 
@@ -94,6 +94,9 @@ class _Network(Direct):
     epsilon: float = 1e-8
     n_iter_no_change: int = 10
 
+    coefs_ = ReadOnly[tuple[Floats, ...]]()
+    intercepts_ = ReadOnly[tuple[Floats, ...]]()
+
     def _count(self, name: str) -> int:
         return int(check_scalar(getattr(self, name), name, Integral, min_val=1))
 
@@ -127,9 +130,10 @@ class _Network(Direct):
         )
         shapes = list(pairwise([X.shape[1], *hidden, outputs]))
         ends = np.cumsum([(inputs + 1) * units for inputs, units in shapes])
-        parts = zip(np.split(read_only(values), ends[:-1]), shapes, strict=True)
+        parts = zip(np.split(values, ends[:-1]), shapes, strict=True)
         tables = [part.reshape(inputs + 1, units) for part, (inputs, units) in parts]
-        self.coefs_, self.intercepts_ = [own[:-1] for own in tables], [own[-1] for own in tables]
+        self.__dict__["coefs_"] = tuple(own[:-1] for own in tables)
+        self.__dict__["intercepts_"] = tuple(own[-1] for own in tables)
         self.n_layers_, self.n_outputs_ = len(hidden) + 2, outputs
         self._keep(model)
         self.loss_curve_ = losses or [self.certificate_.primal]
@@ -155,10 +159,6 @@ class MLPClassifier(_Network, Softmax):
         self._train(X, positions, weights, len(self._present) if several else 1)
         self.out_activation_ = "softmax" if several else "logistic"
         return self
-
-    def predict_log_proba(self, X: Data) -> Floats:
-        """The logarithm of `predict_proba`."""
-        return np.log(self.predict_proba(X))
 
 
 @parameters

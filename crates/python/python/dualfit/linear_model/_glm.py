@@ -35,6 +35,12 @@ class _Glm(Distributed, AnyPenalty, LinearRegressor, Summarised):
         loss = {"model": family} if family else {"model": "tweedie", "power": self._power}
         return self._weighted_penalty(self.alpha, self.l1_ratio) | loss
 
+    def _misfits(self, y: Data, scores: Floats) -> tuple[Data, Data]:
+        if self._power == 0:
+            return super()._misfits(y, scores)
+        means = np.exp(scores)
+        return (y - means) ** 2 / means**self._power, means ** (2 - self._power)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = self._power != 0
