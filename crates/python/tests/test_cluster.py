@@ -206,3 +206,15 @@ def test_frames_and_arrays_may_be_mixed():
     parts = dd.from_pandas(pd.DataFrame({"a": X[:, 0], "weight": WEIGHTS}), 3)
     model = dualfit.Ridge().fit(parts[["a"]], chunked(SCORES), parts.weight)
     assert_same_fit(model, dualfit.Ridge().fit(X[:, :1], SCORES, WEIGHTS))
+
+
+def test_another_librarys_array_with_dasks_protocol_is_read_as_an_array():
+    class Labelled:
+        def __dask_graph__(self):
+            return None
+
+        def __array__(self, dtype=None, copy=None):
+            return X
+
+    model = dualfit.Ridge().fit(Labelled(), SCORES)
+    assert_array_equal(model.predict(Labelled()), dualfit.Ridge().fit(X, SCORES).predict(X))

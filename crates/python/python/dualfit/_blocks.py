@@ -22,7 +22,8 @@ T = TypeVar("T")
 
 def is_chunked(X: Data) -> bool:
     """Whether it is one of Dask's collections, such as an array, a frame or a series."""
-    return hasattr(X, "__dask_graph__")
+    # xarray's arrays have Dask's protocol too, even if they hold NumPy's.
+    return type(X).__module__.startswith("dask.")
 
 
 def kept(*values: Data) -> tuple[Data, ...]:
