@@ -9,7 +9,8 @@ use crate::baseline::Baseline;
 use crate::evaluation::interleaved;
 use crate::loss::{OfResidual, RowLoss, SeveralSquares, Softmax};
 use crate::{
-    Design, Domain, Error, Kinked, Logistic, Loss, Penalty, Regulariser, Result, check_setting,
+    Design, Domain, Error, Gamma, Kinked, Logistic, Loss, Penalty, Poisson, Regulariser, Result,
+    Tweedie, check_setting,
 };
 
 /// With weights s, offsets o and an intercept b that is never penalised:
@@ -80,6 +81,15 @@ impl<'a> Problem<'a> {
             return Err(Error::Domain { row, value: y[i], what: "target", expected });
         }
         Ok(Self { domain, ..Self::of(design, Box::new(loss), y) })
+    }
+
+    /// Half the Tweedie deviance of the mean eᶠ, at a power from Poisson's 1 to gamma's 2.
+    pub fn deviance(design: impl Into<Arc<Design<'a>>>, power: f64, y: &'a [f64]) -> Result<Self> {
+        match power {
+            1.0 => Self::new(design, Poisson, y),
+            2.0 => Self::new(design, Gamma, y),
+            _ => Self::new(design, Tweedie::new(power)?, y),
+        }
     }
 
     /// A loss of the residual that is piecewise linear or quadratic.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::certificate::Scoring;
 use crate::design::Back;
 use crate::witness::Saturation;
-use crate::{Design, Error, Evaluation, Gamma, Kinked, Point, Poisson, Problem, Result, Tweedie};
+use crate::{Design, Error, Evaluation, Kinked, Point, Problem, Result};
 
 /// The losses that a cluster fits. Those with kinks keep a multiplier for every row.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -23,9 +23,7 @@ impl Likelihood {
     pub(super) fn problem<'a>(self, design: Design<'a>, y: &'a [f64]) -> Result<Problem<'a>> {
         match self {
             Self::Squares => Problem::kinked(design, Kinked::SQUARES, y),
-            Self::Deviance(1.0) => Problem::new(design, Poisson, y),
-            Self::Deviance(2.0) => Problem::new(design, Gamma, y),
-            Self::Deviance(power) => Problem::new(design, Tweedie::new(power)?, y),
+            Self::Deviance(power) => Problem::deviance(design, power, y),
             Self::Classes(classes) => {
                 let numbers = Vec::from_iter(y.iter().map(|&y| y as usize));
                 if let Some(row) = (0..y.len()).position(|i| numbers[i] as f64 != y[i]) {

@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use dualfit_linear::{
-    Answer, Block, Design, Gamma, Kinked, Likelihood, Poisson, Problem, Question, Tweedie,
-    check_setting,
-};
+use dualfit_linear::{Answer, Block, Design, Kinked, Likelihood, Problem, Question, check_setting};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, MatrixView, Targets};
@@ -72,9 +69,9 @@ impl GlmLoss {
     ) -> Result<Problem<'a>, Error> {
         let (y, offsets) = (rows.targets.values, rows.offsets()?);
         let problem = match self {
-            Self::Poisson | Self::Tweedie { power: 1.0 } => Problem::new(design, Poisson, y),
-            Self::Gamma | Self::Tweedie { power: 2.0 } => Problem::new(design, Gamma, y),
-            Self::Tweedie { power } => Problem::new(design, Tweedie::new(power)?, y),
+            Self::Poisson => Problem::deviance(design, 1.0, y),
+            Self::Gamma => Problem::deviance(design, 2.0, y),
+            Self::Tweedie { power } => Problem::deviance(design, power, y),
             Self::Huber { delta } => Problem::kinked(design, Kinked::huber(delta)?, y),
             Self::Quantile { level } => Problem::kinked(design, Kinked::pinball(level)?, y),
             Self::ScaledHuber { epsilon } => {
