@@ -124,6 +124,16 @@ def floats(values: ArrayLike) -> Floats:
     return np.require(values, np.float64, ("ALIGNED", "C"))
 
 
+def dense(values: Data) -> NDArray[Any]:
+    return np.asarray(values.toarray() if sparse.issparse(values) else values)
+
+
+def check_weights(weights: Floats) -> None:
+    """Refuses bad weights that are used before the native module sees them, or without it."""
+    if (bad := weights[~((0 <= weights) & (weights < np.inf))]).size:
+        raise ValueError(f"every weight must be a finite number of at least 0, not {bad[0]}")
+
+
 def indices(values: ArrayLike) -> Indices:
     return np.require(values, np.uintp, ("ALIGNED", "C"))
 

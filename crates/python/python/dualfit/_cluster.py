@@ -77,8 +77,8 @@ def _classes(y: NDArray[Any], weights: Floats | None) -> tuple[NDArray[Any], Dat
     """A chunk's classes, and the weight of each."""
     if not len(y):
         return None
-    if weights is not None and (bad := weights[~((0 <= weights) & (weights < np.inf))]).size:
-        raise ValueError(f"every weight must be a finite number of at least 0, not {bad[0]}")
+    if weights is not None:
+        _bridge.check_weights(weights)
     if y.dtype == object:
         assert_all_finite(y, input_name="y")
     classes, positions = _labels.encode(y, is_whole=False)

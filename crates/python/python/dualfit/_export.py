@@ -3,14 +3,12 @@
 import os
 from typing import NamedTuple
 
-import numpy as np
-from scipy import sparse
 from sklearn.base import is_classifier, is_outlier_detector
 from sklearn.utils.validation import check_is_fitted
 
-from . import _bridge, _dualfit
+from . import _dualfit
 from ._base import Estimator
-from ._kernel import WithKernel
+from ._planes import Planes
 from ._saved import SavedModel
 
 #: The methods whose results a graph gives.
@@ -47,8 +45,8 @@ def export_onnx(model: SavedModel | Estimator, path: str | os.PathLike[str]) -> 
         _check(model)
         if isinstance(model, SavedModel):
             _dualfit.export_pipeline(path, model._pipeline)
-        elif not isinstance(model, WithKernel) and hasattr(model, "coef_"):
-            _export_planes(model, path)
+        elif isinstance(model, Planes):
+            _dualfit.export_planes(path, *model._functions(), _outputs(model, not model._flat))
         elif len(getattr(model, "_present", ())) < len(getattr(model, "classes_", ())):
             raise ValueError("one of its classes has no weight; fit it without those rows")
         else:
@@ -70,13 +68,6 @@ def _check(model: SavedModel | Estimator) -> None:
         raise ValueError("ONNX cannot call its kernel; fit it with kernel='precomputed'")
     if getattr(model, "_multilabel", False):
         raise ValueError("it predicts several labels for a row, and the graph has one prediction")
-
-
-def _export_planes(model: Estimator, path: str | os.PathLike[str]) -> None:
-    given = model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_
-    w = _bridge.floats(np.atleast_2d(given))
-    b = _bridge.vector(np.squeeze(model.intercept_), len(w), "intercept_")
-    _dualfit.export_planes(path, w, b, _outputs(model, column=np.ndim(given) == 2))
 
 
 def _outputs(model: Estimator, column: bool) -> Outputs:

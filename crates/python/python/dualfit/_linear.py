@@ -205,8 +205,7 @@ class LinearClassifier(PlaneClassifier, AnyPenalty):
     def _always(self, position: int, X: Data, weights: Any) -> None:
         """Predicts the one class that has weight, for which there is no problem to solve."""
         assert_all_finite(X, input_name="X")
-        if not ((0 <= weights) & (weights < np.inf)).all():
-            raise ValueError("every weight must be a finite number of at least 0")
+        _bridge.check_weights(weights)
         b = np.where(np.arange(len(self.classes_)) == position, 0, -WEIGHTLESS)
         self.intercept_ = np.diff(b) if len(b) == 2 else b
         self.coef_ = np.zeros((len(self.intercept_), X.shape[1]))

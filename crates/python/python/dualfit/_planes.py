@@ -75,7 +75,7 @@ class Planes(Estimator):
         # A sparse matrix may be far too large to be made dense at once.
         for part in sparse.csr_array(self._coef) if sparse.issparse(self._coef) else [self._coef]:
             # Adding 0 takes the sign off a zero, as a sparse matrix does.
-            total = zlib.crc32(_bridge.floats(_dense(part) + 0.0).data, total)
+            total = zlib.crc32(_bridge.floats(_bridge.dense(part) + 0.0).data, total)
         return total
 
     def _intercepts(self) -> Floats:
@@ -85,14 +85,14 @@ class Planes(Estimator):
     def _functions(self) -> tuple[Floats, Floats]:
         """The coefficients and intercepts as the native module takes them."""
         check_is_fitted(self)
-        return _bridge.floats(_dense(self._coef)), self._intercepts()
+        return _bridge.floats(_bridge.dense(self._coef)), self._intercepts()
 
     def _values(self, X: Data) -> Floats:
         """Each function's values at validated rows, in a column."""
         if not sparse.issparse(self._coef):
             return _dualfit.plane_scores(_bridge.matrix(X), *self._functions())
         assert_all_finite(X, input_name="X")
-        values = _dense(X @ sparse.csr_array(self._coef, dtype=np.float64).T) + self._intercepts()
+        values = _bridge.dense(X @ sparse.csr_array(self._coef, dtype=np.float64).T) + self._intercepts()
         if not np.isfinite(values).all():
             raise ValueError("the values of coef_ and intercept_ at these rows are not finite")
         return _bridge.floats(values)
@@ -150,7 +150,3 @@ def _numbers(values: ArrayLike, name: str, most_axes: int) -> NDArray[Any]:
     if array.dtype.kind not in "biuf" or array.ndim > most_axes or not array.size:
         raise ValueError(f"{name} must hold numbers, along at most {most_axes} axes")
     return array if array.dtype.kind == "f" else array.astype(np.float64)
-
-
-def _dense(values: Data) -> NDArray[Any]:
-    return np.asarray(values.toarray() if sparse.issparse(values) else values)

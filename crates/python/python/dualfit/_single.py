@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ._blocks import Chunked, each_chunk, gathered
-from ._bridge import Data, Floats
+from ._bridge import Data, Floats, dense
 
 SINGLE = np.finfo(np.float32)
 #: The error that a column may carry, as a share of its norm: a few roundings.
@@ -74,8 +74,9 @@ def without_rounding(X: Data, weights: Floats | None, intercept: bool, mebibytes
 
 def chunks_without_rounding(X: Chunked, weights: Any, intercept: bool, mebibytes: float) -> Chunked:
     """The same for a Dask array of dense chunks, of which only a sample leaves the cluster."""
-    some = X[_sample(*X.shape)]
-    if X.dtype != np.float32 or sparse.issparse(X._meta) or some.size > mebibytes * 2**20 / (4 * 8):
+    if X.dtype != np.float32 or sparse.issparse(X._meta):
+        return X
+    if (some := X[_sample(*X.shape)]).size > mebibytes * 2**20 / (4 * 8):
         return X
     some = some if weights is None else some[weights[_sample(*X.shape)] > 0]
     if len(sample := _dense(some.compute())) and not _shows_rounding(sample, intercept):
@@ -134,4 +135,4 @@ def _lengths(values: Floats) -> Floats:
 
 
 def _dense(X: Data) -> Floats:
-    return np.array(X.toarray() if sparse.issparse(X) else X, np.float64)
+    return dense(X).astype(np.float64)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import assert_all_finite
 
-from ._bridge import Floats
+from ._bridge import Floats, check_weights, dense
 from ._gaussian import Labelled
 
 #: scikit-learn's default, below which a direction of the standardised rows counts as having no spread.
@@ -37,9 +37,10 @@ def span(data: Labelled, mebibytes: float) -> Span:
             "raise cache_size, or use fewer features"
         )
     assert_all_finite(X, input_name="X")
-    X = X.toarray() if sparse.issparse(X) else X
+    X = dense(X)
     weights = np.ones(rows) if weights is None else weights
-    if not ((0 <= weights) & (weights < np.inf)).all() or not weights.any():
+    check_weights(weights)
+    if not weights.any():
         raise ValueError("every weight must be a finite number of at least 0, and some above 0")
     shares = weights / np.bincount(classes, weights)[classes]
     averaging = sparse.csr_array((shares, (classes, np.arange(rows))))
