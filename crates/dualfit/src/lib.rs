@@ -77,6 +77,8 @@ mod error;
 pub mod export;
 mod held_out;
 mod jackknife;
+#[cfg(any(test, doctest))]
+mod manual;
 mod model;
 mod output;
 mod path;

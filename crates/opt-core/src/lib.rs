@@ -57,8 +57,3 @@ pub use estimator::{Estimator, Predict};
 pub use program::{KktReport, Multipliers, Program};
 pub use qp::{DualQp, Hessian, Qp, QpError, QpOutcome, QpSolution, QpSolver, QpUpdate};
 pub use quantile::weighted_quantile;
-
-/// The examples of the manual run as tests.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/optimisation.md")]
-struct Manual;
