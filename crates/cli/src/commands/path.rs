@@ -58,14 +58,16 @@ pub struct Args {
     json: bool,
 }
 
-/// Keeps the options of other models, and the penalty that the path itself varies, out of the help.
+/// Keeps what a path refuses out of the help: other models' options, decisions, and the penalty
+/// that it varies itself.
 fn hide_idle(option: clap::Arg) -> clap::Arg {
     let name = option.get_long().unwrap_or_default();
     let used = Family::ALL.iter().any(|family| family.has_path() && family.uses(name))
         && !matches!(name, "kernel" | "gamma" | "degree" | "coef0" | "centres");
     let is_setting = Settings::OPTIONS.iter().any(|setting| setting.name == name);
     let idle = is_setting && (!used || matches!(name, "c" | "alpha"));
-    option.hide(idle)
+    let is_decision = Settings::DECISIONS.contains(&name);
+    option.hide(idle || is_decision)
 }
 
 impl Args {

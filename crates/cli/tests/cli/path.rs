@@ -47,3 +47,15 @@ fn a_path_chooses_its_own_penalties() {
     sandbox.fails("path penguins.csv --target body_mass_g --min-ratio 2", 2, &["min-ratio"]);
     sandbox.fails("path penguins.csv --target body_mass_g --points 4000000000", 2, &["points"]);
 }
+
+#[test]
+fn the_help_offers_no_option_that_a_path_refuses() {
+    let sandbox = Sandbox::new();
+    let help = sandbox.ok("path --help").stdout;
+    assert!(help.contains("--l1-ratio <"));
+    for option in ["--c 1", "--positive-class male", "--threshold 0.3", "--cost FP=1,FN=2"] {
+        let name = option.split_once(' ').unwrap().0;
+        sandbox.fails(&format!("path penguins.csv --target sex {option}"), 2, &[name]);
+        assert!(!help.contains(&format!("{name} <")), "{name}");
+    }
+}

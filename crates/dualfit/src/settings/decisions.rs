@@ -52,8 +52,8 @@ impl Costs {
 }
 
 impl Settings {
-    /// The options of this file. They change no fit, only what is made of it.
-    pub(crate) const DECISIONS: [&str; 3] = ["positive-class", "threshold", "cost"];
+    /// The options that change no fit, only what is made of it.
+    pub const DECISIONS: [&str; 3] = ["positive-class", "threshold", "cost"];
 
     pub(crate) fn without_decisions(&self) -> Self {
         Self { positive_class: None, threshold: None, cost: None, ..self.clone() }

@@ -152,7 +152,7 @@ options! {
     }
     "Preprocessing" {
         /// Scaling, fitted on the training rows. Default: standard for tables, or maxabs where
-        /// centring would defeat one-class; none for other data.
+        /// centring would defeat one-class; none for other data, and for auto, which has its own.
         scale: Option<Scale> = "scale" "SCALE",
         /// Keep K principal components, after scaling.
         pca: Option<usize> = "pca" "K",
