@@ -1,6 +1,5 @@
 //! The `dualfit` command, run as a user runs it.
 
-mod analysis;
 mod cases;
 mod centres;
 mod errors;
@@ -13,6 +12,7 @@ mod judging;
 mod keep;
 mod libsvm;
 mod losses;
+mod manual;
 mod options;
 mod outputs;
 mod path;
