@@ -4,6 +4,7 @@ mod denoising;
 mod experiments;
 mod figures;
 mod gaussians;
+mod machines;
 mod neurons;
 mod penalties;
 mod prepared;
@@ -23,7 +24,11 @@ const SECTIONS: &[fn() -> Result<Section>] = &[
     figures::curves,
     figures::boundaries,
     figures::heat_maps,
+    machines::support_vectors,
+    machines::feature_map,
+    machines::kernels,
     searches::examples,
+    searches::log_uniform,
     searches::grid_against_random,
     searches::hypergradient,
     denoising::known_atoms,
@@ -140,13 +145,14 @@ fn pairs(x: &[f64], y: &[f64]) -> Vec<[f64; 2]> {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn every_claim_holds_and_figures_7_1_to_7_26_are_drawn() {
+    fn every_claim_holds_and_the_figures_are_drawn() {
         let sections: Vec<_> = super::SECTIONS.iter().map(|section| section().unwrap()).collect();
         for (holds, claim) in sections.iter().flat_map(|section| &section.claims) {
             assert!(holds, "{claim}");
         }
         let names = || sections.iter().flat_map(|section| &section.charts).map(|chart| &chart.0);
-        for figure in (1..=26).map(|i| format!("7.{i}")) {
+        let earlier = ["5.3", "5.4", "6.1", "6.2", "6.3"].map(String::from);
+        for figure in (1..=26).map(|i| format!("7.{i}")).chain(earlier) {
             assert!(names().any(|name| name.split('-').nth(1) == Some(&figure)), "{figure}");
         }
     }

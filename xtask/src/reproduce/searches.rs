@@ -104,6 +104,45 @@ pub fn examples() -> Result<Section> {
     Ok(section)
 }
 
+pub fn log_uniform() -> Result<Section> {
+    const DRAWS: usize = 1000;
+    const EDGES: [f64; 4] = [0.1, 1.0, 10.0, 100.0];
+    let mut section = Section::new(
+        "Example 6.2: log-uniform sampling",
+        "Random search draws ridge's Ψ from [0.1, 100]. Uniform draws fall in a decade in proportion \
+         to its length, and log-uniform draws fall in each as often.",
+    );
+    section.table.push(["Draws", "0.1 to 1", "1 to 10", "10 to 100"].map(String::from).into());
+    let (x, y) = (Axis::log("Ψ").range([0.1, 100.0]), Axis::linear("share of the draws below Ψ"));
+    let mut chart = Chart::new("Example 6.2: where the draws fall", x, y);
+    for (k, name, range, expected) in [
+        (0, "uniform", Range::real(0.1, 100.0), [0.9, 9.0, 90.0].map(|length| length / 99.9)),
+        (1, "log-uniform", Range::log(0.1, 100.0), [1.0 / 3.0; 3]),
+    ] {
+        let plan = Search::new(Space::new().with("psi", range), Sampler::Random);
+        let mut study = plan.trials(DRAWS).start()?;
+        study.run(|point| point.real("psi"))?;
+        let mut draws = Vec::from_iter(study.trials().filter_map(|trial| trial.loss()));
+        draws.sort_by(f64::total_cmp);
+        let below = EDGES.map(|edge| draws.partition_point(|&psi| psi < edge));
+        let shares =
+            [0, 1, 2].map(|decade| (below[decade + 1] - below[decade]) as f64 / DRAWS as f64);
+        let agrees = |(share, p): (&f64, f64)| {
+            (share - p).abs() <= 4.0 * (p * (1.0 - p) / DRAWS as f64).sqrt()
+        };
+        section.claim(
+            below[3] - below[0] == DRAWS && shares.iter().zip(expected).all(agrees),
+            format!("the shares of {DRAWS} {name} draws are within four standard errors of {expected:.3?}"),
+        );
+        let cells = shares.map(|share| format!("{share:.3}"));
+        section.table.push([&[name.to_owned()][..], &cells].concat());
+        let curve = (1..).zip(draws).map(|(rank, psi)| [psi, f64::from(rank) / DRAWS as f64]);
+        chart = chart.line(curve, Style::series(k).label(name));
+    }
+    section.draw("example-6.2", chart);
+    Ok(section)
+}
+
 pub fn grid_against_random() -> Result<Section> {
     /// Places of the peak over which the two searches are compared.
     const PEAKS: usize = 200;
