@@ -8,7 +8,7 @@ use dualfit_matrix::{Matrix, MatrixView, Row, zeroed};
 use rayon::prelude::*;
 
 use crate::Error;
-use crate::features::{check_features, check_size};
+use crate::features::{check_features, check_size, times};
 use crate::kernel::distance;
 
 type Function = dyn Fn(&[f64]) -> f64 + Send + Sync;
@@ -87,8 +87,14 @@ impl Dictionary {
 
     /// The name of each atom, in order. Features are `x1`, `x2`, …
     pub fn names(&self) -> Result<Vec<String>, Error> {
+        self.names_from(|j| format!("x{}", j + 1))
+    }
+
+    /// The same, where feature j is called `input(j)`.
+    pub fn names_from(&self, input: impl Fn(usize) -> String) -> Result<Vec<String>, Error> {
         self.atoms()?;
-        Ok(self.0.iter().flat_map(|family| (0..family.atoms()).map(|k| family.name(k))).collect())
+        let all = self.0.iter().flat_map(|family| (0..family.atoms()).map(move |k| (family, k)));
+        Ok(all.map(|(family, k)| family.name(k, &input)).collect())
     }
 
     /// Φ: every atom at every row, dense.
@@ -100,17 +106,22 @@ impl Dictionary {
         self.0.iter().try_for_each(|family| family.check(x))?;
         let mut values = zeroed(x.nrows() * atoms);
         let mapped = values.par_chunks_mut(atoms.max(1)).with_min_len(TASK / (atoms + 1) + 1);
-        mapped.enumerate().for_each(|(i, mapped)| {
-            let mut row = vec![0.0; x.ncols()];
-            rows.row(i).add_to(1.0, &mut row);
-            let all =
-                self.0.iter().flat_map(|family| (0..family.atoms()).map(move |k| (family, k)));
-            mapped
-                .iter_mut()
-                .zip(all)
-                .for_each(|(value, (family, k))| *value = family.eval(k, &row));
+        mapped.enumerate().for_each_init(Vec::new, |row, (i, mut mapped)| {
+            row.clear();
+            row.resize(x.ncols(), 0.0);
+            rows.row(i).add_to(1.0, row);
+            for family in &self.0 {
+                let own;
+                (own, mapped) = mapped.split_at_mut(family.atoms());
+                family.fill(row, own);
+            }
         });
-        Ok(Matrix::dense(x.nrows(), atoms, values)?)
+        match Matrix::dense(x.nrows(), atoms, values) {
+            Err(dualfit_matrix::Error::NotFinite { row, column, .. }) => {
+                Err(Error::Atom { atom: column, row })
+            }
+            matrix => Ok(matrix?),
+        }
     }
 }
 
@@ -144,27 +155,43 @@ impl Family {
         }
     }
 
-    fn eval(&self, k: usize, x: &[f64]) -> f64 {
+    /// Writes every atom at the row x.
+    fn fill(&self, x: &[f64], atoms: &mut [f64]) {
         match self {
-            Self::Polynomial { feature, .. } => x[*feature].powf((k + 1) as f64),
+            Self::Polynomial { feature, .. } => {
+                let mut power = (1.0, 0.0);
+                for atom in atoms {
+                    power = times(power, x[*feature]);
+                    *atom = power.0;
+                }
+            }
             Self::Fourier { feature, period, .. } => {
                 // The remainder is exact, so a late timestamp loses no phase.
-                let angle = TAU * (k / 2 + 1) as f64 * (x[*feature] % period / period);
-                if k.is_multiple_of(2) { angle.cos() } else { angle.sin() }
+                let (sin, cos) = (TAU * (x[*feature] % period / period)).sin_cos();
+                // Each harmonic is the last, turned by the first. The k-th is off by some k
+                // roundings, as the cosine of k times a rounded angle would be.
+                let mut wave = [1.0, 0.0];
+                for pair in atoms.chunks_mut(2) {
+                    wave = [wave[0] * cos - wave[1] * sin, wave[1] * cos + wave[0] * sin];
+                    pair.copy_from_slice(&wave);
+                }
             }
             Self::Gaussian { centres, width } => {
-                (-0.5 * distance(Row::Dense(x), centres.row(k)) / (width * width)).exp()
+                for (atom, centre) in atoms.iter_mut().zip(centres.rows()) {
+                    *atom = (-0.5 * distance(Row::Dense(x), centre) / (width * width)).exp();
+                }
             }
-            Self::Custom(Custom(_, function)) => function(x),
+            Self::Custom(Custom(_, function)) => atoms[0] = function(x),
         }
     }
 
-    fn name(&self, k: usize) -> String {
+    fn name(&self, k: usize, input: &dyn Fn(usize) -> String) -> String {
         match self {
-            Self::Polynomial { feature, .. } if k == 0 => format!("x{}", feature + 1),
-            Self::Polynomial { feature, .. } => format!("x{}^{}", feature + 1, k + 1),
+            Self::Polynomial { feature, .. } if k == 0 => input(*feature),
+            Self::Polynomial { feature, .. } => format!("{}^{}", input(*feature), k + 1),
             Self::Fourier { feature, period, .. } => {
-                format!("{}(2π·{}·x{}/{period})", ["cos", "sin"][k % 2], k / 2 + 1, feature + 1)
+                let (wave, harmonic) = (["cos", "sin"][k % 2], k / 2 + 1);
+                format!("{wave}(2π·{harmonic}·{}/{period})", input(*feature))
             }
             Self::Gaussian { width, .. } => format!("gaussian(centre {}, width {width})", k + 1),
             Self::Custom(Custom(name, _)) => name.clone(),

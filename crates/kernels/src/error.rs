@@ -12,6 +12,10 @@ pub enum Error {
     #[error("the kernel is not finite on row {row}; scale the data, or lower gamma or the degree")]
     Overflow { row: usize },
     #[error(
+        "atom {atom} is not finite on row {row} (counting from 0); scale the data, or leave it out"
+    )]
+    Atom { atom: usize, row: usize },
+    #[error(
         "a Gram matrix needs one column per row, but this has {rows} rows and {columns} columns"
     )]
     NotSquare { rows: usize, columns: usize },

@@ -106,6 +106,15 @@ pub fn monomials(inputs: usize, degree: usize, step: usize) -> Vec<(Option<usize
     all
 }
 
+/// A value and its rounding error, times a factor. With the error carried along, a high power is
+/// rounded only once: least squares on x¹⁰ magnifies every bit that is lost here.
+pub(crate) fn times((value, error): (f64, f64), factor: f64) -> (f64, f64) {
+    let product = value * factor;
+    let error = value.mul_add(factor, -product) + error * factor;
+    let rounded = product + error;
+    (rounded, error - (rounded - product))
+}
+
 /// Evaluates `monomials`, after `ones` constant columns.
 pub(crate) fn products(
     x: MatrixView<'_>,
@@ -122,15 +131,10 @@ pub(crate) fn products(
         let (constants, mapped) = mapped.split_at_mut(ones);
         constants.fill(1.0);
         rows.row(i).add_to(1.0, &mut mapped[..d]);
-        // Each product carries its rounding error along, so that a high power is rounded only
-        // once: least squares on x¹⁰ magnifies every bit that is lost here.
         errors.resize(monomials.len(), 0.0);
         for (m, &(parent, k)) in monomials.iter().enumerate() {
             let Some(parent) = parent else { continue };
-            let product = mapped[parent] * mapped[k];
-            let error = mapped[parent].mul_add(mapped[k], -product) + errors[parent] * mapped[k];
-            mapped[m] = product + error;
-            errors[m] = error - (mapped[m] - product);
+            (mapped[m], errors[m]) = times((mapped[parent], errors[parent]), mapped[k]);
         }
     });
     Ok(Matrix::dense(x.nrows(), width, values)?)

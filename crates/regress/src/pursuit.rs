@@ -3,7 +3,7 @@
 use dualfit_linear::{Design, Pursuit};
 
 use crate::regression::{Objective, Regression};
-use crate::{Error, MatrixView, Targets};
+use crate::{Control, Error, Fit, LinearModel, MatrixView, Ols, Progress, Targets};
 
 /// The exact representation of least L1 norm. The columns of X are the atoms of a dictionary;
 /// for noisy targets use [`ElasticNet::lasso`](crate::ElasticNet::lasso) on the same columns.
@@ -35,6 +35,26 @@ impl BasisPursuit {
     /// Basis pursuit with an intercept.
     pub fn new() -> Self {
         Self(Regression::new(Objective::BasisPursuit { multipliers: Vec::new() }))
+    }
+
+    /// The fit, and whether it meets the targets. If none does, it is the one of least L1 norm among
+    /// the least-squares fits, and its certificate is for their fitted values as the targets.
+    pub fn nearest<'y>(
+        &self,
+        x: MatrixView<'_>,
+        y: impl Into<Targets<'y>>,
+        control: &Control,
+    ) -> Result<(Fit<LinearModel>, bool), Error> {
+        let (y, control) = (y.into(), control.start()?);
+        match self.fit_with(x, y, &control) {
+            Err(Error::NoExactFit { .. }) => {}
+            exact => return Ok((exact?, true)),
+        }
+        let squares = Ols::new().intercept(self.0.intercept);
+        let squares = squares.fit_with(x, y, &control.nested(Progress::SET_UP))?;
+        let values = &squares.model.predict(x)?;
+        let fit = self.fit_with(x, Targets { values, weights: y.weights }, &control)?;
+        Ok((Fit { status: fit.status.max(squares.status), ..fit }, false))
     }
 }
 
