@@ -24,6 +24,7 @@ mod forecast;
 mod journal;
 mod metric;
 mod param;
+mod penalties;
 mod scoring;
 mod slope;
 mod space;
@@ -40,6 +41,7 @@ use dualfit_opt_core::{Control, Status};
 
 pub use metric::Metric;
 pub use param::Param;
+pub use penalties::{Penalties, TunedPenalties};
 pub use tuned::Tuned;
 pub(crate) use validation::{Dealing, Plan};
 pub use validation::{Order, Scheme, Validation};
