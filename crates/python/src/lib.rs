@@ -16,8 +16,10 @@ mod gaussians;
 mod model;
 mod networks;
 mod paths;
+mod penalties;
 mod pipeline;
 mod planes;
+mod pursuit;
 mod qp;
 mod report;
 mod requests;
@@ -50,9 +52,13 @@ mod _dualfit {
     #[pymodule_export]
     use crate::paths::{path, path_alphas};
     #[pymodule_export]
+    use crate::penalties::tune_penalties;
+    #[pymodule_export]
     use crate::pipeline::Pipeline;
     #[pymodule_export]
     use crate::planes::{plane_scores, plane_values, planes, softmax};
+    #[pymodule_export]
+    use crate::pursuit::{atom_names, atom_values, pursue};
     #[pymodule_export]
     use crate::qp::{QpSolver, parse_mps};
     #[pymodule_export]

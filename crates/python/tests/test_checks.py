@@ -40,7 +40,7 @@ def brief(estimator: Any) -> Any:
 
 
 def test_every_estimator_is_checked() -> None:
-    assert len(ESTIMATORS) == 39
+    assert len(ESTIMATORS) == 42
 
 
 @estimator_checks.parametrize_with_checks(

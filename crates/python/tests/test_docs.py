@@ -20,6 +20,7 @@ from dualfit import _qp
         ("docs/python-estimators.md", 1),
         ("docs/python-clusters.md", 1),
         ("docs/standard-errors.md", 0),
+        ("docs/python-dictionaries.md", 2),
     ],
 )
 def test_the_manuals_examples_run(page, optima, capsys, monkeypatch, tmp_path):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import is_regressor
 from sklearn.datasets import dump_svmlight_file, load_iris
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
@@ -265,7 +265,7 @@ def assert_estimator_matches(model, X, path):
 
 
 EVERY = [getattr(dualfit, name) for name in dualfit.__all__]
-ESTIMATORS = [own() for own in EVERY if isinstance(own, type) and issubclass(own, BaseEstimator)]
+ESTIMATORS = [own() for own in EVERY if hasattr(own, "fit") and hasattr(own, "predict")]
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

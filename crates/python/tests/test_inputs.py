@@ -22,7 +22,7 @@ from dualfit import SVC, SVCCV, Lasso, LinearSVC, LogisticRegression, Ridge
 RANDOM = np.random.default_rng(0)
 X = RANDOM.integers(0, 4, (200, 6)).astype(np.float64)
 Y = (X[:, 0] + X[:, 1] + RANDOM.normal(size=200) > 3).astype(int)
-NAMES = [name for name in dualfit.__all__ if hasattr(getattr(dualfit, name), "fit")]
+NAMES = [name for name in dualfit.__all__ if {"fit", "predict"} <= set(dir(getattr(dualfit, name)))]
 
 
 def unaligned(X: Any) -> Any:

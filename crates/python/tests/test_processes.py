@@ -123,7 +123,7 @@ resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
 X = sparse.csr_array(([1.0] * 4, [0, 1, 2, 2**30 - 1], range(5)), (4, 2**30))
 for name in dualfit.__all__:
     estimator = getattr(dualfit, name)
-    if hasattr(estimator, "fit"):
+    if hasattr(estimator, "fit") and hasattr(estimator, "predict"):
         known = estimator().get_params()
         for options in ({"cv": 2}, {"cv": 2, "kernel": "linear"}):
             try:

@@ -17,9 +17,11 @@ from ._qp import QpResult, QpSolver, solve_qp
 from ._saved import SavedModel, load
 from ._search import SVCCV
 from .auto import AutoClassifier, AutoRegressor
+from .dictionary import Dictionary
 from .discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from .kernel_model import KernelLogisticRegression, KernelRidge, KernelRidgeCV
 from .linear_model import (
+    BasisPursuit,
     ElasticNet,
     ElasticNetCV,
     GammaRegressor,
@@ -29,6 +31,7 @@ from .linear_model import (
     LinearRegression,
     LogisticRegression,
     LogisticRegressionCV,
+    MultiPenaltyCV,
     MultiTaskElasticNet,
     MultiTaskElasticNetCV,
     MultiTaskLasso,
@@ -56,7 +59,9 @@ __all__ = [
     "SVR",
     "AutoClassifier",
     "AutoRegressor",
+    "BasisPursuit",
     "Certificate",
+    "Dictionary",
     "ElasticNet",
     "ElasticNetCV",
     "FitSummary",
@@ -79,6 +84,7 @@ __all__ = [
     "MLPClassifier",
     "MLPRegressor",
     "Mps",
+    "MultiPenaltyCV",
     "MultiTaskElasticNet",
     "MultiTaskElasticNetCV",
     "MultiTaskLasso",

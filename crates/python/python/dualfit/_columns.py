@@ -41,18 +41,35 @@ class Columns:
         return ";".join(f"{j + 1}={lower[j]}..{upper[j]}" for j in bounded)
 
     def unpenalised(self, columns: ArrayLike) -> str:
+        return ",".join(str(j + 1) for j in self._unpenalised(columns))
+
+    def groups(self, labels: ArrayLike) -> str:
+        members = self._members(labels, "feature_groups")
+        return ";".join(",".join(str(j + 1) for j in group) for group in members)
+
+    def blocks(self, labels: ArrayLike | None, free: ArrayLike | None) -> list[int | None] | None:
+        """The number of each column's penalty, or None for one that is `free`. All count from 0."""
+        if labels is None and free is None:
+            return None
+        numbers: dict[int, int | None] = {j: j for j in range(self.count)}
+        for block in [] if labels is None else self._members(labels, "feature_blocks"):
+            numbers |= dict.fromkeys(block, block[0])
+        numbers |= dict.fromkeys([] if free is None else self._unpenalised(free))
+        return list(numbers.values())
+
+    def _unpenalised(self, columns: ArrayLike) -> list[int]:
         given = np.atleast_1d(np.asarray(columns, dtype=object)).tolist()
         if given and all(isinstance(item, bool | np.bool_) for item in given):
             given = np.flatnonzero(self._each(given, "a mask for unpenalised")).tolist()
-        return ",".join(str(j + 1) for j in sorted(set(self._positions(given, "unpenalised"))))
+        return sorted(set(self._positions(given, "unpenalised")))
 
-    def groups(self, labels: ArrayLike) -> str:
-        members: dict[object, list[str]] = {}
-        for j, label in enumerate(self._each(labels, "feature_groups").tolist()):
+    def _members(self, labels: ArrayLike, parameter: str) -> list[list[int]]:
+        members: dict[object, list[int]] = {}
+        for j, label in enumerate(self._each(labels, parameter).tolist()):
             if label is None or (isinstance(label, float) and np.isnan(label)):
-                raise ValueError(f"feature_groups: column {j} has no label; give it one of its own")
-            members.setdefault(label, []).append(str(j + 1))
-        return ";".join(map(",".join, members.values()))
+                raise ValueError(f"{parameter}: column {j} has no label; give it one of its own")
+            members.setdefault(label, []).append(j)
+        return list(members.values())
 
     def _each(self, values: ArrayLike, what: str) -> NDArray[Any]:
         array = np.asarray(values, dtype=object)

@@ -10,6 +10,8 @@ from ._export import Outputs
 from ._frame import Frame
 from ._gaussian import Assumptions
 from ._options import OfFit, OfSearch, Shared
+from .dictionary import Atoms
+from .linear_model._penalties import Plan
 from .linear_model._perceptron import Rule
 from .neural_network import Layers
 
@@ -38,6 +40,14 @@ class Points(TypedDict):
     intercepts: Floats
     gaps: Floats
     iterations: list[int]
+
+@type_check_only
+class Penalties(TypedDict):
+    model: Model
+    alphas: Floats
+    shared_alpha: float
+    errors: Floats
+    status: str
 
 @type_check_only
 class Fisher(TypedDict):
@@ -242,6 +252,14 @@ def kernel_leave_one_out(
     alphas: list[float],
     limits: Limits,
 ) -> Floats: ...
+def tune_penalties(
+    x: Matrix, y: Floats, weights: Floats | None, splits: list[_Split], plan: Plan, limits: Limits
+) -> Penalties: ...
+def atom_values(x: Matrix, atoms: Atoms) -> Floats: ...
+def atom_names(atoms: Atoms, columns: list[str]) -> list[str]: ...
+def pursue(
+    x: Matrix, y: Floats, weights: Floats | None, intercept: bool, limits: Limits
+) -> tuple[Model, bool]: ...
 def parse_mps(text: str) -> dict[str, Any]: ...
 def export_pipeline(path: str | os.PathLike[str], pipeline: Pipeline) -> None: ...
 def export_models(

@@ -11,12 +11,15 @@ from ._logistic import LogisticRegression
 from ._logistic_cv import LogisticRegressionCV
 from ._multi_task import MultiTaskElasticNet, MultiTaskLasso
 from ._paths import enet_path, lasso_path
+from ._penalties import MultiPenaltyCV
 from ._perceptron import Perceptron
+from ._pursuit import BasisPursuit
 from ._ridge_classifier import RidgeClassifier, RidgeClassifierCV
 from ._robust import HuberRegressor, QuantileRegressor
 from ._squares import ElasticNet, Lasso, LinearRegression, Ridge, ridge_regression
 
 __all__ = [
+    "BasisPursuit",
     "ElasticNet",
     "ElasticNetCV",
     "GammaRegressor",
@@ -26,6 +29,7 @@ __all__ = [
     "LinearRegression",
     "LogisticRegression",
     "LogisticRegressionCV",
+    "MultiPenaltyCV",
     "MultiTaskElasticNet",
     "MultiTaskElasticNetCV",
     "MultiTaskLasso",
