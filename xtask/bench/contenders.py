@@ -19,8 +19,6 @@ STALLED = 600
 TIMED_OUT, STOPPED_SHORT = 124, 3
 # Where dualfit leaves the model of its latest fit.
 MODEL = CACHE / "model.json"
-# These would hold the peers back.
-HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
 
 class Failed(Exception):
@@ -31,13 +29,12 @@ class TooSlow(Failed):
     """A contender was stopped at its time limit."""
 
 
-def run(command: list[Any], limit: float = STALLED, simd: str = "") -> tuple[Any, int]:
+def run(command: list[Any], limit: float = STALLED) -> tuple[Any, int]:
     """The JSON that a command prints, and its peak memory in bytes."""
-    env = {k: v for k, v in os.environ.items() if k not in HANDICAPS} | {"DUALFIT_SIMD": simd}
     # A child's peak memory starts from its parent's, so GNU time stands between the two.
     wrapper = ["time", "--quiet", "--format=\n%M", "timeout", "--foreground", limit]
     words = [str(word) for word in (*wrapper, *command)]
-    done = subprocess.run(words, capture_output=True, text=True, env=env, check=False)
+    done = subprocess.run(words, capture_output=True, text=True, check=False)
     said, _, kibibytes = done.stderr.rstrip().rpartition("\n")
     if done.returncode == TIMED_OUT:
         raise TooSlow(f"no result in {limit:.0f} s")
@@ -46,12 +43,12 @@ def run(command: list[Any], limit: float = STALLED, simd: str = "") -> tuple[Any
     return json.loads(done.stdout), 1024 * int(kibibytes)
 
 
-def dualfit(work: Workload, *extra: str, train: Path | None = None, simd: str = "") -> Figures:
+def dualfit(work: Workload, *extra: str, train: Path | None = None) -> Figures:
     listed = {k: v if isinstance(v, list) else [v] for k, v in work.options.items()}
     flags = [f"--{k}" if v is True else f"--{k}={v}" for k, vs in listed.items() for v in vs]
     output = [] if work.command == "path" else ["-o", MODEL]
     command = [os.environ["DUALFIT"], work.command, train or work.train, "--scale=none", "--json"]
-    figures, peak = run([*command, *flags, *extra, *output], simd=simd)
+    figures, peak = run([*command, *flags, *extra, *output])
     return figures | {"peak_bytes": peak}
 
 

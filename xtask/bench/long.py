@@ -27,9 +27,9 @@ COLUMNS: dict[str, tuple[list[str] | str, int]] = {
 }
 
 
-def table(rows: int) -> tuple[np.ndarray, np.ndarray]:
+def table(rows: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """Gaussian features, and a sign that they decide in about three rows of four."""
-    values = np.random.default_rng(0).standard_normal((rows, FEATURES + 1)).round(6)
+    values = np.random.default_rng(seed).standard_normal((rows, FEATURES + 1)).round(6)
     x, noise = np.ascontiguousarray(values[:, 1:]), values[:, 0]
     return x, np.where(np.sin(2 * x[:, 0]) + 0.6 * x[:, 1] * x[:, 2] + noise > 0, 1, -1)
 
@@ -41,7 +41,7 @@ def write(rows: int) -> Path:
     return path
 
 
-def against_rows(_runs: int, _machine: Figures) -> Figures:
+def against_rows(_runs: int) -> Figures:
     """One run of each."""
     lines, short = [["Rows", *COLUMNS, "dualfit's peak memory, MB"]], []
     for rows in ROWS:

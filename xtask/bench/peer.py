@@ -133,7 +133,7 @@ def main() -> None:
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     work = args.workload
-    x, y, x_test = arrays.load(work)
+    x, y, x_test, _ = arrays.load(work.data)
 
     few = slice(None, None, max(1, len(y) // WARM_UP_ROWS))
     prepare(work, x[few], y[few], args.f32).fit()

@@ -17,23 +17,20 @@ def middle(runs: list[Figures], key: str) -> float:
 
 
 def race(work: Workload, runs: int) -> Figures:
-    theirs, ours, scores, narrow = [], [], [], []
+    theirs, ours, scores = [], [], []
     for turn in range(runs):
         theirs.append(contenders.peer(work, *["--examine"] * (turn == 0)))
         ours.append(contenders.dualfit(work))
         if work.score or work.predict_target:
             scores.append(contenders.evaluate(work))
-        narrow.append(contenders.dualfit(work, simd="avx2"))
 
     fit, peer = ours[0], theirs[0]
     # A path is judged at its last point. The dual value there is a lower bound on the optimum.
     bound = fit.get("points", [fit])[-1]["dual"]
     result = {
-        "runs": runs,
         "shape": peer["shape"],
         "floor": peer["floor"],
         "seconds": middle(ours, "fit_seconds"),
-        "avx2_seconds": middle(narrow, "fit_seconds"),
         "peer_seconds": middle(theirs, "seconds"),
         "gap": fit["relative_gap"],
         "peer_gap": peer["primal"] and 1 - bound / peer["primal"],

@@ -1,7 +1,6 @@
 """How dualfit's time and memory change with the rows and the threads. Each part gives a table."""
 
 import hashlib
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from statistics import median
@@ -10,7 +9,7 @@ import contenders
 import long
 from contenders import Figures
 from tables import megabytes, seconds, times
-from workload import HERE, WORKLOADS
+from workload import WORKLOADS
 
 # The default of `dualfit fit --memory`.
 BUDGET = 2**30
@@ -25,7 +24,7 @@ def table(title: str, header: list[str], rows: list[list[str]], short: list[str]
     return {"title": title, "rows": [header, *rows], "short": short}
 
 
-def fashion(_runs: int, _machine: Figures) -> Figures:
+def fashion(_runs: int) -> Figures:
     """One run a side: oneDAL takes minutes."""
     work = replace(WORKLOADS["kernel-fashion"], data="fashion60k", predict_target=None)
     ours = contenders.dualfit(work)
@@ -47,7 +46,7 @@ def fashion(_runs: int, _machine: Figures) -> Figures:
     )
 
 
-def tenfold(runs: int, _machine: Figures) -> Figures:
+def tenfold(runs: int) -> Figures:
     linear = ["linear-imdb-hinge", "linear-imdb-squared", "linear-shirt-hinge", "logistic-imdb"]
     names = [*linear, "logistic-shirt", "ridge-shirt", "kernel-shirt", "kernel-adult"]
     rows, short = [], []
@@ -67,7 +66,7 @@ def tenfold(runs: int, _machine: Figures) -> Figures:
     return table("Ten times the rows", header, rows, short)
 
 
-def threads(runs: int, _machine: Figures) -> Figures:
+def threads(runs: int) -> Figures:
     others = ["kernel-letter", "linear-imdb-squared", "logistic-shirt", "ridge-shirt"]
     rows, short = [], []
     for name in LARGE + others:
@@ -86,18 +85,7 @@ def threads(runs: int, _machine: Figures) -> Figures:
     return table("Threads", header, rows, short)
 
 
-def small(_runs: int, machine: Figures) -> Figures:
-    ours, theirs = machine["iris_seconds"], contenders.run([sys.executable, HERE / "iris.py"])[0]
-    return table(
-        "A small problem: Iris, 150 × 4, 3 classes, RBF kernel; the median of 501 library calls",
-        ["LIBSVM", "dualfit", "Ratio"],
-        [[seconds(theirs), seconds(ours), times(theirs / ours)]],
-        ["speed"] * (ours > theirs),
-    )
-
-
-PARTS: dict[str, Callable[[int, Figures], Figures]] = {
-    "scale-iris": small,
+PARTS: dict[str, Callable[[int], Figures]] = {
     "scale-threads": threads,
     "scale-rows": tenfold,
     "scale-long": long.against_rows,

@@ -1,6 +1,4 @@
-"""The results as Markdown."""
-
-from statistics import geometric_mean
+"""Figures and rows of results as Markdown."""
 
 from contenders import Figures
 from race import GAP, PATIENCE
@@ -15,11 +13,7 @@ PEERS = {
 }
 
 LEGEND = f"""\
-- A **ratio** is the other side's time over dualfit's. One that misses its target is in bold.
-- The **peer's gap** is how far the objective at its model lies above dualfit's dual bound: summed
-  over class pairs, and at the last point of a path. That bound resolves nothing below 1e-6.
 - **Peak memory** is the whole process's, reading included. The peer's includes Python and the test rows.
-- **AVX2** is the ratio with `DUALFIT_SIMD=avx2`. faer's products and the peer keep their widest instructions.
 - **linfa** runs on the first rows only, and dualfit on the same rows. Its process is given {PATIENCE} s,
   and that of oneDAL in `f32` as much beyond the peer's time.
 - The **floor** is a count over the measured rate, and its share is that time over dualfit's.
@@ -90,39 +84,30 @@ def detail_row(name: str, result: Figures) -> list[str]:
         name,
         f"{megabytes(result['peak_bytes'])} / {megabytes(result['peer_peak_bytes'])}",
         f32,
-        times(result["peer_seconds"] / result["avx2_seconds"]),
         linfa,
         f"{rounded(count / 1e9, 2)} {'GFLOP' if unit == 'flops' else 'GB'}",
-        f"{rounded(100 * count / result['machine'][unit] / result['seconds'], 2)}%",
     ]
 
 
-def document(results: dict[str, Figures]) -> str:
-    raced = {name: results[name] for name in WORKLOADS if name in results}
-    blocks = []
-    if raced:
-        machine = next(iter(raced.values()))["machine"]
-        runs = " or ".join(sorted({str(result["runs"]) for result in raced.values()}))
-        mean = geometric_mean(result["ratio"] for result in raced.values())
-        short = [f"{name} ({', '.join(r['short'])})" for name, r in raced.items() if r["short"]]
-        speed = ["Workload", "Rows × features", "Peer", "dualfit", "Ratio (target)"]
-        speed += ["Prediction (target)", "Our gap", "Peer's gap"]
-        detail = ["Workload", "Peak MB, ours / peer's", "oneDAL in f32", "AVX2", "linfa", "Floor"]
-        blocks += [
-            (
-                f"Measured on {machine['threads']} cores of one {machine['processor']} processor "
-                f"({machine['simd']}), which multiply `f64` matrices at "
-                f"{machine['flops'] / 1e9:.0f} GFLOP/s and read memory at "
-                f"{machine['bytes'] / 1e9:.0f} GB/s. Times are medians; runs per side: {runs}."
-            ),
-            markdown([speed, *(speed_row(*item) for item in raced.items())]),
-            (
-                f"The geometric mean of the {len(raced)} ratios is {times(mean)}. "
-                + (f"Short of a target: {'; '.join(short)}." if short else "Every target is met.")
-            ),
-            markdown([[*detail, "Share"], *(detail_row(*item) for item in raced.items())]),
-            LEGEND,
-        ]
-    for part in (result for name, result in sorted(results.items()) if name.startswith("scale-")):
-        blocks += [f"**{part['title']}**", markdown(part["rows"])]
-    return "\n\n".join(blocks)
+def floor_share(result: Figures, machine: Figures) -> str:
+    ((unit, count),) = result["floor"].items()
+    return f"{rounded(100 * count / machine[unit] / result['seconds'], 2)}%"
+
+
+def survey_row(name: str, result: Figures) -> list[str]:
+    """A side that was stopped at its limit has only a bound for a time, and so has the ratio."""
+
+    def taken(side: Figures) -> str:
+        stopped = "> " if side["loss"] is None else ""
+        return "failed" if side["failed"] else stopped + seconds(side["seconds"])
+
+    ours, peer = result["ours"], result["peers"][result["peer"]]
+    bound = "> " if peer["loss"] is None else "< " if ours["loss"] is None else ""
+    return [
+        name,
+        "{:,} × {:,}".format(*result["shape"]),
+        f"{result['peer']}, {taken(peer)}",
+        taken(ours),
+        "" if result["ratio"] is None else bound + times(result["ratio"], 1),
+        " ".join("; ".join(result["notes"]).replace("|", "/").split()),
+    ]

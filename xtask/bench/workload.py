@@ -12,6 +12,11 @@ CACHE = Path(os.environ["DUALFIT_CACHE"])
 DATA = CACHE / "data"
 
 
+def files(data: str) -> tuple[Path, Path]:
+    """A data set's training and test files. Its sizes, such as `fashion10k`, share a test file."""
+    return DATA / f"{data}.train", DATA / (re.sub(r"\d+k$", "", data) + ".test")
+
+
 @dataclass(frozen=True)
 class Workload:
     """One table of workloads.toml, whose header explains the fields."""
@@ -31,11 +36,11 @@ class Workload:
 
     @property
     def train(self) -> Path:
-        return DATA / f"{self.data}.train"
+        return files(self.data)[0]
 
     @property
     def test(self) -> Path:
-        return DATA / (re.sub(r"\d+k$", "", self.data) + ".test")
+        return files(self.data)[1]
 
     @property
     def grid(self) -> dict[str, list[float]]:

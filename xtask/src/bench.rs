@@ -1,5 +1,5 @@
-//! Builds what the benchmark needs, runs `xtask/bench/bench.py`, and writes its results into the
-//! docs.
+//! Builds what the benchmark needs, runs `xtask/bench/bench.py`, and writes the results of a
+//! whole run into the docs.
 
 use std::fs;
 use std::hint::black_box;
@@ -9,7 +9,6 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use dualfit::matrix::{Mat, Matrix, dense, simd};
-use dualfit::svm::{Kernel, Svc};
 use dualfit_plot::{Axis, Chart, Style, number};
 use serde::Deserialize;
 use serde_json::json;
@@ -19,18 +18,26 @@ use crate::{cargo, output, root, run};
 const PAGE: &str = "docs/performance.md";
 const CHART: &str = "docs/speed.svg";
 const MARKERS: [&str; 2] = ["<!-- bench:start -->", "<!-- bench:end -->"];
+/// It asks for NumPy 1, which would hold the other peers back, and runs on NumPy 2.
+const ADELIE: &str = "adelie==1.1.52";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Run only the workloads whose names match this regular expression
-    #[arg(long, default_value = "", hide_default_value = true, value_name = "PATTERN")]
-    only: String,
-    /// Runs per side, of which the median counts
+    /// Run only `survey`, `added`, `race` or `scale`, or the rows that match a regular expression
+    #[arg(long, value_name = "PATTERN")]
+    only: Option<String>,
+    /// Run only the survey, on other generated data and fewer rows
+    #[arg(long)]
+    seed: Option<u64>,
+    /// Run only the survey, on so few rows, to try it out
+    #[arg(long)]
+    rows: Option<u64>,
+    /// Runs per side of the race, of which the median counts
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
-    /// Add scale-iris, scale-threads, scale-rows, scale-long and scale-fashion60k
-    #[arg(long)]
-    scale: bool,
+    /// Carry on the last whole run, if it was of this build, with the rows that have no result
+    #[arg(long, conflicts_with_all = ["only", "seed", "rows"])]
+    resume: bool,
     /// Where the peers, the data and the results are kept [default: ~/.cache/dualfit]
     #[arg(long, value_name = "FOLDER")]
     cache: Option<PathBuf>,
@@ -38,9 +45,15 @@ pub struct Args {
 
 #[derive(Deserialize)]
 struct Results {
-    tables: String,
-    bars: Vec<Bar>,
+    /// Only a whole run has one.
+    page: Option<Page>,
     short: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    block: String,
+    bars: Vec<Bar>,
 }
 
 #[derive(Deserialize)]
@@ -58,35 +71,44 @@ impl Args {
         // A page without its markers is refused before the long part.
         page_with("")?;
 
-        let python = install_peers(&cache.join("venv"))?;
+        let python = install(&cache.join("venv"))?;
         let dualfit = build(&["--package=dualfit-cli"], &root().join("target"))?.join("dualfit");
         let linfa = build(&["--manifest-path=xtask/bench/linfa/Cargo.toml"], &cache.join("linfa"))?;
         let printed = output(
             Command::new(python)
                 .arg("xtask/bench/bench.py")
                 .arg(format!("--machine={}", machine()?))
-                .args([format!("--only={}", self.only), format!("--runs={}", self.runs)])
-                .args(self.scale.then_some("--scale"))
+                .arg(format!("--runs={}", self.runs))
+                .args(self.only.map(|pattern| format!("--only={pattern}")))
+                .args(self.seed.map(|seed| format!("--seed={seed}")))
+                .args(self.rows.map(|rows| format!("--rows={rows}")))
+                .args(self.resume.then_some("--resume"))
                 .envs([("DUALFIT_CACHE", cache), ("DUALFIT", dualfit)])
-                .env("DUALFIT_LINFA", linfa.join("linfa-peer")),
+                .env("DUALFIT_LINFA", linfa.join("linfa-peer"))
+                .env("DUALFIT_XTASK", std::env::current_exe()?),
         )?;
-        let Results { tables, bars, short } = serde_json::from_str(&printed)?;
-        fs::write(root().join(PAGE), page_with(&tables)?)?;
-        fs::write(root().join(CHART), chart(&bars).to_svg())?;
-        println!("Wrote {PAGE} and {CHART}");
+        let Results { page, short } = serde_json::from_str(&printed)?;
+        if let Some(Page { block, bars }) = page {
+            fs::write(root().join(PAGE), page_with(&block)?)?;
+            fs::write(root().join(CHART), chart(&bars).to_svg())?;
+            println!("Wrote {PAGE} and {CHART}");
+        } else {
+            println!("Left {PAGE} as it is, since it reports one whole run");
+        }
         ensure!(short.is_empty(), "short of a target: {}", short.join(", "));
         Ok(())
     }
 }
 
-/// Gives the interpreter of a virtual environment that holds the peers.
-fn install_peers(venv: &Path) -> Result<PathBuf> {
+/// Gives the interpreter of a virtual environment that holds the peers and a release wheel.
+fn install(venv: &Path) -> Result<PathBuf> {
     let python = venv.join("bin/python");
     if !python.exists() {
         run(Command::new("python3").args(["-m", "venv"]).arg(venv))?;
     }
-    let install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r"];
-    run(Command::new(&python).args(install).arg("xtask/bench/requirements.txt"))?;
+    let pip = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"];
+    run(Command::new(&python).args(pip).args(["-r", "xtask/bench/requirements.txt"]))?;
+    run(Command::new(&python).args(pip).args(["--no-deps", ADELIE, "./crates/python"]))?;
     Ok(python)
 }
 
@@ -96,7 +118,7 @@ fn build(what: &[&str], target: &Path) -> Result<PathBuf> {
     Ok(target.join("release"))
 }
 
-/// The processor, the rates that set the floors, and the time of a fit too short for the CLI's clock.
+/// The processor, and the rates that set the floors.
 fn machine() -> Result<serde_json::Value> {
     /// A product of this order runs at the full rate.
     const ORDER: usize = 3072;
@@ -105,13 +127,9 @@ fn machine() -> Result<serde_json::Value> {
 
     let a = Mat::from_fn(ORDER, ORDER, |i, j| (i ^ j) as f64);
     let mut c = a.clone();
-    let product = times(5, || dense::add_product(c.as_mut(), 1.0, a.as_ref(), a.as_ref()))[0];
+    let product = fastest(5, || dense::add_product(c.as_mut(), 1.0, a.as_ref(), a.as_ref()));
     let (x, ones) = (Matrix::dense(ROWS, 1024, vec![1.0; ROWS * 1024])?, vec![1.0; 1024]);
-    let pass = times(9, || x.view().mul_vec(&ones))[0];
-
-    let ((iris, species), svc) = (dualfit::datasets::iris(), Svc::new(Kernel::rbf(0.25)).c(1.0));
-    ensure!(svc.fit(iris.view(), &species.indices)?.status.converged(), "Iris does not converge");
-    let fits = times(501, || svc.fit(iris.view(), &species.indices));
+    let pass = fastest(9, || x.view().mul_vec(&ones));
 
     let cpus = fs::read_to_string("/proc/cpuinfo")?;
     let name = cpus.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
@@ -121,29 +139,26 @@ fn machine() -> Result<serde_json::Value> {
         "threads": std::thread::available_parallelism()?,
         "flops": 2.0 * (ORDER as f64).powi(3) / product,
         "bytes": size_of_val(x.values()) as f64 / pass,
-        "iris_seconds": fits[fits.len() / 2],
     }))
 }
 
-/// The seconds of each of `count` calls, shortest first.
-fn times<T>(count: usize, mut work: impl FnMut() -> T) -> Vec<f64> {
+/// The seconds of the fastest of `count` calls.
+fn fastest<T>(count: usize, mut work: impl FnMut() -> T) -> f64 {
     let time = |_| {
         let start = Instant::now();
         black_box(work());
         start.elapsed().as_secs_f64()
     };
-    let mut times: Vec<f64> = (0..count).map(time).collect();
-    times.sort_by(f64::total_cmp);
-    times
+    (0..count).map(time).fold(f64::INFINITY, f64::min)
 }
 
-/// The performance page, with `tables` between its markers.
-fn page_with(tables: &str) -> Result<String> {
+/// The performance page, with `block` between its markers.
+fn page_with(block: &str) -> Result<String> {
     let page = fs::read_to_string(root().join(PAGE)).context(PAGE)?;
     let [start, end] = MARKERS;
     let parts = page.split_once(start).and_then(|(a, rest)| Some((a, rest.split_once(end)?.1)));
     let (before, after) = parts.with_context(|| format!("{PAGE} needs {start} and then {end}"))?;
-    Ok(format!("{before}{start}\n\n{tables}\n\n{end}{after}"))
+    Ok(format!("{before}{start}\n\n{block}\n\n{end}{after}"))
 }
 
 fn chart(bars: &[Bar]) -> Chart {

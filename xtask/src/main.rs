@@ -1,6 +1,7 @@
 //! The project's own tasks, run as `cargo xtask TASK`.
 
 mod bench;
+mod call;
 mod fixtures;
 mod layers;
 mod reproduce;
@@ -34,8 +35,11 @@ enum Task {
     },
     /// Check that the crates depend downward only
     Layers,
-    /// Race dualfit against its peers, and renew docs/performance.md and docs/speed.svg
+    /// Time dualfit against its peers, and renew docs/performance.md and docs/speed.svg
     Bench(bench::Args),
+    /// Time one fit by the library, for `bench`
+    #[command(hide = true)]
+    Call(call::Args),
 }
 
 fn main() -> Result<()> {
@@ -49,6 +53,7 @@ fn main() -> Result<()> {
             .env("INSTA_UPDATE", if update { "always" } else { "no" })),
         Task::Layers => layers::run(),
         Task::Bench(args) => args.run(),
+        Task::Call(args) => args.run(),
     }
 }
 

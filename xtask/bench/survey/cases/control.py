@@ -1,30 +1,22 @@
-"""A step of model-predictive control, through Python on one thread: dualfit against OSQP.
+"""Model-predictive control: a solver is set up once, and then gets each state of a disturbed run."""
 
-Each solver is set up once, and then gets the state of each step of one disturbed run. The time is
-the mean of an update and a solve, in the best of five runs. The error is the largest in any step's
-first input, as a share of its limit, against PIQP at a tolerance of 1e-11.
-"""
-
-import argparse
-import os
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-os.environ |= {"RAYON_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-
-import dualfit
 import numpy as np
-import osqp
-import piqp
 from numpy.typing import NDArray
 from scipy import linalg, sparse
+
+from ..checks import Check
+from ..data import Data
+from ..sides import Case, Job, Side, find, make
 
 Floats = NDArray[np.float64]
 #: From the right-hand side of the dynamics, which starts with the state, to the whole plan.
 Planner = Callable[[Floats], Any]
-STEPS, RUNS = 200, 5
+STEPS = 200
 INPUT_LIMIT, STATE_LIMIT = 0.5, 4.0
 
 
@@ -39,13 +31,13 @@ class Problem:
     first_input: slice
 
 
-def masses(count: int, horizon: int) -> Problem:
+def springs(count: int, horizon: int) -> Problem:
     """A row of masses on springs, each of which but the last is pushed."""
     n, m = 2 * count, count - 1
-    springs = np.eye(count, k=1) + np.eye(count, k=-1) - 2 * np.eye(count)
+    forces = np.eye(count, k=1) + np.eye(count, k=-1) - 2 * np.eye(count)
     rates = np.zeros((n + m, n + m))
     rates[:count, count:n] = np.eye(count)
-    rates[count:n, :count], rates[count:n, n:] = springs, np.eye(count, m)
+    rates[count:n, :count], rates[count:n, n:] = forces, np.eye(count, m)
     plant = linalg.expm(0.5 * rates)[:n]
     states = sparse.eye(n * (horizon + 1)) - sparse.kron(np.eye(horizon + 1, k=-1), plant[:, :n])
     inputs = -sparse.kron(np.eye(horizon + 1, horizon, k=-1), plant[:, n:])
@@ -58,14 +50,14 @@ def masses(count: int, horizon: int) -> Problem:
 
 
 def ours(p: Problem) -> Planner:
-    solver = dualfit.QpSolver(p.P, 0, p.A, 0, -p.limits, p.limits)
+    solver = find("dualfit.QpSolver")(p.P, 0, p.A, 0, -p.limits, p.limits)
     return lambda b: solver.update(b=b).solve().x
 
 
 def admm(p: Problem, tolerance: float) -> Planner:
     m, n = p.A.shape
     lower, upper = np.r_[np.zeros(m), -p.limits], np.r_[np.zeros(m), p.limits]
-    solver, rows = osqp.OSQP(), sparse.vstack([p.A, sparse.eye(n)], format="csc")
+    solver, rows = make("osqp.OSQP"), sparse.vstack([p.A, sparse.eye(n)], format="csc")
     settings = {"eps_abs": tolerance, "eps_rel": tolerance, "verbose": False}
     solver.setup(p.P, np.zeros(n), rows, lower, upper, **settings)
 
@@ -77,46 +69,37 @@ def admm(p: Problem, tolerance: float) -> Planner:
     return plan
 
 
-def reference(p: Problem, noise: float, seed: int) -> tuple[list[Floats], Floats]:
-    """The right-hand sides and the best first inputs of a run."""
+def reference(p: Problem, noise: float, seed: int) -> Data:
+    """The right-hand sides and the best first inputs of a run, by PIQP at a tolerance of 1e-11."""
     random, n = np.random.default_rng(seed), len(p.plant)
     state, sides, inputs = random.uniform(-1, 1, n), [], []
     for _ in range(STEPS):
         sides.append(np.r_[state, np.zeros(p.A.shape[0] - n)])
-        solver = piqp.SparseSolver()
+        solver = make("piqp.SparseSolver")
         solver.settings.eps_abs = solver.settings.eps_duality_gap_abs = 1e-11
         solver.settings.eps_rel = solver.settings.eps_duality_gap_rel = 1e-13
         solver.setup(p.P, np.zeros(len(p.limits)), p.A, sides[-1], x_l=-p.limits, x_u=p.limits)
         solver.solve()
         inputs.append(solver.result.x[p.first_input].copy())
         state = p.plant @ np.r_[state, inputs[-1]] + noise * random.uniform(-1, 1, n)
-    return sides, np.array(inputs)
+    return Data(np.array(sides), np.array(inputs))
 
 
-def measure(p: Problem, new: Callable[[], Planner], sides: list[Floats], best: Floats) -> str:
-    times = []
-    for _ in range(RUNS):
-        plan = new()
-        plan(sides[0])
-        start = time.perf_counter()
-        plans = [plan(b) for b in sides[1:]]
-        times.append((time.perf_counter() - start) / len(plans))
-    error = np.abs(np.array(plans)[:, p.first_input] - best[1:]).max() / INPUT_LIMIT
-    return f"{1e6 * min(times):.0f} µs, {error:.0e}"
+def control(masses: int, horizon: int, disturbance: float) -> Case:
+    """An update and a solve for each step. A larger disturbance changes the active set more often."""
+    p = springs(masses, horizon)
 
+    def steps(new: Callable[[Problem], Planner]) -> Side:
+        def side(data: Data) -> Job:
+            plan = new(p)
+            plan(data.x[0])
+            return lambda: [plan(b) for b in data.x]
 
-def row(count: int, horizon: int, noise: float, seed: int) -> list[str]:
-    p = masses(count, horizon)
-    run = reference(p, noise, seed)
-    solvers = [lambda: ours(p), lambda: admm(p, 1e-6), lambda: admm(p, 1e-3)]
-    return [str(len(p.limits)), str(noise), *(measure(p, new, *run) for new in solvers)]
+        return side
 
+    def error(plans: list[Floats], data: Data) -> float:
+        return float(np.abs(np.array(plans)[:, p.first_input] - data.y).max() / INPUT_LIMIT)
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    seed = parser.parse_args().seed
-    print("| Variables | Disturbance | dualfit | OSQP at 1e-6 | OSQP at 1e-3 |\n" + "|---" * 5 + "|")
-    for count, horizon in [(2, 10), (6, 10), (10, 30)]:
-        for noise in [0.05, 0.4]:
-            print("|", " | ".join(row(count, horizon, noise, seed)), "|", flush=True)
+    peers = {f"osqp-1e-{k}": steps(partial(admm, tolerance=10.0**-k)) for k in (3, 4, 5)}
+    check = Check("largest error of an input", error, relative=False)
+    return Case(partial(reference, p, disturbance), steps(ours), peers, check)
