@@ -57,6 +57,8 @@ def command(line: str, clock: str = "fit_seconds", file: str = "train.csv") -> S
 
         def job() -> Command:
             printed = json.loads(run(*arguments))
+            if clock != "fit_seconds":  # how the fit ended is then of no interest
+                del printed["status"]
             return Command(printed[clock], printed)
 
         return job

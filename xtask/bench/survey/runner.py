@@ -59,7 +59,7 @@ def timed(job: Job, cap: float) -> tuple[float, Any]:
 def status(result: Any) -> str:
     """dualfit's status, if it is not that of a finished fit."""
     found = getattr(getattr(result, "certificate_", None), "status", "optimal")
-    found = result.printed["status"] if isinstance(result, SelfTimed) else found
+    found = result.printed.get("status", found) if isinstance(result, SelfTimed) else found
     return "" if found in ("optimal", "stationary") else str(found)
 
 

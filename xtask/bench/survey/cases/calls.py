@@ -77,7 +77,7 @@ def frame_predict(rows: int | None) -> Case:
     return Case(census(30_000, 4), saved("fit --model logistic", rows), {"sklearn": peer}, OUTPUT)
 
 
-def command_predict(rows: int | None) -> Case:
+def command_predict(data: Source) -> Case:
     """From a model file and a CSV file to a CSV file of classes.
 
     dualfit's time is that of its whole process. The peer's process has started and done its imports.
@@ -85,13 +85,13 @@ def command_predict(rows: int | None) -> Case:
 
     def ours(data: Data) -> Job:
         command("fit --model logistic")(data.head(5000))()
-        new = write_table("new.csv", data.x[:rows], data.y[:rows])
+        new = write_table("new.csv", data.x, data.y)
         return lambda: run("predict", MODEL, new, "-o", "classes.csv")
 
     def peer(data: Data) -> Job:
         model, polars = encoded(make(f"sklearn.{LOGISTIC}")), import_module("polars")
         joblib.dump(model.fit(data.x[:5000], data.y[:5000]), "model.joblib")
-        new = write_table("new.csv", data.x[:rows], data.y[:rows])
+        new = write_table("new.csv", data.x, data.y)
 
         def job() -> None:
             classes = joblib.load("model.joblib").predict(polars.read_csv(new).to_pandas())
@@ -100,10 +100,10 @@ def command_predict(rows: int | None) -> Case:
         return job
 
     def error(_: None, data: Data) -> float:
-        return float(np.mean(pd.read_csv("classes.csv")["prediction"] != data.y[:rows]))
+        return float(np.mean(pd.read_csv("classes.csv")["prediction"] != data.y))
 
     check = Check("error", error, 0.01, relative=False)
-    return Case(census(30_000, 4), ours, {"sklearn": peer}, check)
+    return Case(data, ours, {"sklearn": peer}, check)
 
 
 TINY = {
@@ -146,5 +146,8 @@ PREDICTION = {
     "predict-svc-26-classes": predict(LETTER, "svm.SVC", DECISIONS),
     "predict-svc-sparse": predict(real("imdb", 1000), "svm.SVC", DECISIONS),
 } | added(
-    {"predict-command-small": command_predict(1000), "predict-command": command_predict(None)}
+    {
+        "predict-command-small": command_predict(census(1000)),
+        "predict-command": command_predict(census(30_000, 4)),
+    }
 )

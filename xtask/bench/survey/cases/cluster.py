@@ -1,5 +1,6 @@
 """Logistic regression on a local Dask cluster of two worker processes with one thread each."""
 
+import logging
 from functools import cache
 from multiprocessing.util import Finalize
 from typing import Any
@@ -14,7 +15,8 @@ CHUNKS = 8
 
 @cache
 def client() -> Any:
-    opened = make("distributed.Client", n_workers=2, threads_per_worker=1, dashboard_address=None)
+    quiet = {"dashboard_address": None, "silence_logs": logging.ERROR}
+    opened = make("distributed.Client", n_workers=2, threads_per_worker=1, **quiet)
     # A forked process skips `atexit`, and Dask would restart the workers that its exit ends.
     Finalize(None, opened.close, exitpriority=1)
     return opened
