@@ -6,7 +6,7 @@ use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::products::PARTS;
-use crate::{Compressed, Error, MatrixView, Row, Storage, zeroed};
+use crate::{Compressed, Error, MatrixView, Row, Storage, packed, zeroed};
 
 /// Fewer values than this are copied sooner than a thread wakes.
 const TASK: usize = 1 << 16;
@@ -29,8 +29,13 @@ pub struct RowMatrix<'a> {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Sparsity<'a> {
     offsets: Cow<'a, [usize]>,
+    #[serde(with = "packed")]
     indices: Cow<'a, [u32]>,
 }
+
+#[derive(Serialize)]
+#[serde(transparent)]
+struct Values<'a>(#[serde(with = "packed")] &'a [f64]);
 
 impl Serialize for RowMatrix<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -42,7 +47,7 @@ impl Serialize for RowMatrix<'_> {
         if !skip {
             fields.serialize_field("sparsity", &self.sparsity)?;
         }
-        fields.serialize_field("values", &self.values)?;
+        fields.serialize_field("values", &Values(&self.values))?;
         fields.end()
     }
 }
@@ -52,6 +57,7 @@ struct Unchecked {
     rows: usize,
     columns: usize,
     sparsity: Option<Sparsity<'static>>,
+    #[serde(with = "packed")]
     values: Vec<f64>,
 }
 

@@ -3,6 +3,9 @@ use rayon::prelude::*;
 
 use crate::Error;
 
+/// The values that one thread checks at a time.
+const CHUNK: usize = 1 << 16;
+
 /// A borrowed dense or sparse matrix of finite values. Rows are samples, columns are features.
 #[derive(Debug, Clone, Copy)]
 pub struct MatrixView<'a> {
@@ -61,7 +64,14 @@ impl<'a> Compressed<'a> {
             pairs.fold(true, |all, (a, b)| all & (a < b))
                 && indices.last().is_none_or(|&last| (last as usize) < self.width)
         };
-        for slice in (0..self.count()).filter(|&slice| !sound(slice)) {
+        let is_unsound = |slice: &usize| !sound(*slice);
+        let fault = if stored <= CHUNK {
+            (0..self.count()).find(is_unsound)
+        } else {
+            let least = 1 + CHUNK * self.count() / stored;
+            (0..self.count()).into_par_iter().with_min_len(least).find_first(is_unsound)
+        };
+        if let Some(slice) = fault {
             let mut least = 0;
             for index in self.slice(slice).0.iter().map(|&index| index as usize) {
                 if !(least..self.width).contains(&index) {
@@ -220,8 +230,9 @@ impl<'a> MatrixView<'a> {
 
 fn all_finite(values: &[f64]) -> bool {
     // No early exit inside a chunk, so that the loop runs on vector instructions.
-    let finite = |chunk: &[f64]| chunk.iter().fold(true, |all, value| all & value.is_finite());
-    const CHUNK: usize = 1 << 16;
+    let finite = |chunk: &[f64]| {
+        crate::vectorised!(chunk.iter().fold(true, |all, value| all & value.is_finite()))
+    };
     if values.len() <= CHUNK { finite(values) } else { values.par_chunks(CHUNK).all(finite) }
 }
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use dualfit_matrix::Matrix;
+use dualfit_matrix::{Matrix, Packed};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Pipeline;
@@ -11,6 +11,8 @@ use crate::data::Origin;
 use crate::{Access, Error, Model, Settings, write_atomic};
 
 pub(super) const FORMAT: &str = "dualfit-model";
+/// The first version that has large matrices in blocks of bytes.
+const PACKED: u64 = 5;
 
 /// What every version of the file begins with.
 #[derive(Deserialize)]
@@ -49,7 +51,7 @@ impl<'de> Deserialize<'de> for Pipeline {
 
 impl Pipeline {
     /// The version of the model file that is written, and the newest that is read.
-    pub const VERSION: u64 = 4;
+    pub const VERSION: u64 = 5;
 
     /// Writes the model file, whole or not at all. It is no more open than the files that the
     /// pipeline was fitted to, resumed from or loaded from.
@@ -61,7 +63,11 @@ impl Pipeline {
     pub fn write(&self, file: &mut dyn io::Write) -> io::Result<()> {
         // A writer of known type takes the many small pieces several times as fast.
         let mut file = io::BufWriter::with_capacity(1 << 16, file);
-        serde_json::to_writer(&mut file, self)?;
+        if self.version < PACKED {
+            serde_json::to_writer(&mut file, self)?;
+        } else {
+            serde_json::to_writer(&mut file, &Packed(self))?;
+        }
         io::Write::write_all(&mut file, b"\n")?;
         io::Write::flush(&mut file)
     }

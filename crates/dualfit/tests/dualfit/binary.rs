@@ -3,7 +3,7 @@
 use std::fs;
 
 use dualfit::datasets::libsvm::Layout;
-use dualfit::{Family, Fit, Pipeline};
+use dualfit::{Control, Dataset, Family, Fit, Matrix, Pipeline, Settings, Target};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -40,4 +40,23 @@ fn the_fit_and_the_preprocessing_of_every_family_read_back_from_postcard() {
         !(reads_back(&fit.model) && reads_back(&fit) && reads_back(pipeline.preprocessing()))
     };
     assert_eq!(Vec::from_iter(saved().iter().filter(fails).map(Pipeline::family)), []);
+}
+
+#[test]
+fn a_large_matrix_is_packed_from_version_5_on_and_verifies_in_either_form() {
+    let (n, d) = (70, 2000);
+    let x = Matrix::dense(n, d, (0..n * d).map(|k| ((k * k) as f64).sin()).collect()).unwrap();
+    let y = Target::Values((0..n).map(|i| (i % 7) as f64).collect());
+    let data = Dataset::from_matrix(x, y).unwrap();
+    let fitted = Pipeline::fit(&data, &Settings::new(Family::KernelRidge), &Control::default());
+    let (fitted, mut file) = (fitted.unwrap(), Vec::new());
+    fitted.write(&mut file).unwrap();
+    let earlier = serde_json::to_string(&fitted).unwrap().replace("\"version\":5", "\"version\":4");
+    for (text, is_packed) in [(&file[..], true), (earlier.as_bytes(), false)] {
+        let (loaded, mut again) = (Pipeline::from_json(text, "saved").unwrap(), Vec::new());
+        assert_eq!(loaded.model(), fitted.model());
+        assert_eq!(loaded.verify(&data).unwrap().faults, [""; 0]);
+        loaded.write(&mut again).unwrap();
+        assert_eq!(String::from_utf8(again).unwrap().contains("\"blocks\""), is_packed);
+    }
 }

@@ -2,6 +2,7 @@
 
 mod elementary;
 mod limits;
+mod packed;
 mod semidefinite;
 mod spectral;
 mod stored_columns;
