@@ -4,35 +4,30 @@ use dualfit_matrix::dense::add_product_serial;
 use dualfit_matrix::{MatMut, MatRef, Matrix, MatrixView};
 use rayon::prelude::*;
 
-use crate::{Error, Kernel, Points};
+use crate::{Error, Points};
 
 /// The rows that a thread takes at a time,
 const BATCH: usize = 256;
 /// and the points whose values against them it holds at once.
 const CHUNK: usize = 96;
-/// Sparse points are packed densely if that takes at most half of so many bytes.
-const MEMORY: usize = 1 << 30;
 
-impl Kernel {
+impl Points<'_> {
     /// Σⱼ aⱼ k(pⱼ, x) + b, with a row for each row of `x` and a column for each of the `intercepts`.
-    /// `weights` has those of one function after another, one for each of the `points`.
+    /// `weights` has those of one function after another, one for each of these points.
     pub fn expand(
         &self,
-        points: MatrixView<'_>,
         weights: &[f64],
         intercepts: &[f64],
         x: MatrixView<'_>,
     ) -> Result<Matrix, Error> {
-        x.expect_features(points.ncols())?;
-        let (m, k) = (points.nrows(), intercepts.len());
+        let (m, k) = (self.count(), intercepts.len());
         let weights = MatrixView::row_major(k, m, weights).map(|_| weights)?;
-        let (points, all, x) =
-            (Points::new(self, points, MEMORY)?, Vec::from_iter(0..m), x.by_rows());
+        let (all, x) = (Vec::from_iter(0..m), x.by_rows());
         let mut values = intercepts.repeat(x.nrows());
         let batch = |(batch, values): (usize, &mut [f64])| {
             let count = values.len() / k;
             let columns =
-                points.columns_of(&x, &Vec::from_iter(batch * BATCH..batch * BATCH + count))?;
+                self.columns_of(&x, &Vec::from_iter(batch * BATCH..batch * BATCH + count))?;
             if k == 1 {
                 columns.add_combination(&all, weights, values);
                 return Ok(());

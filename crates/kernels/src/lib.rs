@@ -37,6 +37,7 @@ mod product;
 mod stored;
 mod sweep;
 mod symmetric;
+mod vectors;
 
 pub use columns::Columns;
 pub use definite::{feature_map_of, is_positive_semidefinite};
@@ -51,3 +52,4 @@ pub use gram::Gram;
 pub use kernel::{Kernel, KernelFunction};
 pub use points::Points;
 pub use product::Product;
+pub use vectors::Vectors;

@@ -1,7 +1,7 @@
 //! Functions that are sums over a few training rows, for kernel ridge and kernel logistic regression.
 
 use dualfit_compact::{Factor, Loss, Problem, Solution};
-use dualfit_kernels::{Kernel, Points};
+use dualfit_kernels::{Kernel, Points, Vectors};
 use dualfit_linear::Tradeoff;
 use dualfit_matrix::{Monitor, RowMatrix, vector};
 use itertools::Itertools;
@@ -18,7 +18,7 @@ pub struct Centres(Parts);
 struct Parts {
     kernel: Kernel,
     support: Vec<usize>,
-    vectors: Matrix,
+    vectors: Vectors,
     /// Those of one function after another.
     weights: Vec<f64>,
     intercepts: Vec<f64>,
@@ -156,7 +156,8 @@ impl Centres {
         Solution { weights, intercepts, .. }: Solution,
         has_intercept: bool,
     ) -> Result<Self, Error> {
-        let (kernel, support, vectors) = (kernel.clone(), support.to_vec(), x.select_rows(support));
+        let (kernel, support, vectors) =
+            (kernel.clone(), support.to_vec(), x.select_rows(support).into());
         Parts { kernel, support, vectors, weights, intercepts, has_intercept }.try_into()
     }
 
@@ -188,7 +189,8 @@ impl Centres {
     /// f(x), with a row for each row of `x` and a column for each function.
     pub fn values(&self, x: MatrixView<'_>) -> Result<Matrix, Error> {
         let Parts { kernel, vectors, weights, intercepts, .. } = &self.0;
-        Ok(kernel.expand(vectors.view(), weights, intercepts, x)?)
+        x.expect_features(vectors.ncols())?;
+        Ok(vectors.with_points(kernel, |points| points.expand(weights, intercepts, x))??)
     }
 
     /// The certificate for a task, which with a control is that of the `unrestricted` problem.

@@ -23,21 +23,26 @@ pub(crate) fn renumber(machines: &mut [Machine], rows: usize) -> Vec<usize> {
 pub(crate) struct Shares {
     /// Each support vector as one of the [`Points`].
     points: Vec<usize>,
-    shares: Vec<Vec<(usize, f64)>>,
+    /// Machines and multipliers, for one support vector after another,
+    shares: Vec<(usize, f64)>,
+    /// and where each one's begin.
+    starts: Vec<usize>,
     machines: usize,
 }
 
 impl Shares {
     pub(crate) fn new(machines: &[Machine], points: Vec<usize>) -> Self {
-        let mut shares = vec![Vec::new(); points.len()];
+        let mut starts = vec![0; points.len() + 1];
+        machines.iter().flat_map(|machine| &machine.terms).for_each(|&t| starts[t + 1] += 1);
+        (0..points.len()).for_each(|t| starts[t + 1] += starts[t]);
+        let (mut shares, mut next) = (vec![(0, 0.0); starts[points.len()]], starts.clone());
         for (m, machine) in machines.iter().enumerate() {
-            machine
-                .terms
-                .iter()
-                .zip(&machine.multipliers)
-                .for_each(|(&t, &beta)| shares[t].push((m, beta)));
+            for (&t, &beta) in machine.terms.iter().zip(&machine.multipliers) {
+                shares[next[t]] = (m, beta);
+                next[t] += 1;
+            }
         }
-        Self { points, shares, machines: machines.len() }
+        Self { points, shares, starts, machines: machines.len() }
     }
 
     /// Σ βᵢ k(xᵢ, zⱼ) for the `count` packed points z, machine after machine.
@@ -45,12 +50,15 @@ impl Shares {
         /// Support vectors whose kernel values are held at once, in the second-level cache.
         const CHUNK: usize = 96;
         let (mut sums, mut tile) = (vec![0.0; self.machines * count], vec![0.0; CHUNK * count]);
-        for (points, shares) in self.points.chunks(CHUNK).zip(self.shares.chunks(CHUNK)) {
+        for (points, first) in self.points.chunks(CHUNK).zip((0..).step_by(CHUNK)) {
             columns.fill(points, tile.chunks_mut(count).take(points.len()).collect());
-            for (values, shares) in tile.chunks(count).zip(shares) {
-                shares.iter().for_each(|&(m, beta)| {
-                    vector::axpy(beta, values, &mut sums[m * count..][..count])
-                });
+            for (values, t) in tile.chunks(count).zip(first..first + points.len()) {
+                for &(m, beta) in &self.shares[self.starts[t]..self.starts[t + 1]] {
+                    match values {
+                        [value] => sums[m] += beta * value,
+                        _ => vector::axpy(beta, values, &mut sums[m * count..][..count]),
+                    }
+                }
             }
         }
         sums

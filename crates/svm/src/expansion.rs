@@ -1,7 +1,7 @@
 //! Fitted functions as sums over support vectors, and their values on new rows.
 
 use dualfit_compact::{Factor, Solution};
-use dualfit_kernels::{Kernel, Points};
+use dualfit_kernels::{Kernel, Points, Vectors};
 use dualfit_matrix::{Matrix, MatrixView, Monitor, Row, compensated, forms, vector};
 use dualfit_opt_core::{Certificate, Control};
 use serde::{Deserialize, Serialize};
@@ -56,7 +56,7 @@ impl Machine {
 pub struct Expansion {
     kernel: Kernel,
     support: Vec<usize>,
-    vectors: Matrix,
+    vectors: Vectors,
     machines: Vec<Machine>,
     margins: Option<Vec<Margin>>,
 }
@@ -110,7 +110,7 @@ impl Expansion {
             require(numbers.all(|x| x.is_finite()), "a number is not finite")?;
             require(width.is_none_or(|width| width >= 0.0), "a width is negative")?;
         }
-        Ok(Self { kernel, support, vectors, machines, margins: None })
+        Ok(Self { kernel, support, vectors: vectors.into(), machines, margins: None })
     }
 
     fn with(self, margins: Option<Vec<Margin>>) -> Result<Self, Error> {
@@ -211,10 +211,15 @@ impl Expansion {
             };
             return in_batches(&all, machines, width, &sums, &finish);
         }
-        let points = Points::new(&self.kernel, self.vectors.view(), Control::default().memory)?;
+        if all.is_empty() {
+            return Ok(Matrix::dense(0, width, Vec::new())?);
+        }
         let shares = Shares::new(machines, Vec::from_iter(0..self.support.len()));
-        let sums = |batch: &[usize]| Ok(shares.sums(&points.columns_of(&x, batch)?, batch.len()));
-        in_batches(&all, machines, width, &sums, &finish)
+        self.vectors.with_points(&self.kernel, |points| {
+            let sums =
+                |batch: &[usize]| Ok(shares.sums(&points.columns_of(&x, batch)?, batch.len()));
+            in_batches(&all, machines, width, &sums, &finish)
+        })?
     }
 
     /// Each machine's w, if they all keep it.

@@ -1,6 +1,6 @@
 //! The function Σ βᵢ k(xᵢ, ·) + b.
 
-use dualfit_kernels::Kernel;
+use dualfit_kernels::{Kernel, Vectors};
 use dualfit_matrix::vector::{gather, support};
 use dualfit_matrix::{Matrix, MatrixView, Targets};
 use dualfit_opt_core::{Certificate, Control};
@@ -20,7 +20,7 @@ struct Parts {
     alpha: f64,
     multipliers: Vec<f64>,
     /// The training rows whose multiplier is not zero; `None` for a precomputed kernel.
-    rows: Option<Matrix>,
+    rows: Option<Vectors>,
     /// `None` when fitted without one.
     intercept: Option<f64>,
 }
@@ -33,7 +33,7 @@ impl TryFrom<Parts> for Expansion {
         dualfit_linear::check_setting("alpha", parts.alpha, parts.alpha > 0.0, "above 0")?;
         let expected =
             (parts.kernel != Kernel::Precomputed).then(|| support(&parts.multipliers).len());
-        if parts.rows.as_ref().map(Matrix::nrows) != expected {
+        if parts.rows.as_deref().map(Matrix::nrows) != expected {
             return Err(Error::Damaged("the rows do not match the multipliers"));
         }
         let finite = parts.multipliers.iter().chain(&parts.intercept).all(|x| x.is_finite());
@@ -47,7 +47,7 @@ impl Expansion {
     }
 
     pub fn rows(&self) -> Option<(Vec<usize>, &Matrix)> {
-        self.0.rows.as_ref().map(|rows| (support(&self.0.multipliers), rows))
+        self.0.rows.as_deref().map(|rows| (support(&self.0.multipliers), rows))
     }
 
     pub fn multipliers(&self) -> &[f64] {
@@ -65,7 +65,10 @@ impl Expansion {
             return Ok(x.mul_vec(multipliers).iter().map(|f| f + self.intercept()).collect());
         };
         let beta = gather(multipliers, &support(multipliers));
-        Ok(kernel.expand(rows.view(), &beta, &[self.intercept()], x)?.into_values())
+        x.expect_features(rows.ncols())?;
+        let values =
+            rows.with_points(kernel, |points| points.expand(&beta, &[self.intercept()], x));
+        Ok(values??.into_values())
     }
 
     pub fn certify(
@@ -88,7 +91,7 @@ impl Expansion {
         let stated =
             |rows: &Matrix| rows.to_sparse() == x.select_rows(&support(multipliers)).to_sparse();
         let absent = support(multipliers).into_iter().any(|i| y.weight(i) == 0.0);
-        if absent || !rows.as_ref().is_none_or(stated) {
+        if absent || !rows.as_deref().is_none_or(stated) {
             return Err(Error::OtherData);
         }
         let beta = gather(multipliers, &problem.members);
@@ -100,8 +103,8 @@ impl Expansion {
         let KernelRidge { kernel, alpha, intercept, .. } = problem.settings.clone();
         let mut multipliers = vec![0.0; problem.x.nrows()];
         problem.members.iter().zip(beta).for_each(|(&i, &beta)| multipliers[i] = beta);
-        let rows =
-            (kernel != Kernel::Precomputed).then(|| problem.x.select_rows(&support(&multipliers)));
+        let rows = (kernel != Kernel::Precomputed)
+            .then(|| problem.x.select_rows(&support(&multipliers)).into());
         Parts { kernel, alpha, multipliers, rows, intercept: intercept.then_some(b) }.try_into()
     }
 }
