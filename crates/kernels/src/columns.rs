@@ -1,4 +1,4 @@
-use dualfit_matrix::{Matrix, Monitor, RowMatrix, Stopped, sum_parts, vector};
+use dualfit_matrix::{Matrix, Monitor, Row, RowMatrix, Stopped, sum_parts, vector};
 use rayon::prelude::*;
 
 use crate::features::check_size;
@@ -189,10 +189,12 @@ impl Columns<'_> {
         match &self.layout {
             Layout::Inverted(users) => {
                 out.fill(0.0);
-                let width = out.len();
                 for (k, x) in x.iter() {
-                    let users = users.row(k).iter().take_while(|&(j, _)| j < width);
-                    users.for_each(|(j, z)| out[j] += x * z);
+                    let Row::Sparse(places, values) = users.row(k) else { continue };
+                    for (&j, z) in places.iter().zip(values) {
+                        let Some(sum) = out.get_mut(j as usize) else { break };
+                        *sum += x * z;
+                    }
                 }
             }
             Layout::Rows(z) => out.iter_mut().zip(z.rows()).for_each(|(t, z)| {

@@ -4,6 +4,7 @@ use dualfit_matrix::factor::{Eigen, cholesky_in_place_metered};
 use dualfit_matrix::{
     MatMut, MatRef, Matrix, MatrixView, Monitor, RowMatrix, Stopped, vector, zeroed,
 };
+use rayon::prelude::*;
 
 use crate::features::check_size;
 use crate::{Error, Kernel, Points};
@@ -148,7 +149,7 @@ pub(crate) fn symmetric(gram: RowMatrix<'_>) -> Result<RowMatrix<'_>, Error> {
     }
     let gram = if gram.is_sparse() { gram.to_dense() } else { gram };
     let below = || (0..n).flat_map(|i| (0..i).map(move |j| (i, j)));
-    if below().all(|(i, j)| gram.values()[i * n + j] == gram.values()[j * n + i]) {
+    if is_symmetric(gram.values(), n) {
         return Ok(gram);
     }
     let slack = 2.0 * coarseness(gram.values()) * vector::norm_max(gram.values());
@@ -162,4 +163,13 @@ pub(crate) fn symmetric(gram: RowMatrix<'_>) -> Result<RowMatrix<'_>, Error> {
             (lower.midpoint(upper), lower.midpoint(upper));
     }
     Ok(Matrix::dense(n, n, values)?)
+}
+
+fn is_symmetric(values: &[f64], n: usize) -> bool {
+    /// Rows that are compared together, so that their mirror images share cache lines.
+    const BAND: usize = 32;
+    (0..n).into_par_iter().step_by(BAND).all(|first| {
+        let band = first..n.min(first + BAND);
+        (0..band.end).all(|j| band.clone().all(|i| values[i * n + j] == values[j * n + i]))
+    })
 }

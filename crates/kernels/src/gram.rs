@@ -15,8 +15,8 @@ const STORE_COST: f64 = 150.0;
 const READ_COST: f64 = 12.0;
 /// A matrix of up to this many values stays in the processor's cache, where storing is cheap.
 const SMALL: usize = 3 << 20;
-/// The most multiply-adds in a row that is computed alone. Its points then fit the second-level cache.
-const QUICK_ROW: f64 = 2e5;
+/// The most multiply-adds in a row that is computed alone. Its points then stay in the processor's cache.
+const QUICK_ROW: f64 = 4e5;
 /// A full cache gives way to a part with this many times as many rows as it holds. Most of that
 /// part's rows would be computed again and again, where the same memory keeps more of its shorter ones.
 const OUTGROWN: usize = 2;
@@ -303,14 +303,22 @@ impl Rows<'_> {
         if rows.is_empty() {
             return;
         }
-        let sources = (0..self.members.len()).map(|j| (self.cache.get(j), shared(j)));
-        let mirror = |source: (Option<&[f64]>, Option<Source<'_>>)| match source {
-            (Some(row), _) => Some(rows.iter().map(|&i| row[i]).collect()),
-            (_, long) => long.map(|(row, places)| rows.iter().map(|&i| row[places[i]]).collect()),
-        };
-        let known: Vec<_> = Vec::from_iter(sources).into_par_iter().map(mirror).collect();
+        let sources =
+            Vec::from_iter((0..self.members.len()).map(|j| (self.cache.get(j), shared(j))));
+        let is_known = |(own, long): &(Option<_>, Option<_>)| own.is_some() || long.is_some();
+        let known = Vec::from_iter((0..sources.len()).filter(|&j| is_known(&sources[j])));
+        let mut mirrored = vec![0.0; known.len() * rows.len()];
+        mirrored.par_chunks_mut(rows.len()).zip(&known).for_each(|(out, &j)| match sources[j] {
+            (Some(row), _) => gather((row, rows), out),
+            (_, Some((row, places))) => {
+                out.iter_mut().zip(rows).for_each(|(to, &i)| *to = row[places[i]]);
+            }
+            _ => {}
+        });
+        let mut values = vec![None; self.members.len()];
+        known.iter().zip(mirrored.chunks(rows.len())).for_each(|(&j, own)| values[j] = Some(own));
         let slices = self.cache.insert(rows).into_iter().map(|(_, slice)| slice).collect();
-        self.points.fill_transposed(&pick(&self.members, rows), &self.members, &known, slices);
+        self.points.fill_transposed(&pick(&self.members, rows), &self.members, &values, slices);
     }
 }
 

@@ -45,7 +45,7 @@ impl Points<'_> {
         &self,
         few: &[usize],
         many: &[usize],
-        known: &[Option<Vec<f64>>],
+        known: &[Option<&[f64]>],
         out: Vec<&mut [f64]>,
     ) {
         /// Points whose values are held at once, before they are turned into place.
@@ -63,7 +63,7 @@ impl Points<'_> {
                     own.get_or_insert_with(|| (self.columns(few), vec![0.0; STRETCH * few.len()]));
                 let (mut wanted, mut slices) = (Vec::new(), Vec::new());
                 for (j, values) in tile.chunks_mut(few.len()).take(many.len()).enumerate() {
-                    if let Some(known) = &known[j] {
+                    if let Some(known) = known[j] {
                         values.copy_from_slice(known);
                     } else {
                         wanted.push(many[j]);

@@ -135,7 +135,7 @@ impl Driver<'_> {
             level.x = part.x;
             return None;
         }
-        let (subset, tolerance) = if n <= WHOLE {
+        let (chosen, tolerance) = if n <= WHOLE {
             ((0..n).collect(), tolerance)
         } else {
             // The largest sets pay only when many free variables are tied to one another.
@@ -146,6 +146,9 @@ impl Driver<'_> {
                 INNER_TOLERANCE * survey.violation,
             )
         };
+        // In rising order, the entries of a long row are read as they lie in memory.
+        let mut subset: Vec<usize> = chosen.clone();
+        subset.sort_unstable();
         // A whole problem's block is still there from its last round.
         if n > WHOLE || plan.working_set.is_empty() {
             self.block.load(hessian, &subset);
@@ -153,7 +156,7 @@ impl Driver<'_> {
         }
         let mut part = level.restrict(&subset, survey);
         self.minimise(&mut part, None, tolerance, INNER_STEPS * subset.len());
-        plan.working_set.clone_from(&subset);
+        plan.working_set = chosen;
         Some(Move { subset, values: part.x, change: None })
     }
 

@@ -45,6 +45,7 @@ pub(super) fn minimise(
     };
     let (gradient, diagonal) = (padded(&|i| part.gradient(i)), padded(&|i| rows.diagonal(i)));
     let run = Run { steps: 0, distance: 0.0, curvature: vector::norm_max(&diagonal) };
+    let is_even = diagonal[..n].iter().all(|&entry| entry == run.curvature);
     let bars = vec![BARRED; part.problem.sums.len().max(1) * stride];
     let mut smo = Smo {
         part,
@@ -52,7 +53,7 @@ pub(super) fn minimise(
         diagonal,
         no_rise: bars.clone(),
         no_fall: bars,
-        tags: (0..stride as u64).map(f64::from_bits).collect(),
+        is_even,
         flat: (FLAT * run.curvature).max(1.0 / BARRED.sqrt()),
         tolerance,
         limit,
@@ -72,7 +73,8 @@ struct Smo<'a> {
     /// For each group in turn, 0 for its members that can rise and `BARRED` for all others.
     no_rise: Vec<f64>,
     no_fall: Vec<f64>,
-    tags: Vec<f64>,
+    /// Whether the diagonal is constant, as under a radial kernel, so that it need not be read.
+    is_even: bool,
     flat: f64,
     tolerance: f64,
     limit: usize,
@@ -142,7 +144,7 @@ impl Smo<'_> {
 
     #[inline(always)]
     fn span(&self, group: usize) -> Range<usize> {
-        group * self.tags.len()..(group + 1) * self.tags.len()
+        group * self.gradient.len()..(group + 1) * self.gradient.len()
     }
 
     #[inline(always)]
@@ -155,11 +157,10 @@ impl Smo<'_> {
     /// The variable, of those not barred, with the largest `sign` · gradient.
     #[inline(always)]
     fn keenest<S: Simd>(&self, simd: S, bars: &[f64], sign: f64) -> Option<usize> {
-        let mut best = simd.splat_f64s(-BARRED);
-        let gradient = vectors::<S>(&self.gradient).iter();
-        for ((g, bar), tag) in gradient.zip(vectors::<S>(bars)).zip(vectors::<S>(&self.tags)) {
+        let (mut best, mut tags) = (simd.splat_f64s(-BARRED), Tags::new(simd));
+        for (g, bar) in vectors::<S>(&self.gradient).iter().zip(vectors::<S>(bars)) {
             let score = simd.sub_f64s(simd.mul_f64s(simd.splat_f64s(sign), *g), *bar);
-            best = simd.max_f64s(best, tagged(simd, score, *tag));
+            best = simd.max_f64s(best, tags.put_on(score));
         }
         winner(simd.reduce_max_f64s(best))
     }
@@ -169,21 +170,21 @@ impl Smo<'_> {
     fn partner<S: Simd>(&self, simd: S, group: usize, i: usize, row: &[f64]) -> Option<usize> {
         let (g, row) = (vectors::<S>(&self.gradient), Unpadded::new(simd, row));
         let n = g.len();
-        let (diagonal, tags) = (&vectors::<S>(&self.diagonal)[..n], &vectors::<S>(&self.tags)[..n]);
+        let (diagonal, mut tags) = (&vectors::<S>(&self.diagonal)[..n], Tags::new(simd));
         let bars = &vectors::<S>(&self.no_fall[self.span(group)])[..n];
         let (g_i, h_ii) = (simd.splat_f64s(self.gradient[i]), simd.splat_f64s(self.diagonal[i]));
         let (zero, flat) = (simd.splat_f64s(0.0), simd.splat_f64s(self.flat));
         let (mut best, mut steepest) = (zero, zero);
         for k in 0..n {
             let slope = simd.max_f64s(simd.sub_f64s(simd.sub_f64s(g[k], g_i), bars[k]), zero);
-            let sum = simd.add_f64s(h_ii, diagonal[k]);
+            let sum = simd.add_f64s(h_ii, if self.is_even { h_ii } else { diagonal[k] });
             let curvature =
                 simd.max_f64s(simd.mul_add_e_f64s(simd.splat_f64s(-2.0), row.at(k), sum), flat);
             let inverse =
                 simd.sub_u64s(simd.splat_u64s(RECIPROCAL), simd.transmute_u64s_f64s(curvature));
             let gain =
                 simd.mul_f64s(simd.mul_f64s(slope, simd.transmute_f64s_u64s(inverse)), slope);
-            best = simd.max_f64s(best, tagged(simd, gain, tags[k]));
+            best = simd.max_f64s(best, tags.put_on(gain));
             steepest = simd.max_f64s(steepest, slope);
         }
         let best = simd.reduce_max_f64s(best);
@@ -229,12 +230,11 @@ impl Smo<'_> {
     ) -> Option<usize> {
         let (bars, row) = (vectors::<S>(&self.no_rise[self.span(group)]), Unpadded::new(simd, row));
         let n = bars.len();
-        let (g, tags) =
-            (&mut S::as_mut_simd_f64s(&mut self.gradient).0[..n], &vectors::<S>(&self.tags)[..n]);
+        let (g, mut tags) = (&mut S::as_mut_simd_f64s(&mut self.gradient).0[..n], Tags::new(simd));
         let mut least = simd.splat_f64s(BARRED);
         for k in 0..n {
             g[k] = simd.mul_add_e_f64s(simd.splat_f64s(-step), row.at(k), g[k]);
-            least = simd.min_f64s(least, tagged(simd, simd.add_f64s(g[k], bars[k]), tags[k]));
+            least = simd.min_f64s(least, tags.put_on(simd.add_f64s(g[k], bars[k])));
         }
         winner(simd.reduce_min_f64s(least))
     }
@@ -265,9 +265,23 @@ fn vectors<S: Simd>(padded: &[f64]) -> &[S::f64s] {
     S::as_simd_f64s(padded).0
 }
 
-#[inline(always)]
-fn tagged<S: Simd>(simd: S, score: S::f64s, tag: S::f64s) -> S::f64s {
-    simd.or_f64s(simd.and_f64s(score, simd.splat_f64s(f64::from_bits(!TAG))), tag)
+/// The indices of one vector after another. They are counted, since memory bounds these loops.
+struct Tags<S: Simd>(S, S::u64s);
+
+impl<S: Simd> Tags<S> {
+    #[inline(always)]
+    fn new(simd: S) -> Self {
+        const FIRST: [u64; PAD] = [0, 1, 2, 3, 4, 5, 6, 7];
+        Self(simd, S::as_simd_u64s(&FIRST).0[0])
+    }
+
+    #[inline(always)]
+    fn put_on(&mut self, score: S::f64s) -> S::f64s {
+        let Self(simd, tags) = *self;
+        self.1 = simd.add_u64s(tags, simd.splat_u64s(S::F64_LANES as u64));
+        let bare = simd.and_f64s(score, simd.splat_f64s(f64::from_bits(!TAG)));
+        simd.or_f64s(bare, simd.transmute_f64s_u64s(tags))
+    }
 }
 
 #[inline(always)]
