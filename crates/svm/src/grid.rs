@@ -117,17 +117,19 @@ impl<'a> Grid<'a> {
         let mut is_seen = vec![false; self.x.nrows()];
         self.splits.iter().flat_map(|split| &split.0).for_each(|&row| is_seen[row] = true);
         data.unseen.extend((0..is_seen.len()).filter(|&row| !is_seen[row]));
-        let mut fits = data.solve_each(tasks, &control, |t, solver| {
+        let copies = self.copies(&data, tasks, &control);
+        let mut fits = data.solve_copies(tasks, copies, &control, |job, solver| {
             let split = |(training, validation): &(Vec<usize>, Vec<usize>)| {
-                walk(solver, &tasks[t], training, validation, path, classes)
+                walk(solver, &tasks[job / copies], training, validation, path, classes)
             };
-            Ok(self.splits.iter().map(split).collect::<Result<Vec<_>, _>>()?.into_iter())
+            let own = self.splits.iter().skip(job % copies).step_by(copies);
+            Ok(own.map(split).collect::<Result<Vec<_>, _>>()?.into_iter())
         })?;
         let mut table = vec![Vec::new(); path.len()];
-        for (_, validation) in self.splits {
+        for (split, (_, validation)) in self.splits.iter().enumerate() {
             // For each step of the path, the machines of all tasks.
-            let mut walks: Vec<_> =
-                fits.iter_mut().flat_map(Iterator::next).map(Vec::into_iter).collect();
+            let own = fits.iter_mut().skip(split % copies).step_by(copies);
+            let mut walks: Vec<_> = own.flat_map(Iterator::next).map(Vec::into_iter).collect();
             let mut steps: Vec<Fit<Vec<_>>> =
                 path.iter().map(|_| walks.iter_mut().flat_map(Iterator::next).collect()).collect();
             let (machines, at_hand): (Vec<_>, Vec<_>) =
@@ -142,6 +144,17 @@ impl<'a> Grid<'a> {
         Ok(table)
     }
 
+    /// The solvers among which a task's splits are dealt. A small problem keeps only one thread
+    /// busy, so a few tasks get several each, as long as each can keep all its kernel values.
+    fn copies(&self, data: &Data<'_>, tasks: &[Task], control: &Control) -> usize {
+        const JOBS: usize = 6;
+        const SMALL: usize = 4096;
+        let n = tasks.iter().map(|task| task.rows.len()).max().unwrap_or(0);
+        let room = control.memory / (2 * n * n * size_of::<f64>() + 1);
+        let is_small = n <= SMALL && data.centres.is_none();
+        (if is_small { JOBS.min(room) / tasks.len() } else { 1 }).min(self.splits.len()).max(1)
+    }
+
     /// The rows under `kernel`, and a control with the memory that is left beside them.
     fn data<'s>(
         &'s self,
@@ -149,22 +162,22 @@ impl<'a> Grid<'a> {
         reduction: &dyn Reduction,
         tasks: &[Task],
     ) -> Result<(Data<'s>, Control), Error> {
-        /// With fewer values in a row than this, computing a distance is quicker than fetching it.
-        const WIDE: usize = 64;
+        /// Below so many multiply-adds, computing a kernel value is quicker than fetching its distance.
+        const DEAR: f64 = 84.0;
         let (x, memory) = (&self.x, self.control.memory);
+        let data = Data::new((kernel, centres), x, reduction, tasks, &self.control)?;
         let table = x.nrows().saturating_mul(x.nrows()).saturating_mul(size_of::<f64>());
-        let pays = x.values().len() >= WIDE * x.nrows() && table <= memory / 2 && centres.is_none();
+        let is_dear = matches!(&data.space, Space::Kernel { points, .. } if points.cost() >= DEAR);
+        let pays = is_dear && table <= memory / 2 && centres.is_none();
         let control = self.control.clone().memory(if pays { memory - table } else { memory });
         if let (&Kernel::Rbf { gamma }, true) = (kernel, pays) {
             let distances = self.distances.get_or_init(|| Distances::new(x.view(), memory));
             if let Some(points) = distances.as_ref().map_err(Clone::clone)?.rbf(gamma)? {
-                return Ok((
-                    Data::of_points(kernel, x, points, tasks, &control.monitor())?,
-                    control,
-                ));
+                let data = Data::of_points(kernel, x, points, tasks, &control.monitor())?;
+                return Ok((data, control));
             }
         }
-        Ok((Data::new((kernel, centres), x, reduction, tasks, &control)?, control))
+        Ok((data, control))
     }
 }
 

@@ -71,7 +71,7 @@ pub(crate) struct Data<'a> {
     pub(crate) kernel: &'a Kernel,
     pub(crate) space: Space<'a>,
     /// The most centres, if the machines are to be sums over a few.
-    centres: Option<usize>,
+    pub(crate) centres: Option<usize>,
     /// The rows that no fit is given, and that may not be centres either; rising.
     pub(crate) unseen: Vec<usize>,
 }
@@ -148,18 +148,29 @@ impl<'a> Data<'a> {
         control: &Control,
         work: impl Fn(usize, &mut Solver<'_>) -> Result<T, Error> + Sync,
     ) -> Result<Vec<T>, Error> {
+        self.solve_copies(tasks, 1, control, work)
+    }
+
+    /// The same with so many solvers for each task. Those of a task are numbered in a row.
+    pub(crate) fn solve_copies<T: Send>(
+        &self,
+        tasks: &[Task],
+        copies: usize,
+        control: &Control,
+        work: impl Fn(usize, &mut Solver<'_>) -> Result<T, Error> + Sync,
+    ) -> Result<Vec<T>, Error> {
         /// Less than this leaves a stalled solver too little room for its second-order steps.
         const LEAST_MEMORY: usize = 128 << 20;
         /// Tasks with fewer Gram entries than this in all end before another thread would start.
         const SERIAL: usize = 50_000;
-        let mut order = Vec::from_iter(0..tasks.len());
-        order.sort_by_key(|&t| std::cmp::Reverse(tasks[t].rows.len()));
+        let mut order = Vec::from_iter(0..tasks.len() * copies);
+        order.sort_by_key(|&job| std::cmp::Reverse(tasks[job / copies].rows.len()));
         // A task needs its points packed twice, and a cache that grows with the cost of a row.
         let packed = match &self.space {
             Space::Features(x) => size_of_val(x.values()) / x.nrows(),
             Space::Kernel { points, .. } => points.packed_bytes(),
         };
-        let n = tasks[order[0]].rows.len();
+        let n = tasks[order[0] / copies].rows.len();
         let wanted = n * (2 * packed + (n * size_of::<f64>()).min(4 * packed));
         let factor = match (&self.space, self.centres) {
             (Space::Kernel { points, .. }, Some(most)) => {
@@ -173,25 +184,26 @@ impl<'a> Data<'a> {
         let lanes = if factor.is_some() {
             1
         } else {
-            (control.memory / wanted.max(LEAST_MEMORY)).clamp(1, tasks.len())
+            (control.memory / wanted.max(LEAST_MEMORY)).clamp(1, order.len())
         };
         let control = control.clone().memory(control.memory / lanes);
         let next = AtomicUsize::new(0);
         let lane = |_| {
             let queue = std::iter::from_fn(|| order.get(next.fetch_add(1, Ordering::Relaxed)));
-            let run = |t: usize| {
-                work(t, &mut Solver::new(self, factor.as_ref(), t, &tasks[t].rows, &control))
+            let run = |job: usize| {
+                let t = job / copies;
+                work(job, &mut Solver::new(self, factor.as_ref(), t, &tasks[t].rows, &control))
             };
-            queue.map(|&t| (t, run(t))).collect::<Vec<_>>()
+            queue.map(|&job| (job, run(job))).collect::<Vec<_>>()
         };
-        let mut results = if n * n * tasks.len() <= SERIAL {
+        let mut results = if n * n * order.len() <= SERIAL {
             lane(0)
         } else {
             // Working from inside the pool makes each of the many small forks cheap.
             let lanes = 0..lanes.min(rayon::current_num_threads());
             rayon::scope(|_| lanes.into_par_iter().flat_map_iter(lane).collect())
         };
-        results.sort_by_key(|(t, _)| *t);
+        results.sort_by_key(|(job, _)| *job);
         results.into_iter().map(|(_, result)| result).collect()
     }
 
