@@ -20,6 +20,8 @@ pub(crate) struct DualSolver<'a> {
     hessian: Hessian<'a>,
     curvature: Curvature,
     last: Option<BoxSolution>,
+    /// Whether dear products are kept to plain precision.
+    is_frugal: bool,
     control: Control,
 }
 
@@ -33,7 +35,16 @@ impl<'a> DualSolver<'a> {
     ) -> Self {
         let hessian = Hessian::new(Gram::new(points, rows.to_vec(), control.memory / 4 * 3));
         let curvature = Curvature::of(points, rows, convex);
-        Self { x, points, rows, hessian, curvature, last: None, control: control.clone() }
+        Self {
+            x,
+            points,
+            rows,
+            hessian,
+            curvature,
+            last: None,
+            is_frugal: false,
+            control: control.clone(),
+        }
     }
 
     /// Fits one machine, from the multipliers `start` if there are any.
@@ -61,18 +72,47 @@ impl<'a> DualSolver<'a> {
         self.last = Some(BoxSolution { x, product, multipliers: Vec::new(), travel });
     }
 
-    /// At a huge C, a row that rounding leaves just short of its margin costs more than the whole
-    /// gap. If that happens, the margins are moved out by a small clearance and the dual is solved
-    /// again.
+    /// A product in twice the precision can take far longer than a whole solve, so where it would,
+    /// a clearance is tried first.
     fn solve_from(
         &mut self,
         reduction: &dyn Reduction,
         sample: Sample<'_>,
         start: Vec<f64>,
     ) -> Result<Fit<Point>, Error> {
+        self.is_frugal = reduction.plane(sample)?.has_fixed_kinks();
+        let first = self.solve_clear(reduction, sample, &start);
+        let was_frugal = std::mem::take(&mut self.is_frugal);
+        match first? {
+            first
+                if was_frugal
+                    && first.status == Status::PrecisionLimit
+                    && self.is_dear(&first.model) =>
+            {
+                let second = self.solve_clear(reduction, sample, &first.model.multipliers);
+                better(first, second)
+            }
+            first => Ok(first),
+        }
+    }
+
+    /// Whether this point's product in twice the precision takes over some 50 ms.
+    fn is_dear(&self, point: &Point) -> bool {
+        self.points.work(&point.multipliers) > (1 << 26) as f64
+    }
+
+    /// At a huge C, a row that rounding leaves just short of its margin costs more than the whole
+    /// gap. If that happens, the margins are moved out by a small clearance and the dual is solved
+    /// again.
+    fn solve_clear(
+        &mut self,
+        reduction: &dyn Reduction,
+        sample: Sample<'_>,
+        start: &[f64],
+    ) -> Result<Fit<Point>, Error> {
         /// The share of the gap that moving the margins may cost.
         const SHARE: f64 = 0.25;
-        let first = self.refine(reduction, sample, &start, 0.0)?;
+        let first = self.refine(reduction, sample, start, 0.0)?;
         if first.status != Status::PrecisionLimit || !reduction.plane(sample)?.has_fixed_kinks() {
             return Ok(first);
         }
@@ -174,7 +214,8 @@ impl<'a> DualSolver<'a> {
         let (point, target, monitor) = (&mut fit.model, self.control.gap, self.control.monitor());
         let trifling = self.points.work(&point.multipliers) <= TRIFLING;
         let mut found = audit(reduction, sample, self.curvature, point)?;
-        for precise in [false, true] {
+        let may_double = !(self.is_frugal && self.is_dear(point));
+        for precise in [false].into_iter().chain(may_double.then_some(true)) {
             let wanted = !found.certificate().reaches(target) && found.is_blurred(target);
             if fit.status.is_interrupted() || !(wanted || (trifling && found.is_blurred(TIDY))) {
                 break;

@@ -279,3 +279,15 @@ fn a_saved_model_with_a_setting_out_of_range_is_refused() {
     assert!(refused::<SvrModel>(&svr, "c") && refused(&svr, "epsilon") && refused(&nu, "nu"));
     assert!(refused::<OneClassModel>(&one, "nu"));
 }
+
+/// Every row lies on its margin, where the bound on a plain product's rounding costs C times over.
+#[test]
+fn a_narrow_kernel_on_wide_rows_reaches_the_gap_at_a_large_c() {
+    let (x, _, y) = noisy(420, 400, 2, 1);
+    let fit = Svc::new(Kernel::rbf(0.2)).c(1e6).fit(x.view(), &y).unwrap();
+    assert_eq!(fit.status, Status::Optimal);
+    // K is the identity but for 1e-30, so each multiplier is 1 and the optimum is n/2.
+    for found in [fit.certificate, fit.model.certify(x.view(), &y).unwrap()] {
+        assert!(found.reaches(1e-6) && found.dual.unwrap() <= 210.0 && 210.0 <= found.primal);
+    }
+}
