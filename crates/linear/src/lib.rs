@@ -46,7 +46,7 @@ mod witness;
 
 pub use cluster::{Answer, Block, Cluster, Likelihood, Question, Spread};
 pub use covariance::{Covariance, Errors};
-pub use design::Design;
+pub use design::{Design, scores};
 pub use dualfit_matrix::{Matrix, MatrixView, elementary};
 pub use dualfit_opt_core::{Certificate, Control, Fit, Status};
 pub use error::{Error, Result, check_setting};
@@ -55,7 +55,7 @@ pub use penalty::{BlockPenalty, Penalty, Regulariser, Structure, Unstructured};
 pub use problem::{Problem, Tradeoff};
 pub use pursuit::Pursuit;
 pub use sensitivity::Sensitivity;
-pub use solution::{Solution, scores};
+pub use solution::Solution;
 pub use strengths::geometric;
 pub use witness::Separation;
 

@@ -1,9 +1,8 @@
 //! What a solver gives back, and a certificate starts from.
 
 use dualfit_matrix::vector;
-use itertools::iproduct;
 
-use crate::{Design, Error, Matrix, MatrixView, Point, Problem, Result};
+use crate::{Error, Point, Problem, Result};
 
 /// Linear functions, one for each output, and what makes their dual point.
 #[derive(Debug, Clone, PartialEq, Default)]
@@ -108,20 +107,4 @@ impl Problem<'_> {
         let at = self.scored(at.point, moved.collect());
         Ok((at.loss, at.scores))
     }
-}
-
-/// The values of functions that are laid out as a [`Solution`]'s, with a column for each.
-pub fn scores(x: MatrixView<'_>, coefficients: &[f64], b: &[f64]) -> Result<Matrix> {
-    let (n, d, rows) = (x.nrows(), x.ncols(), x.by_rows());
-    // A pass takes the coefficients column by column, and so few values do not repay that copy.
-    let mut z = if x.stored() <= 2 * d {
-        iproduct!(rows.rows(), 0..b.len())
-            .map(|(x, l)| x.dot(&coefficients[l * d..][..d]))
-            .collect()
-    } else {
-        let design = Design::of(rows, vec![1.0; n], false);
-        design.products(&design.given.point(coefficients, b))
-    };
-    z.iter_mut().zip(b.iter().cycle()).for_each(|(z, b)| *z += b);
-    Matrix::dense(n, b.len(), z).map_err(|_| Error::Overflow)
 }

@@ -6,6 +6,7 @@ mod kernels;
 mod passes;
 mod precise;
 mod prepare;
+mod scores;
 
 use std::sync::OnceLock;
 
@@ -16,6 +17,7 @@ use itertools::Either;
 pub(crate) use given::{Given, Point};
 pub(crate) use passes::{Back, sum_error};
 pub(crate) use prepare::NEAR;
+pub use scores::scores;
 
 use crate::cluster::{Remote, Survey};
 use crate::{Control, Error};

@@ -1,6 +1,8 @@
 //! The general form of a linear model: (1/n) Σ ℓ(wᵀxᵢ + b, yᵢ) + r(w).
 
-use dualfit_matrix::{Mat, Matrix, MatrixView, Targets, compensated, vector};
+use dualfit_matrix::{Mat, Matrix, MatrixView, RowMatrix, Targets};
+use dualfit_matrix::{compensated, elementary, vector, vectorised, zeroed};
+use rayon::prelude::*;
 
 use super::{Differentiable, Error, Proximal, non_negative};
 
@@ -58,13 +60,35 @@ pub fn softmax(scores: &mut [f64], class: usize) -> f64 {
 
 /// The [`softmax`] of each row of scores. A single column is the log-odds of the second of two
 /// classes.
-pub fn probabilities(scores: &Matrix) -> Result<Matrix, dualfit_matrix::Error> {
-    let classes = scores.ncols().max(2);
-    let mut all = vec![0.0; scores.nrows() * classes];
-    for (p, z) in all.chunks_mut(classes).zip(scores.rows()) {
-        z.add_to(1.0, &mut p[classes - scores.ncols()..]);
-        softmax(p, 0);
-    }
+pub fn probabilities(scores: &RowMatrix<'_>) -> Result<Matrix, dualfit_matrix::Error> {
+    /// The values in a thread's task.
+    const TASK: usize = 1 << 13;
+    let (given, classes) = (scores.ncols(), scores.ncols().max(2));
+    let dense = scores.is_sparse().then(|| scores.to_dense());
+    let (z, rows) =
+        (dense.as_ref().map_or(scores.values(), Matrix::values), TASK.div_ceil(classes));
+    let mut all = zeroed(scores.nrows() * classes);
+    all.par_chunks_mut(rows * classes).zip(z.par_chunks(rows * given.max(1))).for_each(|(p, z)| {
+        if given == 1 {
+            return vectorised!(for (p, &z) in p.as_chunks_mut().0.iter_mut().zip(z) {
+                let odds = elementary::exp(-z.abs());
+                let (likely, unlikely) = (1.0 / (1.0 + odds), odds / (1.0 + odds));
+                *p = [
+                    if z > 0.0 { unlikely } else { likely },
+                    if z > 0.0 { likely } else { unlikely },
+                ];
+            });
+        }
+        for (p, z) in p.chunks_mut(classes).zip(z.chunks(classes)) {
+            let highest = z.iter().fold(f64::MIN, |most, &z| if z > most { z } else { most });
+            p.iter_mut().zip(z).for_each(|(p, z)| *p = z - highest);
+        }
+        vectorised!(p.iter_mut().for_each(|p| *p = elementary::exp(*p)));
+        for p in p.chunks_mut(classes) {
+            let total: f64 = p.iter().sum();
+            p.iter_mut().for_each(|p| *p /= total);
+        }
+    });
     Matrix::dense(scores.nrows(), classes, all)
 }
 
