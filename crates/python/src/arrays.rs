@@ -1,11 +1,12 @@
 //! Between NumPy's arrays and the library's matrices.
 
-use dualfit::matrix::Error;
+use dualfit::matrix::{Error, zeroed};
 use dualfit::{Control, Matrix, MatrixView};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
+use rayon::prelude::*;
 
 use crate::run::{Failure, Place};
 
@@ -39,14 +40,28 @@ impl Array<'_> {
         self.run_at(Place::Pool, control, work)
     }
 
-    /// A copy.
-    pub fn to_matrix(&self) -> PyResult<Matrix> {
-        let values = match self {
+    /// The same for work that is about so many `times` that of a linear fit. It stays on this
+    /// thread if that makes it brief.
+    pub fn run_times<T: Send>(
+        &self,
+        times: usize,
+        control: Control,
+        work: impl FnOnce(MatrixView<'_>, &Control) -> Result<T, Failure> + Send,
+    ) -> PyResult<T> {
+        self.run_at(Place::of(self.stored().max(self.nrows()).saturating_mul(times)), control, work)
+    }
+
+    fn stored(&self) -> usize {
+        match self {
             Self::Dense(x) => x.len(),
             Self::Single(x) => x.len(),
             Self::Sparse(.., x) => x.len(),
-        };
-        self.run_at(Place::of(values), Control::default(), |x, _| Ok(x.to_matrix()))
+        }
+    }
+
+    /// A copy.
+    pub fn to_matrix(&self) -> PyResult<Matrix> {
+        self.run_times(1, Control::default(), |x, _| Ok(x.to_matrix()))
     }
 
     /// Making the view checks the values in parallel, so that too happens at the place: rayon's
@@ -96,13 +111,68 @@ impl Array<'_> {
         }
     }
 
-    /// [Runs](Self::run) work that has no limits to keep.
+    /// [Runs](Self::run) work that has no limits to keep, and treats each row by itself.
     pub fn read<T: Send>(
         &self,
         work: impl FnOnce(MatrixView<'_>) -> Result<T, Failure> + Send,
     ) -> PyResult<T> {
-        self.run(Control::default(), |x, _| work(x))
+        /// No model shares so few rows between threads.
+        const FEW: usize = 32;
+        let place = if self.nrows() <= FEW { Place::of(self.stored() / FEW) } else { Place::Pool };
+        self.run_at(place, Control::default(), |x, _| work(x))
     }
+
+    /// [Reads](Self::read) the rows for work that gives `width` values for each, and takes about as
+    /// long as reading. Dense rows are checked, widened and used a band at a time, while in cache.
+    pub fn map_rows(
+        &self,
+        width: usize,
+        work: impl Fn(MatrixView<'_>) -> Result<Matrix, Failure> + Sync,
+    ) -> PyResult<Dense> {
+        // A multiply-add of such a pass takes a small share of the time of a value in a fit.
+        let place = Place::of(self.stored().saturating_mul(width) / 16);
+        match self {
+            Self::Dense(x) if x.is_c_contiguous() => {
+                in_bands(x, place, width, |n, d, values| work(MatrixView::row_major(n, d, values)?))
+            }
+            Self::Single(x) if x.is_c_contiguous() => in_bands(x, place, width, |n, d, values| {
+                work(Matrix::widened(n, d, values)?.view())
+            }),
+            _ => self.run_at(place, Control::default(), |x, _| work(x)),
+        }
+        .map(Dense)
+    }
+}
+
+fn in_bands<T: numpy::Element + Sync>(
+    x: &PyReadonlyArray2<'_, T>,
+    place: Place,
+    width: usize,
+    work: impl Fn(usize, usize, &[T]) -> Result<Matrix, Failure> + Sync,
+) -> PyResult<Matrix> {
+    /// A band has about so many values, and rows enough for a matrix product.
+    const VALUES: usize = 1 << 14;
+    let (n, d, values) = (x.shape()[0], x.shape()[1], x.as_slice()?);
+    let height = (VALUES / d.max(1)).max(if width > 1 { 256 } else { 4 });
+    place.run(x.py(), Control::default(), |_| {
+        if n <= height {
+            return work(n, d, values);
+        }
+        let mut all = zeroed(n * width);
+        let bands = all.par_chunks_mut(height * width).enumerate();
+        let fault = bands.find_map_first(|(band, results)| {
+            let (first, count) = (band * height, results.len() / width);
+            let own = work(count, d, &values[first * d..][..count * d]);
+            own.map(|own| results.copy_from_slice(own.values())).err().map(|fault| (first, fault))
+        });
+        match fault {
+            None => Ok(Matrix::dense(n, width, all)?),
+            Some((first, Failure::Matrix(Error::NotFinite { row, column, value }))) => {
+                Err(Error::NotFinite { row: first + row, column, value }.into())
+            }
+            Some((_, fault)) => Err(fault),
+        }
+    })
 }
 
 /// Raises a `MemoryError` where allocating so many values would end the process.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use dualfit::datasets::Labels;
-use dualfit::{Control, Fit, MatrixView, Response, Settings, Target};
+use dualfit::{Control, Family, Fit, MatrixView, Response, Settings, Target};
 use pyo3::prelude::*;
 
 use crate::arrays::{Array, Vector, optional};
@@ -53,7 +53,13 @@ pub fn fit(
         None => (None, None),
     };
     let (weights, exposure) = (optional(&weights)?, optional(&exposure)?);
-    x.run(limits.control()?, |x, control| {
+    // A kernel's work grows with the square of the rows, and `auto` makes many fits.
+    let times = match settings.first() {
+        Some(own) if own.model == Some(Family::Auto) => usize::MAX,
+        Some(own) if own.kernel.is_some() => x.nrows().div_ceil(64),
+        _ => values.map_or(1, Values::count),
+    };
+    x.run_times(times, limits.control()?, |x, control| {
         let control = control.start()?;
         let alone = |(k, target): (usize, Target)| {
             let (weights, exposure) = (weights.map(Vec::from), exposure.map(Vec::from));

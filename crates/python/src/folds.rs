@@ -77,9 +77,10 @@ impl Search<'_> {
         for fits in fits.chunks(TOGETHER.div_ceil(truths.len())) {
             let w = Vec::from_iter(fits.iter().map(|fit| &fit.model.coefficients[..])).concat();
             let b = Vec::from_iter(fits.iter().map(|fit| &fit.model.intercepts[..])).concat();
-            let predicted = planes::values(x.view(), &w, &b)?;
-            for (predicted, y) in predicted.chunks(validation.len()).zip(truths.iter().cycle()) {
-                scores.push(score(y.values()?, predicted)?);
+            let predicted = planes::scores(x.view(), &w, &b)?;
+            let by_function = predicted.view().transpose().by_rows();
+            for (predicted, y) in by_function.rows().zip(truths.iter().cycle()) {
+                scores.push(score(y.values()?, predicted.values())?);
             }
         }
         let mean = |each: &[f64]| each.iter().sum::<f64>() / each.len() as f64;

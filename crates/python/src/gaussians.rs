@@ -48,7 +48,7 @@ pub fn fit_gaussians(
 ) -> PyResult<(Model, Flat, Dense, Vec<Dense>)> {
     let y = Targets { values: y.as_slice()?, weights: optional(&weights)? };
     let settings = assumptions.discriminant()?;
-    x.run(limits.control()?, |x, control| {
+    x.run_times(1, limits.control()?, |x, control| {
         let control = control.start()?;
         let fit = settings.fit_with(x, y, &control).map_err(|error| match error.column() {
             Some(_) => Failure::Described(error.describe(&names.0, &names.1)),

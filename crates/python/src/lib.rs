@@ -56,7 +56,7 @@ mod _dualfit {
     #[pymodule_export]
     use crate::pipeline::Pipeline;
     #[pymodule_export]
-    use crate::planes::{plane_scores, plane_values, planes, softmax};
+    use crate::planes::{plane_scores, planes, softmax};
     #[pymodule_export]
     use crate::pursuit::{atom_names, atom_values, pursue};
     #[pymodule_export]

@@ -1,24 +1,24 @@
 //! A fitted model of any kind, and what Python asks of it.
 
-use dualfit::Fit;
 use dualfit::kernels::Kernel;
 use dualfit::svm::{self, SvcModel};
+use dualfit::{Control, Fit};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
 use crate::arrays::{Array, Dense, Flat, Predicted, Vector, optional};
 use crate::report::Report;
-use crate::run::value_error;
+use crate::run::{Place, run, value_error};
 use crate::support::{Support, Vectors};
 
 /// 1/(d · Var X).
 #[pyfunction]
 pub fn default_gamma(x: Array<'_>, weights: Option<Vector<'_>>) -> PyResult<f64> {
     let weights = optional(&weights)?;
-    x.read(|x| Ok(Kernel::default_gamma(x, weights)?))
+    x.run_times(1, Control::default(), |x, _| Ok(Kernel::default_gamma(x, weights)?))
 }
 
-/// A fitted model. It pickles as its JSON.
+/// A fitted model. It pickles as bytes whose layout follows that of the model file.
 #[pyclass(frozen, module = "dualfit._dualfit")]
 pub struct Model(pub Fit<dualfit::Model>);
 
@@ -38,12 +38,20 @@ impl Model {
 #[pymethods]
 impl Model {
     #[new]
-    fn new(json: &[u8]) -> PyResult<Self> {
-        serde_json::from_slice(json).map(Self).map_err(value_error)
+    fn new(py: Python<'_>, contents: &[u8], version: u64) -> PyResult<Self> {
+        if version != dualfit::Pipeline::VERSION {
+            return Err(value_error("another release of dualfit pickled this model: fit it again"));
+        }
+        let read = |_: &Control| Ok(postcard::from_bytes(contents));
+        Place::of(contents.len() / 32)
+            .run(py, Control::default(), read)?
+            .map(Self)
+            .map_err(value_error)
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Vec<u8>,))> {
-        Ok((py.get_type::<Self>(), (serde_json::to_vec(&self.0).map_err(value_error)?,)))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Vec<u8>, u64))> {
+        let bytes = run(py, Control::default(), |_| Ok(postcard::to_allocvec(&self.0)))?;
+        Ok((py.get_type::<Self>(), (bytes.map_err(value_error)?, dualfit::Pipeline::VERSION)))
     }
 
     #[getter]

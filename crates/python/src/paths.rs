@@ -152,7 +152,7 @@ pub fn path_alphas(
     limits: Limits,
 ) -> PyResult<Flat> {
     let path = Path::new(&options, &y, &weights)?;
-    x.run(limits.control()?, |x, _| {
+    x.run_times(1, limits.control()?, |x, _| {
         if !path.is_multi_task {
             return Model::path_weights(&path.settings, x, &path.responses[0], grid.0, grid.1)
                 .map(Flat);

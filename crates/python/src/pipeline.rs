@@ -66,11 +66,12 @@ impl Pipeline {
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        py.detach(|| self.0.save(path)).map_err(file_error)
+        run(py, Control::default(), |_| Ok(self.0.save(path)))?.map_err(file_error)
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, Contents)> {
-        let json = serde_json::to_vec(&self.0).map_err(value_error)?;
+        let mut json = Vec::new();
+        run(py, Control::default(), |_| Ok(self.0.write(&mut json)?))?;
         Ok((py.get_type::<Self>(), (json, "the pickle")))
     }
 

@@ -1,12 +1,10 @@
 //! Many linear functions as one matrix.
 
-use dualfit::MatrixView;
-use dualfit::matrix::{MatMut, MatRef, Storage, dense, zeroed};
 use dualfit::opt_core::descent::probabilities;
+use dualfit::{Matrix, MatrixView};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
-use rayon::prelude::*;
 
 use crate::arrays::{Array, Dense, Flat, Vector, expect_room};
 use crate::model::Model;
@@ -33,19 +31,7 @@ pub fn planes(
     Ok((PyArray1::from_vec(py, coefficients).reshape(shape)?, Flat(intercepts)))
 }
 
-/// The value of each linear function at every row, function after function.
-#[pyfunction]
-pub fn plane_values(
-    x: Array<'_>,
-    coefficients: PyReadonlyArray2<'_, f64>,
-    intercepts: Vector<'_>,
-) -> PyResult<Flat> {
-    let (coefficients, intercepts) = (coefficients.as_slice()?, intercepts.as_slice()?);
-    expect_room(x.nrows().saturating_mul(intercepts.len()), "the predictions")?;
-    x.read(|x| Ok(Flat(values(x, coefficients, intercepts)?)))
-}
-
-/// The same values row after row, as a classifier compares them.
+/// The value of each linear function at every row, in a column for each.
 #[pyfunction]
 pub fn plane_scores(
     x: Array<'_>,
@@ -55,40 +41,19 @@ pub fn plane_scores(
     let width = coefficients.shape()[1];
     let (coefficients, intercepts) = (coefficients.as_slice()?, intercepts.as_slice()?);
     expect_room(x.nrows().saturating_mul(intercepts.len()), "the scores")?;
-    x.read(|x| {
+    x.map_rows(intercepts.len(), |x| {
         x.expect_features(width)?;
-        let scores = dualfit::linear::scores(x, coefficients, intercepts);
-        scores.map(Dense).map_err(|error| Failure::Described(error.to_string()))
+        scores(x, coefficients, intercepts)
     })
 }
 
 /// The probabilities that scores give. A single column is the log-odds of the later of two classes.
 #[pyfunction]
 pub fn softmax(scores: Array<'_>) -> PyResult<Dense> {
-    scores.read(|scores| Ok(Dense(probabilities(&scores.to_matrix())?)))
+    scores.read(|scores| Ok(Dense(probabilities(&scores.by_rows())?)))
 }
 
-/// The values function after function, for coefficients that lie end to end.
-pub fn values(
-    x: MatrixView<'_>,
-    coefficients: &[f64],
-    intercepts: &[f64],
-) -> Result<Vec<f64>, Failure> {
-    let (n, d, k) = (x.nrows(), x.ncols(), intercepts.len());
-    x.expect_features(coefficients.len() / k)?;
-    if let [b] = intercepts {
-        return Ok(x.mul_vec(coefficients).into_iter().map(|f| f + b).collect());
-    }
-    let mut values = zeroed(n * k);
-    let functions = values.par_chunks_mut(n.max(1)).zip(intercepts);
-    if let Storage::Dense(x) = x.storage() {
-        functions.for_each(|(values, &b)| values.fill(b));
-        let w = MatRef::from_column_major_slice(coefficients, d, k);
-        dense::add_product(MatMut::from_column_major_slice_mut(&mut values, n, k), 1.0, x, w);
-    } else {
-        functions.zip(coefficients.par_chunks(d)).for_each(|((values, b), w)| {
-            values.iter_mut().zip(x.mul_vec(w)).for_each(|(value, f)| *value = f + b);
-        });
-    }
-    Ok(values)
+/// The values of functions whose coefficients lie end to end, in a column for each.
+pub fn scores(x: MatrixView<'_>, w: &[f64], b: &[f64]) -> Result<Matrix, Failure> {
+    dualfit::linear::scores(x, w, b).map_err(|error| Failure::Described(error.to_string()))
 }

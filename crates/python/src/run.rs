@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use dualfit::Control;
 use dualfit::matrix::Stopped;
@@ -68,7 +68,7 @@ impl Limits {
 /// Where work runs.
 #[derive(Clone, Copy)]
 pub enum Place {
-    /// On the calling thread, where no signal stops it.
+    /// On the calling thread.
     Here,
     Pool,
 }
@@ -95,7 +95,19 @@ impl Place {
                 .flatten());
         match self {
             Self::Here if ALONE.with(Option::is_some) => {
-                py.detach(|| work(&control)).map_err(exception)
+                let watch = Arc::new(Mutex::new((Instant::now() + POLL, Ok(()))));
+                let seen = Arc::clone(&watch);
+                let control = control.observer(move |_| {
+                    let (due, signal) = &mut *seen.lock().unwrap_or_else(PoisonError::into_inner);
+                    if signal.is_ok() && Instant::now() >= *due {
+                        (*signal, *due) =
+                            (Python::attach(|py| py.check_signals()), Instant::now() + POLL);
+                    }
+                    if signal.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+                });
+                let result = py.detach(|| work(&control));
+                let signal = &mut watch.lock().unwrap_or_else(PoisonError::into_inner).1;
+                std::mem::replace(signal, Ok(())).and(result.map_err(exception))
             }
             _ => run(py, control, work),
         }

@@ -52,7 +52,7 @@ pub fn ridge_leave_one_out(
     limits: Limits,
 ) -> PyResult<(Flat, Option<Flat>)> {
     let (y, weights) = (y.values()?, optional(&weights)?);
-    x.run(limits.control()?, |x, control| {
+    x.run_times(y.count(), limits.control()?, |x, control| {
         let (ridge, columns) = (Ridge::new(1.0).intercept(intercept), y.columns()?);
         let targets = Vec::from_iter(columns.iter().map(Vec::as_slice));
         let all = ridge.leave_one_out_several(x, &targets, weights, &alphas, control)?;

@@ -52,7 +52,7 @@ impl Statistics {
         let (weights, exposure) =
             (optional(&rows.1)?.map(Vec::from), optional(&rows.2)?.map(Vec::from));
         let (fit, response) = (&model.0, Response { target, weights, exposure });
-        x.run(limits.control()?, |x, control| {
+        x.run_times(1, limits.control()?, |x, control| {
             let found = fit.model.statistics(x, &response, errors, control)?;
             let (again, primal) = (fit.model.certify(x, &response)?, fit.certificate.primal);
             let is_same = fit.status.converged() && (again.primal - primal).abs() <= SAME * primal;

@@ -34,6 +34,11 @@ impl Table<'_> {
 }
 
 impl Values<'_> {
+    /// The number of targets.
+    pub fn count(self) -> usize {
+        self.targets
+    }
+
     /// Each target's values. Those of several are checked here, where the column is known.
     pub fn columns(self) -> Result<Vec<Vec<f64>>, Failure> {
         /// Columns that are gathered together, so that each line of the cache is fetched once.

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
-from objectives import dense
 from scipy.special import logsumexp
 
 from .data import Data
@@ -21,11 +20,11 @@ class Check(NamedTuple):
 
 
 def linear_values(model: Any, x: Any) -> np.ndarray:
-    return np.asarray(x @ np.atleast_2d(dense(model.coef_)).T + model.intercept_)
+    return np.asarray(x @ np.atleast_2d(model.coef_).astype(float).T + model.intercept_)
 
 
 def penalty(model: Any, l1_ratio: float) -> float:
-    w = dense(model.coef_)
+    w = np.asarray(model.coef_, float)
     return float(l1_ratio * np.abs(w).sum() + (1 - l1_ratio) * np.square(w).sum() / 2)
 
 

@@ -14,9 +14,9 @@ from scipy import sparse
 from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils import Tags, check_random_state, check_scalar
+from sklearn.utils import Tags, check_random_state, check_scalar, validation
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from . import _bridge, _choices, _dualfit, _labels
 from ._blocks import chunkwise, gathered, jointly
@@ -37,6 +37,12 @@ T = TypeVar("T")
 def parameters(cls: type[T]) -> type[T]:
     """Makes a class's annotated attributes its keyword parameters."""
     return dataclass(kw_only=True, repr=False, eq=False)(cls)
+
+
+def check_is_fitted(estimator: "Estimator") -> None:
+    """scikit-learn's check, which takes longer than a small prediction even where it passes."""
+    if not estimator.__sklearn_is_fitted__():
+        validation.check_is_fitted(estimator)
 
 
 @parameters
@@ -99,9 +105,12 @@ class Estimator(BaseEstimator):
         """Begins a fit. Until that has ended well, the estimator counts as not fitted."""
         self._forget()
         _choices.check(self)
-        rows = self._is_plain(X) and len(X) >= checks.get("ensure_min_samples", 1)
-        if rows and _is_numeric(y, 1 + checks.get("multi_output", 0)) and len(y) == len(X):
-            return validate_data(self, X, y, skip_check_array=True)
+        rows = X.shape[0] if self._is_plain(X) else 0
+        is_plain = rows >= checks.get("ensure_min_samples", 1)
+        if is_plain and _is_numeric(y, 1 + checks.get("multi_output", 0)) and len(y) == rows:
+            self.__dict__.pop("feature_names_in_", None)
+            self.n_features_in_: int = X.shape[1]
+            return X, y
         return validate_data(self, X, y, **checks, **CHECKS | {"dtype": self._dtypes})
 
     def _forget(self) -> None:
@@ -110,12 +119,15 @@ class Estimator(BaseEstimator):
     def _new_data(self, X: Data) -> Data:
         """New rows, checked against the training rows' features."""
         check_is_fitted(self)
-        checks = CHECKS | {"dtype": self._dtypes, "skip_check_array": self._is_plain(X)}
-        return validate_data(self, X, reset=False, **checks)
+        is_plain = self._is_plain(X) and not hasattr(self, "feature_names_in_")
+        if is_plain and X.shape[1] == getattr(self, "n_features_in_", None):
+            return X
+        return validate_data(self, X, reset=False, **CHECKS | {"dtype": self._dtypes})
 
     def _is_plain(self, X: Data) -> bool:
         """Whether `check_array`, which takes longer than a small fit, would change nothing."""
-        return _is_numeric(X, 2) and X.ndim == 2 and X.dtype in self._dtypes
+        is_known = type(X) is np.ndarray or (sparse.issparse(X) and X.format in ("csr", "csc"))
+        return is_known and X.ndim == 2 and X.dtype in self._dtypes and 0 not in X.shape
 
     def _weights(self, sample_weight: ArrayLike | None, X: Data) -> Floats | None:
         if sample_weight is None:

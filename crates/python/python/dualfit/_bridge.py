@@ -105,7 +105,7 @@ def matrix(X: Data) -> Matrix:
         X.sum_duplicates()
     by_rows, stored = X.format == "csr", X.indices[: X.nnz]
     stored = stored.view(np.uint32) if stored.itemsize == 4 else stored
-    columns = np.require(stored, np.uint32, ("ALIGNED", "C"))
+    columns = _block(stored, np.uint32)
     return by_rows, X.shape[by_rows], indices(X.indptr), columns, floats(X.data[: X.nnz])
 
 
@@ -121,7 +121,12 @@ def csr(*parts: Any, **shape: Any) -> Data:
 
 
 def floats(values: ArrayLike) -> Floats:
-    return np.require(values, np.float64, ("ALIGNED", "C"))
+    return _block(values, np.float64)
+
+
+def _block(values: ArrayLike, kind: type) -> NDArray[Any]:
+    array: NDArray[Any] = np.asanyarray(values, kind, "C")
+    return array if array.flags.aligned else array.copy()
 
 
 def dense(values: Data) -> NDArray[Any]:
@@ -135,7 +140,7 @@ def check_weights(weights: Floats) -> None:
 
 
 def indices(values: ArrayLike) -> Indices:
-    return np.require(values, np.uintp, ("ALIGNED", "C"))
+    return _block(values, np.uintp)
 
 
 def vector(values: ArrayLike, length: int, name: str) -> Floats:

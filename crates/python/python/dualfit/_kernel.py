@@ -9,13 +9,13 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
+from sklearn.base import is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_array, check_scalar
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from . import _bridge, _dualfit, _validation
-from ._base import Classifier, Estimator, ReadOnly, parameters, read_only
+from ._base import Classifier, Estimator, ReadOnly, check_is_fitted, parameters, read_only
 from ._bridge import CHECKS, Data, Floats, Indices, Matrix
 
 Kernel: TypeAlias = str | Callable[[Data, Data], Data]
@@ -221,7 +221,8 @@ class KernelMachine(WithKernel):
         check_is_fitted(self)
         if self._kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
-        return read_only(self._like_rows(self._sign * _dualfit.planes(self._models)[0]))
+        planes = self._sign * _dualfit.planes(self._models)[0]
+        return read_only(planes if is_regressor(self) else self._like_rows(planes))
 
 
 @parameters

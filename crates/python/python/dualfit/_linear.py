@@ -9,10 +9,9 @@ from scipy import sparse
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import assert_all_finite, get_tags
-from sklearn.utils.validation import check_is_fitted
 
 from . import _bridge, _dualfit, _single
-from ._base import WEIGHTLESS, Classifier, parameters
+from ._base import WEIGHTLESS, Classifier, check_is_fitted, parameters
 from ._blocks import chunkwise, gathered, is_chunked, jointly
 from ._bridge import Data, Floats, Indices
 from ._columns import Bounds, Columns
@@ -244,11 +243,8 @@ class LinearRegressor(RegressorMixin, Linear):
     def predict(self, X: Data) -> Floats:
         """The prediction for each row, in a column for each target if there are several."""
         X = self._new_data(X)
-        if sparse.issparse(self._coef):
-            return self._typed(self._values(X)[:, 0] if self._flat else self._values(X), X)
-        w, b = self._functions()
-        values = _dualfit.plane_values(_bridge.matrix(X), w, b)
-        return self._typed(values if self._flat else values.reshape(len(b), -1).T, X)
+        values = self._values(X)
+        return self._typed(values[:, 0] if self._flat else values, X)
 
     @jointly
     def score(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils import assert_all_finite
-from sklearn.utils.validation import check_is_fitted
 
 from . import _bridge, _dualfit
-from ._base import Classifier, Estimator
+from ._base import Classifier, Estimator, check_is_fitted
 from ._blocks import chunkwise
 from ._bridge import Certificate, Data, Floats
 

@@ -43,7 +43,8 @@ class RidgeCV(MultiOutputMixin, CrossValidated, Penalised, Squares):
             scores = self._leave_one_out(X, y, weights, alphas)
         else:
             scores = self._folds(given, (X, y, weights), alphas, params)
-        self.alpha_ = np.take(alphas, np.apply_along_axis(_validation.best, 0, scores)[0])
+        places = [_validation.best(own)[0] for own in scores.reshape(len(scores), -1).T]
+        self.alpha_ = np.take(alphas, np.reshape(places, scores.shape[1:]))
         self.best_score_ = np.nanmax(scores, axis=0)
         self._solve_columns(X, y, weights, self.alpha_, model="ridge")
         return self

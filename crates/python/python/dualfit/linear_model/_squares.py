@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin
 from sklearn.utils import metadata_routing
-from sklearn.utils.validation import check_is_fitted
 
 from .. import _bridge
-from .._base import parameters
+from .._base import check_is_fitted, parameters
 from .._blocks import jointly
 from .._bridge import Data, Floats
 from .._cluster import Distributed
