@@ -1,4 +1,4 @@
-use dualfit_matrix::{MatrixView, Meter, Monitor, Targets};
+use dualfit_matrix::{MatrixView, Monitor, Targets};
 
 use crate::Error;
 
@@ -31,70 +31,50 @@ impl Moments {
     /// The sums run over u = (x − middle)/radius, which lies in [−1, 1]: no offset cancels, no
     /// square overflows or underflows, and a constant is its own mean.
     pub fn of(x: MatrixView, shares: &[f64], monitor: &Monitor) -> Result<Vec<Self>, Error> {
-        #[derive(Clone, Copy, Default)]
-        struct Sums {
-            middle: f64,
-            radius: f64,
-            /// The weight of the zeros that are not stored.
-            absent: f64,
-            mean: f64,
-            variance: f64,
-        }
-        impl Sums {
-            fn unit(&self, x: f64) -> f64 {
-                (x - self.middle) / self.radius
-            }
-        }
-        fn visit(
-            x: MatrixView,
-            shares: &[f64],
-            meter: &Meter,
-            mut visit: impl FnMut(usize, f64, f64),
-        ) -> Result<(), dualfit_matrix::Error> {
-            meter.spend(VISIT * x.stored())?;
-            x.for_each(|i, j, value| {
-                if shares[i] > 0.0 {
-                    visit(j, value, shares[i]);
-                }
-            });
-            Ok(())
-        }
+        /// The numbers that are held for each column.
+        const HELD: usize = 13;
+        monitor.reserve("a summary of every column", HELD * x.ncols())?;
+        let (x, meter) = (x.by_rows(), monitor.meter());
+        let pass = || meter.spend(VISIT * x.values().len()).map_err(dualfit_matrix::Error::from);
+        let rows = Vec::from_iter(shares.iter().copied().enumerate().filter(|row| row.1 > 0.0));
 
-        let per_column = (size_of::<Self>() + size_of::<Sums>()) / size_of::<f64>();
-        monitor.reserve("a summary of every column", per_column * x.ncols())?;
-        let meter = monitor.meter();
-        let rows = shares.iter().filter(|&&share| share > 0.0).count() as f64;
-        let (least, most) = (f64::INFINITY, f64::NEG_INFINITY);
-        let mut columns =
-            vec![Self { least, most, mean: 0.0, deviation: 0.0, stored: 0.0 }; x.ncols()];
-        let mut sums = vec![Sums { absent: 1.0, ..Sums::default() }; x.ncols()];
-        visit(x, shares, &meter, |j, value, share| {
-            let column = &mut columns[j];
-            (column.least, column.most) = (column.least.min(value), column.most.max(value));
-            column.stored += 1.0;
-            sums[j].absent -= share;
-        })?;
-        for (column, sums) in columns.iter_mut().zip(&mut sums) {
-            column.stored /= rows;
-            if column.stored < 1.0 {
-                (column.least, column.most) = (column.least.min(0.0), column.most.max(0.0));
+        // `absent` is the weight of the zeros that are not stored.
+        let mut ranges = vec![[f64::INFINITY, f64::NEG_INFINITY, 0.0, 1.0]; x.ncols()];
+        pass()?;
+        x.fold_columns(&rows, &mut ranges, |[least, most, stored, absent], value, share| {
+            (*least, *most) = (least.min(value), most.max(value));
+            (*stored, *absent) = (*stored + 1.0, *absent - share);
+        });
+        for [least, most, stored, absent] in &mut ranges {
+            *stored /= rows.len() as f64;
+            if *stored < 1.0 {
+                (*least, *most) = (least.min(0.0), most.max(0.0));
             }
-            sums.absent = if column.stored < 1.0 { sums.absent.max(0.0) } else { 0.0 };
-            let radius = column.most / 2.0 - column.least / 2.0;
-            (sums.middle, sums.radius) = (column.least + radius, radius.max(f64::MIN_POSITIVE));
+            *absent = if *stored < 1.0 { absent.max(0.0) } else { 0.0 };
         }
-        sums.iter_mut().filter(|s| s.absent > 0.0).for_each(|s| s.mean = s.absent * s.unit(0.0));
-        visit(x, shares, &meter, |j, value, share| sums[j].mean += share * sums[j].unit(value))?;
-        for s in sums.iter_mut().filter(|s| s.absent > 0.0) {
-            s.variance = s.absent * (s.unit(0.0) - s.mean).powi(2);
+        let of_zeros = |absent: f64, term: f64| if absent > 0.0 { absent * term } else { 0.0 };
+
+        let mut sums = Vec::from_iter(ranges.iter().map(|&[least, most, _, absent]| {
+            let radius = most / 2.0 - least / 2.0;
+            let (middle, radius) = (least + radius, radius.max(f64::MIN_POSITIVE));
+            [middle, radius, of_zeros(absent, -middle / radius), 0.0]
+        }));
+        pass()?;
+        x.fold_columns(&rows, &mut sums, |[middle, radius, mean, _], value, share| {
+            *mean += share * ((value - *middle) / *radius);
+        });
+        for ([middle, radius, mean, variance], &[.., absent]) in sums.iter_mut().zip(&ranges) {
+            *variance = of_zeros(absent, (-*middle / *radius - *mean).powi(2));
         }
-        visit(x, shares, &meter, |j, value, share| {
-            sums[j].variance += share * (sums[j].unit(value) - sums[j].mean).powi(2);
-        })?;
-        for (column, sums) in columns.iter_mut().zip(sums) {
-            column.mean = sums.middle + sums.radius * sums.mean;
-            column.deviation = sums.radius * sums.variance.sqrt();
-        }
-        Ok(columns)
+        pass()?;
+        x.fold_columns(&rows, &mut sums, |[middle, radius, mean, variance], value, share| {
+            *variance += share * ((value - *middle) / *radius - *mean).powi(2);
+        });
+        let column = |([least, most, stored, _], sums): ([f64; 4], [f64; 4])| {
+            let [middle, radius, mean, variance] = sums;
+            let (mean, deviation) = (middle + radius * mean, radius * variance.sqrt());
+            Self { least, most, mean, deviation, stored }
+        };
+        Ok(ranges.into_iter().zip(sums).map(column).collect())
     }
 }

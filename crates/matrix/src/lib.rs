@@ -24,6 +24,7 @@ pub mod dense;
 pub mod elementary;
 mod error;
 pub mod factor;
+mod fold;
 mod forms;
 mod gram;
 mod memory;

@@ -1,4 +1,4 @@
-use crate::vector;
+use crate::{vector, vectorised};
 
 /// One row of a [`RowMatrix`](crate::RowMatrix).
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -49,9 +49,9 @@ impl<'a> Row<'a> {
     /// Writes scale · (x − centre) to `out`.
     pub fn write_centred(self, centre: &[f64], scale: f64, out: &mut [f64]) {
         match self {
-            Self::Dense(x) => {
-                out.iter_mut().zip(x).zip(centre).for_each(|((out, x), c)| *out = scale * (x - c));
-            }
+            Self::Dense(x) => vectorised!(for ((out, x), c) in out.iter_mut().zip(x).zip(centre) {
+                *out = scale * (x - c);
+            }),
             Self::Sparse(..) => {
                 out.iter_mut().zip(centre).for_each(|(out, c)| *out = -scale * c);
                 self.iter().for_each(|(j, x)| out[j] = scale * (x - centre[j]));

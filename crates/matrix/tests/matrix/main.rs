@@ -23,7 +23,7 @@ fn example(rows: usize, columns: usize) -> Matrix {
 
 #[test]
 fn products_agree_with_plain_sums_in_every_layout() {
-    for (n, d) in [(1, 1), (7, 1), (1, 7), (5000, 37)] {
+    for (n, d) in [(1, 1), (7, 1), (1, 7), (5000, 37), (3, 530)] {
         let x = example(n, d);
         let (sparse, columns) = (x.to_sparse(), x.view().transpose().to_matrix());
         let sparse_columns = sparse.view().transpose().to_matrix();
@@ -40,6 +40,9 @@ fn products_agree_with_plain_sums_in_every_layout() {
             assert_eq!(view.transpose().mul_vec(&s), xs);
             assert_eq!(view.gram(Some(&s), Some(&w)), gram);
             assert_eq!(view.by_rows().to_dense(), x);
+            let (rows, mut sums) = (Vec::from_iter(s.iter().copied().enumerate()), vec![[0.0]; d]);
+            view.by_rows().fold_columns(&rows, &mut sums, |[sum], x, s| *sum += s * x);
+            assert_eq!(sums.into_flattened(), xs);
         }
     }
 }
