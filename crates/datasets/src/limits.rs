@@ -25,7 +25,7 @@ pub const ROW_BYTES: usize = 64 << 20;
 pub const EXPANDED_BYTES: u64 = 512 << 20;
 /// Measured data expands some 3 to 30 times.
 pub const EXPANSION: u64 = 100;
-/// The smaller of the rows and the features that PCA takes, since its time is cubic in that.
+/// The smaller of the rows and the features for a full decomposition in PCA, whose time is cubic.
 pub const PCA_ORDER: usize = 10_000;
 /// Values that a scaler or PCA holds, or that PCA copies from wide rows: 2 GiB.
 pub const FITTED_VALUES: usize = 1 << 28;

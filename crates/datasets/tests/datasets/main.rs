@@ -1,6 +1,7 @@
 //! Readers, preprocessing, splits and metrics, through the public API.
 
 mod columns;
+mod components;
 mod damaged;
 mod dates;
 mod dialects;

@@ -27,7 +27,7 @@ fn assert_decorrelates(x: &Matrix, k: usize, tolerance: f64) {
 
 #[test]
 fn principal_directions_are_the_same_in_any_unit() {
-    for (n, d) in [(300, 140), (140, 300), (20, 3)] {
+    for (n, d) in [(300, 140), (140, 300), (20, 3), (310, 300), (300, 310)] {
         let directions = |unit: f64| {
             let x = noise(n, d, |j| unit * (1.0 + j as f64));
             Pca::fit(x.view(), 3, None).unwrap().components().values().to_vec()
@@ -46,6 +46,9 @@ fn small_columns_keep_their_components_beside_large_ones() {
         let (k, allowed) = (d.min(n - 1), |range: f64| 100.0 * f64::EPSILON * range);
         assert_decorrelates(&noise(n, d, |j| if j == 1 { 1e10 } else { 1.0 }), k, allowed(1e10));
         assert_decorrelates(&noise(n, d, |j| if j % 2 == 1 { 1e8 } else { 1.0 }), k, allowed(1e8));
+    }
+    for (n, d) in [(310, 300), (300, 310)] {
+        assert_decorrelates(&noise(n, d, |j| if j == 1 { 1e8 } else { 1.0 }), 3, 1e-6);
     }
 }
 
@@ -72,7 +75,7 @@ fn large_fits_stop_when_told_and_small_ones_finish() {
     assert!(pca.transform_with(small.view(), &late).is_ok());
     assert!(Scaler::fit_with(Scaling::Standard, small.view(), None, &late).is_ok());
 
-    for x in [noise(500, 400, |_| 1.0), noise(400, 500, |_| 1.0)] {
+    for x in [noise(900, 800, |_| 1.0), noise(800, 900, |_| 1.0)] {
         assert!(is_stopped(Pca::fit_with(x.view(), 2, None, &late)));
     }
     let pca = Pca::fit(noise(100, 100, |_| 1.0).view(), 100, None).unwrap();
