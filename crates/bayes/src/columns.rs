@@ -23,36 +23,30 @@ pub struct Column {
 
 /// Each column's moments over the rows of one class, whose weights sum to `weight`.
 pub fn columns(rows: &RowMatrix, members: &[(usize, f64)], weight: Sum) -> Vec<Column> {
-    /// Sums over the stored entries of e = x − the rough mean.
-    #[derive(Clone, Copy, Default)]
-    struct Sums {
-        first: f64,
-        second: f64,
-        size: f64,
-        stored: usize,
-        weight: Sum,
-    }
-    let (total, sparse) = (weight.value(), rows.is_sparse());
-    let mut rough = vec![0.0; rows.ncols()];
-    members.iter().for_each(|&(i, weight)| rows.row(i).add_to(weight / total, &mut rough));
-    let mut sums = vec![Sums::default(); rows.ncols()];
-    for &(i, weight) in members {
-        let share = weight / total;
-        for (j, value) in rows.row(i).iter() {
-            let (sums, e) = (&mut sums[j], value - rough[j]);
-            sums.first += share * e;
-            sums.second += share * e * e;
-            sums.size = sums.size.max(value.abs());
-            if sparse {
-                sums.stored += 1;
-                sums.weight.add(weight);
-            }
+    let (total, sparse, d) = (weight.value(), rows.is_sparse(), rows.ncols());
+    let shares = Vec::from_iter(members.iter().map(|&(i, weight)| (i, weight / total)));
+    let mut rough = vec![[0.0]; d];
+    rows.fold_columns(&shares, &mut rough, |[mean], x, share| *mean += share * x);
+    // Sums over the stored entries of e = x − the rough mean.
+    let mut sums = Vec::from_iter(rough.into_iter().map(|[rough]| [rough, 0.0, 0.0, 0.0]));
+    rows.fold_columns(&shares, &mut sums, |[rough, first, second, size], x, share| {
+        let e = x - *rough;
+        (*first, *second) = (*first + share * e, *second + share * e * e);
+        *size = if x.abs() > *size { x.abs() } else { *size };
+    });
+    // The number and the weight of those entries.
+    let mut stored = vec![(0, Sum::default()); if sparse { d } else { 0 }];
+    for &(i, weight) in members.iter().filter(|_| sparse) {
+        for (j, _) in rows.row(i).iter() {
+            stored[j].0 += 1;
+            stored[j].1.add(weight);
         }
     }
-    let settle = |(rough, sums): (f64, Sums)| {
-        let absent = (weight.high - sums.weight.high) + (weight.low - sums.weight.low);
-        let zeros = if sparse && sums.stored < members.len() { absent / total } else { 0.0 };
-        let (first, second) = (sums.first - zeros * rough, sums.second + zeros * rough * rough);
+    let settle = |(j, [rough, first, second, size]): (usize, [f64; 4])| {
+        let (stored, present) = stored.get(j).copied().unwrap_or((members.len(), weight));
+        let absent = (weight.high - present.high) + (weight.low - present.low);
+        let zeros = if stored < members.len() { absent / total } else { 0.0 };
+        let (first, second) = (first - zeros * rough, second + zeros * rough * rough);
         let mut mean = Sum { high: rough, low: 0.0 };
         mean.add(first);
         let Sum { high: mean, low: remainder } = mean;
@@ -62,13 +56,13 @@ pub fn columns(rows: &RowMatrix, members: &[(usize, f64)], weight: Sum) -> Vec<C
             second
         };
         if variance == 0.0 {
-            return Column { mean, size: sums.size, ..Column::default() };
+            return Column { mean, size, ..Column::default() };
         }
         // A sparse product centres a column that is at most half full only afterwards, in three
         // more terms.
-        let late = sparse && 2 * sums.stored <= members.len();
+        let late = sparse && 2 * stored <= members.len();
         let terms = if late { 4.0 * (second + mean * mean) } else { second };
-        Column { mean, remainder, variance, size: sums.size, cancellation: terms / variance }
+        Column { mean, remainder, variance, size, cancellation: terms / variance }
     };
-    rough.into_iter().zip(sums).map(settle).collect()
+    sums.into_iter().enumerate().map(settle).collect()
 }

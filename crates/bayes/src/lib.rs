@@ -28,6 +28,7 @@ mod gaussian;
 mod linear;
 mod model;
 mod moments;
+mod scatter;
 mod scores;
 mod shrinkage;
 mod spread;

@@ -3,15 +3,19 @@
 use dualfit_matrix::compensated::{self, Sum};
 use dualfit_matrix::dense::{add_outer_lower_metered, mirror_lower};
 use dualfit_matrix::{Mat, MatrixView, Meter, Monitor, RowMatrix, Stopped, Targets, vector};
+use rayon::prelude::*;
 
 use crate::columns::{Column, beyond_rounding, columns};
-use crate::shrinkage::{ledoit_wolf, sphere_of_correlations};
+use crate::scatter::{Covariances, Scatter, add};
+use crate::shrinkage::sphere_of_correlations;
 use crate::spread::{Spread, independent};
 use crate::whitened::UNIT;
 use crate::{Covariance, Error, Shrinkage};
 
 /// Visiting a value twice takes as long as this many multiply-adds in a product.
 const VISITS: usize = 32;
+/// Fewer values than this are summarised sooner than a thread wakes.
+const TASK: usize = 1 << 16;
 /// A variance below this has lost digits to underflow, or will when it is multiplied.
 const LEAST_VARIANCE: f64 = f64::MIN_POSITIVE / f64::EPSILON;
 
@@ -58,51 +62,44 @@ impl<'a> Moments<'a> {
         }
         let all = compensated::sum((0..x.nrows()).map(|i| y.weight(i)));
 
-        let (mut weights, mut means, mut remainders) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut variances, mut covariances) = (Vec::new(), Vec::new());
-        let (mut sizes, mut rounding) = (vec![0.0_f64; d], 0.0_f64);
-        let mut kept = vec![1.0; classes];
-        for (members, kept) in members.iter().zip(&mut kept) {
+        let summarise = |members: &Vec<(usize, f64)>| {
             let stored: usize = members.iter().map(|&(i, _)| rows.row(i).values().len()).sum();
-            meter.spend((stored + d) * (VISITS + if kind.is_full() { d / 2 } else { 0 }))?;
+            meter.spend((stored + d) * VISITS)?;
             let mut weight = Sum::default();
             members.iter().for_each(|member| weight.add(member.1));
-            let (columns, weight) = (columns(&rows, members, weight), weight.value());
+            Ok((weight.value(), columns(&rows, members, weight)))
+        };
+        let least = (TASK * classes).div_ceil(rows.values().len() + 1);
+        let summaries = members.par_iter().with_min_len(least).map(summarise);
+        let (weights, summaries): (Vec<f64>, Vec<_>) = summaries.collect::<Result<_, Stopped>>()?;
+        let (mut means, mut remainders, mut variances) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut sizes, mut cancellations) = (vec![0.0_f64; d], Vec::new());
+        for columns in summaries {
             let each = |part: fn(&Column) -> f64| Vec::from_iter(columns.iter().map(part));
-            let (mean, remainder) = (each(|c| c.mean), each(|c| c.remainder));
-            let own = each(|c| c.variance);
+            means.push(each(|c| c.mean));
+            remainders.push(each(|c| c.remainder));
+            variances.push(each(|c| c.variance));
             sizes.iter_mut().zip(&columns).for_each(|(size, column)| *size = size.max(column.size));
-            let cancellation = columns.iter().map(|c| c.cancellation).fold(1.0, f64::max);
-            rounding =
-                rounding.max(cancellation * (members.len() + classes + OPERATIONS) as f64 * UNIT);
-
-            if kind.is_full() {
-                let mut shares = vec![0.0; x.nrows()];
-                let divisor = if kind == Covariance::Shared { all } else { weight };
-                members.iter().for_each(|&(i, weight)| shares[i] = weight / divisor);
-                let mut scatter = rows.view().gram_with(Some(&shares), Some(&mean), monitor)?;
-                // Moves the centre from the rounded mean to the exact one.
-                let share = if weight > 0.0 { weight / divisor } else { 0.0 };
-                for j in 0..d {
-                    let entries = scatter.col_as_slice_mut(j).iter_mut().zip(&remainder);
-                    entries.for_each(|(s, r)| *s -= share * (r * remainder[j]));
-                }
-                if shrinkage == Shrinkage::LedoitWolf {
-                    *kept -= ledoit_wolf(&rows, members, (&mean, &own), scatter.as_ref());
-                    (0..d).for_each(|j| {
-                        scatter.col_as_slice_mut(j).iter_mut().for_each(|s| *s *= *kept)
-                    });
-                }
-                match covariances.first_mut().filter(|_| kind == Covariance::Shared) {
-                    Some(pooled) => add(pooled, &scatter),
-                    None => covariances.push(scatter),
-                }
-            }
-            weights.push(weight);
-            means.push(mean);
-            remainders.push(remainder);
-            variances.push(own);
+            cancellations.push(columns.iter().map(|c| c.cancellation).fold(1.0, f64::max));
         }
+
+        let divisor = |i: usize| if kind.is_shared() { all } else { weights[y.values[i]] };
+        let share = |i: usize| if y.weight(i) > 0.0 { y.weight(i) / divisor(i) } else { 0.0 };
+        let shares = &Vec::from_iter((0..x.nrows()).map(share));
+        let scatter = Scatter {
+            rows: &rows,
+            classes: y.values,
+            shares,
+            means: &means,
+            remainders: &remainders,
+            monitor,
+        };
+        let Covariances { covariances, kept, depth } =
+            scatter.covariances((kind, shrinkage), &members, &variances, &meter)?;
+        let roundings =
+            members.iter().map(|members| depth.max(members.len() + classes) + OPERATIONS);
+        let errors = roundings.zip(cancellations).map(|(count, times)| times * count as f64 * UNIT);
+        let rounding = errors.fold(0.0, f64::max);
 
         let (within, total) = (vec![0.0; d], vec![0.0; d]);
         let mut moments = Self {
@@ -122,7 +119,9 @@ impl<'a> Moments<'a> {
         };
         for j in 0..d {
             moments.within[j] = moments.average(|k| moments.variances[k][j]);
-            let between = beyond_rounding(moments.between(j, j), moments.means[0][j]);
+            let offset = moments.offset(j);
+            let between = moments.average(move |k| offset(k).powi(2));
+            let between = beyond_rounding(between, moments.means[0][j]);
             moments.total[j] = moments.within[j] + between;
         }
         if !(all.is_finite() && moments.total.iter().all(|variance| variance.is_finite())) {
@@ -163,12 +162,11 @@ impl<'a> Moments<'a> {
         weighted.sum::<f64>() / self.weights.iter().sum::<f64>()
     }
 
-    /// Entry (i, j) of the covariance of the classes' means.
-    fn between(&self, i: usize, j: usize) -> f64 {
-        let offset = |k: usize, j: usize| self.means[k][j] - self.means[0][j];
-        let centre = |j| self.average(|k| offset(k, j));
-        let (a, b) = (centre(i), centre(j));
-        self.average(|k| (offset(k, i) - a) * (offset(k, j) - b))
+    /// How far a class's mean in column j is from the mean of all rows.
+    fn offset(&self, j: usize) -> impl Fn(usize) -> f64 {
+        let from_first = move |k: usize| self.means[k][j] - self.means[0][j];
+        let centre = self.average(from_first);
+        move |k| from_first(k) - centre
     }
 
     /// The columns that can tell classes apart. One that is constant over all rows cannot. Nor can
@@ -186,8 +184,23 @@ impl<'a> Moments<'a> {
         if !self.kind.is_full() || !self.shrinkage.is_none() {
             return Ok(varying);
         }
-        let own = |k: usize| &self.covariances[k.min(self.covariances.len() - 1)];
-        independent(|i, j| self.average(|k| own(k)[(i, j)]) + self.between(i, j), &varying, meter)
+        // The correlations over all rows are those within the classes plus those of their means.
+        let (m, all) = (varying.len(), self.weights.iter().sum::<f64>());
+        let scales = Vec::from_iter(varying.iter().map(|&j| self.total[j].sqrt().recip()));
+        let (mut correlations, mut means) = (Mat::zeros(m, m), Mat::zeros(m, self.weights.len()));
+        for (b, &j) in varying.iter().enumerate() {
+            for (group, s) in self.covariances.iter().enumerate() {
+                let share = if self.kind.is_shared() { 1.0 } else { self.weights[group] / all };
+                let (s, sum) = (s.col_as_slice(j), correlations.col_as_slice_mut(b));
+                (b..m).for_each(|a| sum[a] += share * s[varying[a]] * scales[a] * scales[b]);
+            }
+            let offset = self.offset(j);
+            for (k, weight) in self.weights.iter().enumerate() {
+                means[(b, k)] = (weight / all).sqrt() * offset(k) * scales[b];
+            }
+        }
+        add_outer_lower_metered(correlations.as_mut(), 1.0, means.as_ref(), meter)?;
+        Ok(vector::gather(&varying, &independent(correlations, meter)?))
     }
 
     /// The variances of the classes that share covariance `group`.
@@ -289,8 +302,4 @@ impl<'a> Moments<'a> {
         mirror_lower(pooled.as_mut());
         Ok(pooled)
     }
-}
-
-fn add(sum: &mut Mat<f64>, term: &Mat<f64>) {
-    (0..sum.ncols()).for_each(|j| vector::axpy(1.0, term.col_as_slice(j), sum.col_as_slice_mut(j)));
 }

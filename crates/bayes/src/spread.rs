@@ -125,27 +125,10 @@ impl Spread {
     }
 }
 
-/// The candidates that the ones before them do not determine: a Cholesky factorisation that passes
-/// over each column with no variance of its own.
-pub fn independent(
-    covariance: impl Fn(usize, usize) -> f64,
-    candidates: &[usize],
-    meter: &Meter,
-) -> Result<Vec<usize>, Stopped> {
-    let (mut kept, mut factor) = (Vec::new(), Vec::<Vec<f64>>::new());
-    for &j in candidates {
-        // Inner products of slices run at a quarter of a matrix product's speed, or less.
-        meter.spend(2 * kept.len() * kept.len())?;
-        let mut row = Vec::with_capacity(kept.len() + 1);
-        for (k, (&i, earlier)) in kept.iter().zip(&factor).enumerate() {
-            row.push((covariance(i, j) - vector::dot(&row, &earlier[..k])) / earlier[k]);
-        }
-        let left = covariance(j, j) - vector::dot(&row, &row);
-        if left > INDEPENDENT * covariance(j, j) {
-            row.push(left.sqrt());
-            factor.push(row);
-            kept.push(j);
-        }
-    }
-    Ok(kept)
+/// The columns that the ones before them do not determine, from the lower triangle of their
+/// correlations.
+pub fn independent(correlations: Mat<f64>, meter: &Meter) -> Result<Vec<usize>, Stopped> {
+    let columns = 0..correlations.ncols();
+    let factor = Cholesky::semidefinite(correlations, INDEPENDENT, meter)?;
+    Ok(columns.filter(|&j| !factor.as_ref().is_ok_and(|factor| factor.sets_aside(j))).collect())
 }
