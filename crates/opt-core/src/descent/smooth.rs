@@ -13,12 +13,12 @@ const PATIENCE: usize = 20;
 impl Descent {
     /// Gradient descent. Its line search starts from the inverse curvature along the last step.
     pub fn gradient(&self, f: &dyn Differentiable, start: &[f64]) -> Result<Fit<Minimum>, Error> {
-        self.quasi_newton(f, start, Curvature::new(0))
+        self.quasi_newton(f, start, 0, |curvature, at| curvature.direction(&at.gradient))
     }
 
     /// Limited-memory BFGS.
     pub fn lbfgs(&self, f: &dyn Differentiable, start: &[f64]) -> Result<Fit<Minimum>, Error> {
-        self.quasi_newton(f, start, Curvature::new(MEMORY))
+        self.quasi_newton(f, start, MEMORY, |curvature, at| curvature.direction(&at.gradient))
     }
 
     /// Newton's method with a line search. A Hessian that is not positive definite is damped.
@@ -34,15 +34,19 @@ impl Descent {
         })
     }
 
-    fn quasi_newton(
+    /// L-BFGS that remembers `memory` steps, from which the caller makes each `direction`, as with
+    /// [`Curvature::preconditioned`]. If that fails to descend, it is asked again with no steps.
+    pub fn quasi_newton(
         &self,
         f: &dyn Differentiable,
         start: &[f64],
-        mut curvature: Curvature,
+        memory: usize,
+        mut direction: impl FnMut(&Curvature, &Point) -> Vec<f64>,
     ) -> Result<Fit<Minimum>, Error> {
+        let mut curvature = Curvature::new(memory);
         self.descend(f, start, |point| {
             loop {
-                let direction = curvature.direction(&point.gradient);
+                let direction = direction(&curvature, point);
                 if let Some(next) = point.search(|x, gradient| f.evaluate(x, gradient), &direction)
                 {
                     curvature.learn(point, &next);
