@@ -1,12 +1,13 @@
 //! Descent on small batches of rows.
 
 use chacha20::ChaCha8Rng;
-use dualfit_matrix::{Meter, Targets, vector};
+use dualfit_matrix::{Meter, Targets, vector, vectorised};
 use dualfit_opt_core::{Control, Fit, Progress, Status};
 use rand::{SeedableRng, seq::SliceRandom};
 
 use super::Network;
-use super::objective::{Objective, Truth};
+use super::objective::Objective;
+use super::truth::Truth;
 use crate::Error;
 
 /// Kingma and Ba's method, for [`Mlp::adam`](super::Mlp::adam). It seeks no stationary point, and
@@ -110,11 +111,13 @@ impl Adam {
                 unseen = (unseen.0 * first, unseen.1 * second);
                 let rate = self.rate * (1.0 - unseen.1).sqrt() / (1.0 - unseen.0);
                 let moments = means.iter_mut().zip(&mut squares);
-                for ((w, g), (mean, square)) in now.iter_mut().zip(&gradient).zip(moments) {
+                vectorised!(for ((w, g), (mean, square)) in
+                    now.iter_mut().zip(&gradient).zip(moments)
+                {
                     *mean = first * *mean + (1.0 - first) * g;
                     *square = second * *square + (1.0 - second) * g * g;
                     *w -= rate * *mean / (square.sqrt() + self.epsilon);
-                }
+                });
             }
             if !loss.is_finite() {
                 return Err(Error::Overflow);
@@ -146,16 +149,17 @@ fn on_rows(
     gradient: &mut [f64],
     meter: &Meter<'_>,
 ) -> f64 {
-    let weights = Vec::from_iter(rows.iter().map(|&i| whole.truth.weight(i)));
+    let weights = whole.truth.weights().map(|weights| vector::gather(weights, rows));
+    let weights = weights.as_deref();
     let (classes, numbers);
     let truth = match whole.truth {
         Truth::Classes(y) => {
             classes = vector::gather(y.values, rows);
-            Truth::Classes(Targets::weighted(&classes, &weights))
+            Truth::Classes(Targets { values: &classes, weights })
         }
         Truth::Numbers(y) => {
             numbers = vector::gather(y.values, rows);
-            Truth::Numbers(Targets::weighted(&numbers, &weights))
+            Truth::Numbers(Targets { values: &numbers, weights })
         }
     };
     let x = whole.x.select_rows(rows);

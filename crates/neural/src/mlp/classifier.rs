@@ -3,7 +3,8 @@ use dualfit_opt_core::descent::probabilities;
 use dualfit_opt_core::{Certificate, Control, Fit};
 use serde::{Deserialize, Serialize};
 
-use super::objective::{Objective, Truth};
+use super::objective::Objective;
+use super::truth::Truth;
 use super::{Mlp, Network, check_alpha};
 use crate::Error;
 

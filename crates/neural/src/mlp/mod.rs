@@ -3,19 +3,23 @@
 mod activation;
 mod adam;
 mod classifier;
+mod kronecker;
+mod layer;
+mod lbfgs;
 mod network;
 mod objective;
 mod regressor;
+mod truth;
 
 pub use activation::Activation;
 pub use adam::Adam;
 pub use classifier::{MlpClassifier, MlpClassifierModel};
 use dualfit_matrix::MatrixView;
-use dualfit_opt_core::descent::Descent;
-use dualfit_opt_core::{Control, Fit, Status};
+use dualfit_opt_core::{Control, Fit};
 pub use network::Network;
-use objective::{Objective, Truth};
+use objective::Objective;
 pub use regressor::{MlpRegressor, MlpRegressorModel};
+use truth::Truth;
 
 use crate::Error;
 
@@ -89,8 +93,6 @@ impl Mlp {
         outputs: usize,
         control: &Control,
     ) -> Result<Fit<Network>, Error> {
-        /// The vectors as long as the parameters that L-BFGS and its line search hold.
-        const VECTORS: usize = 28;
         let control = control.start()?;
         check_alpha(self.alpha)?;
         Error::check_setting("the tolerance", self.tolerance, self.tolerance >= 0.0, "at least 0")?;
@@ -103,10 +105,14 @@ impl Mlp {
         let widths = [&[x.ncols()], &self.hidden[..], &[outputs]].concat();
         let units = widths[1..].iter().copied().fold(0, usize::saturating_add);
         let signals = units.saturating_mul(2 * network::BATCH * network::PARTS);
-        let vectors = network::size(&widths).saturating_mul(VECTORS + network::PARTS);
-        Error::check_memory(vectors.saturating_add(signals), control.memory)?;
+        let vectors = network::size(&widths).saturating_mul(lbfgs::VECTORS + network::PARTS);
+        let factors = if self.adam.is_none() { kronecker::size(&widths) } else { 0 };
+        Error::check_memory(
+            vectors.saturating_add(signals).saturating_add(factors),
+            control.memory,
+        )?;
 
-        let mut network = match from {
+        let network = match from {
             None => Network::random(widths, self.activation, control.seed),
             Some(from) if from.widths == widths && from.activation == self.activation => {
                 Network { losses: Vec::new(), ..from.clone() }
@@ -114,38 +120,12 @@ impl Mlp {
             Some(_) => return Err(Error::Resume("features, layers or activation")),
         };
         let objective = Objective { network: &network, alpha: self.alpha, x: x.by_rows(), truth };
-        if let Some(adam) = self.adam {
-            return adam.train(&objective, self.tolerance, &control);
-        }
-        let units = objective.units();
-        let scaled = |values: &[f64]| -> Vec<f64> {
-            values.iter().zip(&units).map(|(value, unit)| value * unit).collect()
+        let train = || match self.adam {
+            Some(adam) => adam.train(&objective, self.tolerance, &control),
+            None => lbfgs::train(&objective, from.is_none(), self.tolerance, &control),
         };
-        let monitor = control.monitor();
-        let meter = monitor.meter();
-        let in_units = |point: &[f64], gradient: &mut [f64]| {
-            let value = objective.evaluate_metered(&scaled(point), gradient, &meter);
-            gradient.iter_mut().zip(&units).for_each(|(g, unit)| *g *= unit);
-            value
-        };
-        // A random start is drawn in those units already.
-        let mut start = network.parameters.clone();
-        if from.is_some() {
-            start.iter_mut().zip(&units).for_each(|(value, unit)| *value /= unit);
-        }
-        let descent = Descent::new().tolerance(self.tolerance).control(&control);
-        // With the settings checked, what can still fail is a value that is not finite. After a stop
-        // none is, and the descent stays where it was.
-        let (fit, stopped) = (descent.lbfgs(&in_units, &start), meter.spend(0).err());
-        let mut fit =
-            fit.map_err(|_| stopped.map_or(Error::Overflow, |reason| Error::Data(reason.into())))?;
-        if fit.status == Status::PrecisionLimit {
-            fit.status = stopped.map_or(fit.status, Status::from);
-        }
-        Ok(fit.map(|minimum| {
-            network.parameters = scaled(&minimum.x);
-            network
-        }))
+        // Within the pool, a pass is shared without putting the caller to sleep and waking it.
+        if network.parts(&objective.x) > 1 { rayon::scope(|_| train()) } else { train() }
     }
 }
 

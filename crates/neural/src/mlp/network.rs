@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use chacha20::ChaCha8Rng;
-use dualfit_matrix::dense::add_product_serial;
-use dualfit_matrix::vector::axpy;
-use dualfit_matrix::{MatMut, MatRef, Matrix, MatrixView, Meter, RowMatrix, sum_parts};
+use dualfit_matrix::vector::plus;
+use dualfit_matrix::{Matrix, MatrixView, Meter, RowMatrix, sum_parts, sum_parts_into};
 use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 
 use super::Activation;
+use super::layer::{Input, Layer};
+use super::truth::Truth;
 use crate::Error;
 
 /// The rows that go through the layers together: enough for a matrix product, and in cache.
@@ -55,14 +56,6 @@ impl TryFrom<Unchecked> for Network {
 pub(super) fn size(widths: &[usize]) -> usize {
     let layer = |pair: &[usize]| pair[0].saturating_add(1).saturating_mul(pair[1]);
     widths.windows(2).map(layer).fold(0, usize::saturating_add)
-}
-
-/// A layer's shape, and where it lies among the parameters.
-pub(super) struct Layer {
-    inputs: usize,
-    units: usize,
-    pub weights: Range<usize>,
-    biases: Range<usize>,
 }
 
 impl Network {
@@ -114,157 +107,87 @@ impl Network {
     /// The outputs for each row.
     pub(super) fn apply(&self, x: MatrixView<'_>) -> Result<Matrix, Error> {
         x.expect_features(self.widths[0])?;
-        let x = x.by_rows();
-        let part = |rows: Range<usize>| -> Vec<f64> {
-            batches(rows)
-                .flat_map(|rows| self.forward(&self.parameters, &x, rows).pop())
-                .flatten()
-                .collect()
+        let (x, layers) = (x.by_rows(), self.layers());
+        let part = |rows: Range<usize>, outputs: &mut [f64]| {
+            let mut signals = vec![Vec::new(); layers.len()];
+            for (rows, outputs) in batches(rows).zip(outputs.chunks_mut(BATCH * self.outputs())) {
+                self.forward(&layers, &self.parameters, &x, &rows, &mut signals);
+                outputs.copy_from_slice(&signals[layers.len() - 1]);
+            }
         };
-        let outputs = sum_parts(0..x.nrows(), self.parts(&x), &part, &|a, b| [a, b].concat());
+        let mut outputs = vec![0.0; x.nrows() * self.outputs()];
+        sum_parts_into(0..x.nrows(), self.parts(&x), &mut outputs, &part, &|(), ()| ());
         Matrix::dense(x.nrows(), self.outputs(), outputs).map_err(|_| Error::Overflow)
     }
 
-    /// The sum over the rows of a loss, and its gradient in `parameters`. `loss(i, outputs)` returns
-    /// row i's loss, and replaces the outputs with its derivatives in them.
+    /// The sum over the rows of a loss, and its gradient in `parameters`.
     ///
     /// The sum is NaN if the meter stops the work.
     pub(super) fn backpropagate(
         &self,
         parameters: &[f64],
         x: &RowMatrix,
-        loss: &(dyn Fn(usize, &mut [f64]) -> f64 + Sync),
+        truth: Truth<'_>,
         meter: &Meter<'_>,
     ) -> (f64, Vec<f64>) {
         let layers = self.layers();
         let part = |rows: Range<usize>| {
             let (mut sum, mut gradient) = (0.0, vec![0.0; parameters.len()]);
+            let (mut signals, mut spare) = (vec![Vec::new(); layers.len()], Vec::new());
             for rows in batches(rows) {
-                if meter.spend(3 * rows.len() * parameters.len()).is_err() {
+                if meter.spend(self.work(x) / x.nrows() * 3 * rows.len()).is_err() {
                     return (f64::NAN, gradient);
                 }
-                let mut signals = self.forward(parameters, x, rows.clone());
-                let mut delta = signals.pop().unwrap_or_default();
-                let outputs = rows.clone().zip(delta.chunks_mut(self.outputs()));
-                sum += outputs.map(|(i, outputs)| loss(i, outputs)).sum::<f64>();
-                for layer in layers.iter().rev() {
-                    let below = signals.pop();
-                    layer.learn(Input::new(x, &rows, below.as_deref()), &delta, &mut gradient);
-                    if let Some(below) = below {
-                        delta = layer.pass_back(parameters, &delta);
-                        delta
-                            .iter_mut()
-                            .zip(below)
-                            .for_each(|(d, a)| *d *= self.activation.slope(a));
+                self.forward(&layers, parameters, x, &rows, &mut signals);
+                // From the top down, each layer's outputs give way to the derivatives in its sums.
+                sum += truth.loss(rows.clone(), &mut signals[layers.len() - 1], &mut spare);
+                for (l, layer) in layers.iter().enumerate().rev() {
+                    let (below, delta) = signals.split_at_mut(l);
+                    if l > 0 {
+                        layer.pass_back(parameters, &delta[0], &mut spare);
+                    }
+                    layer.learn(Input::new(x, &rows, below), &mut delta[0], &mut gradient);
+                    if let Some(below) = below.last_mut() {
+                        self.activation.slopes_times(below, &spare);
                     }
                 }
             }
             (sum, gradient)
         };
-        sum_parts(0..x.nrows(), self.parts(x), &part, &|(a, mut gradient), (b, other)| {
-            axpy(1.0, &other, &mut gradient);
-            (a + b, gradient)
-        })
+        sum_parts(0..x.nrows(), self.parts(x), &part, &|a, b| (a.0 + b.0, plus(a.1, b.1)))
     }
 
-    /// Each layer's outputs, row after row.
-    fn forward(&self, parameters: &[f64], x: &RowMatrix, rows: Range<usize>) -> Vec<Vec<f64>> {
-        let mut signals: Vec<Vec<f64>> = Vec::new();
-        for layer in self.layers() {
-            if let Some(hidden) = signals.last_mut() {
-                self.activation.apply(hidden);
+    /// Writes each layer's outputs for a batch, row after row.
+    pub(super) fn forward(
+        &self,
+        layers: &[Layer],
+        parameters: &[f64],
+        x: &RowMatrix,
+        rows: &Range<usize>,
+        signals: &mut [Vec<f64>],
+    ) {
+        for (l, layer) in layers.iter().enumerate() {
+            let (below, z) = signals.split_at_mut(l);
+            layer.sums(parameters, Input::new(x, rows, below), rows.len(), &mut z[0]);
+            if l + 1 < layers.len() {
+                self.activation.apply(&mut z[0]);
             }
-            let input = Input::new(x, &rows, signals.last().map(Vec::as_slice));
-            signals.push(layer.sums(parameters, input, rows.len()));
         }
-        signals
     }
 
-    fn parts(&self, x: &RowMatrix) -> usize {
-        let work = x.values().len() * self.widths[1] + x.nrows() * size(&self.widths[1..]);
-        (work / TASK.max(8 * self.parameters.len())).min(PARTS)
+    /// The multiply-adds that the outputs for all rows take as long as.
+    pub(super) fn work(&self, x: &RowMatrix) -> usize {
+        /// The cost of a unit's activation or loss.
+        const UNIT: usize = 16;
+        let per_row = size(&self.widths[1..]) + UNIT * self.widths[1..].iter().sum::<usize>();
+        x.values().len() * self.widths[1] + x.nrows() * per_row
+    }
+
+    pub(super) fn parts(&self, x: &RowMatrix) -> usize {
+        (self.work(x) / TASK.max(32 * self.parameters.len())).min(PARTS)
     }
 }
 
-fn batches(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn batches(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     rows.clone().step_by(BATCH).map(move |start| start..rows.end.min(start + BATCH))
-}
-
-/// What a layer reads for a batch.
-enum Input<'a> {
-    Dense(&'a [f64]),
-    Sparse(&'a RowMatrix<'a>, Range<usize>),
-}
-
-impl<'a> Input<'a> {
-    /// The outputs of the layer below, or for the first layer the rows of the data.
-    fn new(x: &'a RowMatrix, rows: &Range<usize>, below: Option<&'a [f64]>) -> Self {
-        match below {
-            Some(below) => Self::Dense(below),
-            None if x.is_sparse() => Self::Sparse(x, rows.clone()),
-            None => Self::Dense(&x.values()[rows.start * x.ncols()..rows.end * x.ncols()]),
-        }
-    }
-}
-
-/// In these products each row of the batch is a column.
-impl Layer {
-    /// Z = W A + b.
-    fn sums(&self, parameters: &[f64], input: Input, rows: usize) -> Vec<f64> {
-        let (w, mut z) =
-            (&parameters[self.weights.clone()], parameters[self.biases.clone()].repeat(rows));
-        match input {
-            Input::Dense(a) => add_product_serial(
-                MatMut::from_column_major_slice_mut(&mut z, self.units, rows),
-                1.0,
-                MatRef::from_column_major_slice(w, self.units, self.inputs),
-                MatRef::from_column_major_slice(a, self.inputs, rows),
-            ),
-            Input::Sparse(x, range) => {
-                for (i, z) in range.zip(z.chunks_mut(self.units)) {
-                    x.row(i)
-                        .iter()
-                        .for_each(|(j, x)| axpy(x, &w[j * self.units..][..self.units], z));
-                }
-            }
-        }
-        z
-    }
-
-    /// Adds Δ Aᵀ to the weights' gradient and Δ 1 to the biases'.
-    fn learn(&self, input: Input, delta: &[f64], gradient: &mut [f64]) {
-        let (units, rows) = (self.units, delta.len() / self.units);
-        delta.chunks(units).for_each(|delta| axpy(1.0, delta, &mut gradient[self.biases.clone()]));
-        let w = &mut gradient[self.weights.clone()];
-        match input {
-            Input::Dense(a) => add_product_serial(
-                MatMut::from_column_major_slice_mut(w, units, self.inputs),
-                1.0,
-                MatRef::from_column_major_slice(delta, units, rows),
-                MatRef::from_row_major_slice(a, rows, self.inputs),
-            ),
-            Input::Sparse(x, range) => {
-                for (i, delta) in range.zip(delta.chunks(units)) {
-                    x.row(i).iter().for_each(|(j, x)| axpy(x, delta, &mut w[j * units..][..units]));
-                }
-            }
-        }
-    }
-
-    /// Wᵀ Δ.
-    fn pass_back(&self, parameters: &[f64], delta: &[f64]) -> Vec<f64> {
-        let rows = delta.len() / self.units;
-        let mut below = vec![0.0; self.inputs * rows];
-        add_product_serial(
-            MatMut::from_column_major_slice_mut(&mut below, self.inputs, rows),
-            1.0,
-            MatRef::from_row_major_slice(
-                &parameters[self.weights.clone()],
-                self.inputs,
-                self.units,
-            ),
-            MatRef::from_column_major_slice(delta, self.units, rows),
-        );
-        below
-    }
 }

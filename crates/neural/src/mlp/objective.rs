@@ -1,51 +1,13 @@
 //! (Σ sᵢ lossᵢ + α‖W‖²/2)/Σ sᵢ, for row weights s. Biases are not penalised.
 
 use dualfit_matrix::vector::{axpy, dot, norm, norm_max};
-use dualfit_matrix::{Meter, RowMatrix, Targets};
-use dualfit_opt_core::descent::{Differentiable, softmax};
+use dualfit_matrix::{Meter, RowMatrix, vectorised};
+use dualfit_opt_core::descent::Differentiable;
 use dualfit_opt_core::{Certificate, Kkt};
 
 use super::Network;
+use super::truth::Truth;
 use crate::Error;
-
-/// What the outputs should be.
-#[derive(Clone, Copy)]
-pub(super) enum Truth<'a> {
-    /// Class indices, under the log-loss. A single output is the log-odds of the second class.
-    Classes(Targets<'a, usize>),
-    /// Numbers, under half the squared error.
-    Numbers(Targets<'a>),
-}
-
-impl Truth<'_> {
-    pub fn weight(&self, i: usize) -> f64 {
-        match self {
-            Self::Classes(y) => y.weight(i),
-            Self::Numbers(y) => y.weight(i),
-        }
-    }
-
-    /// Returns row i's loss, and replaces the outputs with its derivatives in them.
-    fn loss(&self, i: usize, outputs: &mut [f64]) -> f64 {
-        match (self, outputs) {
-            (Self::Numbers(y), outputs) => {
-                outputs[0] -= y.values[i];
-                0.5 * outputs[0] * outputs[0]
-            }
-            (Self::Classes(y), [output]) => {
-                let mut p = [0.0, *output];
-                let loss = softmax(&mut p, y.values[i]);
-                *output = p[1] - y.values[i] as f64;
-                loss
-            }
-            (Self::Classes(y), outputs) => {
-                let loss = softmax(outputs, y.values[i]);
-                outputs[y.values[i]] -= 1.0;
-                loss
-            }
-        }
-    }
-}
 
 /// The objective as a function of the parameters of a network of this shape.
 pub(super) struct Objective<'a> {
@@ -69,29 +31,32 @@ impl Objective<'_> {
         gradient: &mut [f64],
         meter: &Meter<'_>,
     ) -> f64 {
-        let (mut value, mut sum) = self.network.backpropagate(
-            parameters,
-            &self.x,
-            &|i, outputs| {
-                let weight = self.truth.weight(i);
-                if weight == 0.0 {
-                    outputs.fill(0.0);
-                    return 0.0;
-                }
-                let loss = self.truth.loss(i, outputs);
-                outputs.iter_mut().for_each(|derivative| *derivative *= weight);
-                weight * loss
-            },
-            meter,
-        );
+        let (mut value, mut sum) =
+            self.network.backpropagate(parameters, &self.x, self.truth, meter);
         for layer in self.network.layers() {
             let w = &parameters[layer.weights.clone()];
             value += 0.5 * self.alpha * dot(w, w);
             axpy(self.alpha, w, &mut sum[layer.weights]);
         }
-        let total: f64 = (0..self.x.nrows()).map(|i| self.truth.weight(i)).sum();
-        gradient.iter_mut().zip(sum).for_each(|(mean, sum)| *mean = sum / total);
+        let total = self.truth.total(self.x.nrows());
+        vectorised!(for (mean, sum) in gradient.iter_mut().zip(&sum) {
+            *mean = sum / total;
+        });
         value / total
+    }
+
+    /// Each row's share of the weight.
+    pub fn shares(&self) -> Vec<f64> {
+        let total = self.truth.total(self.x.nrows());
+        (0..self.x.nrows()).map(|i| self.truth.weight(i) / total).collect()
+    }
+
+    /// The mean square of each column.
+    pub fn squares(&self) -> Vec<f64> {
+        let rows = Vec::from_iter(self.shares().into_iter().enumerate());
+        let mut squares = vec![[0.0]; self.x.ncols()];
+        self.x.fold_columns(&rows, &mut squares, |[sum], x, share| *sum += share * x * x);
+        squares.into_flattened()
     }
 
     /// The size of each parameter at which it matters: 1, but less for the weights of a column of
@@ -100,14 +65,8 @@ impl Objective<'_> {
     pub fn units(&self) -> Vec<f64> {
         /// Standardised columns, and others up to this root mean square, stay as they are.
         const PLAIN: f64 = 2.0;
-        let mut squares = vec![0.0; self.x.ncols()];
-        let total: f64 = (0..self.x.nrows()).map(|i| self.truth.weight(i)).sum();
-        for (i, row) in self.x.rows().enumerate() {
-            let share = self.truth.weight(i) / total;
-            row.iter().for_each(|(j, x)| squares[j] += share * x * x);
-        }
         let mut units = vec![1.0; self.network.parameters.len()];
-        for (units, square) in units.chunks_mut(self.network.widths[1]).zip(squares) {
+        for (units, square) in units.chunks_mut(self.network.widths[1]).zip(self.squares()) {
             if square.sqrt() > PLAIN {
                 units.fill(0.5f64.powi(square.sqrt().log2().round().min(1023.0) as i32));
             }
@@ -129,7 +88,7 @@ impl Objective<'_> {
 
 #[cfg(test)]
 mod tests {
-    use dualfit_matrix::Matrix;
+    use dualfit_matrix::{Matrix, Targets};
     use dualfit_opt_core::descent::finite_differences;
 
     use super::*;

@@ -2,7 +2,8 @@ use dualfit_matrix::{MatrixView, Targets, compensated, vector};
 use dualfit_opt_core::{Certificate, Control, Fit};
 use serde::{Deserialize, Serialize};
 
-use super::objective::{Objective, Truth};
+use super::objective::Objective;
+use super::truth::Truth;
 use super::{Mlp, Network, check_alpha};
 use crate::Error;
 

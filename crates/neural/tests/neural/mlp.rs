@@ -125,3 +125,21 @@ fn a_long_pass_over_the_rows_can_be_stopped() {
     let fit = network.fit_with(x, y, &later).unwrap();
     assert_eq!((fit.status, fit.iterations), (Status::Cancelled, 0));
 }
+
+#[test]
+fn nearly_equal_columns_take_few_steps_and_wide_layers_converge() {
+    let (x, y) = sectors(400, 3);
+    let mixed =
+        |row: &[f64]| Vec::from_iter((0..12).map(|j| 1.0 + row[0] + row[1] * f64::from(j) / 300.0));
+    let close =
+        Matrix::from_rows(&Vec::from_iter(x.rows().map(|row| mixed(row.values())))).unwrap();
+    let few = Control::default().iteration_limit(100);
+    let fit = Mlp::new(&[6]).alpha(1e-3).classifier().fit_with(close.view(), &y, &few).unwrap();
+    assert_eq!((fit.status, fit.model.predict(close.view()).unwrap()), (Status::Stationary, y));
+
+    // Inputs and units are too many for their curvature to be held whole.
+    let x = Matrix::csr(300, (0..=80).collect(), (0..80).map(|i| i % 40).collect(), vec![1.0; 80]);
+    let (x, y) = (x.unwrap(), Vec::from_iter((0..80).map(|i| i % 40)));
+    let fit = Mlp::new(&[70]).classifier().fit(x.view(), &y).unwrap();
+    assert_eq!((fit.status, fit.model.predict(x.view()).unwrap()), (Status::Stationary, y));
+}
