@@ -1,6 +1,7 @@
 //! The columns' features, side by side in a matrix.
 
 use dualfit_matrix::Matrix;
+use dualfit_matrix::simd::prefetch;
 use rayon::prelude::*;
 
 use super::encoding::Bound;
@@ -26,14 +27,26 @@ impl Assembly<'_> {
     fn dense(&self) -> Result<Matrix, Error> {
         /// Columns become rows in tiles of this many rows, whose cache lines all stay at hand.
         const TILE: usize = 64;
+        /// The cells of a column are asked for this many columns early.
+        const AHEAD: usize = 4;
         let Self { ref columns, features, rows, coding } = *self;
         let mut values = limits::dense_zeros(rows.len(), features)?;
         let size = TILE * features.max(1);
         let tiles = values.par_chunks_mut(size).enumerate().with_min_len(TASK.div_ceil(size));
         tiles.for_each(|(t, tile)| {
-            for (first, column) in columns {
-                for (row, i) in tile.chunks_exact_mut(features).zip(t * TILE..) {
-                    column.write(i, rows, coding, |k, value| row[first + k] = value);
+            let (start, end) = (t * TILE, t * TILE + tile.len() / features);
+            for (c, (first, column)) in columns.iter().enumerate() {
+                // A tile's piece of a column is too short for the processor to see it coming.
+                if let Some(cells) = columns.get(c + AHEAD).and_then(|(_, later)| later.numbers()) {
+                    let from = &cells[rows[start]..];
+                    prefetch(&from[..TILE.min(from.len())]);
+                }
+                let numbers = column.numbers();
+                for (row, i) in tile.chunks_exact_mut(features).zip(start..end) {
+                    match numbers.and_then(|cells| cells[rows[i]].number()) {
+                        Some(number) => row[*first] = number,
+                        None => column.write(i, rows, coding, |k, value| row[first + k] = value),
+                    }
                 }
             }
         });

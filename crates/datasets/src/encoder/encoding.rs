@@ -1,6 +1,6 @@
 //! The features of one column.
 
-use dualfit_matrix::compensated;
+use dualfit_matrix::compensated::Sum;
 use serde::{Deserialize, Serialize};
 
 use super::calendar::Calendar;
@@ -9,7 +9,7 @@ use super::vocabulary::Vocabulary;
 use super::{Coding, Feature, Rows};
 use crate::counts::Tally;
 use crate::schema::Type;
-use crate::table::{Bags, Clock, Column, Kind, NA, Order, Orders};
+use crate::table::{Bags, Cell, Clock, Column, Kind, NA, Order, Orders};
 use crate::{Error, Table};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -46,18 +46,21 @@ impl Values {
     fn fit(column: &Column, kind: Kind, rows: Rows, coding: Coding) -> Self {
         let value =
             |&(row, weight): &(usize, f64)| Some((column.value(column.cells[row], kind)?, weight));
-        let values = Vec::from_iter(rows.iter().filter_map(value));
-        // Measured from the first value, the mean of a constant is that constant. Halves and
-        // shares keep every term finite.
-        let half = values.first().map_or(0.0, |(x, _)| x / 2.0);
-        let total: f64 = values.iter().map(|(_, weight)| weight).sum();
-        let terms = values.iter().map(|(x, weight)| (x / 2.0 - half) * (weight / total));
+        // Measured from the first value, the mean of a constant is that constant. Halves, and
+        // weights in a unit that they sum to at most, keep every term finite.
+        let half = rows.iter().find_map(value).map_or(0.0, |(x, _)| x / 2.0);
+        let scale = (rows.len().next_power_of_two() as f64).recip();
+        let (mut sum, mut total, mut present) = (Sum::default(), 0.0, 0);
+        for (x, weight) in rows.iter().filter_map(value) {
+            sum.add((x / 2.0 - half) * (weight * scale));
+            (total, present) = (total + weight * scale, present + 1);
+        }
         let plain = Self {
-            mean: 2.0 * (half + compensated::sum(terms)),
+            mean: 2.0 * (half + if total > 0.0 { sum.value() / total } else { 0.0 }),
             order: None,
             clock: None,
             calendar: None,
-            indicator: (1..rows.len()).contains(&values.len()),
+            indicator: (1..rows.len()).contains(&present),
         };
         match kind {
             Kind::Date(orders) => {
@@ -228,6 +231,17 @@ impl Bound<'_> {
             Self::Terms { column, bags, .. } => {
                 rows.iter().map(|&row| bags.of(column, row).len()).sum()
             }
+        }
+    }
+
+    /// The cells of a column of numbers. One that is a plain number is the column's first feature,
+    /// and any other feature is then 0.
+    pub fn numbers(&self) -> Option<&[Cell]> {
+        match self {
+            Self::Values { values, column, kind: Kind::Number } if values.calendar.is_none() => {
+                Some(&column.cells)
+            }
+            _ => None,
         }
     }
 

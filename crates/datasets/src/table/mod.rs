@@ -26,7 +26,7 @@ use std::sync::{Arc, OnceLock};
 pub(crate) use categories::Alike;
 pub use clock::Clock;
 use column::Builder;
-pub(crate) use column::Column;
+pub(crate) use column::{Cell, Column};
 pub(crate) use date::{Order, Orders};
 use dialect::Dialect;
 pub use field::Decimal;

@@ -4,7 +4,7 @@
 //! nor on the order of the work. Model files hold it: it may never change. It guards against
 //! mistakes and is no signature.
 
-use dualfit_matrix::{Matrix, sum_parts};
+use dualfit_matrix::{Matrix, Row, sum_parts, vectorised};
 use serde_json::Value;
 
 use crate::{Response, Settings, Target};
@@ -16,6 +16,7 @@ const LISTS: usize = TARGET - 2;
 const EXPOSURE: usize = TARGET - 64;
 
 /// The finaliser of SplitMix64 (Steele, Lea and Flood 2014).
+#[inline(always)]
 pub(super) fn mix(z: u64) -> u64 {
     let z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
@@ -26,13 +27,16 @@ pub(super) fn chain(hash: u64, next: u64) -> u64 {
     mix(hash.wrapping_add(1) ^ next)
 }
 
+#[inline(always)]
+fn term(row: usize, column: usize, value: f64) -> u64 {
+    let place = mix((row as u64) << 32 | column as u64);
+    // A mask, unlike a branch, leaves a loop of these to vector instructions.
+    mix(place ^ value.to_bits()) & u64::from(value != 0.0).wrapping_neg()
+}
+
 /// The sum over entries given as (row, column, value).
 fn sum(entries: impl Iterator<Item = (usize, usize, f64)>) -> u64 {
-    let term = |(row, column, value): (usize, usize, f64)| {
-        let place = mix((row as u64) << 32 | column as u64);
-        if value == 0.0 { 0 } else { mix(place ^ value.to_bits()) }
-    };
-    entries.map(term).fold(0, u64::wrapping_add)
+    entries.map(|(row, column, value)| term(row, column, value)).fold(0, u64::wrapping_add)
 }
 
 fn column(j: usize, values: &[f64]) -> u64 {
@@ -42,8 +46,17 @@ fn column(j: usize, values: &[f64]) -> u64 {
 pub(crate) fn of_features(x: &Matrix) -> u64 {
     /// Fewer values than this are summed sooner than a thread wakes.
     const TASK: usize = 1 << 18;
-    let entries = |i: usize| x.row(i).iter().map(move |(j, value)| (i, j, value));
-    let part = |rows: std::ops::Range<usize>| sum(rows.flat_map(entries));
+    let of_row = |i: usize| match x.row(i) {
+        Row::Dense(values) => vectorised!({
+            let mut sum = 0_u64;
+            for (j, &value) in values.iter().enumerate() {
+                sum = sum.wrapping_add(term(i, j, value));
+            }
+            sum
+        }),
+        sparse => sum(sparse.iter().map(|(j, value)| (i, j, value))),
+    };
+    let part = |rows: std::ops::Range<usize>| rows.map(of_row).fold(0, u64::wrapping_add);
     let all = sum_parts(0..x.nrows(), x.values().len() / TASK, &part, &u64::wrapping_add);
     all.wrapping_add(x.nrows() as u64)
 }

@@ -236,6 +236,9 @@ fn drop_rare_gaps(
 ) -> Result<(), Error> {
     /// Of the rows: a class of sixty is then unlikely to have none.
     const RARE: f64 = 0.05;
+    if !encoder.kinds().any(|kind| matches!(kind, Feature::Missing | Feature::Indicator)) {
+        return Ok(());
+    }
     let x = rows.map_or_else(|| encoder.encode(table), |rows| encoder.encode_rows(table, rows))?.x;
     let mut sums = vec![0.0; x.ncols()];
     x.view().for_each(|_, j, value| sums[j] += value);
