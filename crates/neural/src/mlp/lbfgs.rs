@@ -20,6 +20,9 @@ const PER_DOUBLING: usize = 5;
 /// The share of the gradient's length that is added to the curvature. Far from a stationary point,
 /// a flat direction does not stay flat for long.
 const DAMPING: f64 = 0.3;
+/// Under a smaller α it is the slow progress along flat directions that keeps a wide network from
+/// fitting noise, so its descent is not preconditioned.
+const WEAK: f64 = 0.05;
 
 /// Descends from the objective's network, in the objective's [units](Objective::units). A network
 /// that `is_random` is drawn in those units already.
@@ -45,9 +48,12 @@ pub(super) fn train(
     }
 
     let ridge = objective.alpha / objective.truth.total(objective.x.nrows());
-    // Rectifiers mostly run to a limit of steps, where longer ones would only fit more noise.
-    let is_smooth = objective.network.activation != Activation::Relu;
-    let mut kronecker = is_smooth.then(|| Kronecker::new(objective, &units));
+    // A fit that ends short of a stationary point, at the caller's limit or on the kinks of
+    // rectifiers, would fit more noise with longer steps.
+    let goes_all_the_way =
+        control.iteration_limit.is_none() && objective.network.activation != Activation::Relu;
+    let mut kronecker =
+        (goes_all_the_way && objective.alpha >= WEAK).then(|| Kronecker::new(objective, &units));
     let (mut steps, mut due) = (0, 0);
     let direction = |curvature: &Curvature, at: &Point| {
         let Some(((y, sy), kronecker)) = curvature.last().zip(kronecker.as_mut()) else {

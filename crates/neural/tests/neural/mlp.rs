@@ -128,13 +128,13 @@ fn a_long_pass_over_the_rows_can_be_stopped() {
 
 #[test]
 fn nearly_equal_columns_take_few_steps_and_wide_layers_converge() {
-    let (x, y) = sectors(400, 3);
+    let (x, y) = sectors(4000, 3);
     let mixed =
         |row: &[f64]| Vec::from_iter((0..12).map(|j| 1.0 + row[0] + row[1] * f64::from(j) / 300.0));
     let close =
         Matrix::from_rows(&Vec::from_iter(x.rows().map(|row| mixed(row.values())))).unwrap();
-    let few = Control::default().iteration_limit(100);
-    let fit = Mlp::new(&[6]).alpha(1e-3).classifier().fit_with(close.view(), &y, &few).unwrap();
+    let fit = Mlp::new(&[6]).alpha(0.05).classifier().fit(close.view(), &y).unwrap();
+    assert!(fit.iterations <= 100, "{}", fit.iterations);
     assert_eq!((fit.status, fit.model.predict(close.view()).unwrap()), (Status::Stationary, y));
 
     // Inputs and units are too many for their curvature to be held whole.
