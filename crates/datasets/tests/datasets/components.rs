@@ -5,6 +5,9 @@ use std::f64::consts::PI;
 use dualfit_datasets::{Matrix, Monitor, Pca, generate};
 use dualfit_matrix::{Mat, dense, vector};
 
+/// The variance along each direction, by its place.
+type Spectrum = fn(f64) -> f64;
+
 /// Orthonormal columns whose entries sum to 0.
 fn cosines(length: usize, count: usize) -> Mat<f64> {
     let angle = |i: usize, j: usize| ((2 * i + 1) * (j + 1) % (4 * length)) as f64;
@@ -13,7 +16,7 @@ fn cosines(length: usize, count: usize) -> Mat<f64> {
 }
 
 /// Rows whose variance along the jth cosine is `variance(j)`, for j below `rank`.
-fn with_variances((n, d): (usize, usize), rank: usize, variance: fn(f64) -> f64) -> Matrix {
+fn with_variances((n, d): (usize, usize), rank: usize, variance: Spectrum) -> Matrix {
     let u = cosines(n, rank);
     let u = Mat::from_fn(n, rank, |i, j| u[(i, j)] * (n as f64 * variance(j as f64)).sqrt());
     let x = dense::product(u.as_ref(), cosines(d, rank).transpose());
@@ -38,7 +41,7 @@ fn assert_eigenpairs(pca: &Pca, x: &Matrix) {
 
 #[test]
 fn known_variances_are_found_whether_apart_close_or_equal() {
-    let spectra: [(usize, fn(f64) -> f64); 6] = [
+    let spectra: [(usize, Spectrum); 6] = [
         (300, |j| 1.0 / (1.0 + j * j)),
         (300, |j| 1.0 - j / 400.0),
         (300, |j| if j < 11.0 { 2.0 } else { 1.0 / j }),
