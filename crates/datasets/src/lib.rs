@@ -43,6 +43,7 @@ mod iris;
 mod labels;
 pub mod libsvm;
 pub mod limits;
+mod lines;
 pub mod metrics;
 mod moments;
 mod note;

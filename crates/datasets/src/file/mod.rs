@@ -39,14 +39,16 @@ pub struct DataFile {
     stream: Stream,
     /// The same bytes, if they can be read in any order.
     file: Option<File>,
+    /// The bytes of the regular file that they come from, compressed or not.
+    pub(crate) stored: Option<u64>,
 }
 
 impl DataFile {
     /// Takes an open file, which may be a pipe. `name` stands for it in messages.
     pub fn new(file: File, name: &str) -> Result<Self, Error> {
-        let regular = file.metadata().as_ref().is_ok_and(Metadata::is_file);
-        let again = regular.then(|| file.try_clone().ok()).flatten();
-        Self::recognise(Box::new(file), again, name)?.unpacked()
+        let stored = file.metadata().ok().filter(Metadata::is_file).map(|metadata| metadata.len());
+        let again = stored.and_then(|_| file.try_clone().ok());
+        Self { stored, ..Self::recognise(Box::new(file), again, name)? }.unpacked()
     }
 
     /// Takes a stream. Parquet and workbooks, which are read from their end, are copied from it
@@ -83,6 +85,11 @@ impl DataFile {
         }
     }
 
+    /// The bytes that there are to read, if that is known.
+    pub(crate) fn length(&self) -> Option<u64> {
+        self.file.as_ref().and(self.stored)
+    }
+
     fn recognise(mut stream: Stream, file: Option<File>, name: &str) -> Result<Self, Error> {
         let (signature, head) =
             Signature::read(&mut stream).map_err(|error| Fault::Io(error).in_file(name))?;
@@ -91,7 +98,7 @@ impl DataFile {
             stream = Box::new(io::empty());
         }
         let stream = Box::new(Cursor::new(head).chain(stream));
-        Ok(Self { name: name.to_owned(), signature, stream, file })
+        Ok(Self { name: name.to_owned(), signature, stream, file, stored: None })
     }
 
     /// Takes off one layer of compression.
@@ -105,7 +112,7 @@ impl DataFile {
                 Signature::Gzip | Signature::Zstd => {
                     Err(inner.refuse("the file is compressed twice; decompress it first".into()))
                 }
-                _ => Ok(inner),
+                _ => Ok(Self { stored: self.stored, ..inner }),
             };
         }
         Ok(self)

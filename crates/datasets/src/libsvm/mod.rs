@@ -26,6 +26,7 @@ use dualfit_matrix::Matrix;
 use parse::Rows;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+pub use crate::lines::Lines;
 use crate::text::{Text, text};
 use crate::{Error, Fault, limits};
 
@@ -46,27 +47,6 @@ pub struct Data {
     pub ignored: usize,
     /// The line of each row.
     pub lines: Lines,
-}
-
-/// The lines of a file on which its rows stand, given that blank lines and comments hold none.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Lines(Vec<(usize, u64)>);
-
-impl Lines {
-    /// The line, from 1, of a row, from 0.
-    pub fn of(&self, row: usize) -> u64 {
-        let known = self.0[..self.0.partition_point(|&(first, _)| first <= row)].last();
-        let &(first, line) = known.unwrap_or(&(0, 1));
-        line + (row - first) as u64
-    }
-
-    /// Records a row's line, unless it follows from those of the rows before.
-    fn record(&mut self, row: usize, line: u64) {
-        let &(first, known) = self.0.last().unwrap_or(&(0, 1));
-        if self.0.is_empty() || known + (row - first) as u64 != line {
-            self.0.push((row, line));
-        }
-    }
 }
 
 /// How the indices of a training file became columns. Keep it with the model, for later files.

@@ -51,9 +51,7 @@ impl Rows {
     }
 
     fn append(&mut self, other: Self) {
-        for &(row, line) in &other.places.0 {
-            self.places.record(self.ends.len() + row, self.lines + line);
-        }
+        self.places.extend(other.places.iter().map(|line| self.lines + line));
         self.ends.extend(other.ends.iter().map(|end| self.values.len() + end));
         self.labels.extend(other.labels);
         self.indices.extend(other.indices);
@@ -73,7 +71,7 @@ impl Rows {
             let parsed = rows.parse_line(&mut text, &mut entries, wanted);
             parsed.map_err(|fault| (rows.lines, fault))?;
             if rows.ends.len() > row {
-                rows.places.record(row, rows.lines);
+                rows.places.extend([rows.lines]);
             }
             let end = text.iter().position(|&byte| byte == b'\n');
             text = end.map_or(&[], |end| &text[end + 1..]);

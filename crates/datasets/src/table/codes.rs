@@ -97,7 +97,7 @@ impl Table {
             return false;
         }
         // Rows without a target have gone, and had their numbers.
-        let lines = (self.lines[n - 1] - self.lines[0] + 1) as f64;
+        let lines = (self.line(n - 1) - self.line(0) + 1) as f64;
         let Some(mut numbers) = cells.serials(2.0 * lines, n / SLIPS) else { return false };
         let in_order = numbers.is_sorted() || numbers.iter().rev().is_sorted();
         numbers.sort_unstable_by(f64::total_cmp);

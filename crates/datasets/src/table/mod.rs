@@ -37,6 +37,7 @@ pub use options::{Header, Notation, ReadOptions};
 pub(crate) use prose::Bags;
 pub use reader::TableReader;
 
+use crate::lines::Lines;
 use crate::spelling::{excerpt, tidy};
 use crate::{Error, Fault, Note};
 
@@ -52,7 +53,7 @@ const FEW_CLASSES: usize = 10;
 pub struct Table {
     source: Arc<Source>,
     columns: Vec<Column>,
-    lines: Vec<u64>,
+    lines: Lines,
     /// The terms of each column that has been read as free text.
     bags: Vec<OnceLock<Arc<Bags>>>,
     /// The lines of the totals and averages that were left out.
@@ -86,8 +87,7 @@ impl Source {
 }
 
 impl Table {
-    /// `lines` has the line of each row.
-    fn new(source: Arc<Source>, columns: Vec<Column>, lines: Vec<u64>) -> Self {
+    fn new(source: Arc<Source>, columns: Vec<Column>, lines: Lines) -> Self {
         let bags = vec![OnceLock::new(); columns.len()];
         Self { source, columns, lines, bags, totals: Vec::new(), metadata: None }
     }
@@ -125,12 +125,12 @@ impl Table {
         }
         let dialect = Dialect::plain(names).map_err(|fault| fault.in_file(name))?;
         let source = Source::new(name, dialect, &ReadOptions::default())?;
-        Ok(Self::new(Arc::new(source), columns, (1..=rows as u64).collect()))
+        Ok(Self::new(Arc::new(source), columns, Lines::consecutive(1, rows)))
     }
 
     /// The number of rows.
     pub fn nrows(&self) -> usize {
-        self.lines.len()
+        self.lines.rows()
     }
 
     /// The columns' names. One that has none is called `column3`, by its position.
@@ -159,7 +159,8 @@ impl Table {
     /// # Panics
     /// If there is no such row.
     pub fn line(&self, row: usize) -> u64 {
-        self.lines[row]
+        assert!(row < self.nrows(), "the table has no row {row}");
+        self.lines.of(row)
     }
 
     /// A cell in words, if there is such a cell. A missing value is its mark, such as `NA`, or empty.
@@ -214,7 +215,9 @@ impl Table {
 
     /// Removes the rows in which a column has no value, and counts them.
     pub fn drop_missing(&mut self, column: usize) -> usize {
-        let Some(column) = self.columns.get(column) else { return 0 };
+        let Some(column) = self.columns.get(column).filter(|column| column.has_missing()) else {
+            return 0;
+        };
         let keep: Vec<bool> = column.cells.iter().map(|cell| !cell.is_missing()).collect();
         self.retain(|row| keep[row]);
         keep.len() - self.nrows()
@@ -225,7 +228,7 @@ impl Table {
         let keep = Vec::from_iter((0..self.nrows()).map(keep));
         if keep.contains(&false) {
             self.columns.iter_mut().for_each(|column| column.retain(&keep));
-            column::retain(&mut self.lines, &keep);
+            self.lines.retain(&keep);
             self.bags.fill(OnceLock::new());
         }
     }
@@ -276,7 +279,7 @@ impl Table {
     }
 
     pub(crate) fn error(&self, fault: Fault, row: Option<usize>, column: usize) -> Error {
-        fault.at(self.file(), row.map(|row| self.lines[row]), Some(&self.names()[column]))
+        fault.at(self.file(), row.map(|row| self.line(row)), Some(&self.names()[column]))
     }
 }
 

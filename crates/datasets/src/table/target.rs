@@ -58,9 +58,9 @@ impl Table {
 
     pub(super) fn values(&self, column: usize, kind: Kind) -> Result<Vec<f64>, Error> {
         let cells = self.cells(column)?;
-        let mut values = Vec::with_capacity(self.nrows());
-        for (row, &cell) in cells.cells.iter().enumerate() {
-            values.push(cells.value(cell, kind).ok_or_else(|| self.misfit(row, column, kind))?);
+        let mut values = dualfit_matrix::zeroed(self.nrows());
+        for (row, (value, &cell)) in values.iter_mut().zip(&cells.cells).enumerate() {
+            *value = cells.value(cell, kind).ok_or_else(|| self.misfit(row, column, kind))?;
         }
         Ok(values)
     }

@@ -15,7 +15,8 @@ impl Table {
         let mut bodies = n.saturating_sub(MOST).max(2)..n;
         if let Some(body) = bodies.find(|&body| (body..n).all(|row| sums_up(body, row))) {
             self.columns.iter_mut().for_each(|column| column.cells.resize(body));
-            self.totals = self.lines.split_off(body);
+            self.totals = (body..n).map(|row| self.line(row)).collect();
+            self.lines.truncate(body);
         }
     }
 }

@@ -9,6 +9,7 @@ use parquet::data_type::{ByteArrayType, Int64Type};
 use parquet::file::metadata::{
     FileMetaData, ParquetMetaData, ParquetMetaDataReader, ParquetMetaDataWriter,
 };
+use parquet::file::properties::{WriterProperties, WriterVersion};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use proptest::prelude::*;
@@ -170,6 +171,60 @@ fn a_large_row_group_comes_in_batches() {
     }
     assert_eq!((rows, batches), (40_000, 3));
     assert_says(plain(&long_parquet(9, |i| vec![124 + i as u8])), "at row 5 (a text is not UTF-8)");
+}
+
+#[test]
+fn a_column_may_outgrow_its_dictionary_in_each_row_group() {
+    // Each group has other words at the same places of its dictionary.
+    let word = |i: usize| (i % 7 != 3).then(|| format!("w{}", i / 20_000 + i % 20_000 / 9));
+    for version in [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0] {
+        let schema = parse_message_type("message m { optional binary word (STRING); }").unwrap();
+        let properties = WriterProperties::builder()
+            .set_writer_version(version)
+            .set_dictionary_page_size_limit(9000)
+            .set_data_page_row_count_limit(1500);
+        let (schema, properties) = (Arc::new(schema), Arc::new(properties.build()));
+        let mut writer = SerializedFileWriter::new(Vec::new(), schema, properties).unwrap();
+        for rows in [0..20_000, 20_000..40_000, 40_000..70_000] {
+            let levels = Vec::from_iter(rows.clone().map(|i| i16::from(word(i).is_some())));
+            let words = Vec::from_iter(rows.filter_map(word).map(|word| word.as_str().into()));
+            let mut group = writer.next_row_group().unwrap();
+            let mut column = group.next_column().unwrap().unwrap();
+            column.typed::<ByteArrayType>().write_batch(&words, Some(&levels), None).unwrap();
+            column.close().unwrap();
+            group.close().unwrap();
+        }
+        let bytes = writer.into_inner().unwrap();
+        let rows = |t: Table| (0..t.nrows()).map(move |i| (t.line(i), t.text(i, 0).unwrap()));
+        let expected = (1..).zip((0..70_000).map(|i| word(i).unwrap_or_default()));
+        let batches = file(&bytes).unwrap().batches(ReadOptions::default()).unwrap();
+        assert!(batches.flat_map(|batch| rows(batch.unwrap())).eq(expected.clone()));
+        assert!(rows(plain(&bytes).unwrap()).eq(expected.filter(|(_, word)| !word.is_empty())));
+    }
+}
+
+#[test]
+fn a_long_file_on_disk_keeps_each_spelling_and_line() {
+    // Numbers among words, and texts too long to be their own keys.
+    let long = |k: usize| format!("{}{k}", "long ".repeat(8).trim());
+    let word = |i: usize| match i % 50 {
+        47 => ["1.5", "1.50"][i / 50 % 2].to_owned(),
+        48 => long(i % 3),
+        _ => format!("w{}", i * i % 997),
+    };
+    let blank = |i: usize| if i % 1000 == 999 { "\n" } else { "" };
+    let text = crate::rows("a,b", 70_000, |i| format!("{},v{}{}", word(i), i % 5, blank(i)));
+    for bytes in [gzip(text.as_bytes()), text.into_bytes()] {
+        let mut stored = tempfile::NamedTempFile::new().unwrap();
+        stored.write_all(&bytes).unwrap();
+        let mut table = Table::open(stored.path()).unwrap();
+        table.retain(|i| i % 11 > 0);
+        let kept = || (0..70_000).filter(|i| i % 11 > 0);
+        let labels = table.labels_as(0, &[]).unwrap();
+        assert!(labels.indices.iter().map(|&k| labels.classes[k].clone()).eq(kept().map(word)));
+        let lines = (0..table.nrows()).map(|row| table.line(row) as usize);
+        assert!(lines.eq(kept().map(|i| 2 + i + i / 1000)));
+    }
 }
 
 #[test]

@@ -75,11 +75,19 @@ impl Builder {
         self.column.cells.push(Cell::MISSING);
     }
 
-    /// Adds the cell of an earlier row again, without its kept text or its zeros.
+    /// Adds cells that are missing, finite numbers or copies of earlier ones, without kept texts or
+    /// zeros. If any is a number, one must have been pushed before.
     #[cfg(any(feature = "arrow", feature = "parquet"))]
     #[inline]
-    pub(in crate::table) fn repeat(&mut self, row: usize) {
-        self.column.cells.push(self.column.cells[row]);
+    pub(in crate::table) fn extend_known(&mut self, cells: impl Iterator<Item = Cell>) {
+        self.column.cells.extend(cells);
+    }
+
+    /// The column so far.
+    #[cfg(any(feature = "arrow", feature = "parquet"))]
+    #[inline]
+    pub(in crate::table) fn column(&self) -> &Column {
+        &self.column
     }
 
     /// Makes room for `more` cells in a column that is likely to grow long.
@@ -116,21 +124,38 @@ impl Builder {
         self.keep_each(cells.len(), field)
     }
 
-    /// Adds fields that are likely to be words, by their keys. The error is that of `extend`.
+    /// Adds fields that are likely to be words, by their `places` among some keys. The error is
+    /// that of `extend`.
     #[inline]
     pub(in crate::table) fn extend_words<'a>(
         &mut self,
+        places: &[u32],
         keys: &[Key],
         field: impl Fn(usize) -> &'a [u8],
         decimal: Decimal,
     ) -> Result<(), usize> {
         let start = self.column.cells.len();
-        self.column.cells.resize(start + keys.len());
-        for (i, key) in keys.iter().enumerate() {
+        let mut known = vec![Cell::UNREAD; keys.len()];
+        self.column.cells.resize(start + places.len());
+        let mut i = 0;
+        while let Some(&place) = places.get(i) {
+            let key = &keys[place as usize];
             let cell = self.intern(start + i, key, || field(i), decimal).or(Err(i))?;
             self.column.cells[start + i] = cell;
+            // Once words repeat, one that is known by its key changes nothing but the cells.
+            if self.repeats && key.is_exact() && cell.number().is_none() {
+                known[place as usize] = cell;
+            }
+            i += 1;
+            for (cell, &place) in self.column.cells[start + i..].iter_mut().zip(&places[i..]) {
+                *cell = known[place as usize];
+                if *cell == Cell::UNREAD {
+                    break;
+                }
+                i += 1;
+            }
         }
-        self.keep_each(keys.len(), field)
+        self.keep_each(places.len(), field)
     }
 
     fn keep_each<'a>(

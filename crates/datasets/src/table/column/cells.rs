@@ -7,6 +7,16 @@ use super::Cell;
 /// The cells of a huge page.
 const PAGE: usize = (2 << 20) / size_of::<Cell>();
 
+/// The small pages of this many cells take as long to touch as one huge page.
+pub const SHORT_COLUMN: usize = PAGE / 4;
+
+/// Whether columns are so long that the part of a huge page which each leaves unused is little:
+/// tens of megabytes, or no more than the table.
+pub fn fill_huge_pages(rows: usize, columns: usize) -> bool {
+    const ROWS_A_COLUMN: usize = 1 << 10;
+    rows > (ROWS_A_COLUMN * columns).min(PAGE)
+}
+
 /// A vector that can move to huge pages. The faults of small ones take a fifth of the time to read
 /// a table, and most columns are too short to hold a whole huge page unless they start on one.
 #[derive(Debug, Default)]
@@ -38,6 +48,12 @@ impl Cells {
     #[inline]
     pub fn extend_from_slice(&mut self, cells: &[Cell]) {
         self.buffer.extend_from_slice(cells);
+    }
+
+    #[cfg(any(feature = "arrow", feature = "parquet"))]
+    #[inline]
+    pub fn extend(&mut self, cells: impl Iterator<Item = Cell>) {
+        self.buffer.extend(cells);
     }
 
     /// Any new cells are missing.

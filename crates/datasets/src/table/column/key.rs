@@ -9,7 +9,7 @@ use crate::table::records::Field;
 const BYTES: usize = 32;
 
 /// A short field's bytes or a long one's hash, and in the last byte the length, up to `BYTES`.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Eq)]
 pub struct Key([u64; 4]);
 
 impl Key {
@@ -42,10 +42,25 @@ impl Key {
         Self([masked(0), masked(1), masked(2), masked(3) | (len as u64) << 56])
     }
 
+    /// One of `slots`, quickly. Nothing keeps chosen keys from sharing one.
+    #[inline(always)]
+    pub fn slot(&self, slots: usize) -> usize {
+        let [a, b, c, d] = self.0;
+        slot(a ^ b.rotate_left(5) ^ c.rotate_left(10) ^ d.rotate_left(15), slots)
+    }
+
     /// Whether no other field has this key.
     #[inline(always)]
     pub fn is_exact(&self) -> bool {
         self.0[3] >> 56 < BYTES as u64
+    }
+}
+
+impl PartialEq for Key {
+    /// Part by part, since a key that was just made is in registers.
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).fold(0, |differ, (a, b)| differ | (a ^ b)) == 0
     }
 }
 
@@ -54,4 +69,12 @@ impl Hash for Key {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.0.iter().for_each(|&part| hasher.write_u64(part));
     }
+}
+
+/// The one of `slots` that some bits fall in.
+#[inline(always)]
+pub fn slot(bits: u64, slots: usize) -> usize {
+    /// 2⁶⁴ over the golden ratio, which spreads evenly spaced keys over the high bits.
+    const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
+    (((bits.wrapping_mul(SPREAD) >> 32) * slots as u64) >> 32) as usize
 }

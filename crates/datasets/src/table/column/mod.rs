@@ -7,9 +7,13 @@ mod units;
 
 use std::borrow::Cow;
 
+use dualfit_matrix::vectorised;
+
 pub use builder::Builder;
-pub use cells::Cells;
+pub use cells::{Cells, SHORT_COLUMN, fill_huge_pages};
 pub use key::Key;
+#[cfg(any(feature = "arrow", feature = "parquet"))]
+pub use key::slot;
 
 use super::date::Orders;
 use super::field::{MARKERS, Meaning, Word};
@@ -109,6 +113,11 @@ impl Column {
         cell.number().map_or_else(word, number_name)
     }
 
+    pub fn has_missing(&self) -> bool {
+        // Without an early exit, the loop becomes vector instructions.
+        vectorised!(self.cells.iter().fold(false, |any, cell| any | cell.is_missing()))
+    }
+
     pub fn present(&self) -> impl Iterator<Item = Cell> {
         self.cells.iter().copied().filter(|cell| !cell.is_missing())
     }
@@ -142,7 +151,7 @@ impl Column {
     }
 }
 
-pub fn retain<T>(items: &mut Vec<T>, keep: &[bool]) {
+fn retain<T>(items: &mut Vec<T>, keep: &[bool]) {
     let mut keep = keep.iter();
     items.retain(|_| keep.next() == Some(&true));
 }

@@ -8,28 +8,8 @@ const EACH: u64 = u64::MAX / 0xff;
 
 const ZEROS: u64 = EACH * b'0' as u64;
 
-/// Any number of this many digits fits in a `u64`.
-const MOST: usize = 19;
-
-const TENS: [u64; MOST + 1] = {
-    let (mut tens, mut k) = ([1; MOST + 1], 1);
-    while k <= MOST {
-        tens[k] = 10 * tens[k - 1];
-        k += 1;
-    }
-    tens
-};
-
-/// For each k, 10⁻ᵏ as r·2⁻ᵉ: r has 64 bits and is rounded down.
-const TENTHS: [(u64, u32); MOST + 1] = {
-    let (mut tenths, mut k) = ([(1 << 63, 63); MOST + 1], 1);
-    while k <= MOST {
-        let e = 64 + TENS[k].ilog2();
-        tenths[k] = (((1 << e) / TENS[k] as u128) as u64, e);
-        k += 1;
-    }
-    tenths
-};
+/// The most bytes of a [`long`] number, after its sign.
+const LONG: u64 = 24;
 
 /// The [plain number](super::Decimal::plain_number) in the first `len` of eight bytes and its
 /// [trailing zeros](super::trailing_zeros), and whether there is one. A digit as the `mark`
@@ -58,49 +38,56 @@ pub fn short(bytes: u64, len: u64, mark: u8) -> (f64, u8, bool) {
     (number, zeros as u8, sound & sized & !starts_code(values, length))
 }
 
-/// The same for a number of any length that has the mark among its first eight bytes. `None` leaves
-/// it to the general parser.
+/// A field as [`long`] takes it: whether it has a minus, the bytes after that, and how many.
 #[inline(always)]
-pub fn long(bytes: &[u8; WINDOW], end: usize, mark: u8) -> Option<(f64, u8)> {
+pub fn unsigned(bytes: &[u8; WINDOW], len: usize) -> (u64, [u64; 3], u64) {
     let start = usize::from(bytes[0] == b'-');
-    let first = values(bytes, start);
-    let whole = others(first).trailing_zeros() as usize / 8;
-    let places = end.checked_sub(start + whole + 1)?;
-    let significant = places + if first as u8 == 0 { 0 } else { whole };
-    let marked = (1..8).contains(&whole) && bytes[start + whole] == mark;
-    if !marked || significant > MOST || starts_code(first, whole as u64) {
-        return None;
-    }
-    let (mut integer, mut strays) = (eight(first << (64 - 8 * whole)) as u64, 0);
-    for k in [0, 8, 16] {
-        let count = places.saturating_sub(k).min(8);
-        let half = 32 - 4 * count;
-        let digits = values(bytes, start + whole + 1 + k) << half << half;
-        strays |= others(digits);
-        integer = integer.wrapping_mul(TENS[count]).wrapping_add(eight(digits) as u64);
-    }
-    if strays != 0 || integer == 0 {
-        return None;
-    }
-    // The exact quotient lies from `low` to `low + 2`. If both ends round alike, so does it.
-    let ((tenth, e), shift) = (TENTHS[places], integer.leading_zeros());
-    let low = ((u128::from(integer << shift) * u128::from(tenth)) >> 66) as i64;
-    let scale = f64::from_bits(u64::from(1023 + 66 - e - shift) << 52 | (start as u64) << 63);
-    let zeros = bytes[..end].iter().rev().take_while(|&&byte| byte == b'0').count();
-    (low as f64 == (low + 2) as f64).then_some((low as f64 * scale, zeros as u8))
+    let part = |k: usize| u64::from_le_bytes(bytes[start..].as_chunks().0[k]);
+    (start as u64, [part(0), part(1), part(2)], len.wrapping_sub(start) as u64)
+}
+
+/// The same as [`short`], for a number that has the mark among its first eight bytes.
+#[inline(always)]
+pub fn long(negative: u64, bytes: [u64; 3], length: u64, mark: u8) -> (f64, u8, bool) {
+    /// Several times the relative error of the correction below.
+    const DOUBT: f64 = 4.0 * f64::EPSILON;
+    // Zeros follow the last digit.
+    let part = |k: usize| {
+        let count = length.saturating_sub(8 * k as u64);
+        (bytes[k] ^ ZEROS) & if count < 8 { (1 << (8 * (count & 7))) - 1 } else { u64::MAX }
+    };
+    let (first, second, third) = (part(0), part(1), part(2));
+    let place = others(first) >> 7;
+    let (whole, fraction) = (first & place.wrapping_sub(1), first & (place << 8).wrapping_neg());
+    let marked = (first ^ (EACH * u64::from(mark ^ b'0'))) & (place << 8).wrapping_sub(place) == 0;
+    let sound = marked & (place > 1) & (place & place.wrapping_sub(1) == 0);
+    let sized = (length <= LONG) & (others(second) | others(third) == 0);
+
+    // The number is (high + low) / scale. All three are exact, as is the quotient's remainder.
+    let upper = f64::from(eight(fraction | whole << 8)) * 1e8 + f64::from(eight(second));
+    let high = upper * 1e8;
+    let low = upper.mul_add(1e8, -high) + f64::from(eight(third));
+    let scale = f64::from(eight(place)) * 1e16;
+    let quotient = high / scale;
+    let correction = (quotient.mul_add(-scale, high) + low) / scale;
+    // If both ends of its range round alike, so does the number.
+    let number = quotient + correction * (1.0 - DOUBT);
+    let certain = number == quotient + correction * (1.0 + DOUBT);
+
+    let (last, end) = match (second, third) {
+        (0, 0) => (first, 8),
+        (_, 0) => (second, 16),
+        _ => (third, LONG),
+    };
+    let zeros = length.wrapping_add(u64::from(last.leading_zeros() / 8)).wrapping_sub(end);
+    let number = f64::from_bits(number.to_bits() | negative << 63);
+    (number, zeros as u8, sound & sized & certain & !starts_code(first, length))
 }
 
 /// Whether a zero comes before another digit.
 #[inline(always)]
 fn starts_code(values: u64, length: u64) -> bool {
     (values & 0xf0ff == 0) & (length > 1)
-}
-
-/// Eight bytes, in which each digit has become its value.
-#[inline(always)]
-fn values(bytes: &[u8; WINDOW], start: usize) -> u64 {
-    let eight = bytes[start..].first_chunk().copied().unwrap_or_default();
-    u64::from_le_bytes(eight) ^ ZEROS
 }
 
 /// The highest bit of the first byte that is no digit's value, and of any later ones at least.
@@ -132,7 +119,7 @@ mod tests {
             let digits: &[u8] = [&b"0123456789"[..], b"00005", b"09"][case % 3];
             let mut bytes = [0; WINDOW].map(|_| digits[random.random_range(0..digits.len())]);
             let (len, decimal) =
-                (random.random_range(0..25), [Decimal::Point, Decimal::Comma][case % 2]);
+                (random.random_range(0..28), [Decimal::Point, Decimal::Comma][case % 2]);
             for (byte, reach) in [(decimal.byte(), 10), (b'-', 2), (b".,-e:/ \xb5"[case % 8], 200)]
             {
                 let at = random.random_range(0..reach);
@@ -140,10 +127,12 @@ mod tests {
                     bytes[at] = byte;
                 }
             }
-            let (x, zeros, is_short) = short(values(&bytes, 0) ^ ZEROS, len as u64, decimal.byte());
-            let both = [is_short.then_some((x, zeros)), long(&bytes, len, decimal.byte())];
-            for (count, found) in read.iter_mut().zip(both) {
-                let Some((x, zeros)) = found else { continue };
+            let (negative, parts, length) = unsigned(&bytes, len);
+            let both = [
+                short(u64::from_le_bytes(bytes.as_chunks().0[0]), len as u64, decimal.byte()),
+                long(negative, parts, length, decimal.byte()),
+            ];
+            for (count, (x, zeros, _)) in read.iter_mut().zip(both).filter(|(_, found)| found.2) {
                 let field = &bytes[..len];
                 let expected =
                     (decimal.plain_number(field).map(f64::to_bits), trailing_zeros(field));
@@ -152,5 +141,25 @@ mod tests {
             }
         }
         assert!(read.iter().all(|&count| count > 30_000), "{read:?}");
+    }
+
+    #[test]
+    fn numbers_beside_the_middle_of_two_neighbours_are_rounded_correctly() {
+        let mut random = chacha20::ChaCha8Rng::seed_from_u64(0);
+        for _ in 0..20_000 {
+            // The middle is `odd / 2^bits`, with at most seven digits before the mark.
+            let (odd, bits) =
+                (random.random_range(1_u128 << 53..1 << 54) | 1, random.random_range(31..55));
+            let whole = (odd >> bits).to_string();
+            let places = LONG as usize - whole.len() - 1;
+            let below = (odd % (1 << bits) * 10_u128.pow(places as u32)) >> bits;
+            for fraction in [below, below + 1] {
+                let text = format!("{whole}.{fraction:0places$}");
+                let bytes = std::array::from_fn(|k| *text.as_bytes().get(k).unwrap_or(&b'7'));
+                let (negative, parts, length) = unsigned(&bytes, text.len());
+                let (number, _, read) = long(negative, parts, length, b'.');
+                assert_eq!((number, read), (text.parse().unwrap(), true), "{text}");
+            }
+        }
     }
 }

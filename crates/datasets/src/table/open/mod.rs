@@ -70,9 +70,9 @@ type Batches = Box<dyn Iterator<Item = Result<Table, Error>>>;
 impl DataFile {
     /// The whole table, to learn from, as [`Table::read`] gives it.
     pub fn table(self, options: impl Into<ReadOptions>) -> Result<Table, Error> {
-        let (name, options) = (self.name.clone(), options.into());
+        let options = options.into();
         match self.signature {
-            Signature::Text => Table::read(self.text()?, &name, options),
+            Signature::Text => self.delimited(options)?.for_learning(),
             #[cfg(feature = "parquet")]
             Signature::Parquet => {
                 parquet::ParquetReader::new(self, &options)?.whole()?.for_learning()
@@ -81,6 +81,19 @@ impl DataFile {
             Signature::Zip | Signature::Compound => workbook::whole(self, options)?.for_learning(),
             _ => Err(self.unsupported()),
         }
+    }
+
+    fn delimited(self, options: ReadOptions) -> Result<Table, Error> {
+        /// A shorter file may be read without waking a thread.
+        const LONG: u64 = 1 << 18;
+        let (name, length, stored) = (self.name.clone(), self.length(), self.stored);
+        let read = || {
+            let reader = TableReader::new(self.text()?, &name, options)?;
+            Table::whole(reader.without_empty_rows().with_length(length))
+        };
+        // A thread that reads beside the pool takes a core from it, so one of the pool's does. Not
+        // from a stream, which may be waiting for that very thread.
+        if stored > Some(LONG) { rayon::scope(|_| read()) } else { read() }
     }
 
     /// Every row of the table, in batches as a [`TableReader`] gives them. Only a workbook's sheet

@@ -15,10 +15,12 @@ use rayon::prelude::*;
 use self::block::{Block, EmptyRows};
 use self::cutter::Cutter;
 use self::queue::Queue;
-use super::column::Builder;
+use super::column::{Builder, SHORT_COLUMN, fill_huge_pages};
 use super::date::Orders;
 use super::dialect::{Dialect, Layout, Mark, Tally};
+use super::records::line_starts;
 use super::{Decimal, ReadOptions, Source, Table};
+use crate::lines::Lines;
 use crate::text::{Decoded, decoded, encoding};
 use crate::{Error, Fault, Note};
 
@@ -46,6 +48,10 @@ pub struct TableReader<R> {
     options: ReadOptions,
     source: Arc<Source>,
     finished: bool,
+    /// The bytes of a line, to judge by the first ones.
+    line_bytes: usize,
+    /// Columns of up to this many rows stay on small pages of memory.
+    short: usize,
     /// For each column, what the rows so far have shown of its dates' order, and of its unit.
     shown: Vec<(Option<Orders>, Option<String>)>,
 }
@@ -85,7 +91,27 @@ impl<R: Read> TableReader<R> {
         let empty = if one_column { EmptyRows::KeepLines } else { EmptyRows::Keep };
         let shown = vec![(None, None); dialect.names.len()];
         let source = Arc::new(Source::new(name, dialect, &options)?);
-        Ok(Self { queue, taken: 0, layout, empty, options, source, finished: false, shown })
+        let (line_bytes, short) = (head.len() / (line_starts(&head).count() + 1), BATCH.rows);
+        Ok(Self {
+            queue,
+            taken: 0,
+            layout,
+            empty,
+            options,
+            source,
+            finished: false,
+            line_bytes,
+            short,
+            shown,
+        })
+    }
+
+    /// Tells it the bytes of its input. Without them, any table beyond a batch is taken to be long.
+    pub(super) fn with_length(mut self, bytes: Option<u64>) -> Self {
+        if bytes.is_some_and(|bytes| bytes < self.line_bytes as u64 * SHORT_COLUMN as u64) {
+            self.short = SHORT_COLUMN;
+        }
+        self
     }
 
     pub(super) fn without_empty_rows(mut self) -> Self {
@@ -100,12 +126,12 @@ impl<R: Read> TableReader<R> {
     }
 
     fn fill(&mut self, mut room: Room) -> Result<Table, Error> {
-        let (mut builders, mut lines) = (self.source.builders(), Vec::new());
+        let (mut builders, mut lines) = (self.source.builders(), Lines::default());
         loop {
             let (pieces, stop) = self.plan(&mut room);
-            let (source, mut appended) = (&*self.source, Ok(()));
+            let (source, short, mut appended) = (&*self.source, self.short, Ok(()));
             let mut take = |blocks: &VecDeque<Block>| {
-                appended = append(blocks, &pieces, &mut builders, &mut lines, source);
+                appended = append(blocks, &pieces, &mut builders, &mut lines, source, short);
             };
             let Some(stop) = stop else {
                 self.queue.advance(&self.layout, self.empty, take);
@@ -123,7 +149,7 @@ impl<R: Read> TableReader<R> {
         };
         let columns = builders.into_par_iter().zip(std::mem::take(&mut self.shown));
         let columns: Vec<_> =
-            columns.with_min_len(columns_in_task(lines.len())).map(finish).collect();
+            columns.with_min_len(columns_in_task(lines.rows())).map(finish).collect();
         self.shown = columns.iter().map(|column| (column.orders, column.unit.clone())).collect();
         Ok(Table::new(Arc::clone(&self.source), columns, lines))
     }
@@ -200,19 +226,17 @@ fn append(
     blocks: &VecDeque<Block>,
     pieces: &[Piece],
     builders: &mut [Builder],
-    lines: &mut Vec<u64>,
+    lines: &mut Lines,
     source: &Source,
+    short: usize,
 ) -> Result<(), Error> {
-    /// With this many rows for each column, the part of a huge page that each leaves unused is
-    /// little: tens of megabytes, or no more than the table.
-    const LONG: usize = 1 << 10;
     let line = |block: &Block, row| block.line + u64::from(block.records.row(row).start.line);
-    let before = lines.len();
+    let before = lines.rows();
     for (block, (rows, _)) in blocks.iter().zip(pieces) {
         lines.extend(rows.clone().map(|row| line(block, row)));
     }
-    let more = lines.len() - before;
-    let long = lines.len() > BATCH.rows.max(LONG * builders.len());
+    let more = lines.rows() - before;
+    let long = lines.rows() > short && fill_huge_pages(lines.rows(), builders.len());
     let task = columns_in_task(more);
     let columns = builders.par_iter_mut().enumerate().with_min_len(task).with_max_len(task);
     let undecodable = columns.filter_map(|(j, builder)| {

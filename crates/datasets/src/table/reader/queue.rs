@@ -87,7 +87,7 @@ impl<R: Read> Queue<R> {
     fn read_round(&mut self) {
         /// Blocks for each thread in a round: with fewer, threads wait for the slowest too often,
         /// and with more, the blocks leave the cache before they are taken.
-        const SHARE: usize = 4;
+        const SHARE: usize = 3;
         let mut bytes = 0;
         while bytes < self.round && !self.ended {
             let mut block = self.spare.pop().unwrap_or_default();

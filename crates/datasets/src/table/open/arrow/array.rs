@@ -88,12 +88,7 @@ impl<P: ExactSizeIterator<Item = Option<usize>>> Rows<'_, P> {
 
     fn push<T: Stored>(self, value: impl Fn(usize) -> T) -> Result<(), &'static str> {
         let mut recent = Recent::new(self.positions.len());
-        for position in self.positions {
-            match position {
-                Some(i) => _ = self.cells.push(&value(i), self.logical, &mut recent)?,
-                None => self.cells.push_missing(),
-            }
-        }
-        Ok(())
+        let rows = self.positions.map(|position| position.map(&value).map(|v| (v.clone(), v)));
+        self.cells.extend::<T, T>(rows, self.logical, &mut recent).map(drop)
     }
 }

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use self::fields::{Leaf, leaves};
 use super::typed::{Cells, dialect};
 use crate::error::FRAME;
+use crate::lines::Lines;
 use crate::table::column::{Builder, Column};
 use crate::table::{ReadOptions, Source, Table};
 use crate::{Error, Fault};
@@ -50,10 +51,10 @@ impl Table {
         Self::check_size(rows, leaves.len())?;
 
         let read = |(j, (leaf, builder)): (usize, (&Leaf, Builder))| {
-            let mut cells = Cells::new(builder, source.kept.contains(&j), rows);
+            let mut cells = Cells::new(builder, source.kept.contains(&j), rows, leaves.len());
             for batch in batches {
                 array::append(batch, leaf, &mut cells).map_err(|cause| {
-                    let (row, name) = (cells.rows as u64 + 1, &source.dialect.names[j]);
+                    let (row, name) = (cells.rows() as u64 + 1, &source.dialect.names[j]);
                     Fault::Unreadable(cause.into()).at(FRAME, Some(row), Some(name))
                 })?;
             }
@@ -63,6 +64,6 @@ impl Table {
         // The error is the first column's, whichever thread is quickest.
         let columns: Vec<Result<Column, Error>> = columns.collect();
         let columns = columns.into_iter().collect::<Result<_, _>>()?;
-        Ok(Self::new(Arc::new(source), columns, (1..=rows as u64).collect()))
+        Ok(Self::new(Arc::new(source), columns, Lines::consecutive(1, rows)))
     }
 }

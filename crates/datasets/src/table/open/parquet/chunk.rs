@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
 use parquet::basic::CompressionCodec;
@@ -20,15 +20,44 @@ pub struct Shared {
     file: Mutex<File>,
     length: u64,
     expanded: AtomicU64,
+    /// The memory of bodies that are done with. Fresh memory takes longer to touch than to fill.
+    spare: Mutex<Vec<Vec<u8>>>,
 }
 
 impl Shared {
     pub fn new(file: File, length: u64) -> Self {
-        Self { file: Mutex::new(file), length, expanded: AtomicU64::new(0) }
+        Self {
+            file: Mutex::new(file),
+            length,
+            expanded: AtomicU64::new(0),
+            spare: Mutex::default(),
+        }
     }
 
     pub fn expand(&self, bytes: u64) -> io::Result<()> {
         allowance::check(self.expanded.fetch_add(bytes, Relaxed).saturating_add(bytes), self.length)
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A page as the file has it.
+struct Body {
+    bytes: Vec<u8>,
+    shared: Arc<Shared>,
+}
+
+impl AsRef<[u8]> for Body {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Drop for Body {
+    fn drop(&mut self) {
+        locked(&self.shared.spare).push(std::mem::take(&mut self.bytes));
     }
 }
 
@@ -40,7 +69,7 @@ pub struct Position {
 
 impl Read for Position {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut file = self.shared.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = locked(&self.shared.file);
         file.seek(SeekFrom::Start(self.at))?;
         file.read(buffer).inspect(|&read| self.at += read as u64)
     }
@@ -90,7 +119,8 @@ impl ChunkReader for Chunk {
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
         /// Deflate expands by 1032 at most, so a page below this size stays within 64 MiB.
         const HARMLESS: usize = 1 << 16;
-        let mut body = vec![0; length];
+        let mut body = locked(&self.shared.spare).pop().unwrap_or_default();
+        body.resize(length, 0);
         self.position(start).read_exact(&mut body)?;
         // The library inflates a page to its end, whatever its header says.
         if self.gzip && length > HARMLESS {
@@ -101,7 +131,7 @@ impl ChunkReader for Chunk {
                 allowance::check(expanded, self.shared.length)?;
             }
         }
-        Ok(body.into())
+        Ok(Bytes::from_owner(Body { bytes: body, shared: Arc::clone(&self.shared) }))
     }
 }
 

@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use parquet::basic::Type;
-use parquet::column::reader::ColumnReaderImpl;
+use parquet::basic::{Encoding, Type};
+use parquet::column::page::Page;
 use parquet::data_type::{
     BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type,
     Int64Type, Int96Type,
 };
-use parquet::errors::{ParquetError, Result};
+use parquet::errors::Result;
 use parquet::file::metadata::ParquetMetaData;
+use parquet::schema::types::ColumnDescPtr;
 
 use super::chunk::Shared;
 use super::damage;
+use super::decoder::Decoder;
 use super::pages::Pages;
 use crate::table::open::typed::{Cells, Logical, Recent, Stored};
 
@@ -47,7 +49,7 @@ struct Column {
 
 impl Column {
     fn typed<T: DataType<T: Stored>>(self) -> Fill {
-        let mut leaf = Leaf::<T> { column: self, groups: 0, reader: None, left: 0 };
+        let mut leaf = Leaf::<T> { column: self, groups: 0, group: None };
         Box::new(move |rows, cells| leaf.fill(rows, cells))
     }
 }
@@ -56,61 +58,117 @@ struct Leaf<T: DataType> {
     column: Column,
     /// The row groups that have been started.
     groups: usize,
-    reader: Option<Box<ColumnReaderImpl<T>>>,
-    /// The rows that the current group still has.
-    left: usize,
+    group: Option<Box<Group<T>>>,
 }
 
 impl<T: DataType<T: Stored>> Leaf<T> {
     fn fill(&mut self, mut rows: usize, cells: &mut Cells) -> Result<()> {
-        /// Few enough values to stay in cache until they are cells.
-        const PIECE: usize = 1 << 10;
-        let schema = self.column.metadata.file_metadata().schema_descr();
-        let present = schema.column(self.column.leaf).max_def_level();
-        let (mut levels, mut values, mut recent) = (Vec::new(), Vec::new(), Recent::new(rows));
         while rows > 0 {
-            let Some(reader) = &mut self.reader else {
+            let Some(group) = &mut self.group else {
                 self.next_group()?;
                 continue;
             };
-            let wanted = rows.min(self.left).min(PIECE);
-            // At the end of a group, one more is asked for, which must not be there.
-            let asked = wanted + usize::from(wanted == self.left);
-            levels.clear();
-            values.clear();
-            if reader.read_records(asked, Some(&mut levels), None, &mut values)?.0 != wanted {
-                return Err(damage("a column has another number of rows than the footer says"));
-            }
-            // A column that cannot have missing values has no levels.
-            levels.resize(wanted, present);
-            let (mut values, mut spelt) = (values.iter(), 0);
-            for &level in &levels {
-                if level < present {
-                    cells.push_missing();
-                    continue;
-                }
-                let value = values.next().filter(|_| level == present);
-                let value = value.ok_or_else(|| damage("a row has no value"))?;
-                spelt += cells.push(value, &self.column.logical, &mut recent).map_err(damage)?;
-            }
-            self.column.shared.expand(spelt as u64)?;
-            (rows, self.left) = (rows - wanted, self.left - wanted);
-            self.reader.take_if(|_| self.left == 0);
+            let wanted = rows.min(group.left);
+            group.fill(wanted, &self.column, cells)?;
+            rows -= wanted;
+            self.group.take_if(|group| group.left == 0);
         }
         Ok(())
     }
 
-    fn next_group(&mut self) -> Result<(), ParquetError> {
+    fn next_group(&mut self) -> Result<()> {
         let Column { shared, metadata, leaf, .. } = &self.column;
         let group = metadata.row_groups().get(self.groups);
         let group = group.ok_or_else(|| damage("the row groups end early"))?;
         self.groups += 1;
-        self.left = usize::try_from(group.num_rows())?;
-        if self.left > 0 {
+        let left = usize::try_from(group.num_rows())?;
+        if left > 0 {
             let chunk = group.column(*leaf);
-            let pages = Box::new(Pages::new(shared, chunk, self.left)?);
-            self.reader = Some(Box::new(ColumnReaderImpl::new(chunk.column_descr_ptr(), pages)));
+            let (pages, stored) = (Pages::new(shared, chunk, left)?, chunk.column_descr_ptr());
+            let values = Decoder::new(stored.self_type_ptr(), stored.max_def_level());
+            let (dictionary, in_page, has_places) = (None, 0, false);
+            let group = Group { pages, stored, values, dictionary, left, in_page, has_places };
+            self.group = Some(Box::new(group));
         }
         Ok(())
+    }
+}
+
+/// The column's part of a row group.
+struct Group<T: DataType> {
+    pages: Pages,
+    stored: ColumnDescPtr,
+    values: Decoder<T>,
+    /// Its values, and the decoder of places among them.
+    dictionary: Option<(Vec<T::T>, Decoder<Int32Type>)>,
+    /// The rows that it still has, and those of them in the current page.
+    left: usize,
+    in_page: usize,
+    /// Whether that page holds places in the dictionary.
+    has_places: bool,
+}
+
+impl<T: DataType<T: Stored>> Group<T> {
+    fn fill(&mut self, mut rows: usize, column: &Column, cells: &mut Cells) -> Result<()> {
+        /// Few enough values to stay in cache until they are cells.
+        const PIECE: usize = 1 << 10;
+        let (mut recent_values, mut recent_places) = (None, None);
+        while rows > 0 {
+            if self.in_page == 0 {
+                self.next_page()?;
+            }
+            let wanted = rows.min(self.in_page).min(PIECE);
+            let spelt = match &mut self.dictionary {
+                Some((values, places)) if self.has_places => {
+                    places.decode(wanted)?;
+                    let recent = recent_places.get_or_insert_with(|| Recent::new(rows));
+                    let values = &values[..];
+                    places.append(cells, &column.logical, recent, move |&k| &values[k as usize])
+                }
+                _ => {
+                    self.values.decode(wanted)?;
+                    let recent = recent_values.get_or_insert_with(|| Recent::new(rows));
+                    self.values.append(cells, &column.logical, recent, |value| value)
+                }
+            };
+            column.shared.expand(spelt.map_err(damage)? as u64)?;
+            rows -= wanted;
+            self.in_page -= wanted;
+            self.left -= wanted;
+        }
+        // At the end of a group, one more page is asked for, which must not be there.
+        if self.left == 0 { self.next_page() } else { Ok(()) }
+    }
+
+    /// Goes on to a page that has rows, or to the end if no row is left.
+    fn next_page(&mut self) -> Result<()> {
+        let miscount = || damage("a column has another number of rows than the footer says");
+        while let Some(page) = self.pages.next().transpose()? {
+            if page.is_dictionary_page() {
+                self.take_dictionary(&page)?;
+                continue;
+            }
+            self.in_page = page.num_values() as usize;
+            self.has_places =
+                matches!(page.encoding(), Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY);
+            match &self.dictionary {
+                _ if self.in_page == 0 => continue,
+                _ if self.in_page > self.left => return Err(miscount()),
+                _ if !self.has_places => self.values.give(page),
+                Some((_, places)) => places.give(page),
+                None => return Err(damage("a column lacks its dictionary")),
+            }
+            return Ok(());
+        }
+        if self.left == 0 { Ok(()) } else { Err(miscount()) }
+    }
+
+    fn take_dictionary(&mut self, page: &Page) -> Result<()> {
+        let values = Decoder::<T>::dictionary(self.stored.self_type_ptr(), page)?;
+        let places = Decoder::of_places(page.num_values(), self.stored.max_def_level())?;
+        match self.dictionary.replace((values, places)) {
+            Some(_) => Err(damage("a column has two dictionaries")),
+            None => Ok(()),
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod arrow;
 mod chunk;
+mod decoder;
 mod fields;
 mod leaf;
 mod pages;
@@ -23,6 +24,7 @@ use self::leaf::Fill;
 use super::contained;
 use super::typed::{Cells, Logical, Recent, dialect};
 use crate::file::allowance;
+use crate::lines::Lines;
 use crate::table::date::Orders;
 use crate::table::reader::BATCH;
 use crate::table::{ReadOptions, Source, Table};
@@ -102,12 +104,12 @@ impl ParquetReader {
 
     /// The next `rows` rows, after the `done` ones. The columns work side by side.
     fn read(&mut self, done: u64, rows: usize) -> Result<Table, Error> {
-        let source = &self.source;
+        let (source, width) = (&self.source, self.columns.len());
         let streams = self.columns.par_iter_mut().zip(source.builders()).enumerate();
         let columns = streams.with_max_len(1).map(|(j, (stream, builder))| {
-            let mut cells = Cells::new(builder, source.kept.contains(&j), rows);
+            let mut cells = Cells::new(builder, source.kept.contains(&j), rows, width);
             guarded(|| (stream.fill)(rows, &mut cells)).map_err(|error| {
-                let place = format!(" at row {}", done + cells.rows as u64 + 1);
+                let place = format!(" at row {}", done + cells.rows() as u64 + 1);
                 fault(error, &place).at(&source.file, None, Some(&source.dialect.names[j]))
             })?;
             let column = cells.finish(&stream.logical, stream.orders);
@@ -116,7 +118,7 @@ impl ParquetReader {
         });
         // The error is the first column's, whichever thread is quickest.
         let columns = columns.collect::<Vec<_>>().into_iter().collect::<Result<_, Error>>()?;
-        Ok(Table::new(Arc::clone(source), columns, (done + 1..done + 1 + rows as u64).collect()))
+        Ok(Table::new(Arc::clone(source), columns, Lines::consecutive(done + 1, rows)))
     }
 }
 
@@ -164,12 +166,14 @@ fn sizes(metadata: &ParquetMetaData, fields: &[Field]) -> Result<(u64, u64), Fau
 /// The column `start`, `start + step` and so on.
 fn count(mut start: i64, step: i64) -> Fill {
     Box::new(move |rows, cells| {
-        let mut recent = Recent::new(1);
-        for _ in 0..rows {
-            cells.push(&start, &Logical::Number, &mut recent).map_err(damage)?;
+        let mut next = || {
+            let value = start;
             start = start.wrapping_add(step);
-        }
-        Ok(())
+            Some((value, value))
+        };
+        let values = (0..rows).map(|_| next());
+        let pushed = cells.extend::<i64, i64>(values, &Logical::Number, &mut Recent::new(1));
+        pushed.map(drop).map_err(damage)
     })
 }
 

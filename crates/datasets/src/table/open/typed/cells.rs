@@ -1,21 +1,22 @@
 //! Stored values to the cells of a column.
 
+use std::borrow::Borrow;
+
 use super::value::{Logical, Stored};
-use crate::table::column::{Builder, Column};
+use crate::table::column::{Builder, Cell, Column, SHORT_COLUMN, fill_huge_pages, slot};
 use crate::table::date::Orders;
-use crate::table::field::{Decimal, trailing_zeros};
+use crate::table::field::Decimal;
 
 /// A column of a batch, as it is filled.
 pub struct Cells {
     builder: Builder,
     kept: bool,
-    pub rows: usize,
     text: String,
 }
 
-/// Values that were lately spelt, each with its row, so that one which comes again is neither
+/// Values that were lately spelt, each with its cell, so that one which comes again is neither
 /// spelt nor looked up. A value has one slot, and takes it from any other.
-pub struct Recent<T>(Vec<Option<(T, u32)>>);
+pub struct Recent<T>(Vec<Option<(T, Cell)>>);
 
 impl<T: Stored> Recent<T> {
     pub fn new(rows: usize) -> Self {
@@ -25,70 +26,100 @@ impl<T: Stored> Recent<T> {
     }
 
     #[inline]
-    fn slot(&mut self, value: &T) -> &mut Option<(T, u32)> {
-        /// 2⁶⁴ over the golden ratio, which spreads evenly spaced keys over the high bits.
-        const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
-        let hash = value.identity().0.wrapping_mul(SPREAD) >> 32;
-        let slot = (hash * self.0.len() as u64) >> 32;
-        &mut self.0[slot as usize]
+    fn slot(&self, value: &T) -> usize {
+        slot(value.identity().0, self.0.len())
+    }
+
+    #[inline]
+    fn get(&self, value: &T) -> Option<Cell> {
+        let (earlier, cell) = self.0[self.slot(value)].as_ref()?;
+        (earlier.identity() == value.identity()).then_some(*cell)
+    }
+
+    fn insert(&mut self, value: T, cell: Cell) {
+        let slot = self.slot(&value);
+        self.0[slot] = Some((value, cell));
     }
 }
 
 impl Cells {
-    pub fn new(mut builder: Builder, kept: bool, rows: usize) -> Self {
-        /// Four huge pages of cells, beside which the unused end of the last is little.
-        const LONG: usize = 1 << 20;
-        if rows >= LONG {
+    /// One of `columns` that are each to have `rows` rows.
+    pub fn new(mut builder: Builder, kept: bool, rows: usize, columns: usize) -> Self {
+        if rows > SHORT_COLUMN && fill_huge_pages(rows, columns) {
             builder.reserve_huge(rows);
         }
-        Self { builder, kept, rows: 0, text: String::new() }
+        Self { builder, kept, text: String::new() }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.builder.column().cells.len()
     }
 
     #[inline]
     pub fn push_missing(&mut self) {
         self.builder.push_missing();
-        self.rows += 1;
     }
 
-    /// Returns the bytes of text that it took, or what is wrong with the value.
+    /// Appends a row for each item: nothing if it is missing, or else a value with the key that
+    /// `recent` knows it by, which is the value itself or its place in a dictionary.
+    ///
+    /// Returns the bytes of text that it took, or what is wrong with a value.
     #[inline]
-    pub fn push<T: Stored>(
+    pub fn extend<K: Stored, T: Stored>(
         &mut self,
-        value: &T,
+        mut rows: impl Iterator<Item = Option<(impl Borrow<K>, impl Borrow<T>)>>,
         logical: &Logical,
-        recent: &mut Recent<T>,
+        recent: &mut Recent<K>,
+    ) -> Result<usize, &'static str> {
+        let mut spelt = 0;
+        loop {
+            // Most rows add a cell and change nothing else, so they have a tight loop.
+            let (numbers, mut other) = (self.builder.column().may_have_numbers, None);
+            let known = |key: &K, value: &T| match value.number(logical) {
+                Some(number) => (numbers && number.is_finite()).then(|| Cell::of(number)),
+                None => recent.get(key),
+            };
+            if !self.kept {
+                self.builder.extend_known(rows.by_ref().map_while(|row| {
+                    let Some((key, value)) = row else { return Some(Cell::MISSING) };
+                    known(key.borrow(), value.borrow()).or_else(|| {
+                        other = Some(Some((key, value)));
+                        None
+                    })
+                }));
+            }
+            match other.or_else(|| rows.next()) {
+                Some(Some((key, value))) => {
+                    spelt += self.push(key.borrow(), value.borrow(), logical, recent)?;
+                }
+                Some(None) => self.push_missing(),
+                None => return Ok(spelt),
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn push<K: Stored>(
+        &mut self,
+        key: &K,
+        value: &impl Stored,
+        logical: &Logical,
+        recent: &mut Recent<K>,
     ) -> Result<usize, &'static str> {
         if let Some(number) = value.number(logical) {
             self.builder.push_number(number);
-            self.rows += 1;
             return Ok(0);
         }
-        match recent.slot(value) {
-            Some((earlier, row)) if earlier.identity() == value.identity() => {
-                self.builder.repeat(*row as usize);
-                self.rows += 1;
-                Ok(0)
-            }
-            slot => self.spell(value, logical, slot),
-        }
-    }
-
-    fn spell<T: Stored>(
-        &mut self,
-        value: &T,
-        logical: &Logical,
-        slot: &mut Option<(T, u32)>,
-    ) -> Result<usize, &'static str> {
         self.text.clear();
         let text = value.spell(logical, &mut self.text);
         let text = text.ok_or("a value is out of range")?;
         self.builder.push(text, Decimal::Point).or(Err("a text is not UTF-8"))?;
-        // A kept text, and the zeros that end a number's fraction, are not in the cell.
-        let has_zeros = Decimal::Point.plain_number(text).is_some() && trailing_zeros(text) > 0;
-        if !(self.kept || has_zeros) {
-            *slot = Some((value.clone(), self.rows as u32));
+        // The zeros that end a number's fraction are not in its cell.
+        let column = self.builder.column();
+        let row = column.cells.len() - 1;
+        if column.zeros(row) == 0 {
+            recent.insert(key.clone(), column.cells[row]);
         }
-        self.rows += 1;
         Ok(text.len())
     }
 

@@ -15,7 +15,7 @@ pub use self::{
     value::{bytes, integer},
     zone::Zone,
 };
-use crate::table::{Dialect, Table};
+use crate::table::{Column, Dialect, Table};
 use crate::{Fault, Note, Reason};
 
 /// That of columns with these names. `left_out` has the names of those that no cell can hold.
@@ -41,6 +41,9 @@ pub fn unusable(column: &str, what: &str) -> Fault {
 
 impl Table {
     pub(super) fn without_empty_rows(mut self) -> Self {
+        if !self.columns.iter().all(Column::has_missing) {
+            return self;
+        }
         let has_value = |row: usize| self.columns.iter().any(|c| !c.cells[row].is_missing());
         let keep = Vec::from_iter((0..self.nrows()).map(has_value));
         self.retain(|row| keep[row]);
