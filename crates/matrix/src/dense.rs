@@ -6,6 +6,7 @@
 use faer::linalg::matmul::{self, triangular::BlockStructure};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
+pub use crate::memory::from_fn;
 use crate::monitor::{both, unlimited};
 use crate::{Meter, Stopped};
 
@@ -13,6 +14,25 @@ use crate::{Meter, Stopped};
 const TASK: usize = 1 << 22;
 /// Narrower tiles spend too much of their time packing the other factor.
 const TILE: usize = 384;
+
+/// Zeros, for a matrix that may be large.
+pub fn zeros(rows: usize, columns: usize) -> Mat<f64> {
+    from_fn(rows, columns, |_, _| 0.0)
+}
+
+/// A copy of such a matrix.
+pub fn copy(a: MatRef<'_, f64>) -> Mat<f64> {
+    let mut copy = zeros(a.nrows(), a.ncols());
+    copy.copy_from(a);
+    copy
+}
+
+/// Gives a square matrix room for this `order`. Its leading corner is kept.
+pub fn enlarge(a: &mut Mat<f64>, order: usize) {
+    let mut larger = zeros(order, order);
+    larger.get_mut(..a.nrows(), ..a.ncols()).copy_from(&*a);
+    *a = larger;
+}
 
 /// C += α A B on this thread, for use inside a parallel loop.
 pub fn add_product_serial(c: MatMut<'_, f64>, alpha: f64, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
@@ -49,7 +69,7 @@ pub fn add_product_metered(
 
 /// A B.
 pub fn product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
-    let mut c = Mat::zeros(a.nrows(), b.ncols());
+    let mut c = zeros(a.nrows(), b.ncols());
     add_product(c.as_mut(), 1.0, a, b);
     c
 }

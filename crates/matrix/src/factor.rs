@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use crate::dense::{add_outer_lower_metered, half, mirror_lower};
 use crate::monitor::{both, unlimited};
 pub use crate::spectral::{Eigen, NoConvergence, Svd};
+pub use crate::tridiagonal::Tridiagonal;
 use crate::{Meter, Monitor, Stopped, vector};
 
 /// Blocks up to this order are factorised or solved on one thread.

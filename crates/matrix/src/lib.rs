@@ -38,6 +38,7 @@ pub mod simd;
 mod spectral;
 mod stored_columns;
 mod targets;
+mod tridiagonal;
 pub mod vector;
 mod view;
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use faer::{Mat, MatRef};
 
-use crate::dense::{add_outer_lower_metered, add_product_metered};
+use crate::dense::{add_outer_lower_metered, add_product_metered, zeros};
 use crate::products::PARTS;
 use crate::{Error, Meter, Monitor, Stopped, sum_parts, vector, vectorised};
 
@@ -47,8 +47,8 @@ impl<'a> Outer<'a> {
             panel.resize(rows.len() * order, 0.0);
             fill(rows, panel);
             vectorised!(for (&i, z) in rows.iter().zip(panel.chunks_mut(order)) {
-                let root = self.weights[i].sqrt();
-                if root != 1.0 {
+                if self.weights[i] != 1.0 {
+                    let root = self.weights[i].sqrt();
                     z.iter_mut().for_each(|z| *z *= root);
                 }
             });
@@ -114,12 +114,19 @@ impl<'a> Outer<'a> {
         self.monitor.reserve("multiplying all pairs of columns", order.saturating_mul(width))?;
         let (meter, row) = (self.monitor.meter(), |k: usize| self.list.map_or(k, |list| list[k]));
         let part = |range: Range<usize>| {
-            let (mut sum, mut space, mut rows) = (Mat::zeros(order, width), Vec::new(), Vec::new());
-            let mut counted = range.map(row).filter(|&i| self.weights[i] > 0.0).peekable();
-            while order > 0 && counted.peek().is_some() {
-                rows.clear();
-                rows.extend(counted.by_ref().take(PANEL));
-                add(&rows, &mut space, &mut sum, &meter)?;
+            let (mut sum, mut space, mut rows) = (zeros(order, width), Vec::new(), Vec::new());
+            let mut next = range.start;
+            while order > 0 && next < range.end {
+                rows.resize(PANEL.min(range.end - next), 0);
+                // Every row is written, and the place moves on after those that count.
+                let mut count = 0;
+                while count < rows.len() && next < range.end {
+                    rows[count] = row(next);
+                    (count, next) = (count + usize::from(self.weights[row(next)] > 0.0), next + 1);
+                }
+                if count > 0 {
+                    add(&rows[..count], &mut space, &mut sum, &meter)?;
+                }
             }
             Ok(sum)
         };

@@ -4,25 +4,19 @@
 //! near 1. So every matrix is first divided by a power of two, which rounds nothing.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::evd::tridiag::tridiag_in_place;
-use faer::linalg::householder::{
-    apply_block_householder_sequence_on_the_left_in_place_scratch as apply_scratch,
-    apply_block_householder_sequence_on_the_left_in_place_with_conj as apply,
-};
-use faer::linalg::qr::no_pivoting::factor::recommended_block_size;
 use faer::linalg::{evd, svd};
-use faer::{Col, ColMut, Conj, Mat, MatMut, MatRef, Par, Spec};
+use faer::{ColMut, Mat, MatRef, Par, Spec};
 
-use crate::dense::half;
-use crate::monitor::{both, unlimited};
-use crate::{Error, Meter, Monitor, Stopped, vector};
+use crate::monitor::unlimited;
+use crate::tridiagonal::Tridiagonal;
+use crate::{Error, Monitor, dense, vector};
 
 /// Sizes that differ by more than this make a matrix graded: an error of a few ε in the largest
 /// would take half the digits of the smallest.
 const GRADED: f64 = (1 << 24) as f64;
 /// A decomposition of m × n values, m ≥ n, takes as long as this many times mn² multiply-adds in a
 /// product.
-const COST: usize = 8;
+pub(crate) const COST: usize = 8;
 
 /// An iterative decomposition failed, which takes values that overflow or are not numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -65,53 +59,28 @@ impl Eigen {
         let needed = 2 * n * n + scratch.size_bytes() / size_of::<f64>();
         monitor.reserve("the eigendecomposition", needed)?;
 
-        let lower = Mat::from_fn(n, n, |i, j| if i >= j { a[(i, j)] } else { 0.0 });
-        let Some((a, unit)) = normalised(lower) else { return Ok(Err(NoConvergence)) };
         // A = QTQᵀ for a tridiagonal T, whose eigenvectors Q turns into those of A.
+        let Ok(form) = Tridiagonal::new_with(a, monitor)? else { return Ok(Err(NoConvergence)) };
+        let bands = Mat::from_fn(n, 2, |i, k| [&form.diagonal, &form.beside][k][i]);
+        let Some((bands, unit)) = normalised(bands) else { return Ok(Err(NoConvergence)) };
         let found = monitor.wait_for(COST * n * n * n, move || {
-            let mut memory = MemBuffer::new(scratch);
-            let (stack, mut q) = (MemStack::new(&mut memory), a.clone());
-            let mut blocks = Mat::zeros(recommended_block_size::<f64>(n, n), n - 1);
-            tridiag_in_place(q.as_mut(), blocks.as_mut(), Par::Seq, stack, Spec::default());
-            let beside = Col::from_fn(n, |j| if j + 1 < n { q[(j + 1, j)] } else { 0.0 });
-            let (mut values, mut vectors) = (vec![0.0; n], Mat::zeros(n, n));
+            let (mut values, mut vectors) = (vec![0.0; n], dense::zeros(n, n));
             evd::tridiagonal_self_adjoint_evd(
-                q.diagonal(),
-                beside.as_diagonal(),
+                bands.col(0).as_diagonal(),
+                bands.col(1).as_diagonal(),
                 ColMut::from_slice_mut(&mut values).as_diagonal_mut(),
                 Some(vectors.as_mut()),
                 Par::Seq,
-                stack,
+                MemStack::new(&mut MemBuffer::new(scratch)),
                 Spec::default(),
             )
             .map_err(|_| NoConvergence)?;
-            Ok::<_, NoConvergence>((Self { values: times(unit, values)?, vectors }, q, blocks))
+            Ok::<_, NoConvergence>(Self { values: times(unit, values)?, vectors })
         })?;
-        let Ok((mut eigen, q, blocks)) = found else { return Ok(Err(NoConvergence)) };
-        let vectors = eigen.vectors.get_mut(1.., ..);
-        reflect(q.get(1.., ..n - 1), blocks.as_ref(), vectors, &monitor.meter())?;
+        let Ok(mut eigen) = found else { return Ok(Err(NoConvergence)) };
+        form.turn(eigen.vectors.as_mut(), n, &monitor.meter())?;
         Ok(Ok(eigen))
     }
-}
-
-/// V ← QV, for a Q that faer holds as reflections in blocks. Tiles of V are turned side by side.
-fn reflect(
-    q: MatRef<'_, f64>,
-    blocks: MatRef<'_, f64>,
-    v: MatMut<'_, f64>,
-    meter: &Meter<'_>,
-) -> Result<(), Stopped> {
-    /// The columns of a tile.
-    const TILE: usize = 256;
-    let (n, width) = v.shape();
-    if width > TILE {
-        let (left, right) = v.split_at_col_mut(half(width));
-        return both(|| reflect(q, blocks, left, meter), || reflect(q, blocks, right, meter));
-    }
-    meter.spend(n * n * width)?;
-    let mut memory = MemBuffer::new(apply_scratch::<f64>(n, blocks.nrows(), width));
-    apply(q, blocks, Conj::No, v, Par::Seq, MemStack::new(&mut memory));
-    Ok(())
 }
 
 /// The thin singular value decomposition A = U diag(σ) Vᵀ.
@@ -212,13 +181,13 @@ impl Order {
 }
 
 /// A in the unit that puts its largest entry in [1, 2), and that unit; `None` unless A is finite.
-fn normalised(mut a: Mat<f64>) -> Option<(Mat<f64>, f64)> {
+pub(crate) fn normalised(mut a: Mat<f64>) -> Option<(Mat<f64>, f64)> {
     let unit = vector::power_of_two_below(a.norm_max());
     (0..a.ncols()).for_each(|j| a.col_as_slice_mut(j).iter_mut().for_each(|a| *a /= unit));
     a.is_all_finite().then_some((a, unit))
 }
 
-fn times(unit: f64, mut values: Vec<f64>) -> Result<Vec<f64>, NoConvergence> {
+pub(crate) fn times(unit: f64, mut values: Vec<f64>) -> Result<Vec<f64>, NoConvergence> {
     values.iter_mut().for_each(|value| *value *= unit);
     if values.iter().all(|value| value.is_finite()) { Ok(values) } else { Err(NoConvergence) }
 }

@@ -1,7 +1,7 @@
 //! Eigenvalues and singular values in any units, on both sides of the order 128.
 
-use dualfit_matrix::factor::{Eigen, NoConvergence, Svd};
-use dualfit_matrix::{Mat, MatRef, dense};
+use dualfit_matrix::factor::{Eigen, NoConvergence, Svd, Tridiagonal};
+use dualfit_matrix::{Mat, MatRef, Meter, Monitor, dense};
 
 /// Values in (−1, 1) with no pattern that matters here.
 fn noise(rows: usize, columns: usize) -> Mat<f64> {
@@ -36,6 +36,24 @@ fn the_second_difference_has_its_known_spectrum_in_any_units() {
                 whitening_error(a.as_ref(), eigen.vectors.as_ref(), |k| unit * known(k)) < 1e-9
             );
         }
+    }
+}
+
+#[test]
+fn the_tridiagonal_form_gives_its_matrix_back() {
+    for n in [0, 1, 2, 3, 70, 300] {
+        let x = noise(n, n);
+        let a = Mat::from_fn(n, n, |i, j| 1e9 * x[(i.max(j), i.min(j))]);
+        let form = Tridiagonal::new_with(a.as_ref(), &Monitor::default()).unwrap().unwrap();
+        let t = Mat::from_fn(n, n, |i, j| match i.abs_diff(j) {
+            0 => form.diagonal[i],
+            1 => form.beside[i.min(j)],
+            _ => 0.0,
+        });
+        let q = form.basis(&Meter::default()).unwrap();
+        let again = dense::product(dense::product(q.as_ref(), t.as_ref()).as_ref(), q.transpose());
+        assert!((again - &a).norm_max() < 1e-3, "{n}");
+        assert!(whitening_error(Mat::identity(n, n).as_ref(), q.as_ref(), |_| 1.0) < 1e-13, "{n}");
     }
 }
 
