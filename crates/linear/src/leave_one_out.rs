@@ -1,15 +1,15 @@
-//! Ridge's exact leave-one-out residuals, for many α and targets from one eigendecomposition.
+//! Ridge's exact leave-one-out residuals, for many α and targets from one tridiagonal form.
 //!
 //! Leaving row i out turns its residual rᵢ into rᵢ/(1 − hᵢ), where hᵢ is its leverage. Below, X̃ has
 //! the rows √sᵢ(xᵢ − mean).
 
-use dualfit_matrix::dense::product;
-use dualfit_matrix::factor::{Eigen, Svd};
+use dualfit_matrix::dense::{self, product};
+use dualfit_matrix::factor::{Svd, Tridiagonal};
 use dualfit_matrix::{Mat, MatRef, Monitor, Outer, Stopped, vector};
 use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
-use crate::system::{MATRICES, Tall, WELL_CONDITIONED};
+use crate::system::{MATRICES, Resolvents, Tall, WELL_CONDITIONED};
 use crate::{Control, Design, Error, Problem, Result};
 
 /// Rows that are rotated together.
@@ -60,27 +60,37 @@ struct Ridge<'a> {
 }
 
 impl Ridge<'_> {
-    /// The eigenvectors of `gram`, and 1/(λ + α) for each eigenvalue and α. Where forming the matrix
+    /// The Q for which `gram` is QTQᵀ, and the inverse of T + αI for each α. Where forming the matrix
     /// from terms of some `size` has lost small eigenvalues that matter, they come from the triangle
     /// of its `root` instead.
-    fn resolvents(&self, gram: Mat<f64>, size: f64, root: Tall<'_>) -> Result<[Mat<f64>; 2]> {
+    fn resolvents(
+        &self,
+        gram: Mat<f64>,
+        size: f64,
+        root: Tall<'_>,
+    ) -> Result<(Mat<f64>, Resolvents)> {
         if !size.is_finite() {
             return Err(Error::Overflow);
-        } else if gram.nrows() == 0 {
-            return Ok([gram, Mat::zeros(0, self.alphas.len())]);
         }
-        let Eigen { mut values, mut vectors } = Eigen::new_with(gram.as_ref(), &self.monitor)??;
-        let least = values[0] + self.alphas.iter().copied().fold(f64::INFINITY, f64::min);
-        if least < WELL_CONDITIONED * vector::norm_max(&values).max(size) {
-            let triangle = root.triangle(&vec![0.0; root.width], &self.monitor)?;
-            let svd = Svd::new_with(triangle.as_ref(), &self.monitor)??;
-            (values, vectors) = (svd.values.iter().map(|value| value * value).collect(), svd.right);
+        let Self { alphas, monitor, .. } = self;
+        let form = Tridiagonal::new_with(gram.as_ref(), monitor)??;
+        drop(gram);
+        let Tridiagonal { diagonal, beside, .. } = &form;
+        // No eigenvalue is above this (Gershgorin).
+        let largest = vector::norm_max(diagonal) + 2.0 * vector::norm_max(beside);
+        let least = alphas.iter().copied().fold(f64::MAX, f64::min);
+        let shift = least - WELL_CONDITIONED * largest.max(size);
+        if Resolvents::new(diagonal, beside, &[shift]).is_definite() {
+            return Ok((form.basis(&monitor.meter())?, Resolvents::new(diagonal, beside, alphas)));
         }
-        let resolvent = |j: usize, k: usize| 1.0 / (values[j] + self.alphas[k]);
-        Ok([vectors, Mat::from_fn(values.len(), self.alphas.len(), resolvent)])
+        drop(form);
+        let triangle = root.triangle(&vec![0.0; root.width], monitor)?;
+        let Svd { values, right, .. } = Svd::new_with(triangle.as_ref(), monitor)??;
+        let squares = values.iter().map(|value| value * value).collect_vec();
+        Ok((right, Resolvents::new(&squares, &vec![0.0; squares.len()], alphas)))
     }
 
-    /// The residuals of each panel of rows, from X̃ᵀX̃ = VΛVᵀ.
+    /// The residuals of each panel of rows, from X̃ᵀX̃.
     fn by_columns(&self, units: Vec<f64>) -> Result<Vec<Mat<f64>>> {
         let Self { design, means, y, alphas, monitor } = self;
         let ((n, d), s, targets) = (design.shape(), &design.weights, y.ncols());
@@ -96,23 +106,25 @@ impl Ridge<'_> {
         let whole = selection.gram(Outer::new(s, monitor), 0, &[])?;
         let centred =
             |j: usize, l: usize| whole[(j.max(l), j.min(l))] - design.total * means[j] * means[l];
-        let gram = Mat::from_fn(d, d, |j, l| units[j] * units[l] * centred(j, l));
+        let gram = dense::from_fn(d, d, |j, l| units[j] * units[l] * centred(j, l));
         let size = (0..d).map(|j| units[j] * units[j] * whole[(j, j)]).fold(0.0, f64::max);
         let root = Tall { count: n, width: d, write: &|i, out| write(&[i], s[i].sqrt(), out) };
-        let [vectors, resolvents] = self.resolvents(gram, size, root)?;
+        let (basis, resolvents) = self.resolvents(gram, size, root)?;
         let weighted = (0..n).flat_map(|i| (0..targets).map(move |k| s[i] * y[(i, k)]));
         let sums = design.pull_back(&weighted.collect_vec());
         let pull =
             |j: usize, k: usize| units[j] * (sums[(j + 1) * targets + k] - means[j] * sums[k]);
-        let solutions = solutions(&vectors, Mat::from_fn(d, targets, pull), &resolvents);
+        let pulls = Mat::from_fn(d, targets, pull);
+        let solutions = resolvents.solve(&product(basis.transpose(), pulls.as_ref()));
         let (central, meter) = (f64::from(design.intercept) / design.total, monitor.meter());
         let panel = |first: usize| {
             meter.spend(PANEL * d * (d + (targets + 1) * count))?;
             let rows = Vec::from_iter(first..n.min(first + PANEL));
             let mut x = vec![0.0; rows.len() * d];
             write(&rows, 1.0, &mut x);
-            let q = product(MatRef::from_row_major_slice(&x, rows.len(), d), vectors.as_ref());
-            let [mut residuals, mut factors] = smoothed(q, &solutions, &resolvents);
+            let q = product(MatRef::from_row_major_slice(&x, rows.len(), d), basis.as_ref());
+            let mut residuals = product(q.as_ref(), solutions.as_ref());
+            let mut factors = resolvents.forms(&q);
             for k in 0..count {
                 let own = izip!(factors.col_as_slice_mut(k), &s[first..]);
                 own.for_each(|(h, s)| *h = 1.0 / (1.0 - s * (central + *h)));
@@ -150,32 +162,19 @@ impl Ridge<'_> {
             }
             izip!(out, &q).for_each(|(x, q)| *x *= q);
         };
-        let lifted = Mat::from_fn(n, n, |i, j| q[i] * q[j] * (centred(i, j) + lift));
+        let lifted = dense::from_fn(n, n, |i, j| q[i] * q[j] * (centred(i, j) + lift));
         let root = Tall { count: d + 1, width: n, write: &write };
-        let [mut vectors, resolvents] = self.resolvents(lifted, size, root)?;
+        let (mut basis, resolvents) = self.resolvents(lifted, size, root)?;
         for j in (0..n).filter(|_| design.intercept) {
             // The intercept takes all that lies along √s.
-            let v = vectors.col_as_slice_mut(j);
+            let v = basis.col_as_slice_mut(j);
             vector::axpy(-vector::dot(v, &q) / design.total, &q, v);
         }
         let pulls = Mat::from_fn(n, y.ncols(), |i, k| q[i] * y[(i, k)]);
-        let solutions = solutions(&vectors, pulls, &resolvents);
-        let [solved, diagonal] = smoothed(vectors, &solutions, &resolvents);
+        let solutions = resolvents.solve(&product(basis.transpose(), pulls.as_ref()));
+        let solved = product(basis.as_ref(), solutions.as_ref());
+        let diagonal = resolvents.forms(&basis);
         let residual = |i: usize, k| solved[(i, k)] / (diagonal[(i, k % alphas.len())] * q[i]);
         Ok(Mat::from_fn(n, solved.ncols(), residual))
     }
-}
-
-/// For each target and α, the resolvents times the target's `pulls` in the eigenvectors' basis.
-fn solutions(vectors: &Mat<f64>, pulls: Mat<f64>, resolvents: &Mat<f64>) -> Mat<f64> {
-    let (rotated, count) = (product(vectors.transpose(), pulls.as_ref()), resolvents.ncols());
-    let entry = |j: usize, k: usize| rotated[(j, k / count)] * resolvents[(j, k % count)];
-    Mat::from_fn(rotated.nrows(), rotated.ncols() * count, entry)
-}
-
-/// Q times the solutions, and the squares of Q times the resolvents.
-fn smoothed(mut q: Mat<f64>, solutions: &Mat<f64>, resolvents: &Mat<f64>) -> [Mat<f64>; 2] {
-    let linear = product(q.as_ref(), solutions.as_ref());
-    (0..q.ncols()).for_each(|j| q.col_as_slice_mut(j).iter_mut().for_each(|q| *q *= *q));
-    [linear, product(q.as_ref(), resolvents.as_ref())]
 }

@@ -40,7 +40,7 @@ impl Ridge {
         Ok(self.leave_one_out_several(x, &[y.values], y.weights, alphas, control)?.remove(0))
     }
 
-    /// The same for each of several targets, from one eigendecomposition.
+    /// The same for each of several targets, from one tridiagonal form.
     pub fn leave_one_out_several(
         &self,
         x: MatrixView<'_>,

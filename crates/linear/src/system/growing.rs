@@ -1,6 +1,6 @@
 //! A Cholesky factor that gains and loses rows and columns.
 
-use dualfit_matrix::factor::{Cholesky, solve_lower};
+use dualfit_matrix::factor::{cholesky_in_place_metered, solve_lower};
 use dualfit_matrix::{Mat, Monitor, Stopped, dense, vector, vectorised};
 use itertools::izip;
 
@@ -15,16 +15,17 @@ impl Growing {
     /// longer be positive definite. Says whether it did.
     pub fn append(&mut self, mut columns: Mat<f64>, monitor: &Monitor) -> Result<bool, Stopped> {
         let (old, new) = (self.order, columns.nrows());
-        let (mut above, corner) = columns.as_mut().split_at_row_mut(old);
+        let (mut above, mut corner) = columns.as_mut().split_at_row_mut(old);
         solve_lower(self.lower.get(..old, ..old), above.as_mut());
-        let mut schur = corner.to_owned();
-        dense::add_outer_lower(schur.as_mut(), -1.0, above.as_ref().transpose());
-        let Ok(corner) = Cholesky::new_with(schur, monitor)? else { return Ok(false) };
+        dense::add_outer_lower(corner.as_mut(), -1.0, above.as_ref().transpose());
+        if cholesky_in_place_metered(corner.as_mut(), &monitor.meter())?.is_err() {
+            return Ok(false);
+        }
         if new > self.lower.nrows() {
-            self.lower.resize_with(new + new / 4, new + new / 4, |_, _| 0.0);
+            dense::enlarge(&mut self.lower, new + new / 4);
         }
         self.lower.get_mut(old..new, ..old).copy_from(above.as_ref().transpose());
-        self.lower.get_mut(old..new, old..new).copy_from(corner.lower());
+        self.lower.get_mut(old..new, old..new).copy_from(corner);
         self.order = new;
         Ok(true)
     }

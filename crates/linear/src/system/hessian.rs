@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use dualfit_matrix::dense::mirror_lower;
+use dualfit_matrix::dense::{self, mirror_lower};
 use dualfit_matrix::{Mat, Monitor, Outer, vector};
 use itertools::{Itertools, izip};
 
@@ -181,7 +181,7 @@ impl Hessian<'_> {
         if let Some(whole) = &self.whole {
             let entry = |e: usize, f: usize| whole[(e.max(f), e.min(f))];
             let below = |a, b| if a < b { 0.0 } else { entry(variables[a], variables[b]) };
-            return Ok(Mat::from_fn(m, m, below));
+            return Ok(dense::from_fn(m, m, below));
         } else if let Some(answer) = self.ask(|| HessianTask::Matrix(variables.into())) {
             return answer.into_matrix(m);
         } else if k == 1 {
@@ -234,7 +234,7 @@ impl Hessian<'_> {
         let (m, fresh) = (variables.len(), &variables[first..]);
         if let Some(whole) = &self.whole {
             let entry = |e: usize, f: usize| whole[(e.max(f), e.min(f))];
-            return Ok(Mat::from_fn(m, fresh.len(), |a, b| entry(variables[a], fresh[b])));
+            return Ok(dense::from_fn(m, fresh.len(), |a, b| entry(variables[a], fresh[b])));
         } else if let Some(answer) = self.ask(|| HessianTask::Columns(variables.into(), first)) {
             return answer.into_matrix(m);
         } else if self.outputs == 1 {
@@ -249,7 +249,7 @@ impl Hessian<'_> {
         }
         let mut all = self.matrix(variables)?;
         mirror_lower(all.as_mut());
-        Ok(if first == 0 { all } else { all.get(.., first..).to_owned() })
+        Ok(if first == 0 { all } else { dense::copy(all.get(.., first..)) })
     }
 }
 

@@ -5,13 +5,14 @@ mod factor;
 mod growing;
 mod hessian;
 mod qr;
+mod resolvents;
 mod rows;
 
 use std::cell::Cell;
 use std::sync::Arc;
 
 use dualfit_matrix::factor::Cholesky;
-use dualfit_matrix::{Mat, Monitor, vector};
+use dualfit_matrix::{Mat, Monitor, dense, vector};
 use dualfit_opt_core::descent::conjugate;
 use itertools::{Itertools, izip};
 
@@ -20,6 +21,7 @@ pub(crate) use factor::{Factor, WELL_CONDITIONED};
 pub(crate) use growing::Growing;
 pub(crate) use hessian::Hessian;
 pub(crate) use qr::{Tall, absorb};
+pub(crate) use resolvents::Resolvents;
 use rows::RowFactor;
 
 use crate::{Error, Face, Result};
@@ -243,7 +245,7 @@ pub(crate) fn dampings(least: f64) -> impl Iterator<Item = f64> {
 /// The factor of a lower triangle that is so raised. A variable without curvature gets a unit one.
 pub(crate) fn damped(lower: &Mat<f64>, least: f64, monitor: &Monitor) -> Result<Cholesky> {
     for share in dampings(least) {
-        let mut matrix = lower.clone();
+        let mut matrix = dense::copy(lower.as_ref());
         for h in matrix.diagonal_mut().column_vector_mut().iter_mut() {
             *h = if *h == 0.0 { 1.0 } else { (1.0 + share) * h.abs() };
         }

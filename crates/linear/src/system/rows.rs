@@ -3,7 +3,7 @@
 //! With A = diag(q)X for qᵢ = √hᵢ, and the same L2 term c on every feature, the step is
 //! δ = (g − Aᵀz)/c, where (AAᵀ + cI)z = Ag + κq and κ makes qᵀz the intercept's slope.
 
-use dualfit_matrix::{Mat, vector};
+use dualfit_matrix::{dense, vector};
 use dualfit_opt_core::descent::conjugate::times;
 use itertools::izip;
 
@@ -41,7 +41,7 @@ impl RowFactor {
         let entry =
             |i: usize, j: usize| q[i] * q[j] * (gram[(i, j)] + lift) + c * f64::from(i == j);
         let noise = vec![f64::MIN_POSITIVE.sqrt(); n];
-        let factor = Factor::cholesky(Mat::from_fn(n, n, entry), &noise, f64::EPSILON, monitor)?;
+        let factor = Factor::cholesky(dense::from_fn(n, n, entry), &noise, f64::EPSILON, monitor)?;
         if !factor.dependent.is_empty() || (is_faint && factor.conditioning < WELL_CONDITIONED) {
             return Ok(None);
         }

@@ -69,6 +69,7 @@ fn leave_one_out_equals_refitting_without_each_row() {
         (Sample::random(25, 4, 1.0, 3), None, true, 1e-11),
         (Sample::random(25, 4, 0.3, 3).sparse(), Some(vec![1.0, 9.0, 0.1, 2.0]), false, 1e-11),
         (Sample::random(12, 30, 1.0, 4), None, true, 1e-9),
+        (Sample::random(40, 60, 1.0, 4), None, true, 1e-9),
         (Sample::random(12, 30, 0.2, 4).sparse(), None, false, 1e-9),
         (Sample::random(25, 4, 1.0, 5).edited(timestamps), None, true, 1e-4),
         (Sample::random(12, 30, 1.0, 5).edited(timestamps), None, true, 1e-4),
