@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use dualfit_matrix::dense::add_outer_lower_metered;
-use dualfit_matrix::{Error, Mat, Monitor, Outer, Row, Stopped, Storage, sum_parts};
+use dualfit_matrix::dense::{add_outer_lower_metered, zeros};
+use dualfit_matrix::{
+    Error, Mat, Monitor, Outer, Row, Stopped, Storage, simd, sum_parts, vectorised,
+};
 use itertools::izip;
 use rayon::prelude::*;
 
@@ -14,6 +16,8 @@ use super::{Design, cached};
 const COPY: usize = 25;
 /// An entry of a matrix that a cluster's block makes, sends and adds costs this many.
 const SENT: usize = 500;
+/// Short rows are asked for this many values before they are read.
+const AHEAD: usize = 512;
 /// Marks a feature that is not among the chosen.
 const ABSENT: u32 = u32::MAX;
 
@@ -71,7 +75,7 @@ impl Design<'_> {
                 return self.features().view().gram_with(None, None, monitor);
             };
             let part = |features: Range<usize>| {
-                let mut sum = Mat::zeros(n, n);
+                let mut sum = zeros(n, n);
                 for first in features.clone().step_by(PANEL) {
                     let panel = x.get(.., first..features.end.min(first + PANEL));
                     add_outer_lower_metered(sum.as_mut(), 1.0, panel, &meter)?;
@@ -89,26 +93,41 @@ impl Selection<'_> {
     /// Writes these columns of some rows, at the start of each `stride` values of `out`.
     pub fn write(&self, rows: &[usize], stride: usize, out: &mut [f64]) {
         let (lines, columns) = (&self.design.lines, self.columns);
-        if self.design.by_columns {
-            for (place, &j) in columns.iter().enumerate().filter(|(_, j)| **j > 0) {
-                let x = lines.row(j - 1).values();
-                izip!(out[place..].iter_mut().step_by(stride), rows).for_each(|(z, &i)| *z = x[i]);
-            }
+        let (x, length) = (lines.values(), lines.ncols());
+        let each =
+            izip!(rows, out.chunks_mut(stride)).map(|(&i, out)| (i, &mut out[..columns.len()]));
+        match self.run {
+            _ if lines.is_sparse() => each.for_each(|(i, out)| {
+                out.fill(0.0);
+                self.entries(lines.row(i)).for_each(|(place, x)| out[place] = x);
+            }),
+            _ if self.design.by_columns => self.write_across(rows, stride, out),
+            Some(first) => vectorised!(for (i, out) in each {
+                let soon = x.get(i * length + AHEAD..(i + 1) * length + AHEAD);
+                simd::prefetch(soon.filter(|_| length < AHEAD).unwrap_or(&[]));
+                copy(&x[i * length..][..length], &mut out[first..]);
+            }),
+            None => each.for_each(|(i, out)| {
+                izip!(out, columns).for_each(|(z, &j)| *z = x[i * length + j.max(1) - 1]);
+            }),
         }
-        for (&i, out) in izip!(rows, out.chunks_mut(stride)) {
-            let out = &mut out[..columns.len()];
-            match ((!self.design.by_columns).then(|| lines.row(i)), self.run) {
-                (None, _) => {}
-                (Some(Row::Dense(x)), Some(first)) => out[first..].copy_from_slice(x),
-                (Some(Row::Dense(x)), _) => {
-                    izip!(&mut *out, columns).for_each(|(z, &j)| *z = x[j.max(1) - 1])
-                }
-                (Some(row), _) => {
-                    out.fill(0.0);
-                    self.entries(row).for_each(|(place, x)| out[place] = x);
-                }
+        if let Some(place) = self.ones {
+            out[place..].iter_mut().step_by(stride).take(rows.len()).for_each(|z| *z = 1.0);
+        }
+    }
+
+    /// The same from dense columns, a few at a time, while the rows after these are fetched.
+    fn write_across(&self, rows: &[usize], stride: usize, out: &mut [f64]) {
+        const TOGETHER: usize = 4;
+        let column = |place: usize| self.design.lines.row(self.columns[place].max(1) - 1).values();
+        let (m, next) = (self.columns.len(), rows.last().map_or(0, |last| last + 1));
+        for first in (0..m).step_by(TOGETHER) {
+            let places: [_; TOGETHER] = std::array::from_fn(|k| (first + k).min(m - 1));
+            let x = places.map(column);
+            for (count, &i, out) in izip!(next.., rows, out.chunks_mut(stride)) {
+                (0..TOGETHER).for_each(|k| out[places[k]] = x[k][i]);
+                simd::prefetch(x[count % TOGETHER].get(count..=count).unwrap_or(&[]));
             }
-            self.ones.inspect(|&place| out[place] = 1.0);
         }
     }
 
@@ -172,7 +191,7 @@ impl Selection<'_> {
         let (features, meter, s) = (self.design.features(), outer.monitor.meter(), outer.weights);
         let (m, ones, cost) = (self.columns.len(), vec![1.0; s.len()], self.sparse_costs().1);
         let column = |j: usize| if j == 0 { Row::Dense(&ones) } else { features.row(j - 1) };
-        let (mut all, mut panel) = (Mat::zeros(m, m - first), Vec::new());
+        let (mut all, mut panel) = (zeros(m, m - first), Vec::new());
         for (start, fresh) in (0..).step_by(TOGETHER).zip(self.columns[first..].chunks(TOGETHER)) {
             meter.spend(cost * s.len() * fresh.len())?;
             let k = fresh.len().next_power_of_two();
@@ -196,6 +215,19 @@ impl Selection<'_> {
         }
         Ok(all)
     }
+}
+
+/// Copies a row. For a short one a call to the system's routine would take longer.
+#[inline(always)]
+fn copy(from: &[f64], to: &mut [f64]) {
+    const RUN: usize = 8;
+    let Some(last) = from.last_chunk::<RUN>().filter(|_| from.len() <= RUN * RUN) else {
+        return to.copy_from_slice(from);
+    };
+    for first in (0..RUN - 1).map(|k| k * RUN).take_while(|first| first + RUN < from.len()) {
+        to[first..][..RUN].copy_from_slice(&from[first..][..RUN]);
+    }
+    to[from.len() - RUN..].copy_from_slice(last);
 }
 
 type Extra<'a> = (&'a [f64], f64);

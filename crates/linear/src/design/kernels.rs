@@ -41,8 +41,8 @@ impl Panel<'_> {
     /// Z += XW, where Z and W hold `k` outputs side by side.
     pub fn forward(&self, w: &[f64], k: usize, z: &mut [f64]) {
         match *self {
-            Self::Rows(lines) if k == 1 => simd::arch().dispatch(Dots(lines, w, z)),
-            Self::Columns(lines) if k == 1 => simd::arch().dispatch(Combine(lines, w, z)),
+            Self::Rows(lines) if k == 1 => simd::arch().dispatch(Dots::<false>(lines, w, z)),
+            Self::Columns(lines) if k == 1 => simd::arch().dispatch(Combine::<false>(lines, w, z)),
             Self::Rows(lines) => multiply(w, lines.side_by_side(), k, z),
             Self::Columns(lines) => multiply(w, lines.side_by_side().transpose(), k, z),
             Self::Sparse(x, ref rows) if k == 1 => {
@@ -55,8 +55,8 @@ impl Panel<'_> {
     /// W += XᵀZ.
     pub fn backward(&self, z: &[f64], k: usize, w: &mut [f64]) {
         match *self {
-            Self::Rows(lines) if k == 1 => simd::arch().dispatch(Combine(lines, z, w)),
-            Self::Columns(lines) if k == 1 => simd::arch().dispatch(Dots(lines, z, w)),
+            Self::Rows(lines) if k == 1 => simd::arch().dispatch(Combine::<false>(lines, z, w)),
+            Self::Columns(lines) if k == 1 => simd::arch().dispatch(Dots::<false>(lines, z, w)),
             Self::Rows(lines) => multiply(z, lines.side_by_side().transpose(), k, w),
             Self::Columns(lines) => multiply(z, lines.side_by_side(), k, w),
             Self::Sparse(x, ref rows) if k == 1 => {
@@ -69,9 +69,15 @@ impl Panel<'_> {
 
     /// The same with each entry of X squared.
     pub fn backward_squares(&self, z: &[f64], k: usize, w: &mut [f64], squares: &mut Vec<f64>) {
-        let (Self::Rows(lines) | Self::Columns(lines)) = *self else {
-            let Self::Sparse(x, rows) = self else { return };
-            return sparse::<false, true>(x, rows.clone(), k, z, w);
+        let lines = match *self {
+            Self::Rows(lines) if k == 1 => {
+                return simd::arch().dispatch(Combine::<true>(lines, z, w));
+            }
+            Self::Columns(lines) if k == 1 => {
+                return simd::arch().dispatch(Dots::<true>(lines, z, w));
+            }
+            Self::Rows(lines) | Self::Columns(lines) => lines,
+            Self::Sparse(x, ref rows) => return sparse::<false, true>(x, rows.clone(), k, z, w),
         };
         squares.clear();
         let runs = if lines.stride == lines.length { 1 } else { lines.count };
@@ -93,10 +99,16 @@ fn multiply(from: &[f64], x: MatRef<'_, f64>, k: usize, to: &mut [f64]) {
 /// Lines that are read together, so that they share each load of the other operand.
 const TOGETHER: usize = 4;
 
-/// Adds each line's product with a vector to its entry of the output.
-struct Dots<'a>(Lines<'a>, &'a [f64], &'a mut [f64]);
+/// Some values of a line, or their squares.
+#[inline(always)]
+fn read<S: Simd, const SQUARED: bool>(simd: S, x: S::f64s) -> S::f64s {
+    if SQUARED { simd.mul_f64s(x, x) } else { x }
+}
 
-impl WithSimd for Dots<'_> {
+/// Adds each line's product with a vector to its entry of the output.
+struct Dots<'a, const SQUARED: bool>(Lines<'a>, &'a [f64], &'a mut [f64]);
+
+impl<const SQUARED: bool> WithSimd for Dots<'_, SQUARED> {
     type Output = ();
 
     #[inline(always)]
@@ -109,12 +121,16 @@ impl WithSimd for Dots<'_> {
             let x: [_; TOGETHER] = std::array::from_fn(line);
             let mut sums = [simd.splat_f64s(0.0); TOGETHER];
             for k in 0..TOGETHER {
-                sums[k] = simd.mul_f64s(simd.partial_load_f64s(&x[k][done..]), tail);
+                sums[k] = simd.mul_f64s(
+                    read::<S, SQUARED>(simd, simd.partial_load_f64s(&x[k][done..])),
+                    tail,
+                );
             }
             let x = x.map(|x| &S::as_simd_f64s(x).0[..v.len()]);
             for (place, &v) in v.iter().enumerate() {
                 for k in 0..TOGETHER {
-                    sums[k] = simd.mul_add_e_f64s(x[k][place], v, sums[k]);
+                    sums[k] =
+                        simd.mul_add_e_f64s(read::<S, SQUARED>(simd, x[k][place]), v, sums[k]);
                 }
             }
             izip!(out, sums).for_each(|(out, sum)| *out += simd.reduce_sum_f64s(sum));
@@ -123,9 +139,9 @@ impl WithSimd for Dots<'_> {
 }
 
 /// Adds the lines, each times its entry of a vector, to the output. An entry of 0 costs nothing.
-struct Combine<'a>(Lines<'a>, &'a [f64], &'a mut [f64]);
+struct Combine<'a, const SQUARED: bool>(Lines<'a>, &'a [f64], &'a mut [f64]);
 
-impl WithSimd for Combine<'_> {
+impl<const SQUARED: bool> WithSimd for Combine<'_, SQUARED> {
     type Output = ();
 
     #[inline(always)]
@@ -150,14 +166,18 @@ impl WithSimd for Combine<'_> {
             let mut ends = simd.splat_f64s(0.0);
             for k in 0..TOGETHER {
                 share[k] = simd.splat_f64s(if k < count { shares[chosen[k]] } else { 0.0 });
-                ends = simd.mul_add_e_f64s(simd.partial_load_f64s(&x[k][done..]), share[k], ends);
+                ends = simd.mul_add_e_f64s(
+                    read::<S, SQUARED>(simd, simd.partial_load_f64s(&x[k][done..])),
+                    share[k],
+                    ends,
+                );
             }
             last = simd.add_f64s(last, ends);
             let x = x.map(|x| &S::as_simd_f64s(x).0[..out.len()]);
             for (place, out) in out.iter_mut().enumerate() {
-                let mut sum = simd.mul_f64s(x[0][place], share[0]);
+                let mut sum = simd.mul_f64s(read::<S, SQUARED>(simd, x[0][place]), share[0]);
                 for k in 1..TOGETHER {
-                    sum = simd.mul_add_e_f64s(x[k][place], share[k], sum);
+                    sum = simd.mul_add_e_f64s(read::<S, SQUARED>(simd, x[k][place]), share[k], sum);
                 }
                 *out = simd.add_f64s(*out, sum);
             }

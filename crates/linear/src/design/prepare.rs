@@ -1,6 +1,6 @@
 //! What is done to the rows once, so that passes over them are fast and accurate.
 
-use dualfit_matrix::{Row, Storage, vector};
+use dualfit_matrix::{Storage, vector};
 
 use super::{Design, sample};
 use crate::Result;
@@ -15,14 +15,18 @@ impl Design<'_> {
         const DENSE: f64 = 1.0 / 3.0;
         /// With a smaller share sparse rows repay their copy.
         const SPARSE: f64 = 1.0 / 8.0;
-        let (lines, cells) = (&self.lines, |count: usize| count as f64 * self.lines.ncols() as f64);
-        let some = || sample(lines).map(Row::values);
-        let sampled = some().flatten().filter(|&&value| value != 0.0).count() as f64;
-        if !lines.is_sparse() && sampled < SPARSE * cells(some().len()) {
+        /// Of a long line only so many values are looked at.
+        const LOOKED: usize = 1 << 12;
+        let (lines, cells) = (&self.lines, self.lines.nrows() as f64 * self.lines.ncols() as f64);
+        let some =
+            || sample(lines).flat_map(|x| x.values().iter().step_by(lines.ncols() / LOOKED + 1));
+        let is_empty =
+            || (some().filter(|&&x| x != 0.0).count() as f64) < SPARSE * some().count() as f64;
+        if !lines.is_sparse() && is_empty() {
             let x = lines.to_sparse();
             self.lines = if self.by_columns { x.view().transpose().to_matrix() } else { x };
             self.by_columns = false;
-        } else if lines.is_sparse() && lines.values().len() as f64 > DENSE * cells(lines.nrows()) {
+        } else if lines.is_sparse() && lines.values().len() as f64 > DENSE * cells {
             self.lines = lines.to_dense();
         }
     }

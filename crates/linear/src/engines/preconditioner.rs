@@ -16,8 +16,10 @@ use crate::{Evaluation, Hessian, Objective, Penalties, Result};
 
 /// How much more than the work so far a new estimate may cost.
 const ALLOWANCE: usize = 2;
-/// An estimate is renewed when the rows' curvatures have changed by this share of their sum.
+/// An estimate is renewed when the rows' curvatures have changed by this share of their sum. A
+/// diagonal lasts longer, since the steps size it anew.
 const DRIFT: f64 = 0.1;
+const ROUGH_DRIFT: f64 = 0.5;
 
 /// The kinds of estimate, from worst to best.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
@@ -62,8 +64,9 @@ impl Preconditioner {
             (Some(Plan::Blocks(old)), Plan::Blocks(new)) => new >= 4 * old,
             (built, _) => Some(plan) > built,
         };
+        let drift = if plan == Plan::Diagonal { ROUGH_DRIFT } else { DRIFT };
         let is_stale =
-            has_drifted(&self.curvatures, &now, DRIFT) || self.strength > 2.0 * penalties.strength;
+            has_drifted(&self.curvatures, &now, drift) || self.strength > 2.0 * penalties.strength;
         if self.built.is_some() && cost > TRIFLE && !is_better && !is_stale {
             return Ok(false);
         }
