@@ -12,7 +12,7 @@ use super::watch::{Next, ROUNDING, Watch};
 use super::{refine, sweeps};
 use crate::certificate::CONTRACTION;
 use crate::evaluation::has_drifted;
-use crate::{Certified, Evaluation, Objective, Result, witness};
+use crate::{Certified, Domain, Evaluation, Objective, Result, witness};
 
 /// Standard errors and tests read unpenalised coefficients, whose error is the root of the gap. With
 /// quadratic convergence this gap is one more step away.
@@ -20,6 +20,8 @@ const POLISHED: f64 = 1e-13;
 /// The quadratic engine keeps its Hessian until the curvatures have changed by this share, or a
 /// step gains little.
 const DRIFT: f64 = 0.01;
+/// A loss with exponential tails has another curvature once its score has moved by so much.
+const REACH: f64 = 6.0;
 /// Its steps crawl where damping hides nearly dependent columns. So many that fail to halve the gap
 /// are taken for that.
 const CRAWL: usize = 40;
@@ -107,7 +109,7 @@ impl<'a> Steps<'a> {
         to_go: f64,
     ) -> Result<Vec<f64>> {
         let now = objective.problem.sample_curvatures(at);
-        let is_hard = self.quadratic.as_ref().is_some_and(|(quadratic, _)| quadratic.is_hard);
+        let wasted = self.quadratic.as_ref().map_or(0, |(quadratic, _)| quadratic.wasted);
         let is_slow = to_go >= CONTRACTION * std::mem::replace(&mut self.to_go, to_go);
         self.quadratic
             .take_if(|(_, then)| (is_slow && !now.is_empty()) || has_drifted(then, &now, DRIFT));
@@ -115,8 +117,10 @@ impl<'a> Steps<'a> {
             true => objective.constant_hessian(),
             false => objective.hessian(at),
         };
-        let fresh = || (Quadratic::new(hessian(), 0.0, is_hard), now);
+        let fresh = || (Quadratic::new(hessian(), 0.0, wasted), now);
         let (quadratic, _) = self.quadratic.get_or_insert_with(fresh);
+        let has_tails = objective.problem.is_softmax() || objective.problem.domain != Domain::Real;
+        quadratic.reach = has_tails.then_some(REACH);
         let mut target =
             quadratic.minimise(&objective.penalties, [&at.point, &at.gradient], to_go)?;
         objective.penalties.balance(&mut target);

@@ -13,7 +13,7 @@ const GROWTH: usize = 3;
 /// and at least this many, or one in so many of all variables: a sweep over those costs far less than
 /// the pass that finds more.
 const LEAST_CANDIDATES: usize = 64;
-const SHARE: usize = 200;
+const SHARE: usize = 30;
 
 /// The coefficients that a step may move.
 #[derive(Default)]

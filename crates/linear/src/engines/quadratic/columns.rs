@@ -1,8 +1,5 @@
 //! The model as columns of the data, for working sets too large for a matrix. Its step on a face is
 //! by conjugate gradients.
-//!
-//! The column of feature j and output k is scaled to z = xⱼ√hₖ. For a softmax hₖ is spₖ, and the
-//! classes are coupled through each row's Σₖ √pₖ uₖ, where uₖ is the sum of the steps' columns.
 
 use std::ops::Range;
 
@@ -11,88 +8,34 @@ use dualfit_opt_core::descent::conjugate::times;
 use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
+use super::column::Column;
 use super::{Block, Border, Descent, Model};
 use crate::{Face, Hessian, Result};
 
 /// What a sweep pays for a value of a sparse column and of a dense one, and for a visit to a column,
 /// in multiply-adds of a matrix product.
-const SPARSE: usize = 90;
+const SPARSE: usize = 60;
 const DENSE: usize = 25;
 const VISIT: usize = 2000;
 /// Less work than this stays on one thread.
 const TASK: usize = SPARSE << 16;
 /// Conjugate gradients are worth starting after so many sweeps of sparse columns, and of dense ones,
 /// for which a matrix soon pays.
-const FACE_SWEEPS: [usize; 2] = [4, 50];
+const FACE_SWEEPS: [usize; 2] = [2, 50];
 
 pub(super) struct Columns<'a> {
     pub border: Border,
     columns: Vec<Column<'a>>,
-    /// √p, output after output; empty for one output.
+    /// √h and √p, output after output. The first is empty if all are 1, and the second for one output.
+    scales: Vec<f64>,
     roots: Vec<f64>,
+    /// The state after a unit step in each intercept.
+    intercepts: Vec<Vec<f64>>,
     /// What the steps so far add up to: each output's u, a softmax's coupling, and their sum in the
     /// border.
     state: Vec<f64>,
     /// The mean cost of a visit.
     cost: usize,
-}
-
-struct Column<'a> {
-    given: Row<'a>,
-    /// Its scaled values, unless they are the same.
-    scaled: Vec<f64>,
-    /// The place of its output's u.
-    rows: Range<usize>,
-    damping: f64,
-    curvature: f64,
-    /// The slope at the start, and what the damping has added.
-    slope: f64,
-}
-
-impl<'a> Column<'a> {
-    /// The `scales` are √h, output after output, or empty if all are 1.
-    fn new(
-        hessian: &Hessian<'_>,
-        given: Row<'a>,
-        output: usize,
-        scales: &[f64],
-        damping: f64,
-    ) -> Self {
-        let (n, k, h) = (hessian.design.weights.len(), hessian.outputs, &hessian.curvatures);
-        let rows = output * n..(output + 1) * n;
-        let scale = |own: &[f64]| given.iter().map(|(i, x)| x * own[i]).collect();
-        let scaled = scales.get(rows.clone()).map_or(Vec::new(), scale);
-        let mut column = Self { given, scaled, rows, damping, curvature: 0.0, slope: 0.0 };
-        column.curvature = match k {
-            1 => column.row().norm_squared(),
-            _ => given.iter().map(|(i, x)| x * x * h[i * k + output]).sum(),
-        };
-        column
-    }
-
-    #[inline(always)]
-    fn row(&self) -> Row<'_> {
-        match self.given {
-            given if self.scaled.is_empty() => given,
-            Row::Dense(_) => Row::Dense(&self.scaled),
-            Row::Sparse(indices, _) => Row::Sparse(indices, &self.scaled),
-        }
-    }
-
-    #[inline(always)]
-    fn push(&self, step: f64, roots: &[f64], state: &mut [f64]) {
-        self.row().add_to(step, &mut state[self.rows.clone()]);
-        if let Some(own) = roots.get(self.rows.clone()) {
-            self.row().iter().for_each(|(i, z)| state[roots.len() + i] += step * z * own[i]);
-        }
-    }
-
-    #[inline(always)]
-    fn pull(&self, roots: &[f64], state: &[f64]) -> f64 {
-        let (u, coupled) = (&state[self.rows.clone()], &state[roots.len()..]);
-        let Some(own) = roots.get(self.rows.clone()) else { return self.row().dot(u) };
-        self.row().iter().map(|(i, z)| z * (u[i] - own[i] * coupled[i])).sum()
-    }
 }
 
 /// The time of a sweep over some variables.
@@ -105,54 +48,66 @@ pub(super) fn cost(Hessian { design, outputs: k, .. }: &Hessian<'_>, variables: 
 }
 
 impl<'a> Columns<'a> {
-    pub fn new(
-        hessian: &Hessian<'a>,
-        variables: &[usize],
-        gradient: impl Fn(usize) -> f64,
-        damping: impl Fn(usize) -> f64 + Sync,
-    ) -> Result<Self> {
+    /// A model with no variables but the intercepts.
+    pub fn new(hessian: &Hessian<'a>, damping: impl Fn(usize) -> f64) -> Result<Self> {
         let (design, k, n) = (hessian.design, hessian.outputs, hessian.design.weights.len());
         let h = &hessian.curvatures;
         let by_output = (0..k).flat_map(|output| vector::column(&hessian.probabilities, output, k));
         let roots = by_output.map(f64::sqrt).collect_vec();
         let scales: Vec<f64> = match k {
+            1 if h.iter().all(|&h| h == 1.0) => Vec::new(),
             1 => h.iter().map(|h| h.sqrt()).collect(),
             _ => izip!(&roots, design.weights.iter().cycle()).map(|(p, s)| p * s.sqrt()).collect(),
         };
-        let scales = if scales.iter().all(|&scale| scale == 1.0) { &[] } else { &scales[..] };
-        let ones = vec![1.0; n];
-
         // The intercepts' rows come from the products of their own columns.
-        let outputs = (0..k).filter(|_| design.intercept);
-        let intercepts = outputs
-            .map(|e| Column::new(hessian, Row::Dense(&ones), e, scales, damping(e)))
-            .collect_vec();
-        let (length, b) = (n + roots.len(), intercepts.len());
-        let mut states = vec![vec![0.0; length]; b];
-        izip!(&intercepts, &mut states).for_each(|(own, state)| own.push(1.0, &roots, state));
+        let (ones, outputs) = (vec![1.0; n], (0..k).filter(|_| design.intercept));
+        let column = |e| Column::new(hessian, Row::Dense(&ones), e, &scales, &mut Vec::new());
+        let own = outputs.map(column).collect_vec();
+        let (length, b) = (n + roots.len(), own.len());
+        let mut intercepts = vec![vec![0.0; length]; b];
+        izip!(&own, &mut intercepts).for_each(|(own, state)| own.push(1.0, &roots, state));
         let corner = |a: usize, l: usize| {
-            intercepts[a].pull(&roots, &states[l]) + f64::from(a == l) * damping(a)
+            own[a].pull(&roots, &intercepts[l]) + f64::from(a == l) * damping(a)
         };
-        let mut border = Border::new(hessian, &Mat::from_fn(b, b, corner))?;
-        let features = design.features();
-        let cost = cost(hessian, variables) / variables.len().max(1);
-        let with_edge = |&e: &usize| {
-            let own = Column::new(hessian, features.row(e / k - 1), e % k, scales, damping(e));
-            (states.iter().map(|state| own.pull(&roots, state)).collect_vec(), own)
+        let (border, state) =
+            (Border::new(hessian, &Mat::from_fn(b, b, corner))?, zeroed(length + b));
+        Ok(Self { border, columns: Vec::new(), scales, roots, intercepts, state, cost: 0 })
+    }
+
+    /// Starts again at a point with this `gradient`, and takes in those `variables` that it lacks.
+    /// A variable's `damping` may depend on the typical size of a value in its column.
+    pub fn restart(
+        &mut self,
+        hessian: &Hessian<'a>,
+        variables: &[usize],
+        gradient: impl Fn(usize) -> f64,
+        damping: impl Fn(usize, f64) -> f64,
+    ) {
+        self.cost = cost(hessian, variables) / variables.len().max(1);
+        let Self { border, columns, scales, roots, intercepts, state, cost } = self;
+        let (fresh, known, b) = (border.missing(variables), columns.len(), intercepts.len().max(1));
+        let (features, k, mut edges) =
+            (hessian.design.features(), hessian.outputs, vec![0.0; b * fresh.len()]);
+        let column = |space: &mut Vec<f64>, (&e, edge): (&usize, &mut [f64])| {
+            let own = Column::new(hessian, features.row(e / k - 1), e % k, scales, space);
+            izip!(edge, &*intercepts).for_each(|(entry, state)| *entry = own.pull(roots, state));
+            own
         };
-        let each = variables.par_iter().with_min_len(TASK.div_ceil(cost.max(1)));
-        let (edges, mut columns): (Vec<_>, Vec<_>) = each.map(with_edge).unzip();
-        border.extend(variables, |output, a| edges[a][output]);
-        for (a, own, slope) in izip!(0.., &mut columns, border.slopes(gradient)) {
+        let each = fresh.par_iter().zip(edges.par_chunks_mut(b));
+        columns.par_extend(each.with_min_len(TASK.div_ceil(1 + *cost)).map_init(Vec::new, column));
+        border.extend(&fresh, |output, a| edges[a * b + output]);
+        for (a, own) in izip!(known.., &mut columns[known..]) {
             let centred = own.curvature - border.along(a, border.whitened.col_as_slice(a));
-            (own.curvature, own.slope) =
-                (centred.max(f64::EPSILON * own.curvature) + own.damping, slope);
+            own.curvature = centred.max(f64::EPSILON * own.curvature);
         }
-        Ok(Self { border, columns, roots, state: zeroed(length + b), cost })
+        for (own, &e, slope) in izip!(columns, &border.variables, border.slopes(gradient)) {
+            (own.slope, own.damping) = (slope, damping(e, own.size));
+        }
+        state.fill(0.0);
     }
 
     fn is_dense(&self) -> bool {
-        self.columns.first().is_some_and(|own| matches!(own.given, Row::Dense(_)))
+        self.columns.first().is_some_and(Column::is_dense)
     }
 }
 
@@ -168,7 +123,7 @@ impl Block for Columns<'_> {
     }
 
     fn entry(&self, a: usize, _: usize) -> f64 {
-        self.columns[a].curvature
+        self.columns[a].curvature + self.columns[a].damping
     }
 
     #[inline(always)]
@@ -181,6 +136,8 @@ impl Block for Columns<'_> {
     #[inline(always)]
     fn pull(&self, a: usize, state: &[f64]) -> f64 {
         let edge = &state[state.len() - self.border.lower.nrows()..];
+        // Neighbours are mostly visited in turn.
+        self.columns.get(a + 2).inspect(|soon| soon.prefetch());
         self.columns[a].pull(&self.roots, state) - self.border.along(a, edge)
     }
 
@@ -222,7 +179,7 @@ impl Model for Columns<'_> {
 
     fn expansion(&self, e: usize) -> (f64, f64) {
         let a = self.border.place(e);
-        (self.columns[a].slope + self.pull(a, &self.state), self.columns[a].curvature)
+        (self.columns[a].slope + self.pull(a, &self.state), self.entry(a, a))
     }
 
     fn advance(&mut self, e: usize, step: f64) {
@@ -234,12 +191,22 @@ impl Model for Columns<'_> {
 
     fn product(&self, variables: &[usize], direction: &[f64]) -> Vec<f64> {
         let places = variables.iter().map(|&e| self.border.place(e)).collect_vec();
-        // Each part takes every so many columns, and adds up a state of its own.
-        let shares = self.cost * places.len() / TASK.max(4 * SPARSE * self.state.len());
-        let parts = 1 << shares.clamp(1, 4).ilog2();
+        // Each part takes a run of columns with an equal share of the values, and has its own state.
+        let shares = self.cost * places.len() / TASK.max(8 * SPARSE * self.state.len());
+        let (parts, mut total) = (1 << shares.clamp(1, 4).ilog2(), 0);
+        let mut starts = Vec::with_capacity(places.len());
+        for &a in &places {
+            starts.push(total);
+            total += SPARSE * self.columns[a].len() + VISIT;
+        }
         let part = |own: Range<usize>| {
-            let (mut state, steps) = (zeroed(self.state.len()), izip!(&places, direction));
-            steps.skip(own.start).step_by(parts).for_each(|(&a, &x)| self.push(a, x, &mut state));
+            let [from, to] = [own.start, own.end]
+                .map(|k| starts.partition_point(|&start| start * parts < k * total));
+            let mut state = zeroed(self.state.len());
+            for (&a, &x) in izip!(&places[from..to], &direction[from..to]) {
+                self.columns.get(a + 2).inspect(|soon| soon.prefetch());
+                self.push(a, x, &mut state);
+            }
             state
         };
         let state = sum_parts(0..parts, parts, &part, &vector::plus);
@@ -248,7 +215,7 @@ impl Model for Columns<'_> {
     }
 
     fn face_step(&mut self, from: &Descent<'_>, face: &Face, g: &[f64]) -> Result<Vec<f64>> {
-        let own = face.variables.iter().map(|&e| self.columns[self.border.place(e)].curvature);
+        let own = face.variables.iter().map(|&e| self.border.place(e)).map(|a| self.entry(a, a));
         let inverse = |(h, c): (f64, f64)| if h + c > 0.0 { 1.0 / (h + c) } else { 0.0 };
         let inverses = own.zip(face.diagonal()).map(inverse).collect_vec();
         Ok(from.conjugate(

@@ -27,10 +27,6 @@ pub(super) struct Dense {
 }
 
 impl Dense {
-    pub fn missing(&self, variables: &[usize]) -> Vec<usize> {
-        variables.iter().copied().filter(|&e| self.border.places[e] == u32::MAX).collect()
-    }
-
     /// A model that knows the products of some variables, and those that an `old` one did.
     pub fn extended(
         old: Option<Self>,
@@ -38,7 +34,8 @@ impl Dense {
         variables: &[usize],
         damping: impl Fn(usize) -> f64,
     ) -> Result<Self> {
-        let fresh = old.as_ref().map_or_else(|| variables.to_vec(), |old| old.missing(variables));
+        let fresh =
+            old.as_ref().map_or_else(|| variables.to_vec(), |old| old.border.missing(variables));
         let k = if hessian.design.intercept { hessian.outputs } else { 0 };
         let kept = old.iter().flat_map(|old| &old.border.variables);
         let all = (0..k).chain(kept.chain(&fresh).copied()).collect_vec();
@@ -64,8 +61,7 @@ impl Dense {
         let Self { border, matrix, sizes, .. } = &mut model;
         border.extend(&fresh, |output, a| columns[(output, a)]);
         if m > matrix.nrows() {
-            let room = if known == 0 { m } else { m + m / 2 };
-            matrix.resize_with(room, room, |_, _| 0.0);
+            dense::enlarge(matrix, if known == 0 { m } else { m + m / 4 });
         }
         let (mut own, edge) = (matrix.get_mut(..m, known..m), &border.whitened);
         own.copy_from(columns.get(k.., ..));
@@ -98,7 +94,7 @@ impl Dense {
         let (m, places) = (order.len(), vector::gather(&places, &order));
         for share in dampings(DAMPING) {
             let mut columns =
-                Mat::from_fn(m, m - first, |a, b| self.matrix[(places[a], places[first + b])]);
+                dense::from_fn(m, m - first, |a, b| self.matrix[(places[a], places[first + b])]);
             for a in first..m {
                 let damping = (share * self.sizes[places[a]]).max(f64::MIN_POSITIVE.sqrt());
                 columns[(a, a - first)] +=

@@ -21,7 +21,7 @@ const SETTLED: f64 = 0.05;
 /// as shares of the way to the first kink.
 const LENGTHS: [f64; 4] = [1.0, 0.4, 0.1, 0.02];
 /// Conjugate gradients get at most so many steps.
-const MOST_STEPS: usize = 50;
+const MOST_STEPS: usize = 200;
 
 pub(super) struct Descent<'a> {
     pub penalties: &'a Penalties,
@@ -55,11 +55,15 @@ impl<'a> Descent<'a> {
             working.groups.iter().map(|&k| self.penalties.groups[k].variables.len()).sum();
         let (mut last, mut is_solved, mut is_whole) = (f64::INFINITY, false, true);
         let (mut spent, mut total) = (0, 0_usize);
+        let mut moving = Vec::new();
         for round in 0..MOST_SWEEPS {
-            let swept = if is_whole { working.scalars.clone() } else { self.moving() };
-            let (moved, changes) = self.sweep(model, &swept);
-            let size = self.moving().len() + grouped;
-            let (cost, price) = model.costs(swept.len() + 2 * grouped, size);
+            let swept = if is_whole { &working.scalars } else { &moving };
+            let ((moved, changes), count) = (self.sweep(model, swept), swept.len());
+            if changes > 0 || is_whole {
+                moving = self.moving();
+            }
+            let size = moving.len() + grouped;
+            let (cost, price) = model.costs(count + 2 * grouped, size);
             meter.spend(cost)?;
             (spent, total) = (spent + cost, total.saturating_add(cost));
             self.goal = if round == 0 { share * moved } else { self.goal };

@@ -4,6 +4,7 @@
 //! dependent. So once they have cost as much, a Newton step solves for all that move. The intercepts
 //! are eliminated, which centres the columns.
 
+mod column;
 mod columns;
 mod dense;
 mod descent;
@@ -23,10 +24,15 @@ use several::{Block, Several};
 
 /// The sweeps that an easy problem takes.
 const USUAL_SWEEPS: usize = 12;
+/// Sweeps over the columns that have once been too slow get another try when a matrix has become so
+/// many times as dear.
+const RETRY: usize = 8;
 /// The share to which the squared moves of a sweep fall before the model is renewed: where the
-/// working set leaves variables out, where sweeps read the data, and where they read a matrix.
+/// working set leaves variables out, where sweeps read the data, where they do for a Hessian that is
+/// still good, and where they read a matrix.
 const PARTIAL: f64 = 1e-1;
 const BY_COLUMNS: f64 = 2e-2;
+const BY_SAME_COLUMNS: f64 = 1e-3;
 const BY_MATRIX: f64 = 1e-12;
 
 /// A quadratic in the working variables, whose intercepts follow them.
@@ -70,6 +76,10 @@ impl Border {
         let lower = damped(corner, least, &hessian.monitor)?.into_lower();
         let places = vec![u32::MAX; hessian.design.variables(hessian.outputs)];
         Ok(Self { variables: Vec::new(), places, lower, whitened: Mat::zeros(corner.nrows(), 0) })
+    }
+
+    fn missing(&self, variables: &[usize]) -> Vec<usize> {
+        variables.iter().copied().filter(|&e| self.places[e] == u32::MAX).collect()
     }
 
     /// Takes in some variables, given their entries of B.
@@ -138,16 +148,21 @@ pub(super) struct Quadratic<'a> {
     hessian: Hessian<'a>,
     /// A curvature that is added to each variable, for a column of length 1.
     damping: f64,
+    /// About the most that one coefficient should move a score. A rare column has only the curvature of
+    /// its few rows, and its step would be so long that the line search cut all the others too. So it
+    /// is damped in proportion to its slope, which vanishes at the optimum.
+    pub reach: Option<f64>,
     dense: Option<Dense>,
-    /// The work that sweeps over the columns have done.
+    columns: Option<Columns<'a>>,
+    /// The work that sweeps over the columns have done, beyond what sweeps over a matrix would have.
     spent: usize,
-    /// Whether sweeps over the columns have once taken longer than a matrix would have.
-    pub is_hard: bool,
+    /// That work when it last came to more than a matrix would have cost, or 0.
+    pub wasted: usize,
 }
 
 impl<'a> Quadratic<'a> {
-    pub fn new(hessian: Hessian<'a>, damping: f64, is_hard: bool) -> Self {
-        Self { hessian, damping, dense: None, spent: 0, is_hard }
+    pub fn new(hessian: Hessian<'a>, damping: f64, wasted: usize) -> Self {
+        Self { hessian, damping, reach: None, dense: None, columns: None, spent: 0, wasted }
     }
 
     /// A point near the minimum of the model, given a point and its gradient there. `to_go` is the
@@ -174,39 +189,51 @@ impl<'a> Quadratic<'a> {
         let enough = if working.is_partial { PARTIAL } else { (0.1 / to_go).powi(2).min(PARTIAL) };
         let mut descent = Descent::new(penalties, &working, point.to_vec(), monitor);
 
-        let fresh = self.dense.as_ref().map_or(m, |dense| dense.missing(&variables).len());
+        let fresh = self.dense.as_ref().map_or(m, |dense| dense.border.missing(&variables).len());
         let by_matrix = hessian.columns_cost(&variables, fresh).saturating_add(factor_cost(m) / 2);
-        let is_dear = by_matrix > TRIFLE && !is_whole && !self.is_hard;
+        let is_dear = by_matrix > TRIFLE.max(self.wasted.saturating_mul(RETRY)) && !is_whole;
         // Further targets share the matrix, but not its sweeps. They read a column at half the price.
-        let further = (k - 1) * m * dense::visit_cost(m);
-        let sweep = (by_matrix / USUAL_SWEEPS).saturating_add(further);
+        let of_matrix = m * dense::visit_cost(m);
+        let sweep = (by_matrix / USUAL_SWEEPS).saturating_add(k * of_matrix);
         let by_columns = || (k + 1) * columns::cost(hessian, &variables) / 2;
+        let is_lean = |known: usize| known <= 2 * m + 64;
         if hessian.design.remote.is_some() {
             // A sweep over the columns would ask the cluster once for each.
             monitor.reserve("the Hessian of the working set", MATRICES.saturating_mul(m * m))?;
         } else if !fits(m, monitor) || (is_dear && sweep > by_columns()) {
-            let mut model = Columns::new(hessian, &variables, lane(gradient, 0, k), damping)?;
+            let kept = self.columns.take().filter(|own| is_lean(own.border.variables.len()));
+            let is_again = kept.is_some();
+            let model =
+                self.columns.insert(kept.map_or_else(|| Columns::new(hessian, damping), Ok)?);
+            let braked = |e: usize, size: f64| match self.reach {
+                Some(reach) if !penalties.is_grouped(e) => {
+                    damping(e) + penalties.slack(e, point, gradient).abs() * size / reach
+                }
+                _ => damping(e),
+            };
+            model.restart(hessian, &variables, lane(gradient, 0, k), braked);
+            // A matrix would have to be swept too, though for fewer calls.
+            let anyway = USUAL_SWEEPS / 2 * of_matrix;
             let budget = match k {
                 _ if !fits(m, monitor) => usize::MAX,
-                1 => by_matrix.saturating_sub(self.spent),
+                1 => by_matrix.saturating_add(anyway).saturating_sub(self.spent),
                 // Their work on a matrix comes again at each call, so past sweeps do not count.
                 _ => USUAL_SWEEPS * sweep + 2 * several::FACTORS * factor_cost(m),
             };
-            let share = enough.max(BY_COLUMNS);
+            let share = enough.max(if is_again { BY_SAME_COLUMNS } else { BY_COLUMNS });
             let (has_converged, work) = match k {
-                1 => descent.run(&mut model, share, budget),
-                _ => descent.run(&mut Several::new(&model, gradient, k), share, budget),
+                1 => descent.run(model, share, budget),
+                _ => descent.run(&mut Several::new(model, gradient, k), share, budget),
             }?;
-            self.spent = self.spent.saturating_add(work);
+            self.spent = self.spent.saturating_add(work).saturating_sub(anyway);
             model.border.follow(at, k, &mut descent.target);
             if has_converged || !fits(m, monitor) {
                 return Ok(descent.target);
             }
-            self.is_hard = true;
+            (self.wasted, self.columns) = (by_matrix, None);
         }
         // Products that are at hand cost nothing to keep. Others cost more with each that is kept.
-        let is_kept =
-            |known: usize| (is_whole || known <= 2 * m + 64) && fits(known + fresh, monitor);
+        let is_kept = |known: usize| (is_whole || is_lean(known)) && fits(known + fresh, monitor);
         let kept = self.dense.take().filter(|dense| is_kept(dense.border.variables.len()));
         let dense = self.dense.insert(Dense::extended(kept, hessian, &variables, damping)?);
         let share = enough.max(BY_MATRIX);

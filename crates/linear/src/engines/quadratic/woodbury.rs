@@ -42,7 +42,7 @@ impl Woodbury {
             let (a, c) = (0..m).map(inverses).unzip();
             return Ok(Self { v, form: Form::Diagonals(a, c) });
         }
-        let lower = damped(&Mat::from_fn(m, m, entry), f64::EPSILON, monitor)?.into_lower();
+        let lower = damped(&dense::from_fn(m, m, entry), f64::EPSILON, monitor)?.into_lower();
         let c = (!face.groups.is_empty())
             .then(|| damped(&capacitance(&lower, &v), f64::EPSILON, monitor));
         Ok(Self { v, form: Form::Factors(lower, c.transpose()?) })
@@ -80,7 +80,7 @@ impl Woodbury {
 /// The lower triangle of C.
 fn capacitance(lower: &Mat<f64>, v: &Mat<f64>) -> Mat<f64> {
     let m = lower.nrows();
-    let (mut work, mut c) = (Mat::identity(m, m), Mat::zeros(m, m));
+    let (mut work, mut c) = (dense::from_fn(m, m, |i, j| f64::from(i == j)), dense::zeros(m, m));
     solve_lower(lower.as_ref(), work.as_mut());
     dense::add_outer_lower(c.as_mut(), 1.0, work.transpose());
     work.fill(0.0);

@@ -35,13 +35,15 @@ pub(super) struct Directions<'a> {
     damping: f64,
     /// Whether an iterative solve has once taken longer than a factorisation would have.
     is_hard: bool,
+    /// The [like](Quadratic::wasted) for a regulariser with kinks.
+    wasted: usize,
 }
 
 impl<'a> Directions<'a> {
     pub fn new(objective: &'a Objective<'a>) -> Self {
         let damping = if objective.penalties.ridge().is_some() { 0.0 } else { DAMPING[0] };
         let (moments, counted) = (Arc::new(Mat::new()), vec![false; objective.problem.y.len()]);
-        Self { objective, moments, counted, turnover: 0, damping, is_hard: false }
+        Self { objective, moments, counted, turnover: 0, damping, is_hard: false, wasted: 0 }
     }
 
     /// The step at a point with its gradient and, if the regulariser has kinks, the point that it ends at.
@@ -61,9 +63,9 @@ impl<'a> Directions<'a> {
             if hessian.whole.is_none() { vector::gather(&design.weights, zone) } else { vec![] };
         if !penalties.is_quadratic() {
             hessian.curvatures = vector::scatter(&weights, zone, n).into();
-            let mut quadratic = Quadratic::new(hessian, self.damping * typical, self.is_hard);
+            let mut quadratic = Quadratic::new(hessian, self.damping * typical, self.wasted);
             let target = quadratic.minimise(&penalties, [point, &gradient], f64::INFINITY)?;
-            self.is_hard = quadratic.is_hard;
+            self.wasted = quadratic.wasted;
             return Ok((vector::minus(&target, point), Some(target)));
         }
         let mut face = penalties.support(point);

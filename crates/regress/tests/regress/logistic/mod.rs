@@ -1,6 +1,7 @@
 mod cases;
 mod peers;
 mod properties;
+mod rare;
 mod separation;
 mod tuning;
 
