@@ -73,8 +73,7 @@ impl Ridge<'_> {
             return Err(Error::Overflow);
         }
         let Self { alphas, monitor, .. } = self;
-        let form = Tridiagonal::new_with(gram.as_ref(), monitor)??;
-        drop(gram);
+        let form = Tridiagonal::new(gram, &monitor.meter())??;
         let Tridiagonal { diagonal, beside, .. } = &form;
         // No eigenvalue is above this (Gershgorin).
         let largest = vector::norm_max(diagonal) + 2.0 * vector::norm_max(beside);
@@ -149,7 +148,7 @@ impl Ridge<'_> {
         let ((n, d), s, gram) = (design.shape(), &design.weights, design.row_gram(monitor)?);
         let along = design.products(&[&[0.0][..], means].concat());
         let own = vector::dot(means, means);
-        let centred = |i: usize, j: usize| gram[(i.max(j), i.min(j))] - along[i] - along[j] + own;
+        let centred = |i: usize, j: usize| gram[(i, j)] - along[i] - along[j] + own;
         // The mean eigenvalue lies inside the spectrum, so it leaves the condition number alone.
         let mean = (0..n).map(|i| s[i] * centred(i, i)).sum::<f64>() / n as f64;
         let lift = f64::from(design.intercept) * if mean > 0.0 { mean / design.total } else { 1.0 };
@@ -162,7 +161,12 @@ impl Ridge<'_> {
             }
             izip!(out, &q).for_each(|(x, q)| *x *= q);
         };
-        let lifted = dense::from_fn(n, n, |i, j| q[i] * q[j] * (centred(i, j) + lift));
+        let lifted =
+            dense::from_fn(
+                n,
+                n,
+                |i, j| if i < j { 0.0 } else { q[i] * q[j] * (centred(i, j) + lift) },
+            );
         let root = Tall { count: d + 1, width: n, write: &write };
         let (mut basis, resolvents) = self.resolvents(lifted, size, root)?;
         for j in (0..n).filter(|_| design.intercept) {

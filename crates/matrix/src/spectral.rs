@@ -16,7 +16,7 @@ use crate::{Error, Monitor, dense, vector};
 const GRADED: f64 = (1 << 24) as f64;
 /// A decomposition of m × n values, m ≥ n, takes as long as this many times mn² multiply-adds in a
 /// product.
-pub(crate) const COST: usize = 8;
+const COST: usize = 8;
 
 /// An iterative decomposition failed, which takes values that overflow or are not numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -60,7 +60,10 @@ impl Eigen {
         monitor.reserve("the eigendecomposition", needed)?;
 
         // A = QTQᵀ for a tridiagonal T, whose eigenvectors Q turns into those of A.
-        let Ok(form) = Tridiagonal::new_with(a, monitor)? else { return Ok(Err(NoConvergence)) };
+        let meter = monitor.meter();
+        let Ok(form) = Tridiagonal::new(dense::copy(a), &meter)? else {
+            return Ok(Err(NoConvergence));
+        };
         let bands = Mat::from_fn(n, 2, |i, k| [&form.diagonal, &form.beside][k][i]);
         let Some((bands, unit)) = normalised(bands) else { return Ok(Err(NoConvergence)) };
         let found = monitor.wait_for(COST * n * n * n, move || {
@@ -78,7 +81,7 @@ impl Eigen {
             Ok::<_, NoConvergence>(Self { values: times(unit, values)?, vectors })
         })?;
         let Ok(mut eigen) = found else { return Ok(Err(NoConvergence)) };
-        form.turn(eigen.vectors.as_mut(), n, &monitor.meter())?;
+        form.turn(eigen.vectors.as_mut(), n, &meter)?;
         Ok(Ok(eigen))
     }
 }

@@ -1,7 +1,7 @@
 //! Eigenvalues and singular values in any units, on both sides of the order 128.
 
 use dualfit_matrix::factor::{Eigen, NoConvergence, Svd, Tridiagonal};
-use dualfit_matrix::{Mat, MatRef, Meter, Monitor, dense};
+use dualfit_matrix::{Mat, MatRef, Meter, dense};
 
 /// Values in (−1, 1) with no pattern that matters here.
 fn noise(rows: usize, columns: usize) -> Mat<f64> {
@@ -41,10 +41,10 @@ fn the_second_difference_has_its_known_spectrum_in_any_units() {
 
 #[test]
 fn the_tridiagonal_form_gives_its_matrix_back() {
-    for n in [0, 1, 2, 3, 70, 300] {
+    for n in [0, 1, 2, 3, 70, 750] {
         let x = noise(n, n);
         let a = Mat::from_fn(n, n, |i, j| 1e9 * x[(i.max(j), i.min(j))]);
-        let form = Tridiagonal::new_with(a.as_ref(), &Monitor::default()).unwrap().unwrap();
+        let form = Tridiagonal::new(a.clone(), &Meter::default()).unwrap().unwrap();
         let t = Mat::from_fn(n, n, |i, j| match i.abs_diff(j) {
             0 => form.diagonal[i],
             1 => form.beside[i.min(j)],
