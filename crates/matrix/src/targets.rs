@@ -82,6 +82,10 @@ impl Targets<'_> {
     /// [`check`](Self::check), and that every target is finite.
     pub fn check_finite(&self, rows: usize) -> Result<(), Error> {
         self.check(rows)?;
+        // No early exit, so that the loop runs on vector instructions.
+        if crate::vectorised!(self.values.iter().fold(true, |all, y| all & y.is_finite())) {
+            return Ok(());
+        }
         let row = self.values.iter().position(|y| !y.is_finite());
         row.map_or(Ok(()), |row| Err(Error::Target { row, value: self.values[row] }))
     }

@@ -18,6 +18,8 @@ const COPY: usize = 25;
 const SENT: usize = 500;
 /// Short rows are asked for this many values before they are read.
 const AHEAD: usize = 512;
+/// The values in a line of the cache.
+const RUN: usize = 8;
 /// Marks a feature that is not among the chosen.
 const ABSENT: u32 = u32::MAX;
 
@@ -164,7 +166,7 @@ impl Selection<'_> {
         extra: &[Extra<'_>],
     ) -> Result<Mat<f64>, Error> {
         let (own, cost) = (self.columns.len(), self.sparse_costs().0);
-        let (order, extra) = (own + extra.len(), izip!(own.., extra));
+        let (order, given, extra) = (own + extra.len(), extra, izip!(own.., extra));
         if first == 0 && cost < own * (own / 2 + COPY) {
             return outer.by_pairs(order, cost, |i, z| {
                 z.extend(self.ones.map(|place| (place, 1.0)));
@@ -177,9 +179,10 @@ impl Selection<'_> {
         }
         outer.by_panels(order, first, |rows, panel| {
             self.write(rows, order, panel);
-            for (place, &(y, origin)) in extra.clone() {
-                let column = panel[place..].iter_mut().step_by(order);
-                column.zip(rows).for_each(|(z, &i)| *z = y[i] - origin);
+            for (first, some) in izip!((own..).step_by(RUN), given.chunks(RUN)) {
+                for (&i, z) in izip!(rows, panel.chunks_exact_mut(order)) {
+                    izip!(&mut z[first..], some).for_each(|(z, (y, origin))| *z = y[i] - origin);
+                }
             }
         })
     }
@@ -220,7 +223,6 @@ impl Selection<'_> {
 /// Copies a row. For a short one a call to the system's routine would take longer.
 #[inline(always)]
 fn copy(from: &[f64], to: &mut [f64]) {
-    const RUN: usize = 8;
     let Some(last) = from.last_chunk::<RUN>().filter(|_| from.len() <= RUN * RUN) else {
         return to.copy_from_slice(from);
     };

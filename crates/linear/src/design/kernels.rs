@@ -105,6 +105,23 @@ fn read<S: Simd, const SQUARED: bool>(simd: S, x: S::f64s) -> S::f64s {
     if SQUARED { simd.mul_f64s(x, x) } else { x }
 }
 
+/// The last values of a line, as many as a register holds. Those of a shorter line are followed by
+/// zeros, which takes a call.
+#[inline(always)]
+fn end<S: Simd>(simd: S, x: &[f64]) -> S::f64s {
+    match x.len().checked_sub(S::F64_LANES) {
+        Some(first) => S::as_simd_f64s(&x[first..]).0[0],
+        None => simd.partial_load_f64s(x),
+    }
+}
+
+/// The lanes of that register which no earlier one has, in a line of this `length`.
+#[inline(always)]
+fn own_lanes<S: Simd>(length: usize) -> Range<usize> {
+    let last = length.min(S::F64_LANES);
+    last - length % S::F64_LANES..last
+}
+
 /// Adds each line's product with a vector to its entry of the output.
 struct Dots<'a, const SQUARED: bool>(Lines<'a>, &'a [f64], &'a mut [f64]);
 
@@ -115,16 +132,14 @@ impl<const SQUARED: bool> WithSimd for Dots<'_, SQUARED> {
     fn with_simd<S: Simd>(self, simd: S) {
         let Self(lines, v, out) = self;
         let (v, tail) = S::as_simd_f64s(&v[..lines.length]);
-        let (tail, done) = (simd.partial_load_f64s(tail), lines.length - tail.len());
+        let mut last = simd.splat_f64s(0.0);
+        simd::lanes::<S>(&mut last)[own_lanes::<S>(lines.length)].copy_from_slice(tail);
         for (group, out) in out.chunks_mut(TOGETHER).enumerate() {
             let line = |k: usize| lines.line(TOGETHER * group + k.min(out.len() - 1));
             let x: [_; TOGETHER] = std::array::from_fn(line);
             let mut sums = [simd.splat_f64s(0.0); TOGETHER];
             for k in 0..TOGETHER {
-                sums[k] = simd.mul_f64s(
-                    read::<S, SQUARED>(simd, simd.partial_load_f64s(&x[k][done..])),
-                    tail,
-                );
+                sums[k] = simd.mul_f64s(read::<S, SQUARED>(simd, end(simd, x[k])), last);
             }
             let x = x.map(|x| &S::as_simd_f64s(x).0[..v.len()]);
             for (place, &v) in v.iter().enumerate() {
@@ -148,8 +163,7 @@ impl<const SQUARED: bool> WithSimd for Combine<'_, SQUARED> {
     fn with_simd<S: Simd>(self, simd: S) {
         let Self(lines, shares, out) = self;
         let (out, tail) = S::as_mut_simd_f64s(&mut out[..lines.length]);
-        let (mut last, done) = (simd.partial_load_f64s(tail), lines.length - tail.len());
-        let mut next = 0;
+        let (mut last, mut next) = (simd.splat_f64s(0.0), 0);
         while next < lines.count {
             let (mut chosen, mut count) = ([next; TOGETHER], 0);
             while count < TOGETHER && next < lines.count {
@@ -166,11 +180,8 @@ impl<const SQUARED: bool> WithSimd for Combine<'_, SQUARED> {
             let mut ends = simd.splat_f64s(0.0);
             for k in 0..TOGETHER {
                 share[k] = simd.splat_f64s(if k < count { shares[chosen[k]] } else { 0.0 });
-                ends = simd.mul_add_e_f64s(
-                    read::<S, SQUARED>(simd, simd.partial_load_f64s(&x[k][done..])),
-                    share[k],
-                    ends,
-                );
+                ends =
+                    simd.mul_add_e_f64s(read::<S, SQUARED>(simd, end(simd, x[k])), share[k], ends);
             }
             last = simd.add_f64s(last, ends);
             let x = x.map(|x| &S::as_simd_f64s(x).0[..out.len()]);
@@ -182,7 +193,8 @@ impl<const SQUARED: bool> WithSimd for Combine<'_, SQUARED> {
                 *out = simd.add_f64s(*out, sum);
             }
         }
-        simd.partial_store_f64s(tail, last);
+        let sums = &simd::lanes::<S>(&mut last)[own_lanes::<S>(lines.length)];
+        izip!(tail, sums).for_each(|(out, sum)| *out += sum);
     }
 }
 
