@@ -11,9 +11,9 @@ const CANDIDATE: f64 = 0.9;
 /// A working set takes this many candidates for each variable that moves,
 const GROWTH: usize = 3;
 /// and at least this many, or one in so many of all variables: a sweep over those costs far less than
-/// the pass that finds more.
+/// the pass that finds more. Sparse columns beyond the first few are short, so it takes more of them.
 const LEAST_CANDIDATES: usize = 64;
-const SHARE: usize = 30;
+const SHARE: [usize; 2] = [200, 30];
 
 /// The coefficients that a step may move.
 #[derive(Default)]
@@ -74,7 +74,7 @@ impl Penalties {
     }
 
     /// The coefficients that move, and those that are nearest to joining them.
-    pub fn working_set(&self, point: &[f64], gradient: &[f64]) -> Working {
+    pub fn working_set(&self, point: &[f64], gradient: &[f64], is_sparse: bool) -> Working {
         let (mut working, mut candidates) = (Working::default(), Vec::new());
         for &e in &self.unsettled(point, gradient, CANDIDATE, 0.0)[self.outputs..] {
             let (term, w, pull) = (self.of(e), point[e], -gradient[e]);
@@ -97,7 +97,9 @@ impl Penalties {
             candidates.extend((vector::norm_max(&pull) > 0.0).then_some((strength, place, true)));
         }
         let size = self.groups.first().map_or(1, |group| group.variables.len().max(1));
-        let least = LEAST_CANDIDATES.max(point.len() / SHARE).div_ceil(size);
+        // A column costs little more for all outputs than for one.
+        let least = LEAST_CANDIDATES.div_ceil(size.div_ceil(self.outputs));
+        let least = least.max((point.len() / SHARE[usize::from(is_sparse)]).div_ceil(size));
         let room = least.max(GROWTH * (working.scalars.len() + working.groups.len()));
         if candidates.len() > room {
             let (_, next, _) = candidates.select_nth_unstable_by(room, |a, b| b.0.total_cmp(&a.0));

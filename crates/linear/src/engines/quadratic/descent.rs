@@ -20,8 +20,8 @@ const SETTLED: f64 = 0.05;
 /// The lengths at which a step is tried, with each variable stopped at its kink. They are tried again
 /// as shares of the way to the first kink.
 const LENGTHS: [f64; 4] = [1.0, 0.4, 0.1, 0.02];
-/// Conjugate gradients get at most so many steps.
-const MOST_STEPS: usize = 200;
+/// Conjugate gradients get as many steps as the budget has room for, within this range.
+const STEPS: (usize, usize) = (50, 200);
 
 pub(super) struct Descent<'a> {
     pub penalties: &'a Penalties,
@@ -30,6 +30,8 @@ pub(super) struct Descent<'a> {
     pub monitor: &'a Monitor,
     /// The squares of a sweep's moves, in the metric of the curvatures, that are small enough.
     pub goal: f64,
+    /// The steps that conjugate gradients may take.
+    steps: usize,
     /// For each working group, the largest curvature that a step in it has met.
     curvatures: Vec<f64>,
     /// A fixed order crawls along the direction that correlated columns share.
@@ -39,7 +41,16 @@ pub(super) struct Descent<'a> {
 impl<'a> Descent<'a> {
     pub fn new(g: &'a Penalties, working: &'a Working, target: Vec<f64>, by: &'a Monitor) -> Self {
         let (curvatures, random) = (vec![0.0; working.groups.len()], ChaCha8Rng::seed_from_u64(0));
-        Self { penalties: g, working, target, monitor: by, goal: 0.0, curvatures, random }
+        Self {
+            penalties: g,
+            working,
+            target,
+            monitor: by,
+            goal: 0.0,
+            steps: STEPS.0,
+            curvatures,
+            random,
+        }
     }
 
     /// Goes on until the moves of a sweep have fallen to a `share`. Says whether they did within a
@@ -87,6 +98,7 @@ impl<'a> Descent<'a> {
             (last, is_solved, is_whole) =
                 (moved, false, is_small || (round + 1) % WHOLE_EVERY == 0);
             if pays || (is_cheap && (is_small || price <= 4 * cost)) {
+                self.steps = ((budget - total) / cost.max(1)).clamp(STEPS.0, STEPS.1);
                 if !self.face_step(model)? && changes == 0 && M::IS_EXACT {
                     return Ok((true, total));
                 }
@@ -181,7 +193,7 @@ impl<'a> Descent<'a> {
         let (meter, mut steps) = (self.monitor.meter(), 0);
         descend(face, product, precondition, g, |_, [_, left], _| {
             steps += 1;
-            left <= self.goal || steps == MOST_STEPS || meter.spend(visit * g.len()).is_err()
+            left <= self.goal || steps == self.steps || meter.spend(visit * g.len()).is_err()
         })
     }
 

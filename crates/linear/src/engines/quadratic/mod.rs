@@ -28,8 +28,8 @@ const USUAL_SWEEPS: usize = 12;
 /// many times as dear.
 const RETRY: usize = 8;
 /// The share to which the squared moves of a sweep fall before the model is renewed: where the
-/// working set leaves variables out, where sweeps read the data, where they do for a Hessian that is
-/// still good, and where they read a matrix.
+/// working set leaves variables out, where sweeps read the data, where they read sparse data
+/// for a Hessian that is still good, and where they read a matrix.
 const PARTIAL: f64 = 1e-1;
 const BY_COLUMNS: f64 = 2e-2;
 const BY_SAME_COLUMNS: f64 = 1e-3;
@@ -173,8 +173,9 @@ impl<'a> Quadratic<'a> {
         at: [&[f64]; 2],
         to_go: f64,
     ) -> Result<Vec<f64>> {
-        let (hessian, working) = (&self.hessian, penalties.working_set(at[0], at[1]));
-        let [point, gradient] = at;
+        let (hessian, [point, gradient]) = (&self.hessian, at);
+        let is_sparse = hessian.design.view().is_sparse();
+        let working = penalties.working_set(point, gradient, is_sparse);
         let grouped = working.groups.iter().flat_map(|&group| &penalties.groups[group].variables);
         let all = working.scalars.iter().chain(grouped).copied().collect_vec();
         let k = penalties.outputs / hessian.outputs;
@@ -202,7 +203,7 @@ impl<'a> Quadratic<'a> {
             monitor.reserve("the Hessian of the working set", MATRICES.saturating_mul(m * m))?;
         } else if !fits(m, monitor) || (is_dear && sweep > by_columns()) {
             let kept = self.columns.take().filter(|own| is_lean(own.border.variables.len()));
-            let is_again = kept.is_some();
+            let is_again = kept.is_some() && is_sparse && k == 1;
             let model =
                 self.columns.insert(kept.map_or_else(|| Columns::new(hessian, damping), Ok)?);
             let braked = |e: usize, size: f64| match self.reach {
