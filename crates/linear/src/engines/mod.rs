@@ -142,9 +142,11 @@ impl<'a> Solver<'a> {
         let face = is_linear.then(|| penalties.support(&vec![0.0; design.variables(1)]))?;
         // Without a penalty only a factorisation finds the rank, so it is worth any time. So it is once
         // several fits share its Gram matrix.
+        // The columns of sparse data are nearer to orthogonal, and their matrix is slower to make.
+        let demand = if design.view().is_sparse() { Demand::ROUGH } else { Demand::CAREFUL };
         let fewest_steps = match vector::norm_max(&face.curvatures) {
             0.0 => usize::MAX,
-            _ => Demand::CAREFUL.fewest_steps * self.fits.min(4),
+            _ => demand.fewest_steps * self.fits.min(4),
         };
         Some((face, Demand { fewest_steps, ..Demand::CAREFUL }))
     }
