@@ -20,6 +20,7 @@ pub enum Logical {
     Float16,
     Text,
     /// Text that says nothing of its type, as in a delimited file.
+    #[cfg_attr(not(feature = "arrow"), allow(dead_code, reason = "only a data frame has it"))]
     Untyped,
     Uuid,
     Instant {
