@@ -22,6 +22,8 @@ pub fn default_gamma(x: Array<'_>, weights: Option<Vector<'_>>) -> PyResult<f64>
 #[pyclass(frozen, module = "dualfit._dualfit")]
 pub struct Model(pub Fit<dualfit::Model>);
 
+type Contents = (Vec<u8>, u64);
+
 impl Model {
     fn svc(&self) -> PyResult<&SvcModel<usize>> {
         match &self.0.model {
@@ -49,7 +51,7 @@ impl Model {
             .map_err(value_error)
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Vec<u8>, u64))> {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, Contents)> {
         let bytes = run(py, Control::default(), |_| Ok(postcard::to_allocvec(&self.0)))?;
         Ok((py.get_type::<Self>(), (bytes.map_err(value_error)?, dualfit::Pipeline::VERSION)))
     }

@@ -44,7 +44,7 @@ class RidgeCV(MultiOutputMixin, CrossValidated, Penalised, Squares):
         else:
             scores = self._folds(given, (X, y, weights), alphas, params)
         places = [_validation.best(own)[0] for own in scores.reshape(len(scores), -1).T]
-        self.alpha_ = np.take(alphas, np.reshape(places, scores.shape[1:]))
+        self.alpha_: Any = np.take(alphas, np.reshape(places, scores.shape[1:]))
         self.best_score_ = np.nanmax(scores, axis=0)
         self._solve_columns(X, y, weights, self.alpha_, model="ridge")
         return self
