@@ -144,7 +144,7 @@ fn a_newer_foreign_or_inconsistent_file_says_so() {
         file[key] = value;
         message(file)
     };
-    assert!(changed("version", json!(5)).contains("version 5"));
+    assert!(changed("version", json!(6)).contains("version 6"));
     assert!(
         message(json!({"format": "dualfit-model", "version": 7, "other": []})).contains("newer")
     );
