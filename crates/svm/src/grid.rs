@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use dualfit_kernels::{Distances, Kernel};
+use dualfit_matrix::vector::gather;
 use dualfit_matrix::{Classes, Label, Matrix, MatrixView, RowMatrix, Targets};
 use dualfit_opt_core::{Certificate, Control, Fit, Status};
 
@@ -113,9 +114,10 @@ impl<'a> Grid<'a> {
     ) -> Result<Table<Matrix>, Error> {
         path.iter().try_for_each(|(_, reduction)| reduction.check())?;
         let Some(&(_, dearest)) = path.last() else { return Ok(Vec::new()) };
-        let (mut data, control) = self.data(kernel, dearest, tasks)?;
         let mut is_seen = vec![false; self.x.nrows()];
         self.splits.iter().flat_map(|split| &split.0).for_each(|&row| is_seen[row] = true);
+        let tasks = &Vec::from_iter(tasks.iter().map(|task| seen_part(task, &is_seen)));
+        let (mut data, control) = self.data(kernel, dearest, tasks)?;
         data.unseen.extend((0..is_seen.len()).filter(|&row| !is_seen[row]));
         let copies = self.copies(&data, tasks, &control);
         let mut fits = data.solve_copies(tasks, copies, &control, |job, solver| {
@@ -179,6 +181,16 @@ impl<'a> Grid<'a> {
         }
         Ok((data, control))
     }
+}
+
+/// A task without the rows that no split trains on, unless it has no others.
+fn seen_part(task: &Task, is_seen: &[bool]) -> Task {
+    let Task { rows, y, weights } = task;
+    let places = Vec::from_iter((0..rows.len()).filter(|&i| is_seen[rows[i]]));
+    if places.is_empty() {
+        return task.clone();
+    }
+    Task { rows: gather(rows, &places), y: gather(y, &places), weights: gather(weights, &places) }
 }
 
 /// The reductions by rising C, each with its place in the caller's list.

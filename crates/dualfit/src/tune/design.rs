@@ -160,7 +160,9 @@ impl<'a> Designs<'a> {
         let data = first.x.values().len() * if first.x.is_sparse() { 12 } else { 8 };
         let square = |order: usize| order.saturating_mul(order).saturating_mul(size_of::<f64>());
         let distances = if has_grid(trial) && trial.centres.is_none() { square(n) } else { 0 };
-        let work = if trial.uses("kernel") || trial.model == Some(Family::Auto) {
+        let work = if distances > 0 && designs.folds_each == 1 {
+            square(first.splits[0].0.len()).saturating_mul(2)
+        } else if trial.uses("kernel") || trial.model == Some(Family::Auto) {
             square(n).saturating_mul(3)
         } else {
             square(n.min(d)).saturating_mul(8)
