@@ -25,7 +25,8 @@ GAP_SHARE = 1e-2
 
 def can_hold(y: NDArray[Any], *results: Floats) -> bool:
     """Whether `float32` has the digits for a target, and the range for what was fitted to it."""
-    size, spread = np.abs(y).max(axis=0), np.ptp(y, axis=0)
+    low, high = y.min(axis=0).astype(float), y.max(axis=0).astype(float)
+    size, spread = np.maximum(-low, high), high - low
     resolved = ((SINGLE.eps * size <= GRAIN * spread) | (spread == 0)).all()
     return bool(resolved) and all(np.abs(values).max() < SINGLE.max for values in results)
 
