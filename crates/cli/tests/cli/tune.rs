@@ -151,6 +151,17 @@ fn a_journal_of_version_1_is_taken_over() {
     assert_eq!((saved.lines().count(), now.lines().count()), (3, 5));
 }
 
+/// Its fingerprint has the last bits of the means that fill the blanks.
+#[test]
+fn a_journal_of_a_table_with_blanks_is_taken_over() {
+    let sandbox = Sandbox::new();
+    sandbox.copy("journals/penguins-blanks.jsonl");
+    let saved = sandbox.read("penguins-blanks.jsonl");
+    sandbox.ok("tune penguins.csv --target species --model logistic --param c=1,10 \
+                --journal penguins-blanks.jsonl");
+    assert_eq!(sandbox.read("penguins-blanks.jsonl"), saved);
+}
+
 #[test]
 fn a_wrong_call_exits_with_2() {
     let (sandbox, tune) = (Sandbox::new(), "tune penguins.csv --target species");

@@ -46,17 +46,22 @@ impl Values {
     fn fit(column: &Column, kind: Kind, rows: Rows, coding: Coding) -> Self {
         let value =
             |&(row, weight): &(usize, f64)| Some((column.value(column.cells[row], kind)?, weight));
-        // Measured from the first value, the mean of a constant is that constant. Halves, and
-        // weights in a unit that they sum to at most, keep every term finite.
+        // Measured from the first value, the mean of a constant is that constant. Halves and shares
+        // keep every term finite. A journal's fingerprint has the mean, so its rounding may not change.
         let half = rows.iter().find_map(value).map_or(0.0, |(x, _)| x / 2.0);
-        let scale = (rows.len().next_power_of_two() as f64).recip();
-        let (mut sum, mut total, mut present) = (Sum::default(), 0.0, 0);
-        for (x, weight) in rows.iter().filter_map(value) {
-            sum.add((x / 2.0 - half) * (weight * scale));
-            (total, present) = (total + weight * scale, present + 1);
-        }
+        let pass = |whole: f64| {
+            let (mut sum, mut total, mut present) = (Sum::default(), 0.0, 0);
+            for (x, weight) in rows.iter().filter_map(value) {
+                sum.add((x / 2.0 - half) * (weight / whole));
+                (total, present) = (total + weight, present + 1);
+            }
+            (sum.value(), total, present)
+        };
+        // Most columns have the total weight 1 for each row, and take one pass.
+        let (sum, total, present) = pass(rows.len() as f64);
+        let sum = if total == rows.len() as f64 { sum } else { pass(total).0 };
         let plain = Self {
-            mean: 2.0 * (half + if total > 0.0 { sum.value() / total } else { 0.0 }),
+            mean: 2.0 * (half + sum),
             order: None,
             clock: None,
             calendar: None,
