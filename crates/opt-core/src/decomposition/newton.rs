@@ -26,8 +26,10 @@ pub(super) fn cost(m: usize) -> f64 {
 const DAMPING: f64 = 1e-4;
 /// The factor by which δ rises after a step that fails, and falls after one that works.
 const DAMPING_FACTOR: f64 = 30.0;
-/// The rounds' rate of progress is measured over this share of the cost of a step.
+/// The rounds' rate of progress is measured over this share of the cost of a step,
 const SAMPLE: f64 = 0.3;
+/// or over this one where steps have worked.
+const SHORT_SAMPLE: f64 = 0.1;
 /// A step is tried once at least this share of the unsettled variables are free.
 const FREE_SHARE: f64 = 0.9;
 
@@ -51,7 +53,7 @@ impl Newton {
     ) -> bool {
         let (m, (gap, since)) = (survey.unsettled, *pace.get_or_insert((survey.gap, work)));
         let price = cost(m) * f64::from(self.failures.max(0)).exp2();
-        if work - since < SAMPLE * price {
+        if work - since < price * if self.failures < 0 { SHORT_SAMPLE } else { SAMPLE } {
             return false;
         }
         *pace = None;
