@@ -46,7 +46,7 @@ mod witness;
 
 pub use cluster::{Answer, Block, Cluster, Likelihood, Question, Spread};
 pub use covariance::{Covariance, Errors};
-pub use design::{Design, scores};
+pub use design::{Design, scores, values};
 pub use dualfit_matrix::{Matrix, MatrixView, elementary};
 pub use dualfit_opt_core::{Certificate, Control, Fit, Status};
 pub use error::{Error, Result, check_setting};

@@ -127,8 +127,8 @@ impl Array<'_> {
     pub fn map_rows(
         &self,
         width: usize,
-        work: impl Fn(MatrixView<'_>) -> Result<Matrix, Failure> + Sync,
-    ) -> PyResult<Dense> {
+        work: impl Fn(MatrixView<'_>) -> Result<Vec<f64>, Failure> + Sync,
+    ) -> PyResult<Vec<f64>> {
         // A multiply-add of such a pass takes a small share of the time of a value in a fit.
         let place = Place::of(self.stored().saturating_mul(width) / 16);
         match self {
@@ -140,7 +140,6 @@ impl Array<'_> {
             }),
             _ => self.run_at(place, Control::default(), |x, _| work(x)),
         }
-        .map(Dense)
     }
 }
 
@@ -148,8 +147,8 @@ fn in_bands<T: numpy::Element + Sync>(
     x: &PyReadonlyArray2<'_, T>,
     place: Place,
     width: usize,
-    work: impl Fn(usize, usize, &[T]) -> Result<Matrix, Failure> + Sync,
-) -> PyResult<Matrix> {
+    work: impl Fn(usize, usize, &[T]) -> Result<Vec<f64>, Failure> + Sync,
+) -> PyResult<Vec<f64>> {
     /// A band has about so many values, and rows enough for a matrix product.
     const VALUES: usize = 1 << 14;
     let (n, d, values) = (x.shape()[0], x.shape()[1], x.as_slice()?);
@@ -163,10 +162,10 @@ fn in_bands<T: numpy::Element + Sync>(
         let fault = bands.find_map_first(|(band, results)| {
             let (first, count) = (band * height, results.len() / width);
             let own = work(count, d, &values[first * d..][..count * d]);
-            own.map(|own| results.copy_from_slice(own.values())).err().map(|fault| (first, fault))
+            own.map(|own| results.copy_from_slice(&own)).err().map(|fault| (first, fault))
         });
         match fault {
-            None => Ok(Matrix::dense(n, width, all)?),
+            None => Ok(all),
             Some((first, Failure::Matrix(Error::NotFinite { row, column, value }))) => {
                 Err(Error::NotFinite { row: first + row, column, value }.into())
             }

@@ -40,6 +40,7 @@ impl Model {
 #[pymethods]
 impl Model {
     #[new]
+    #[pyo3(signature = (contents, version = 0))]
     fn new(py: Python<'_>, contents: &[u8], version: u64) -> PyResult<Self> {
         if version != dualfit::Pipeline::VERSION {
             return Err(value_error("another release of dualfit pickled this model: fit it again"));

@@ -31,20 +31,23 @@ pub fn planes(
     Ok((PyArray1::from_vec(py, coefficients).reshape(shape)?, Flat(intercepts)))
 }
 
-/// The value of each linear function at every row, in a column for each.
+/// The value of each linear function at every row, in a column for each. Values that are to be
+/// compared have to be `finite`.
 #[pyfunction]
-pub fn plane_scores(
+#[pyo3(signature = (x, coefficients, intercepts, finite = true))]
+pub fn plane_scores<'py>(
     x: Array<'_>,
-    coefficients: PyReadonlyArray2<'_, f64>,
+    coefficients: PyReadonlyArray2<'py, f64>,
     intercepts: Vector<'_>,
-) -> PyResult<Dense> {
-    let width = coefficients.shape()[1];
-    let (coefficients, intercepts) = (coefficients.as_slice()?, intercepts.as_slice()?);
-    expect_room(x.nrows().saturating_mul(intercepts.len()), "the scores")?;
-    x.map_rows(intercepts.len(), |x| {
+    finite: bool,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let (w, b, width) = (coefficients.as_slice()?, intercepts.as_slice()?, coefficients.shape()[1]);
+    expect_room(x.nrows().saturating_mul(b.len()), "the scores")?;
+    let values = x.map_rows(b.len(), |x| {
         x.expect_features(width)?;
-        scores(x, coefficients, intercepts)
-    })
+        Ok(if finite { scores(x, w, b)?.into_values() } else { dualfit::linear::values(x, w, b) })
+    })?;
+    PyArray1::from_vec(coefficients.py(), values).reshape([x.nrows(), b.len()])
 }
 
 /// The probabilities that scores give. A single column is the log-odds of the later of two classes.

@@ -59,8 +59,16 @@ def test_a_row_alone_gets_what_it_gets_among_many_and_from_a_pickle(layout):
 
 def test_a_pickle_of_another_layout_is_refused():
     contents, version = SVC().fit(X[:50], Y[:50, 0] > 0)._model.__reduce__()[1]
-    with pytest.raises(ValueError, match="fit it again"):
-        _dualfit.Model(contents, version + 1)
+    for arguments in (contents, version + 1), (b"{}",):
+        with pytest.raises(ValueError, match="fit it again"):
+            _dualfit.Model(*arguments)
+
+
+def test_an_overflow_is_one_rows_prediction_but_no_rows_class():
+    x, far = [[0.0], [0.1]], [[0.0], [1e308]]
+    assert_allclose(Ridge(1e-12).fit(x, [1, 2]).predict(far), [1, np.inf])
+    with pytest.raises(ValueError, match="range"):
+        LogisticRegression(C=1e6).fit(x, [0, 1]).predict(far)
 
 
 def test_a_linear_kernels_regression_has_dense_coefficients_for_sparse_rows():

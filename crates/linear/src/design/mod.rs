@@ -17,7 +17,7 @@ use itertools::Either;
 pub(crate) use given::{Given, Point};
 pub(crate) use passes::{Back, sum_error};
 pub(crate) use prepare::NEAR;
-pub use scores::scores;
+pub use scores::{scores, values};
 
 use crate::cluster::{Remote, Survey};
 use crate::{Control, Error};

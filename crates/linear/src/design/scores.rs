@@ -13,6 +13,11 @@ const TASK: usize = 1 << 16;
 /// The values of functions that are laid out as a [`Solution`](crate::Solution)'s, with a column
 /// for each.
 pub fn scores(x: MatrixView<'_>, coefficients: &[f64], b: &[f64]) -> Result<Matrix> {
+    Matrix::dense(x.nrows(), b.len(), values(x, coefficients, b)).map_err(|_| Error::Overflow)
+}
+
+/// The same row after row, where they may overflow.
+pub fn values(x: MatrixView<'_>, coefficients: &[f64], b: &[f64]) -> Vec<f64> {
     let (n, d, k) = (x.nrows(), x.ncols(), b.len());
     let mut z = zeroed(n * k);
     match x.storage() {
@@ -22,23 +27,24 @@ pub fn scores(x: MatrixView<'_>, coefficients: &[f64], b: &[f64]) -> Result<Matr
             dense::add_product(z, 1.0, w, values.transpose());
         }
         _ if k == 1 => forward(&x.by_rows(), coefficients, 1, &mut z),
-        // A pass takes the coefficients column by column, and so few values do not repay that copy.
-        _ if x.stored() <= 2 * d => {
+        // A pass takes the coefficients column by column, and a few values do not repay that copy.
+        _ if x.stored() > 2 * d
+            && let Ok(w) = MatrixView::row_major(k, d, coefficients) =>
+        {
+            forward(&x.by_rows(), w.transpose().by_rows().values(), k, &mut z);
+        }
+        _ => {
             let rows = x.by_rows();
             let dots =
                 iproduct!(rows.rows(), 0..k).map(|(x, l)| x.dot(&coefficients[l * d..][..d]));
             z.iter_mut().zip(dots).for_each(|(z, dot)| *z = dot);
-        }
-        _ => {
-            let w = MatrixView::row_major(k, d, coefficients).map_err(|_| Error::Overflow)?;
-            forward(&x.by_rows(), w.transpose().by_rows().values(), k, &mut z);
         }
     }
     match *b {
         [b] => z.iter_mut().for_each(|z| *z += b),
         _ => z.iter_mut().zip(b.iter().cycle()).for_each(|(z, b)| *z += b),
     }
-    Matrix::dense(n, k, z).map_err(|_| Error::Overflow)
+    z
 }
 
 /// Z += XW, where Z and W hold `k` outputs side by side.

@@ -243,7 +243,7 @@ class LinearRegressor(RegressorMixin, Linear):
     def predict(self, X: Data) -> Floats:
         """The prediction for each row, in a column for each target if there are several."""
         X = self._new_data(X)
-        values = self._values(X)
+        values = self._values(X, finite=False)
         return self._typed(values[:, 0] if self._flat else values, X)
 
     @jointly

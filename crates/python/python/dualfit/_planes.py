@@ -86,13 +86,13 @@ class Planes(Estimator):
         check_is_fitted(self)
         return _bridge.floats(_bridge.dense(self._coef)), self._intercepts()
 
-    def _values(self, X: Data) -> Floats:
+    def _values(self, X: Data, finite: bool = True) -> Floats:
         """Each function's values at validated rows, in a column."""
         if not sparse.issparse(self._coef):
-            return _dualfit.plane_scores(_bridge.matrix(X), *self._functions())
+            return _dualfit.plane_scores(_bridge.matrix(X), *self._functions(), finite)
         assert_all_finite(X, input_name="X")
         values = _bridge.dense(X @ sparse.csr_array(self._coef, dtype=np.float64).T) + self._intercepts()
-        if not np.isfinite(values).all():
+        if finite and not np.isfinite(values).all():
             raise ValueError("the values of coef_ and intercept_ at these rows are not finite")
         return _bridge.floats(values)
 
