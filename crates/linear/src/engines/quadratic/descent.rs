@@ -20,8 +20,8 @@ const SETTLED: f64 = 0.05;
 /// The lengths at which a step is tried, with each variable stopped at its kink. They are tried again
 /// as shares of the way to the first kink.
 const LENGTHS: [f64; 4] = [1.0, 0.4, 0.1, 0.02];
-/// Conjugate gradients get as many steps as the budget has room for, within this range.
-const STEPS: (usize, usize) = (50, 200);
+/// Conjugate gradients get so many steps whatever the budget.
+pub(super) const STEPS: usize = 50;
 
 pub(super) struct Descent<'a> {
     pub penalties: &'a Penalties,
@@ -47,7 +47,7 @@ impl<'a> Descent<'a> {
             target,
             monitor: by,
             goal: 0.0,
-            steps: STEPS.0,
+            steps: STEPS,
             curvatures,
             random,
         }
@@ -98,7 +98,9 @@ impl<'a> Descent<'a> {
             (last, is_solved, is_whole) =
                 (moved, false, is_small || (round + 1) % WHOLE_EVERY == 0);
             if pays || (is_cheap && (is_small || price <= 4 * cost)) {
-                self.steps = ((budget - total) / cost.max(1)).clamp(STEPS.0, STEPS.1);
+                self.steps = ((budget - total) / cost.max(1)).clamp(STEPS, M::MOST_STEPS);
+                // Such a step can take far longer than the sweeps that the meter counts.
+                self.monitor.check()?;
                 if !self.face_step(model)? && changes == 0 && M::IS_EXACT {
                     return Ok((true, total));
                 }

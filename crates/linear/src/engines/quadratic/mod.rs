@@ -41,6 +41,8 @@ trait Model {
     const IS_EXACT: bool;
     /// Whether it also keeps each variable to its piece.
     const KEEPS_PIECES: bool = false;
+    /// The most steps of conjugate gradients on a face, if the budget has room for them.
+    const MOST_STEPS: usize = 4 * descent::STEPS;
 
     /// Its slope and its curvature in variable e at the present point.
     fn expansion(&self, e: usize) -> (f64, f64);
@@ -174,11 +176,11 @@ impl<'a> Quadratic<'a> {
         to_go: f64,
     ) -> Result<Vec<f64>> {
         let (hessian, [point, gradient]) = (&self.hessian, at);
-        let is_sparse = hessian.design.view().is_sparse();
+        let k = penalties.outputs / hessian.outputs;
+        let is_sparse = hessian.design.view().is_sparse() && k == 1;
         let working = penalties.working_set(point, gradient, is_sparse);
         let grouped = working.groups.iter().flat_map(|&group| &penalties.groups[group].variables);
         let all = working.scalars.iter().chain(grouped).copied().collect_vec();
-        let k = penalties.outputs / hessian.outputs;
         let variables =
             if k == 1 { all.clone() } else { all.iter().map(|e| e / k).dedup().collect_vec() };
         let (m, monitor, is_whole) = (variables.len(), &hessian.monitor, hessian.whole.is_some());
@@ -203,7 +205,7 @@ impl<'a> Quadratic<'a> {
             monitor.reserve("the Hessian of the working set", MATRICES.saturating_mul(m * m))?;
         } else if !fits(m, monitor) || (is_dear && sweep > by_columns()) {
             let kept = self.columns.take().filter(|own| is_lean(own.border.variables.len()));
-            let is_again = kept.is_some() && is_sparse && k == 1;
+            let is_again = kept.is_some() && is_sparse;
             let model =
                 self.columns.insert(kept.map_or_else(|| Columns::new(hessian, damping), Ok)?);
             let braked = |e: usize, size: f64| match self.reach {

@@ -81,6 +81,8 @@ impl<'a, B: Block> Several<'a, B> {
 
 impl<B: Block> Model for Several<'_, B> {
     const IS_EXACT: bool = B::IS_MATRIX;
+    /// A group's norm is not quadratic, so a closer solve is wasted.
+    const MOST_STEPS: usize = super::descent::STEPS;
 
     fn expansion(&self, e: usize) -> (f64, f64) {
         let (a, t) = self.place(e);
