@@ -94,24 +94,30 @@ impl Place {
                 .then(|| ThreadPoolBuilder::new().num_threads(1).use_current_thread().build().ok())
                 .flatten());
         match self {
-            Self::Here if ALONE.with(Option::is_some) => {
-                let watch = Arc::new(Mutex::new((Instant::now() + POLL, Ok(()))));
-                let seen = Arc::clone(&watch);
-                let control = control.observer(move |_| {
-                    let (due, signal) = &mut *seen.lock().unwrap_or_else(PoisonError::into_inner);
-                    if signal.is_ok() && Instant::now() >= *due {
-                        (*signal, *due) =
-                            (Python::attach(|py| py.check_signals()), Instant::now() + POLL);
-                    }
-                    if signal.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-                });
-                let result = py.detach(|| work(&control));
-                let signal = &mut watch.lock().unwrap_or_else(PoisonError::into_inner).1;
-                std::mem::replace(signal, Ok(())).and(result.map_err(exception))
-            }
+            Self::Here if ALONE.with(Option::is_some) => run_here(py, control, work),
             _ => run(py, control, work),
         }
     }
+}
+
+/// Runs `work` on this thread without the GIL, which it takes now and then to look for a signal.
+fn run_here<T: Send>(
+    py: Python<'_>,
+    control: Control,
+    work: impl FnOnce(&Control) -> Result<T, Failure> + Send,
+) -> PyResult<T> {
+    let watch = Arc::new(Mutex::new((Instant::now() + POLL, Ok(()))));
+    let seen = Arc::clone(&watch);
+    let control = control.observer(move |_| {
+        let (due, signal) = &mut *seen.lock().unwrap_or_else(PoisonError::into_inner);
+        if signal.is_ok() && Instant::now() >= *due {
+            (*signal, *due) = (Python::attach(|py| py.check_signals()), Instant::now() + POLL);
+        }
+        if signal.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    let result = py.detach(|| work(&control));
+    let signal = &mut watch.lock().unwrap_or_else(PoisonError::into_inner).1;
+    std::mem::replace(signal, Ok(())).and(result.map_err(exception))
 }
 
 /// Runs `work` on a pool while this thread waits without the GIL. If a signal handler raises an

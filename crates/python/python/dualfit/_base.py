@@ -119,10 +119,11 @@ class Estimator(BaseEstimator):
     def _new_data(self, X: Data) -> Data:
         """New rows, checked against the training rows' features."""
         check_is_fitted(self)
-        is_plain = self._is_plain(X) and not hasattr(self, "feature_names_in_")
-        if is_plain and X.shape[1] == getattr(self, "n_features_in_", None):
+        is_plain, is_named = self._is_plain(X), hasattr(self, "feature_names_in_")
+        if is_plain and not is_named and X.shape[1] == getattr(self, "n_features_in_", None):
             return X
-        return validate_data(self, X, reset=False, **CHECKS | {"dtype": self._dtypes})
+        checks = CHECKS | {"dtype": self._dtypes, "skip_check_array": is_plain}
+        return validate_data(self, X, reset=False, **checks)
 
     def _is_plain(self, X: Data) -> bool:
         """Whether `check_array`, which takes longer than a small fit, would change nothing."""

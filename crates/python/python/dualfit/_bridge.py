@@ -105,7 +105,7 @@ def matrix(X: Data) -> Matrix:
         X.sum_duplicates()
     by_rows, stored = X.format == "csr", X.indices[: X.nnz]
     stored = stored.view(np.uint32) if stored.itemsize == 4 else stored
-    columns = _block(stored, np.uint32)
+    columns = block(stored, np.uint32)
     return by_rows, X.shape[by_rows], indices(X.indptr), columns, floats(X.data[: X.nnz])
 
 
@@ -121,10 +121,11 @@ def csr(*parts: Any, **shape: Any) -> Data:
 
 
 def floats(values: ArrayLike) -> Floats:
-    return _block(values, np.float64)
+    return block(values, np.float64)
 
 
-def _block(values: ArrayLike, kind: type) -> NDArray[Any]:
+def block(values: ArrayLike, kind: type) -> NDArray[Any]:
+    """An aligned array in C order, which is `values` if that is one."""
     array: NDArray[Any] = np.asanyarray(values, kind, "C")
     return array if array.flags.aligned else array.copy()
 
@@ -140,7 +141,7 @@ def check_weights(weights: Floats) -> None:
 
 
 def indices(values: ArrayLike) -> Indices:
-    return _block(values, np.uintp)
+    return block(values, np.uintp)
 
 
 def vector(values: ArrayLike, length: int, name: str) -> Floats:

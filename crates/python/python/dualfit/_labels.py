@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.multiclass import check_classification_targets
 
+from . import _bridge
+
 #: The classes, and each row's position among them.
 Encoded: TypeAlias = tuple[NDArray[Any], NDArray[np.intp]]
 
@@ -30,7 +32,7 @@ def _counted(y: NDArray[Any]) -> Encoded | None:
     low, high = float(y.min()), float(y.max())
     if not (-EXACT <= low and high <= min(EXACT, low + len(y))):
         return None
-    whole = np.require(y, np.intp, ("ALIGNED", "C"))
+    whole = _bridge.block(y, np.intp)
     if y.dtype.kind == "f" and (whole != y).any():
         return None
     places = whole - int(low) if low else whole

@@ -80,20 +80,16 @@ impl<'a> DualSolver<'a> {
         sample: Sample<'_>,
         start: Vec<f64>,
     ) -> Result<Fit<Point>, Error> {
-        self.is_frugal = reduction.plane(sample)?.has_fixed_kinks();
+        let has_kinks = reduction.plane(sample)?.has_fixed_kinks();
+        self.is_frugal = has_kinks;
         let first = self.solve_clear(reduction, sample, &start);
-        let was_frugal = std::mem::take(&mut self.is_frugal);
-        match first? {
-            first
-                if was_frugal
-                    && first.status == Status::PrecisionLimit
-                    && self.is_dear(&first.model) =>
-            {
-                let second = self.solve_clear(reduction, sample, &first.model.multipliers);
-                better(first, second)
-            }
-            first => Ok(first),
+        self.is_frugal = false;
+        let first = first?;
+        if !(has_kinks && first.status == Status::PrecisionLimit && self.is_dear(&first.model)) {
+            return Ok(first);
         }
+        let second = self.solve_clear(reduction, sample, &first.model.multipliers);
+        better(first, second)
     }
 
     /// Whether this point's product in twice the precision takes over some 50 ms.
