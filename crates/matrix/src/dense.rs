@@ -3,6 +3,8 @@
 //! faer's generic code is slow to compile, so it is instantiated here and in
 //! [`factor`](crate::factor), once, and other crates call these functions.
 
+use std::ops::Range;
+
 use faer::linalg::matmul::{self, triangular::BlockStructure};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
@@ -14,6 +16,9 @@ use crate::{Meter, Stopped};
 const TASK: usize = 1 << 22;
 /// Narrower tiles spend too much of their time packing the other factor.
 const TILE: usize = 384;
+/// The rows of faer's widest kernel. Given one strip of them at a time it packs nothing, and takes
+/// a tenth to a quarter less time.
+const STRIP: usize = 48;
 
 /// Zeros, for a matrix that may be large.
 pub fn zeros(rows: usize, columns: usize) -> Mat<f64> {
@@ -36,7 +41,41 @@ pub fn enlarge(a: &mut Mat<f64>, order: usize) {
 
 /// C += α A B on this thread, for use inside a parallel loop.
 pub fn add_product_serial(c: MatMut<'_, f64>, alpha: f64, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
-    matmul::matmul(c, Accum::Add, a, b, alpha, Par::Seq);
+    /// With fewer values in B, a strip does not repay its call.
+    const LEAST: usize = 4096;
+    let (mut c, a, b) = match is_row_major(c.as_ref()) {
+        true => (c.transpose_mut(), b.transpose(), a.transpose()),
+        false => (c, a, b),
+    };
+    let height = if b.nrows() * b.ncols() < LEAST { c.nrows().max(1) } else { STRIP };
+    for rows in strips(c.nrows(), height) {
+        let (c, a) = (c.as_mut().get_mut(rows.clone(), ..), a.get(rows, ..));
+        matmul::matmul(c, Accum::Add, a, b, alpha, Par::Seq);
+    }
+}
+
+/// The lower triangle of C += α A Aᵀ, likewise.
+fn add_outer_lower_serial(mut c: MatMut<'_, f64>, alpha: f64, a: MatRef<'_, f64>) {
+    let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    for own in strips(c.nrows(), STRIP) {
+        let (rows, columns) = match is_row_major(c.as_ref()) {
+            true => (own.end..c.nrows(), own.clone()),
+            false => (own.clone(), 0..own.start),
+        };
+        let (left, right) = (a.get(rows.clone(), ..), a.get(columns.clone(), ..).transpose());
+        add_product_serial(c.as_mut().get_mut(rows, columns), alpha, left, right);
+        let (c, a) = (c.as_mut().get_mut(own.clone(), own.clone()), a.get(own, ..));
+        let b = a.transpose();
+        matmul::triangular::matmul(c, lower, Accum::Add, a, whole, b, whole, alpha, Par::Seq);
+    }
+}
+
+fn is_row_major(c: MatRef<'_, f64>) -> bool {
+    c.col_stride() == 1 && c.row_stride() != 1
+}
+
+fn strips(count: usize, height: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..count).step_by(height).map(move |first| first..count.min(first + height))
 }
 
 /// C += α A B.
@@ -89,9 +128,7 @@ pub fn add_outer_lower_metered(
     let n = c.nrows();
     if n * n * a.ncols() <= 2 * TASK || n <= 2 * TILE {
         meter.spend(n * n * a.ncols() / 2)?;
-        let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-        let b = a.transpose();
-        matmul::triangular::matmul(c, lower, Accum::Add, a, whole, b, whole, alpha, Par::Seq);
+        add_outer_lower_serial(c, alpha, a);
         return Ok(());
     }
     let (c00, _, c10, c11) = c.split_at_mut(half(n), half(n));
@@ -115,7 +152,7 @@ pub fn mirror_lower(mut c: MatMut<'_, f64>) {
     }
 }
 
-/// About n/2, on a boundary of whole vector registers.
+/// About n/2, on a boundary of whole strips if they are many, and else of whole vector registers.
 pub(crate) fn half(n: usize) -> usize {
-    (n / 2).next_multiple_of(8).min(n)
+    if n > TILE { (n + STRIP) / (2 * STRIP) * STRIP } else { (n / 2).next_multiple_of(8).min(n) }
 }
