@@ -82,14 +82,17 @@ impl Matrix {
         Ok(Self::unchecked_dense(rows, columns, values))
     }
 
-    /// Widens `f32` values stored row after row, and checks them in the same pass.
+    /// Widens `f32` values stored row after row, and checks them on the way.
     pub fn widened(rows: usize, columns: usize, values: &[f32]) -> Result<Self, Error> {
         /// A huge page, so that each is still in the cache of the thread that first touched it.
         const PAGE: usize = 1 << 18;
+        /// A piece that the check brings into cache. A loop that only reads does so twice as fast.
+        const PIECE: usize = 1 << 14;
         let widen = |(to, from): (&mut [f64], &[f32])| {
-            crate::vectorised!(to.iter_mut().zip(from).fold(true, |finite, (to, &from)| {
-                *to = from.into();
-                finite & from.is_finite()
+            crate::vectorised!(to.chunks_mut(PIECE).zip(from.chunks(PIECE)).all(|(to, from)| {
+                let is_finite = from.iter().fold(true, |all, value| all & value.is_finite());
+                to.iter_mut().zip(from).for_each(|(to, &from)| *to = from.into());
+                is_finite
             }))
         };
         let mut wide = zeroed(values.len());

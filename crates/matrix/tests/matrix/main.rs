@@ -6,6 +6,7 @@ mod packed;
 mod semidefinite;
 mod spectral;
 mod stored_columns;
+mod strips;
 
 use dualfit_matrix::factor::{Cholesky, Eigen, Svd};
 use dualfit_matrix::simd::{self, Simd, WithSimd};
@@ -55,6 +56,16 @@ fn bad_data_is_refused_with_its_place() {
     assert_eq!(repeated, Err(Error::Index { slice: 0, index: 1, limit: 3 }));
     assert!(MatrixView::csr(3, &[], &[], &[]).is_err());
     assert!(serde_json::from_str::<Matrix>(r#"{"rows":2,"columns":2,"values":[1]}"#).is_err());
+}
+
+#[test]
+fn widening_keeps_every_value_and_finds_a_late_fault() {
+    let mut values = Vec::from_iter((0..300_000).map(|k| k as f32 / 4.0));
+    let wide = Matrix::widened(100_000, 3, &values).unwrap();
+    assert!(wide.values().iter().enumerate().all(|(k, &value)| value == k as f64 / 4.0));
+    values[290_002] = f32::INFINITY;
+    let fault = Matrix::widened(100_000, 3, &values);
+    assert!(matches!(fault, Err(Error::NotFinite { row: 96_667, column: 1, .. })));
 }
 
 #[test]
