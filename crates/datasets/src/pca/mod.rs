@@ -157,6 +157,8 @@ impl Pca {
             for (i, centred) in (first..).zip(centred.chunks_mut(d)) {
                 x.row(i).write_centred(&self.mean, 1.0, centred);
             }
+            // A fresh page that is read before it is written is set up twice.
+            scores.fill(0.0);
             add_product_serial(
                 MatMut::from_column_major_slice_mut(scores, k, height),
                 1.0,
