@@ -27,6 +27,14 @@ impl Pool {
     }
 }
 
+/// Where a row is kept: its slot, and the page and the position in it that the slot stands for.
+#[derive(Debug, Clone, Copy)]
+struct Place {
+    slot: u32,
+    page: u32,
+    start: u32,
+}
+
 /// A bounded store of rows of equal length, which evicts those that have gone unused for longest.
 #[derive(Debug)]
 pub(crate) struct RowCache<'a> {
@@ -37,7 +45,7 @@ pub(crate) struct RowCache<'a> {
     rows_per_page: usize,
     capacity: usize,
     pages: Vec<Vec<f64>>,
-    slot_of: Vec<Option<u32>>,
+    place_of: Vec<Option<Place>>,
     /// The row in each slot, and the time of its last use.
     slots: Vec<(usize, u64)>,
     now: u64,
@@ -50,7 +58,7 @@ impl<'a> RowCache<'a> {
         let rows_per_page = PAGE / stride;
         let capacity =
             (values / PAGE * rows_per_page + (values % PAGE / stride).min(rows_per_page)).min(n);
-        let (pages, slots, slot_of) = (Vec::new(), Vec::new(), vec![None; n]);
+        let (pages, slots, place_of) = (Vec::new(), Vec::new(), vec![None; n]);
         Self {
             pool,
             width: n,
@@ -58,7 +66,7 @@ impl<'a> RowCache<'a> {
             rows_per_page: rows_per_page.max(1),
             capacity,
             pages,
-            slot_of,
+            place_of,
             slots,
             now: 0,
         }
@@ -82,16 +90,15 @@ impl<'a> RowCache<'a> {
         self.room() + self.slots.iter().filter(|slot| slot.1 < self.now).count()
     }
 
+    #[inline]
     pub(crate) fn get(&self, row: usize) -> Option<&[f64]> {
-        let slot = self.slot_of[row]?;
-        let (page, place) = (slot / self.rows_per_page as u32, slot % self.rows_per_page as u32);
-        let page = &self.pages[page as usize];
-        Some(&page[start(page) + place as usize * self.stride..][..self.width])
+        let Place { page, start, .. } = self.place_of[row]?;
+        Some(&self.pages[page as usize][start as usize..][..self.width])
     }
 
     /// Forgets every row, and leaves their memory to other caches.
     pub(crate) fn clear(&mut self) {
-        self.slots.drain(..).for_each(|(row, _)| self.slot_of[row] = None);
+        self.slots.drain(..).for_each(|(row, _)| self.place_of[row] = None);
         if let Ok(mut pool) = self.pool.0.lock() {
             pool.extend(self.pages.drain(..).filter(|page| page.len() >= PAGE));
         }
@@ -100,8 +107,8 @@ impl<'a> RowCache<'a> {
     /// Marks `rows` as in use, which protects them until the next call.
     pub(crate) fn touch(&mut self, rows: &[usize]) {
         self.now += 1;
-        for slot in rows.iter().filter_map(|&row| self.slot_of[row]) {
-            self.slots[slot as usize].1 = self.now;
+        for place in rows.iter().filter_map(|&row| self.place_of[row]) {
+            self.slots[place.slot as usize].1 = self.now;
         }
     }
 
@@ -114,26 +121,31 @@ impl<'a> RowCache<'a> {
             taken.sort_by_key(|&slot| self.slots[slot].1);
             taken.truncate(rows.len() - fresh.len());
             taken.sort_unstable();
-            taken.iter().for_each(|&slot| self.slot_of[self.slots[slot].0] = None);
+            taken.iter().for_each(|&slot| self.place_of[self.slots[slot].0] = None);
         }
         while self.pages.len() * self.rows_per_page < fresh.end {
             self.pages.push(self.pool.take(self.capacity.min(self.rows_per_page) * self.stride));
         }
         self.slots.resize(fresh.end, (0, 0));
         taken.extend(fresh);
+        for (&slot, &row) in taken.iter().zip(rows) {
+            let (page, line) = (slot / self.rows_per_page, slot % self.rows_per_page);
+            let start = start(&self.pages[page]) + line * self.stride;
+            let place = Place { slot: slot as u32, page: page as u32, start: start as u32 };
+            (self.slots[slot], self.place_of[row]) = ((row, self.now), Some(place));
+        }
         let (width, stride, rows_per_page, mut next) =
             (self.width, self.stride, self.rows_per_page, 0);
         let mut slices = self.pages.iter_mut().flat_map(|page| {
             let start = start(page);
             page[start..].chunks_exact_mut(stride).take(rows_per_page)
         });
-        let place = |(slot, &row): (usize, &usize)| {
-            (self.slots[slot], self.slot_of[row]) = ((row, self.now), Some(slot as u32));
+        let slice = |(slot, &row): (usize, &usize)| {
             let slice = slices.nth(slot - next)?;
             next = slot + 1;
             Some((row, &mut slice[..width]))
         };
-        taken.into_iter().zip(rows).filter_map(place).collect()
+        taken.into_iter().zip(rows).filter_map(slice).collect()
     }
 }
 

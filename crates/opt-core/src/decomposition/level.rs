@@ -1,6 +1,6 @@
 //! A problem with a feasible point, and how far that point is from optimal.
 
-use dualfit_matrix::{compensated, vector};
+use dualfit_matrix::{compensated, vector, vectorised};
 
 use super::BoxQp;
 use crate::weighted_quantile;
@@ -148,15 +148,11 @@ impl Level {
         let BoxQp { lower, upper, groups, .. } = &self.problem;
         let (lower, upper, groups, x) = (&lower[..n], &upper[..n], &groups[..n], &self.x[..n]);
         let (mut least, mut greatest) = (f64::INFINITY, f64::NEG_INFINITY);
-        for (i, &g) in gradient.iter().enumerate() {
+        vectorised!(for (i, &g) in gradient.iter().enumerate() {
             let member = groups[i] == group;
-            if (g < least) & (x[i] < upper[i]) & member {
-                least = g;
-            }
-            if (g > greatest) & (x[i] > lower[i]) & member {
-                greatest = g;
-            }
-        }
+            least = least.min(if member & (x[i] < upper[i]) { g } else { f64::INFINITY });
+            greatest = greatest.max(if member & (x[i] > lower[i]) { g } else { f64::NEG_INFINITY });
+        });
         if greatest <= least {
             let ends: Vec<_> =
                 [least, greatest].into_iter().filter(|end| end.is_finite()).collect();

@@ -168,25 +168,31 @@ impl Smo<'_> {
     /// The variable whose fall, as `i` rises, gains most: (gⱼ − gᵢ)²/(Hᵢᵢ + Hⱼⱼ − 2Hᵢⱼ).
     #[inline(always)]
     fn partner<S: Simd>(&self, simd: S, group: usize, i: usize, row: &[f64]) -> Option<usize> {
-        let (g, row) = (vectors::<S>(&self.gradient), Unpadded::new(simd, row));
+        let g = vectors::<S>(&self.gradient);
         let n = g.len();
         let (diagonal, mut tags) = (&vectors::<S>(&self.diagonal)[..n], Tags::new(simd));
         let bars = &vectors::<S>(&self.no_fall[self.span(group)])[..n];
         let (g_i, h_ii) = (simd.splat_f64s(self.gradient[i]), simd.splat_f64s(self.diagonal[i]));
         let (zero, flat) = (simd.splat_f64s(0.0), simd.splat_f64s(self.flat));
         let (mut best, mut steepest) = (zero, zero);
-        for k in 0..n {
-            let slope = simd.max_f64s(simd.sub_f64s(simd.sub_f64s(g[k], g_i), bars[k]), zero);
-            let sum = simd.add_f64s(h_ii, if self.is_even { h_ii } else { diagonal[k] });
-            let curvature =
-                simd.max_f64s(simd.mul_add_e_f64s(simd.splat_f64s(-2.0), row.at(k), sum), flat);
-            let inverse =
-                simd.sub_u64s(simd.splat_u64s(RECIPROCAL), simd.transmute_u64s_f64s(curvature));
-            let gain =
-                simd.mul_f64s(simd.mul_f64s(slope, simd.transmute_f64s_u64s(inverse)), slope);
-            best = simd.max_f64s(best, tags.put_on(gain));
-            steepest = simd.max_f64s(steepest, slope);
-        }
+        along(
+            simd,
+            row,
+            n,
+            #[inline(always)]
+            |k, h_ij| {
+                let slope = simd.max_f64s(simd.sub_f64s(simd.sub_f64s(g[k], g_i), bars[k]), zero);
+                let sum = simd.add_f64s(h_ii, if self.is_even { h_ii } else { diagonal[k] });
+                let curvature =
+                    simd.max_f64s(simd.mul_add_e_f64s(simd.splat_f64s(-2.0), h_ij, sum), flat);
+                let inverse =
+                    simd.sub_u64s(simd.splat_u64s(RECIPROCAL), simd.transmute_u64s_f64s(curvature));
+                let gain =
+                    simd.mul_f64s(simd.mul_f64s(slope, simd.transmute_f64s_u64s(inverse)), slope);
+                best = simd.max_f64s(best, tags.put_on(gain));
+                steepest = simd.max_f64s(steepest, slope);
+            },
+        );
         let best = simd.reduce_max_f64s(best);
         (best >= f64::MIN_POSITIVE && simd.reduce_max_f64s(steepest) > self.tolerance)
             .then_some(index(best))
@@ -213,10 +219,16 @@ impl Smo<'_> {
     /// g += step · row.
     #[inline(always)]
     fn add<S: Simd>(&mut self, simd: S, step: f64, row: &[f64]) {
-        let row = Unpadded::new(simd, row);
-        for (k, g) in S::as_mut_simd_f64s(&mut self.gradient).0.iter_mut().enumerate() {
-            *g = simd.mul_add_e_f64s(simd.splat_f64s(step), row.at(k), *g);
-        }
+        let g = S::as_mut_simd_f64s(&mut self.gradient).0;
+        along(
+            simd,
+            row,
+            g.len(),
+            #[inline(always)]
+            |k, h| {
+                g[k] = simd.mul_add_e_f64s(simd.splat_f64s(step), h, g[k]);
+            },
+        );
     }
 
     /// g −= step · row, and in the same pass the member of `group` keenest to rise.
@@ -228,35 +240,38 @@ impl Smo<'_> {
         row: &[f64],
         group: usize,
     ) -> Option<usize> {
-        let (bars, row) = (vectors::<S>(&self.no_rise[self.span(group)]), Unpadded::new(simd, row));
+        let bars = vectors::<S>(&self.no_rise[self.span(group)]);
         let n = bars.len();
         let (g, mut tags) = (&mut S::as_mut_simd_f64s(&mut self.gradient).0[..n], Tags::new(simd));
         let mut least = simd.splat_f64s(BARRED);
-        for k in 0..n {
-            g[k] = simd.mul_add_e_f64s(simd.splat_f64s(-step), row.at(k), g[k]);
-            least = simd.min_f64s(least, tags.put_on(simd.add_f64s(g[k], bars[k])));
-        }
+        along(
+            simd,
+            row,
+            n,
+            #[inline(always)]
+            |k, h| {
+                g[k] = simd.mul_add_e_f64s(simd.splat_f64s(-step), h, g[k]);
+                least = simd.min_f64s(least, tags.put_on(simd.add_f64s(g[k], bars[k])));
+            },
+        );
         winner(simd.reduce_min_f64s(least))
     }
 }
 
-/// A row, read as if it were padded.
-struct Unpadded<'a, S: Simd>(&'a [S::f64s], S::f64s);
-
-impl<'a, S: Simd> Unpadded<'a, S> {
-    #[inline(always)]
-    fn new(simd: S, row: &'a [f64]) -> Self {
-        let (body, tail) = S::as_simd_f64s(row);
-        let mut last = simd.splat_f64s(0.0);
-        for (k, lane) in simd::lanes::<S>(&mut last).iter_mut().enumerate() {
-            *lane = tail.get(k).copied().unwrap_or(0.0);
-        }
-        Self(body, last)
+/// Visits the `count` vectors of a row, as if it were padded.
+#[inline(always)]
+fn along<S: Simd>(simd: S, row: &[f64], count: usize, mut visit: impl FnMut(usize, S::f64s)) {
+    let (body, tail) = S::as_simd_f64s(row);
+    let whole = body.len().min(count);
+    for (k, &values) in body[..whole].iter().enumerate() {
+        visit(k, values);
     }
-
-    #[inline(always)]
-    fn at(&self, k: usize) -> S::f64s {
-        if k < self.0.len() { self.0[k] } else { self.1 }
+    let mut last = simd.splat_f64s(0.0);
+    for (k, lane) in simd::lanes::<S>(&mut last).iter_mut().enumerate() {
+        *lane = tail.get(k).copied().unwrap_or(0.0);
+    }
+    for k in whole..count {
+        visit(k, last);
     }
 }
 
