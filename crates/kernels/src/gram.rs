@@ -80,7 +80,7 @@ impl<'a> Gram<'a> {
                 ((Rc::clone(whole), pick(places, subset)), own.cache.bytes_used())
             }
             None if own.is_dear() => {
-                let room = own.cache.room() * own.members.len() * size_of::<f64>();
+                let room = own.spare() * own.members.len() * size_of::<f64>();
                 ((Rc::clone(&self.own), subset.to_vec()), own.cache.bytes_used() + room)
             }
             None => ((Rc::clone(&self.own), subset.to_vec()), own.cache.bytes_used()),
@@ -181,7 +181,7 @@ impl<'a> Gram<'a> {
                 missing.extend([(own.members[i], coefficient)]);
             }
         }
-        let few = missing.0.len() <= if own.is_dear() { own.cache.room().max(FEW) } else { FEW };
+        let few = missing.0.len() <= if own.is_dear() { own.spare().max(FEW) } else { FEW };
         let (mut computed, (rows, coefficients)) = if few {
             (Vec::new().into_iter(), (rows, coefficients))
         } else {
@@ -235,7 +235,7 @@ impl<'a> Gram<'a> {
             if whole.is_dear() {
                 let missing =
                     rows.iter().map(|&i| places[i]).filter(|&i| whole.cache.get(i).is_none());
-                let missing: Vec<_> = missing.take(whole.cache.room()).collect();
+                let missing: Vec<_> = missing.take(whole.spare()).collect();
                 if missing.len() >= FEW || !whole.points.is_wide() {
                     whole.keep(&missing, |_| None);
                 }
@@ -248,6 +248,13 @@ impl Rows<'_> {
     /// Whether a row is worth keeping from its first use.
     fn is_dear(&self) -> bool {
         self.points.cost() - READ_COST >= STORE_COST || self.members.len().pow(2) <= SMALL
+    }
+
+    /// The rows that may be added for the sake of a part. Wide ones stop at half the cache: those
+    /// that come so late are seldom needed whole again, and a part keeps its own shorter ones.
+    fn spare(&self) -> usize {
+        let held_back = if self.points.is_wide() { self.cache.capacity() / 2 } else { 0 };
+        self.cache.room().saturating_sub(held_back)
     }
 
     fn source<'s>(&'s self, places: &'s [usize], i: usize) -> Option<Source<'s>> {
