@@ -22,7 +22,6 @@ from collections.abc import Callable
 from functools import partial
 from importlib import metadata
 from pathlib import Path
-from statistics import geometric_mean
 
 import page
 import scale
@@ -40,8 +39,6 @@ PARTS = {
     "added": [name for name, case in CASES.items() if case.added],
     "scale": list(scale.PARTS),
 }
-# The least geometric mean of the survey's fixed rows.
-TARGET = 3
 
 
 def say(text: str) -> None:
@@ -68,9 +65,10 @@ def chosen(args: argparse.Namespace) -> dict[str, Callable[[], Figures]]:
 
 
 def build() -> str:
-    """A digest of the command and of the installed package."""
+    """A digest of the programs and of the installed package."""
     files = [file for file in metadata.files("dualfit") or [] if file.suffix in (".py", ".so")]
-    contents = [Path(os.environ["DUALFIT"]).read_bytes(), *(f.read_binary() for f in sorted(files))]
+    contents = [Path(os.environ[name]).read_bytes() for name in ("DUALFIT", "DUALFIT_XTASK")]
+    contents += (file.read_binary() for file in sorted(files))
     return hashlib.sha256(b"".join(contents)).hexdigest()
 
 
@@ -105,15 +103,13 @@ def measure(name: str, job: Callable[[], Figures], start: float) -> Figures:
 
 
 def shortfalls(results: page.Results) -> list[str]:
-    """An added row has no target, but has to give a result."""
+    """An added row has no target, but has to give a ratio or a bound on one."""
     short = [
         name
         for name, result in results.items()
         if ("no result" in result["short"] if name in PARTS["added"] else result["short"])
     ]
-    fixed = page.ratios(results, page.FIXED)
-    low = len(fixed) == len(page.FIXED) and geometric_mean(fixed) < TARGET
-    return short + ["the survey's mean"] * low
+    return short + page.low_mean(results)
 
 
 def main() -> None:

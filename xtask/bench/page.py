@@ -12,16 +12,41 @@ from workload import WORKLOADS
 
 Results = dict[str, Figures]
 FIXED = [name for name, case in CASES.items() if not case.added]
+# The least geometric mean of the fixed rows.
+TARGET = 3
 
 
-def ratios(results: Results, names: Iterable[str]) -> list[float]:
-    return [ratio for name in names if (ratio := results.get(name, {}).get("ratio"))]
+def ratios(results: Results, names: Iterable[str]) -> dict[str, float]:
+    return {name: ratio for name in names if (ratio := results.get(name, {}).get("ratio"))}
 
 
-def summary(title: str, results: Results, names: Iterable[str]) -> list[str]:
+def low_mean(results: Results) -> list[str]:
+    found = ratios(results, FIXED).values()
+    is_low = results.keys() >= set(FIXED) and not (found and geometric_mean(found) >= TARGET)
+    return ["the survey's mean"] * is_low
+
+
+def summary(title: str, results: Results, names: list[str]) -> list[str]:
     found = ratios(results, names)
-    figures = [times(of(found), 1) if found else "" for of in (geometric_mean, min, max)]
-    return [title, str(len(found)), *figures, str(sum(ratio < 1 for ratio in found))]
+    count = str(len(found)) + f" of {len(names)}" * (len(found) < len(names))
+    if not found:
+        return [title, count, "", "", "", ""]
+    ends = (of(found, key=found.__getitem__) for of in (min, max))
+    return [
+        title,
+        count,
+        times(geometric_mean(found.values()), 1),
+        *(tables.bound(results[name]) + times(found[name], 1) for name in ends),
+        str(sum(ratio < 1 for ratio in found.values())),
+    ]
+
+
+def bounds(results: Results) -> str:
+    signs = [tables.bound(results[name]).strip() for name in ratios(results, CASES)]
+    return (
+        "A side that is stopped leaves only a bound on the ratio, which the means take as it stands. "
+        f"The peer was stopped in {signs.count('>')} rows, and dualfit in {signs.count('<')}."
+    )
 
 
 def summaries(results: Results, groups: dict[str, list[str]], heading: str = "") -> str:
@@ -40,11 +65,11 @@ def headline(results: Results) -> str:
 
 def conditions(run: Figures) -> str:
     machine, sittings = run["machine"], run["sittings"]
-    resumed = f" of one build, made in {sittings} sittings" if sittings > 1 else ""
+    resumed = f" of one build, in {sittings} sittings that each retried the rows with no result"
     return (
-        f"All figures are from one run{resumed}, on {machine['threads']} cores of one "
-        f"{machine['processor']} processor ({machine['simd']}), which multiply `f64` matrices at "
-        f"{machine['flops'] / 1e9:.0f} GFLOP/s and read memory at {machine['bytes'] / 1e9:.0f} GB/s."
+        f"All figures are from one run{resumed * (sittings > 1)}, on {machine['threads']} cores of one "
+        f"{machine['processor']} processor ({machine['simd']}). There dualfit multiplies `f64` matrices at "
+        f"{machine['flops'] / 1e9:.0f} GFLOP/s and reads memory at {machine['bytes'] / 1e9:.0f} GB/s."
     )
 
 
@@ -58,7 +83,8 @@ def behind(results: Results) -> list[str]:
     names = [name for name in CASES if results[name]["short"]]
     names.sort(key=lambda name: results[name]["ratio"] or 0)
     others = [name for name in (*WORKLOADS, *scale.PARTS) if results[name]["short"]]
-    short = "; ".join(f"{name} ({', '.join(results[name]['short'])})" for name in others)
+    reasons = [f"{name} ({', '.join(results[name]['short'])})" for name in others]
+    short = "; ".join(low_mean(results) + reasons)
     blocks = ["No row of the survey is slower than a peer, or has a worse result."]
     if names:
         blocks = [
@@ -87,6 +113,7 @@ def block(run: Figures) -> str:
     blocks = [
         headline(results),
         conditions(run),
+        bounds(results),
         "### The survey",
         summaries(results, {kind: list(names) for kind, names in KINDS.items()}, "Kind of work"),
         folded("Every row", *kinds),

@@ -94,20 +94,25 @@ def floor_share(result: Figures, machine: Figures) -> str:
     return f"{rounded(100 * count / machine[unit] / result['seconds'], 2)}%"
 
 
-def survey_row(name: str, result: Figures) -> list[str]:
-    """A side that was stopped at its limit has only a bound for a time, and so has the ratio."""
+def bound(result: Figures) -> str:
+    """A side of the survey that was stopped has only a bound for a time, and so has the ratio."""
+    if "peers" not in result:
+        return ""
+    ours, peer = result["ours"], result["peers"][result["peer"]]
+    return "> " if peer["loss"] is None else "< " if ours["loss"] is None else ""
 
+
+def survey_row(name: str, result: Figures) -> list[str]:
     def taken(side: Figures) -> str:
         stopped = "> " if side["loss"] is None else ""
         return "failed" if side["failed"] else stopped + seconds(side["seconds"])
 
     ours, peer = result["ours"], result["peers"][result["peer"]]
-    bound = "> " if peer["loss"] is None else "< " if ours["loss"] is None else ""
     return [
         name,
         "{:,} × {:,}".format(*result["shape"]),
         f"{result['peer']}, {taken(peer)}",
         taken(ours),
-        "" if result["ratio"] is None else bound + times(result["ratio"], 1),
+        "" if result["ratio"] is None else bound(result) + times(result["ratio"], 1),
         " ".join("; ".join(result["notes"]).replace("|", "/").split()),
     ]

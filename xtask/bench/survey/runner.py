@@ -78,7 +78,9 @@ def child(side: Side, data: Data, check: Check, cap: float, folder: str, pipe: C
         seconds, result = timed(job, cap)
         pipe.send(Outcome(seconds, remark="its check did not end", failed=True))
         signal.setitimer(signal.ITIMER_REAL, SET_UP_SECONDS)
-        pipe.send(Outcome(seconds, float(check.loss(result, data)), status(result)))
+        if not np.isfinite(loss := float(check.loss(result, data))):
+            raise ArithmeticError(f"its {check.name} is {loss}")
+        pipe.send(Outcome(seconds, loss, status(result)))
     except Exception as error:  # noqa: BLE001 - a peer may be missing, or refuse the problem
         pipe.send(Outcome(cap, remark=f"{type(error).__name__}: {error}"[:120], failed=True))
 
