@@ -1,7 +1,10 @@
 //! Between NumPy's arrays and the library's matrices.
 
+use std::borrow::Cow;
+
 use dualfit::matrix::{Error, zeroed};
 use dualfit::{Control, Matrix, MatrixView};
+use numpy::ndarray::{ArrayView2, Axis};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyMemoryError;
@@ -124,6 +127,7 @@ impl Array<'_> {
 
     /// [Reads](Self::read) the rows for work that gives `width` values for each, and takes about as
     /// long as reading. Dense rows are checked, widened and used a band at a time, while in cache.
+    /// Here alone, `f64` values may have any strides.
     pub fn map_rows(
         &self,
         width: usize,
@@ -132,36 +136,57 @@ impl Array<'_> {
         // A multiply-add of such a pass takes a small share of the time of a value in a fit.
         let place = Place::of(self.stored().saturating_mul(width) / 16);
         match self {
-            Self::Dense(x) if x.is_c_contiguous() => {
-                in_bands(x, place, width, |n, d, values| work(MatrixView::row_major(n, d, values)?))
+            Self::Dense(x) if x.is_c_contiguous() || !x.is_contiguous() => {
+                in_bands(x, place, width, |band| {
+                    let (n, d) = band.dim();
+                    if band.strides()[0] == 1 && d > 1 {
+                        return work(MatrixView::column_major(n, d, &by_rows(band.t()))?);
+                    }
+                    work(MatrixView::row_major(n, d, &by_rows(band))?)
+                })
             }
-            Self::Single(x) if x.is_c_contiguous() => in_bands(x, place, width, |n, d, values| {
-                work(Matrix::widened(n, d, values)?.view())
+            Self::Single(x) if x.is_c_contiguous() => in_bands(x, place, width, |band| {
+                work(Matrix::widened(band.nrows(), band.ncols(), &by_rows(band))?.view())
             }),
             _ => self.run_at(place, Control::default(), |x, _| work(x)),
         }
     }
 }
 
+/// The values row after row, copied only if they lie otherwise.
+fn by_rows<T: Copy>(x: ArrayView2<'_, T>) -> Cow<'_, [T]> {
+    let gather = || {
+        let mut values = Vec::with_capacity(x.len());
+        for row in x.rows() {
+            match row.to_slice() {
+                Some(row) => values.extend_from_slice(row),
+                None => values.extend(row),
+            }
+        }
+        Cow::Owned(values)
+    };
+    x.to_slice().map_or_else(gather, Cow::Borrowed)
+}
+
 fn in_bands<T: numpy::Element + Sync>(
     x: &PyReadonlyArray2<'_, T>,
     place: Place,
     width: usize,
-    work: impl Fn(usize, usize, &[T]) -> Result<Vec<f64>, Failure> + Sync,
+    work: impl Fn(ArrayView2<'_, T>) -> Result<Vec<f64>, Failure> + Sync,
 ) -> PyResult<Vec<f64>> {
     /// A band has about so many values, and rows enough for a matrix product.
     const VALUES: usize = 1 << 14;
-    let (n, d, values) = (x.shape()[0], x.shape()[1], x.as_slice()?);
+    let (n, d, rows) = (x.shape()[0], x.shape()[1], x.as_array());
     let height = (VALUES / d.max(1)).max(if width > 1 { 256 } else { 4 });
     place.run(x.py(), Control::default(), |_| {
         if n <= height {
-            return work(n, d, values);
+            return work(rows);
         }
         let mut all = zeroed(n * width);
         let bands = all.par_chunks_mut(height * width).enumerate();
         let fault = bands.find_map_first(|(band, results)| {
             let (first, count) = (band * height, results.len() / width);
-            let own = work(count, d, &values[first * d..][..count * d]);
+            let own = work(rows.slice_axis(Axis(0), (first..first + count).into()));
             own.map(|own| results.copy_from_slice(&own)).err().map(|fault| (first, fault))
         });
         match fault {

@@ -18,6 +18,9 @@ LAYOUTS = [
     np.asfortranarray,
     np.float32,
     lambda x: np.asfortranarray(x, np.float32),
+    lambda x: np.asfortranarray(np.vstack([x, x * np.nan]))[: len(x)],
+    lambda x: np.hstack([x * np.nan, x])[:, x.shape[1] :],
+    lambda x: x[::-1, ::-1].repeat(2, axis=0)[::-2, ::-1],
     sparse.csr_matrix,
     sparse.csc_array,
 ]

@@ -89,7 +89,10 @@ class Planes(Estimator):
     def _values(self, X: Data, finite: bool = True) -> Floats:
         """Each function's values at validated rows, in a column."""
         if not sparse.issparse(self._coef):
-            return _dualfit.plane_scores(_bridge.matrix(X), *self._functions(), finite)
+            # A slice of a larger array is read where it lies.
+            in_place = not sparse.issparse(X) and X.dtype == np.float64 and X.flags.aligned
+            rows = X if in_place else _bridge.matrix(X)
+            return _dualfit.plane_scores(rows, *self._functions(), finite)
         assert_all_finite(X, input_name="X")
         values = _bridge.dense(X @ sparse.csr_array(self._coef, dtype=np.float64).T) + self._intercepts()
         if finite and not np.isfinite(values).all():
