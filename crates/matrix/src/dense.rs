@@ -16,8 +16,7 @@ use crate::{Meter, Stopped};
 const TASK: usize = 1 << 22;
 /// Narrower tiles spend too much of their time packing the other factor.
 const TILE: usize = 384;
-/// The rows of faer's widest kernel. Given one strip of them at a time it packs nothing, and takes
-/// a tenth to a quarter less time.
+/// Given so many rows at a time, faer's products measured up to a quarter quicker with AVX-512.
 const STRIP: usize = 48;
 
 /// Zeros, for a matrix that may be large.
@@ -48,7 +47,7 @@ pub fn add_product_serial(c: MatMut<'_, f64>, alpha: f64, a: MatRef<'_, f64>, b:
         false => (c, a, b),
     };
     let height = if b.nrows() * b.ncols() < LEAST { c.nrows().max(1) } else { STRIP };
-    for rows in strips(c.nrows(), height) {
+    for rows in panels(c.nrows(), height) {
         let (c, a) = (c.as_mut().get_mut(rows.clone(), ..), a.get(rows, ..));
         matmul::matmul(c, Accum::Add, a, b, alpha, Par::Seq);
     }
@@ -57,7 +56,7 @@ pub fn add_product_serial(c: MatMut<'_, f64>, alpha: f64, a: MatRef<'_, f64>, b:
 /// The lower triangle of C += α A Aᵀ, likewise.
 fn add_outer_lower_serial(mut c: MatMut<'_, f64>, alpha: f64, a: MatRef<'_, f64>) {
     let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-    for own in strips(c.nrows(), STRIP) {
+    for own in panels(c.nrows(), STRIP) {
         let (rows, columns) = match is_row_major(c.as_ref()) {
             true => (own.end..c.nrows(), own.clone()),
             false => (own.clone(), 0..own.start),
@@ -74,8 +73,9 @@ fn is_row_major(c: MatRef<'_, f64>) -> bool {
     c.col_stride() == 1 && c.row_stride() != 1
 }
 
-fn strips(count: usize, height: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..count).step_by(height).map(move |first| first..count.min(first + height))
+/// 0..`count` in runs of a positive `size`, of which the last may be shorter.
+pub fn panels(count: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..count).step_by(size).map(move |first| first..count.min(first + size))
 }
 
 /// C += α A B.

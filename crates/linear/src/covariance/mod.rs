@@ -4,7 +4,7 @@ mod sandwich;
 
 use std::ops::Range;
 
-use dualfit_matrix::dense::product;
+use dualfit_matrix::dense::{panels, product};
 use dualfit_matrix::{Mat, MatrixView, Monitor, vector};
 use itertools::{Itertools, iproduct};
 
@@ -191,7 +191,3 @@ impl Covariance {
 
 /// Writes one of some linear forms in the variables.
 type Form<'a> = &'a dyn Fn(usize, &mut [f64]);
-
-fn panels(count: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..count).step_by(size).map(move |first| first..count.min(first + size))
-}

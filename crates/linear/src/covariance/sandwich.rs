@@ -1,11 +1,11 @@
 //! Covariances that take the spread of the gradients from the data, and not from the model.
 
-use dualfit_matrix::dense::{add_product, product};
+use dualfit_matrix::dense::{add_product, panels, product};
 use dualfit_matrix::factor::Cholesky;
 use dualfit_matrix::{Mat, vector};
 use itertools::Itertools;
 
-use super::{Covariance, PANEL, panels};
+use super::{Covariance, PANEL};
 use crate::{Error, Hessian, Problem, Result, check_setting};
 
 /// A leverage above this is 1 as far as a factor that keeps seven digits can tell.
